@@ -1,0 +1,1 @@
+"""Long-lived memory for LLM personas."""

@@ -1,0 +1,1 @@
+"""The public calls, and the one place where the parts are wired together."""

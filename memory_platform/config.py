@@ -1,0 +1,101 @@
+"""An installation's settings: arguments over the environment over config.toml."""
+
+import difflib
+import os
+import tomllib
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from memory_platform.errors import InvalidInputError
+
+_APP_NAME = "memory-platform"
+_ENV_PREFIX = "MEMORY_PLATFORM_"
+
+
+@dataclass(frozen=True)
+class Config:
+    """Where things run. What a persona does is a persona setting, and lives in its log."""
+
+    home: Path
+    database_url: str | None = field(default=None, repr=False)
+    broker_url: str | None = field(default=None, repr=False)
+    llm_url: str | None = None
+    llm_model: str | None = None
+    llm_api_key: str | None = field(default=None, repr=False)
+    llm_timeout_s: int = 120
+    embedder_url: str | None = None
+    embedder_model: str | None = None
+    embedder_api_key: str | None = field(default=None, repr=False)
+    persona: str | None = None
+
+    def folder(self, name: str) -> Path:
+        """A private folder inside the home, created if need be."""
+        folder = self.home / name
+        try:
+            self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            folder.mkdir(mode=0o700, exist_ok=True)
+        except OSError as error:
+            raise InvalidInputError(
+                f"Cannot use {self.home} as the home folder: {error.strerror}. "
+                f"Set {_ENV_PREFIX}HOME to a folder that you can write to."
+            ) from error
+        return folder
+
+
+def cache_folder() -> Path:
+    """Where downloaded programs and converted models go. All of a user's homes share it."""
+    return platformdirs.user_cache_path(_APP_NAME, ensure_exists=True)
+
+
+def load_config(**arguments: Any) -> Config:
+    """Arguments that are None, and variables that are empty, count as not given."""
+    home = arguments.pop("home", None) or os.environ.get(f"{_ENV_PREFIX}HOME") or platformdirs.user_data_path(_APP_NAME)
+    home = Path(home).expanduser().absolute()
+    path = home / "config.toml"
+    values = {key: _checked(key, value, str(path)) for key, value in _read_file(path).items()}
+    for key in _defaults():
+        variable = _ENV_PREFIX + key.upper()
+        if value := os.environ.get(variable, "").strip():
+            values[key] = _checked(key, value, variable)
+    values |= {key: _checked(key, value, "the arguments") for key, value in arguments.items() if value is not None}
+    return Config(home=home, **values)
+
+
+def as_environment(config: Config) -> dict[str, str]:
+    """The variables under which a child process loads this same configuration."""
+    values = {each.name: getattr(config, each.name) for each in fields(config)}
+    return {_ENV_PREFIX + key.upper(): str(value) for key, value in values.items() if value is not None}
+
+
+def _defaults() -> dict[str, Any]:
+    return {each.name: each.default for each in fields(Config) if each.name != "home"}
+
+
+def _read_file(path: Path) -> dict[str, Any]:
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except (OSError, ValueError) as error:
+        raise InvalidInputError(
+            f'Cannot read {path}: {error}. It must be TOML in UTF-8, with lines such as: llm_model = "name"'
+        ) from error
+    return {key.lower().replace("-", "_"): value for key, value in values.items() if value != ""}
+
+
+def _checked(key: str, value: object, origin: str) -> str | int:
+    defaults = _defaults()
+    if key not in defaults:
+        close = difflib.get_close_matches(key, defaults, n=1)
+        remedy = f'Did you mean "{close[0]}"?' if close else f"The settings are: {', '.join(defaults)}."
+        raise InvalidInputError(f'Unknown setting "{key}" in {origin}. {remedy}')
+    if isinstance(defaults[key], int):
+        if not str(value).isdecimal():
+            raise InvalidInputError(f'"{key}" in {origin} is {value!r}. Give a whole number, 0 or more.')
+        return int(str(value))
+    if not isinstance(value, str | Path):
+        raise InvalidInputError(f'"{key}" in {origin} is {value!r}. Give it as text, in quotes.')
+    return str(value)

@@ -1,0 +1,1 @@
+"""What a persona remembers, and how it is found again."""

@@ -1,0 +1,1 @@
+"""Clients for the embedder, the re-ranker and the language model."""

@@ -1,0 +1,1 @@
+"""Runs projectors, caches and derivers over the log."""

@@ -1,0 +1,1 @@
+"""One turn of conversation: the context, the model call and its record."""

@@ -1,0 +1,1 @@
+"""The programs and connections that the platform runs on."""

@@ -1,0 +1,1 @@
+"""Event bodies, tables and results: the shapes that the parts share."""
