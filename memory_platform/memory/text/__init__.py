@@ -1,0 +1,1 @@
+"""Pure functions that read text: its terms, its passages and the times that it names."""

@@ -1,0 +1,157 @@
+"""Runs a BERT-family model on ONNX Runtime, converting its checkpoint on first use."""
+
+import hashlib
+import json
+import logging
+import os
+import re
+import shutil
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock
+from numpy.typing import NDArray
+
+from memory_platform.config import cache_folder
+from memory_platform.errors import ModelError
+from memory_platform.models.hub import download
+
+_log = logging.getLogger(__name__)
+
+# Part of a converted model's folder name. Raise it when the graph changes.
+_FORMAT = 1
+_ARCHITECTURES = ("bert", "roberta", "xlm-roberta")
+_MAX_THREADS = 8
+# Far more than any window holds. It spares the tokenizer a megabyte that would be cut anyway.
+_MAX_CHARS = 8_000
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+Input = str | tuple[str, str]
+
+
+@dataclass(frozen=True)
+class _Layout:
+    max_tokens: int
+    token_types: int
+    pools_first_token: bool
+
+
+class Encoder:
+    """Gives one row for each input: the pooled states of an embedding model, or the logits of a classifier.
+
+    Each input runs alone, one on each core. That is faster than padded batches, and int8 activations are scaled
+    by batch, so it is also what gives a text the same result every time.
+    """
+
+    def __init__(self, repo: str, *, classifier: bool = False) -> None:
+        self._repo = repo
+        self._classifier = classifier
+        self._loading = threading.Lock()
+        self._loaded: Callable[[Input], NDArray[np.float32]] | None = None
+
+    def encode(self, inputs: Sequence[Input]) -> NDArray[np.float32]:
+        with self._loading:
+            run = self._loaded = self._loaded or _load(_converted(self._repo, self._classifier))
+        if len(inputs) <= 1:
+            return np.array([run(each) for each in inputs], dtype=np.float32)
+        with ThreadPoolExecutor(min(len(inputs), _cores(), _MAX_THREADS)) as pool:
+            return np.stack(list(pool.map(run, inputs)))
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _load(folder: Path) -> Callable[[Input], NDArray[np.float32]]:
+    import onnxruntime
+    from tokenizers import Tokenizer, Truncation
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3
+    # Without this, int8 products overflow on x86 processors that lack VNNI.
+    options.add_session_config_entry("session.x64quantprecision", "1")
+    try:
+        layout = _Layout(**json.loads((folder / "layout.json").read_text()))
+        tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
+        session = onnxruntime.InferenceSession(
+            folder / "model.onnx", options, ["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"]
+        )
+    except Exception as error:  # Neither library has a base class for its errors.
+        raise ModelError(f"Cannot load the model in {folder}: {error}. Delete that folder to rebuild it.") from error
+    truncation = Truncation(max_length=layout.max_tokens)
+
+    def run(text: Input) -> NDArray[np.float32]:
+        clean = _clean(text) if isinstance(text, str) else [_clean(part) for part in text]
+        tokens = tokenizer.encode(clean, encode_special_tokens=True, padding=None, truncation=truncation)
+        types = np.minimum(np.array([tokens.type_ids], dtype=np.int32), layout.token_types - 1)
+        output: NDArray[np.float32] = session.run(None, {"ids": np.array([tokens.ids], np.int32), "types": types})[0][0]
+        if output.ndim == 1:
+            return output
+        return np.array(output[0] if layout.pools_first_token else output.mean(axis=0))
+
+    return run
+
+
+def _clean(text: str) -> str:
+    return _SURROGATE.sub("\ufffd", text[:_MAX_CHARS])
+
+
+def _converted(repo: str, classifier: bool) -> Path:
+    digest = hashlib.sha256(repo.encode(errors="replace")).hexdigest()[:8]
+    name = f"{re.sub(r'[^A-Za-z0-9.-]', '_', Path(repo).name)}-{digest}-int8-v{_FORMAT}"
+    try:
+        folder = cache_folder() / "encoders" / name
+        if not folder.is_dir():
+            folder.parent.mkdir(exist_ok=True)
+            with FileLock(folder.with_name(f"{name}.lock")):
+                if not folder.is_dir():
+                    _convert(repo, classifier, folder)
+    except OSError as error:
+        raise ModelError(f"Cannot store {repo} in the cache: {error}. Check its permissions and free space.") from error
+    return folder
+
+
+def _convert(repo: str, classifier: bool, folder: Path) -> None:
+    from safetensors import SafetensorError
+
+    from memory_platform.models.bert_graph import first_position, write_graph
+
+    draft = folder.with_name(f"{folder.name}.draft")
+    shutil.rmtree(draft, ignore_errors=True)
+    try:
+        architecture = json.loads(download(repo, "config.json").read_bytes())
+        _check_supported(repo, architecture)
+        layout = _Layout(
+            max_tokens=architecture["max_position_embeddings"] - first_position(architecture),
+            token_types=architecture["type_vocab_size"],
+            pools_first_token=not classifier and _pools_first_token(repo),
+        )
+        tokenizer, checkpoint = download(repo, "tokenizer.json"), download(repo, "model.safetensors")
+        _log.info("Converting %s for this machine (first use only)", repo)
+        draft.mkdir()
+        write_graph(checkpoint, architecture, draft / "model.onnx")
+    except (KeyError, ValueError, SafetensorError) as error:
+        raise ModelError(f"Cannot convert {repo}: {error!r}. Its files are damaged; fetch them again.") from error
+    shutil.copyfile(tokenizer, draft / "tokenizer.json")
+    (draft / "layout.json").write_text(json.dumps(asdict(layout)))
+    draft.rename(folder)
+
+
+def _check_supported(repo: str, architecture: dict[str, Any]) -> None:
+    kind = architecture.get("model_type")
+    positions = architecture.get("position_embedding_type", "absolute")
+    if kind not in _ARCHITECTURES or architecture.get("hidden_act") != "gelu" or positions != "absolute":
+        raise ModelError(
+            f'{repo} is a "{kind}" model, and only plain {", ".join(_ARCHITECTURES)} models run in process. '
+            "Serve it over /v1/embeddings and set MEMORY_PLATFORM_EMBEDDER_URL."
+        )
+
+
+def _pools_first_token(repo: str) -> bool:
+    return bool(json.loads(download(repo, "1_Pooling/config.json").read_bytes()).get("pooling_mode_cls_token"))
