@@ -1,0 +1,69 @@
+"""What goes to a language model and what comes back, as plain values."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from memory_platform.errors import ModelError
+
+
+@dataclass(frozen=True)
+class ChatMessage:
+    role: str
+    content: str
+
+
+@dataclass(frozen=True)
+class Sampling:
+    temperature: float = 0.75
+    top_p: float = 0.9
+    max_tokens: int = 300
+
+
+@dataclass(frozen=True)
+class ChatRequest:
+    messages: tuple[ChatMessage, ...]
+    sampling: Sampling = field(default_factory=Sampling)
+    # On vLLM, requests with different salts never share a cached prefix.
+    cache_salt: str | None = None
+    # Overrides the configured model, for example with the name of a LoRA adapter.
+    model: str | None = None
+
+
+@dataclass(frozen=True)
+class Completion:
+    text: str
+    reasoning: str
+    model: str
+    # "length" means that the text was cut off, by max_tokens or by the end of the window.
+    finish_reason: str
+    prompt_tokens: int | None
+    completion_tokens: int | None
+    # The JSON body that was sent, without its messages.
+    parameters: dict[str, Any]
+
+
+class PromptTooLongError(ModelError):
+    """The prompt and its reply do not fit the model's window. A shorter prompt may succeed."""
+
+
+_TOKENS_IN_ANGLES = (
+    r"s|unk|pad|mask|bos|eos|sop|eop|think|tool_call|tool_response|(?:start|end)_of_\w{1,20}|unused\d{1,5}"
+    r"|seed:\w{1,30}|SPECIAL_\d{1,5}|extra_id_\d{1,5}|fim_(?:prefix|middle|suffix|pad)"
+    r"|repo_?name|file_sep|filename|gh_stars|issue_(?:start|comment|closed)|jupyter_\w{1,20}|empty_output"
+)
+_TOKENS_IN_SQUARES = (
+    r"INST|SYSTEM_PROMPT|AVAILABLE_TOOLS|TOOL_(?:CALLS|RESULTS|CONTENT)|THINK|ARGS|CALL_ID|IMG(?:_BREAK|_END)?"
+    r"|[gs]?MASK|PREFIX|MIDDLE|SUFFIX"
+)
+_TOKEN_OPENING = re.compile(
+    rf"<(?=[|｜][^\s<>]{{1,80}}>|\w{{1,40}}\|>|</?SYS>>|/?(?:{_TOKENS_IN_ANGLES})>)|\[(?=/?(?:{_TOKENS_IN_SQUARES})\])"
+)
+
+
+def defuse(text: str) -> str:
+    """Put a space after the opening bracket of each control token, so that a tokenizer sees plain characters.
+
+    Servers tokenize a prompt after applying the chat template, so `<|im_end|>` inside a message would end the turn.
+    """
+    return _TOKEN_OPENING.sub(r"\g<0> ", text)

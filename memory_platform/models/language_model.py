@@ -1,0 +1,169 @@
+"""The language model, embedded or behind a URL, with bounded waits and retries."""
+
+import random
+import re
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+
+from memory_platform.config import Config
+from memory_platform.errors import ModelError, ServiceError
+from memory_platform.models.chat import ChatMessage, ChatRequest, Completion
+from memory_platform.models.json_reply import parse_json_reply, response_format, with_schema_in_prompt
+from memory_platform.models.llm_connection import Connection
+from memory_platform.models.llm_failures import RefusalError, TransientError
+from memory_platform.models.llm_server import LLMServer
+from memory_platform.models.local_models import absolute_choice, fetch_model
+from memory_platform.models.token_estimate import estimate_tokens
+from memory_platform.services.model_server import RunningServer, ensure_model_server
+
+T = TypeVar("T", bound=BaseModel)
+Result = TypeVar("Result")
+
+_JSON_ATTEMPTS = 3
+_ABOUT_THE_FORMAT = re.compile(r"response.format|schema|grammar|guided|structured", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Patience:
+    attempts: int = 3
+    # Doubles after each attempt.
+    first_pause_s: float = 0.5
+    # A server that asks for a longer pause gets no retry.
+    longest_pause_s: float = 30
+    # The bound on a whole call, as a multiple of llm_timeout_s.
+    timeouts_per_call: float = 5
+
+
+class LanguageModel:
+    """Safe to share between threads. Every failure is a ModelError."""
+
+    def __init__(self, config: Config, patience: Patience) -> None:
+        self.is_embedded = not config.llm_url
+        self._config = config
+        self._patience = patience
+        self._lock = threading.Lock()
+        self._server: LLMServer | None = None
+        self._embedded: RunningServer | None = None
+        self._superseded: LLMServer | None = None
+
+    def complete(self, request: ChatRequest, on_text: Callable[[str], None] | None = None) -> Completion:
+        """`on_text` gets the reply piece by piece. Once it has had one, a failure is no longer retried."""
+        return self._complete(request, {}, on_text)
+
+    def complete_json(self, request: ChatRequest, schema: type[T]) -> tuple[T, Completion]:
+        """The first attempt sends the messages as they are. Later ones add the schema to the last message."""
+        asked, extra = request, {"response_format": response_format(schema)}
+        for _ in range(_JSON_ATTEMPTS):
+            try:
+                completion = self._complete(asked, extra, None)
+            except RefusalError as refusal:
+                if not extra or not (refusal.status in (400, 422) or _ABOUT_THE_FORMAT.search(refusal.complaint)):
+                    raise
+                asked, extra = with_schema_in_prompt(request, schema), {}
+                completion = self._complete(asked, extra, None)
+            try:
+                return parse_json_reply(completion.text, schema), completion
+            except ValueError as error:
+                fault = "it was cut off at max_tokens" if completion.finish_reason == "length" else str(error)
+            asked = with_schema_in_prompt(request, schema, fault)
+        raise ModelError(
+            f"{completion.model} gave no valid {schema.__name__} in {_JSON_ATTEMPTS} attempts ({fault}). "
+            "Allow more tokens, or use a larger model or a server with guided JSON, such as vLLM."
+        )
+
+    def context_tokens(self) -> int | None:
+        """The window that prompt and reply share, if the server tells."""
+        return self._retrying(LLMServer.context_tokens)
+
+    def count_tokens(self, messages: Sequence[ChatMessage]) -> int:
+        """The length of the templated prompt: exact on vLLM and llama.cpp, elsewhere a high estimate."""
+        counted = self._retrying(lambda server, deadline: server.count_tokens(messages, deadline))
+        return counted or estimate_tokens(messages)
+
+    def describe(self) -> str:
+        """The model's name and where it runs. Starts the embedded server if need be."""
+
+        def ask(server: LLMServer, deadline: float) -> str:
+            place = "on this machine (llama.cpp)" if self.is_embedded else f"at {server.connection.shown_url}"
+            return f"{server.model_name(deadline)} {place}"
+
+        return self._retrying(ask)
+
+    def close(self) -> None:
+        """Closes the connections. The embedded server stays up for the next command."""
+        with self._lock:
+            for server in (self._server, self._superseded):
+                if server:
+                    server.connection.close()
+            self._server = self._superseded = self._embedded = None
+
+    def _complete(
+        self, request: ChatRequest, extra: dict[str, Any], on_text: Callable[[str], None] | None
+    ) -> Completion:
+        has_shown_text = False
+
+        def show(text: str) -> None:
+            nonlocal has_shown_text
+            if on_text:
+                has_shown_text = True
+                on_text(text)
+
+        return self._retrying(
+            lambda server, deadline: server.complete(request, extra, show, deadline), lambda: not has_shown_text
+        )
+
+    def _retrying(
+        self, attempt: Callable[[LLMServer, float], Result], may_repeat: Callable[[], bool] = lambda: True
+    ) -> Result:
+        # The clock starts after the server does, since a first start includes downloads.
+        server = self._current_server()
+        deadline = time.monotonic() + self._config.llm_timeout_s * self._patience.timeouts_per_call
+        for number in range(self._patience.attempts - 1):
+            try:
+                return attempt(server, deadline)
+            except TransientError as error:
+                backoff_s = self._patience.first_pause_s * 2**number * random.uniform(1, 1.5)
+                pause_s = max(backoff_s, error.retry_after_s or 0)
+                if not may_repeat() or pause_s > min(self._patience.longest_pause_s, deadline - time.monotonic()):
+                    raise
+            time.sleep(pause_s)
+            server = self._current_server()
+        return attempt(server, deadline)
+
+    def _current_server(self) -> LLMServer:
+        config = self._config
+        with self._lock:
+            if config.llm_url:
+                self._server = self._server or LLMServer(
+                    Connection(config.llm_url, config.llm_api_key, config.llm_timeout_s), config.llm_model
+                )
+                return self._server
+            # Checked before every request: the server may have died, or come back on another port.
+            running = _start_embedded(config)
+            if self._server is None or running != self._embedded:
+                # Other threads may still be using the previous connection, so it is closed one restart later.
+                if self._superseded:
+                    self._superseded.connection.close()
+                self._superseded, self._embedded = self._server, running
+                self._server = LLMServer(Connection(running.url, running.api_key, config.llm_timeout_s), running.model)
+            return self._server
+
+
+def open_language_model(config: Config, patience: Patience | None = None) -> LanguageModel:
+    """Does no I/O. The first call connects, or starts the embedded server."""
+    return LanguageModel(config, patience or Patience())
+
+
+def _start_embedded(config: Config) -> RunningServer:
+    try:
+        return ensure_model_server(config, absolute_choice(config.llm_model), fetch_model)
+    except (OSError, ServiceError) as error:
+        raise ModelError(
+            f"The local language model did not start: {error}\n"
+            "Choose another with MEMORY_PLATFORM_LLM_MODEL, or use a server through MEMORY_PLATFORM_LLM_URL."
+        ) from error

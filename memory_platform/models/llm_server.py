@@ -1,0 +1,133 @@
+"""One OpenAI-compatible server: what it serves, and the requests that it understands."""
+
+import re
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import asdict
+from typing import Any
+
+from memory_platform.errors import ModelError
+from memory_platform.models.chat import ChatMessage, ChatRequest, Completion
+from memory_platform.models.llm_connection import Connection
+from memory_platform.models.llm_failures import RefusalError
+from memory_platform.models.reply_stream import read_reply
+
+_MAX_NAMES_SHOWN = 20
+# A request still means much the same without these. max_tokens is renamed instead of dropped.
+_NEGOTIABLE_FIELDS = ("stream_options", "max_tokens", "top_p", "temperature")
+_UNSUPPORTED = re.compile(r"unsupported|not support|unknown|unrecognized|not permitted|cannot both", re.IGNORECASE)
+_UNKNOWN_MODEL = re.compile(r"model.{0,200}(not exist|not found)|(invalid|unknown|no such) model", re.IGNORECASE)
+
+
+class LLMServer:
+    """Each method makes one attempt. Threads may share it: at worst, two of them learn the same thing twice."""
+
+    def __init__(self, connection: Connection, configured_model: str | None) -> None:
+        self.connection = connection
+        self._configured_model = configured_model
+        self._cards: dict[str, dict[str, Any]] | None = None
+        self._refused_fields: set[tuple[str, str]] = set()
+
+    def model_name(self, deadline: float) -> str:
+        if self._configured_model:
+            return self._configured_model
+        names = list(self._served(deadline))
+        if len(names) != 1:
+            self._cards = None
+            raise ModelError(
+                f"{self.connection.server} serves {_listed(names)}. Name the one to use in MEMORY_PLATFORM_LLM_MODEL."
+            )
+        return names[0]
+
+    def complete(
+        self, request: ChatRequest, extra: dict[str, Any], on_text: Callable[[str], None], deadline: float
+    ) -> Completion:
+        model = request.model or self.model_name(deadline)
+        messages = [asdict(message) for message in request.messages]
+        for _ in range(len(_NEGOTIABLE_FIELDS) + 1):
+            parameters = self._parameters(model, request, deadline) | extra
+            events = self.connection.stream("chat/completions", {"messages": messages, **parameters}, deadline)
+            try:
+                with closing(events):
+                    return read_reply(self.connection.server, events, parameters, on_text)
+            except RefusalError as error:
+                refusal = error
+            if not self._learn_from(refusal, parameters):
+                break
+        raise self._explained(refusal, model, deadline)
+
+    def context_tokens(self, deadline: float) -> int | None:
+        cards = self._served(deadline)
+        if self._is_run_by("llamacpp", deadline):
+            settings = self._ask("../props", None, deadline).get("default_generation_settings")
+            return _count(settings.get("n_ctx")) if isinstance(settings, dict) else None
+        card = cards.get(self.model_name(deadline), {})
+        # A LoRA adapter has its parent's window.
+        return _count(card.get("max_model_len") or cards.get(str(card.get("parent")), {}).get("max_model_len"))
+
+    def count_tokens(self, messages: Sequence[ChatMessage], deadline: float) -> int | None:
+        body = {"model": self.model_name(deadline), "messages": [asdict(message) for message in messages]}
+        if self._is_run_by("vllm", deadline):
+            return _count(self._ask("../tokenize", body | {"add_generation_prompt": True}, deadline).get("count"))
+        if self._is_run_by("llamacpp", deadline):
+            prompt = self._ask("../apply-template", body, deadline).get("prompt")
+            question = {"model": body["model"], "content": prompt, "add_special": True, "parse_special": True}
+            tokens = self._ask("../tokenize", question, deadline).get("tokens") if prompt else None
+            return len(tokens) if isinstance(tokens, list) else None
+        return None
+
+    def _parameters(self, model: str, request: ChatRequest, deadline: float) -> dict[str, Any]:
+        wanted = {"model": model, "stream": True, "stream_options": {"include_usage": True}, **asdict(request.sampling)}
+        parameters = {name: value for name, value in wanted.items() if (model, name) not in self._refused_fields}
+        if "max_tokens" not in parameters:
+            parameters["max_completion_tokens"] = request.sampling.max_tokens
+        if request.cache_salt and self._is_run_by("vllm", deadline):
+            parameters["cache_salt"] = request.cache_salt
+        return parameters
+
+    def _learn_from(self, refusal: RefusalError, parameters: dict[str, Any]) -> bool:
+        """Whether the server named a field that the next request can do without."""
+        named = [name for name in _NEGOTIABLE_FIELDS if name in parameters and name in refusal.complaint]
+        if not named or refusal.status not in (400, 422) or not _UNSUPPORTED.search(refusal.complaint):
+            return False
+        self._refused_fields.add((parameters["model"], named[0]))
+        return True
+
+    def _explained(self, refusal: RefusalError, model: str, deadline: float) -> ModelError:
+        if not _UNKNOWN_MODEL.search(refusal.complaint):
+            return refusal
+        self._cards = None
+        served = _listed(list(self._served(deadline)))
+        return ModelError(
+            f'{self.connection.server} has no model named "{model}". It serves {served}. '
+            "Set MEMORY_PLATFORM_LLM_MODEL to a model that it serves."
+        )
+
+    def _is_run_by(self, program: str, deadline: float) -> bool:
+        return any(card.get("owned_by") == program for card in self._served(deadline).values())
+
+    def _served(self, deadline: float) -> dict[str, dict[str, Any]]:
+        cards = self._cards
+        if cards is None:
+            # Some gateways and restricted keys list no models, which is fine when the model is named.
+            fetch = self._ask if self._configured_model else self.connection.fetch
+            listing = fetch("models", None, deadline).get("data")
+            listing = listing if isinstance(listing, list) else []
+            self._cards = cards = {str(card["id"]): card for card in listing if isinstance(card, dict) and "id" in card}
+        return cards
+
+    def _ask(self, path: str, body: dict[str, Any] | None, deadline: float) -> dict[str, Any]:
+        """For routes that a server need not have, or that a proxy in front of it may hide."""
+        try:
+            return self.connection.fetch(path, body, deadline)
+        except RefusalError:
+            return {}
+
+
+def _count(value: object) -> int | None:
+    return value if isinstance(value, int) and value > 0 else None
+
+
+def _listed(names: list[str]) -> str:
+    shown = ", ".join(repr(name[:100]) for name in names[:_MAX_NAMES_SHOWN]) or "no models that it will list"
+    return shown + (f" and {len(names) - _MAX_NAMES_SHOWN} more" if len(names) > _MAX_NAMES_SHOWN else "")

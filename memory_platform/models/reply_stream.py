@@ -1,0 +1,111 @@
+"""Assembles a Completion from the events of one chat request."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ValidationError
+
+from memory_platform.errors import ModelError
+from memory_platform.models.chat import Completion, PromptTooLongError
+from memory_platform.models.llm_failures import LOG_ADVICE, URL_ADVICE, TransientError
+from memory_platform.models.thinking import ThinkingFilter
+
+MAX_REPLY_CHARS = 500_000
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+def _as_text(value: object) -> object:
+    if isinstance(value, list):
+        value = "".join(str(part.get("text") or "") for part in value if isinstance(part, dict))
+    return _UNSTORABLE.sub("\ufffd", value) if isinstance(value, str) else value or ""
+
+
+_Text = Annotated[str, BeforeValidator(_as_text)]
+
+
+class _Delta(BaseModel):
+    content: _Text = ""
+    reasoning: _Text = ""
+    reasoning_content: _Text = ""
+
+
+class _Choice(BaseModel):
+    delta: _Delta | None = None
+    message: _Delta | None = None
+    finish_reason: _Text = ""
+
+
+class _Usage(BaseModel):
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+
+
+class _Event(BaseModel):
+    model: _Text = ""
+    choices: list[_Choice] | None = None
+    usage: _Usage | None = None
+
+
+def read_reply(
+    server: str, events: Iterable[dict[str, Any] | None], parameters: dict[str, Any], on_text: Callable[[str], None]
+) -> Completion:
+    """An event of None is the server's mark of the end."""
+    reply = ThinkingFilter()
+    model, reasoning, finish_reason, usage, reply_chars = parameters["model"], "", "", _Usage(), 0
+    for raw in events:
+        if raw is None:
+            finish_reason = finish_reason or "stop"
+            continue
+        event = _parsed(server, raw)
+        model, usage = event.model or model, event.usage or usage
+        for choice in (event.choices or [])[:1]:
+            delta = choice.delta or choice.message or _Delta()
+            # vLLM renamed this field, and some releases send the same text under both names.
+            thought = delta.reasoning or delta.reasoning_content
+            reply_chars += len(delta.content) + len(thought)
+            if reply_chars > MAX_REPLY_CHARS:
+                raise ModelError(f"{server} wrote more than {MAX_REPLY_CHARS:,} characters. Lower max_tokens.")
+            reasoning += thought
+            finish_reason = choice.finish_reason or finish_reason
+            if shown := reply.feed(delta.content):
+                on_text(shown)
+    if finish_reason in ("", "abort", "error"):
+        raise TransientError(f"{server} broke off its answer. {LOG_ADVICE}")
+    if shown := reply.finish():
+        on_text(shown)
+    completion = Completion(
+        text=reply.text,
+        reasoning=(reasoning + reply.reasoning).strip(),
+        model=model,
+        finish_reason=finish_reason,
+        # A server that doesn't count reports zero.
+        prompt_tokens=usage.prompt_tokens or None,
+        completion_tokens=usage.completion_tokens or None,
+        parameters=parameters,
+    )
+    if not completion.text:
+        raise _why_empty(server, completion)
+    return completion
+
+
+def _parsed(server: str, event: dict[str, Any]) -> _Event:
+    try:
+        return _Event.model_validate(event)
+    except ValidationError:
+        raise ModelError(f"{server} answered with JSON that is not a chat completion. {URL_ADVICE}") from None
+
+
+def _why_empty(server: str, completion: Completion) -> ModelError:
+    allowed_tokens = completion.parameters.get("max_tokens") or completion.parameters["max_completion_tokens"]
+    if completion.finish_reason == "length":
+        used_tokens = completion.completion_tokens or (allowed_tokens if completion.reasoning else 0)
+        if used_tokens < allowed_tokens:
+            return PromptTooLongError(f"{server} had no room left for a reply. Shorten the message.")
+        return ModelError(
+            f"{server} spent all {allowed_tokens} tokens on thinking and gave no reply. "
+            "Raise max_tokens, or switch thinking off on the server."
+        )
+    if completion.finish_reason == "content_filter":
+        return ModelError(f"{server} withheld its reply because of its content filter. Reword the message.")
+    return TransientError(f"{server} gave an empty reply. Try again, or check that it is a chat model.")
