@@ -1,0 +1,28 @@
+"""The days that a text names, such as "last May" or "上周三"."""
+
+from contextlib import suppress
+from datetime import date
+
+from memory_platform.memory.text import chinese_times, english_times
+from memory_platform.memory.text.period import Period
+from memory_platform.memory.text.terms import fold
+
+_MAX_PERIODS = 8
+
+
+def named_periods(text: str, today: date) -> list[Period]:
+    """`today` is the speaker's own date when the text was said. What is no real date is passed over."""
+    unread = fold(text)
+    periods: dict[Period, None] = {}
+    for language in (english_times, chinese_times):
+        if not language.HINT.search(unread):
+            continue
+        for pattern, read in language.RULES:
+            matches = list(pattern.finditer(unread))
+            for found in matches:
+                with suppress(ValueError, OverflowError):
+                    periods |= dict.fromkeys(read(found, today))
+            if matches:
+                # So that the "May 2023" of "8 May 2023" isn't read again by a later rule.
+                unread = pattern.sub("|", unread)
+    return list(periods)[:_MAX_PERIODS]

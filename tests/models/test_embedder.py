@@ -1,0 +1,59 @@
+import json
+
+import numpy as np
+import onnxruntime
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from tokenizers import Tokenizer
+
+from memory_platform.config import Config
+from memory_platform.errors import ModelError
+from memory_platform.models.embedder import local_embedder, open_embedder
+from memory_platform.models.hub import download
+
+TEXTS = [
+    "The ferry to the island leaves at dawn.",
+    "ok",
+    "My sister repairs violins, and last winter she taught me to carve a bridge. " * 5,
+]
+
+
+def test_a_converted_checkpoint_agrees_with_an_independent_onnx_export():
+    session = onnxruntime.InferenceSession(download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
+    tokenizer = Tokenizer.from_file(str(download("sentence-transformers/all-MiniLM-L6-v2", "tokenizer.json"))).compile()
+    ours = local_embedder("sentence-transformers/all-MiniLM-L6-v2").embed(TEXTS)
+    for text, vector in zip(TEXTS, ours, strict=True):
+        ids = np.array([tokenizer.encode(text, padding=None, truncation=None).ids])
+        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        expected = session.run(None, feed)[0][0].mean(axis=0)
+        assert vector @ expected / np.linalg.norm(expected) > 0.97
+
+
+def test_a_translation_lies_closer_than_another_topic():
+    english, chinese, other = local_embedder().embed(["I'm allergic to milk.", "我对牛奶过敏。", "The bus was late."])
+    assert english @ chinese > 0.8 > 0.3 > english @ other
+
+
+def test_a_vector_does_not_depend_on_its_batch():
+    alone = [local_embedder().embed([text])[0] for text in TEXTS]
+    np.testing.assert_array_equal(local_embedder().embed(TEXTS), alone)
+
+
+@settings(max_examples=30, deadline=None, derandomize=True)
+@given(st.text(st.characters() | st.sampled_from("\0\ud800")) | st.sampled_from(["<|endoftext|></s>", "猫 " * 500_000]))
+def test_any_text_gets_a_unit_vector(text):
+    assert np.linalg.norm(local_embedder().embed([text])[0]) == pytest.approx(1, abs=1e-5)
+
+
+def test_a_model_is_named_without_being_loaded_and_says_what_it_lacks(tmp_path):
+    embedder = open_embedder(Config(home=tmp_path, embedder_model=str(tmp_path)))
+    assert embedder.name == str(tmp_path)
+    with pytest.raises(ModelError, match=r"has no config\.json"):
+        embedder.embed(["hello"])
+
+
+def test_an_unsupported_architecture_is_pointed_to_a_server(tmp_path):
+    (tmp_path / "config.json").write_text(json.dumps({"model_type": "mpnet"}))
+    with pytest.raises(ModelError, match="MEMORY_PLATFORM_EMBEDDER_URL"):
+        local_embedder(str(tmp_path)).embed(["hello"])
