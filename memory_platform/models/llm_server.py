@@ -1,5 +1,6 @@
 """One OpenAI-compatible server: what it serves, and the requests that it understands."""
 
+import hashlib
 import re
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -44,15 +45,21 @@ class LLMServer:
     ) -> Completion:
         model = request.model or self.model_name(deadline)
         messages = [asdict(message) for message in request.messages]
+        shown: list[str] = []
+
+        def show(text: str) -> None:
+            shown.append(text)
+            on_text(text)
+
         for _ in range(len(_NEGOTIABLE_FIELDS) + 1):
             parameters = self._parameters(model, request, deadline) | extra
             events = self.connection.stream("chat/completions", {"messages": messages, **parameters}, deadline)
             try:
                 with closing(events):
-                    return read_reply(self.connection.server, events, parameters, on_text)
+                    return read_reply(self.connection.server, events, parameters, show)
             except RefusalError as error:
                 refusal = error
-            if not self._learn_from(refusal, parameters):
+            if shown or not self._learn_from(refusal, parameters):
                 break
         raise self._explained(refusal, model, deadline)
 
@@ -82,7 +89,7 @@ class LLMServer:
         if "max_tokens" not in parameters:
             parameters["max_completion_tokens"] = request.sampling.max_tokens
         if request.cache_salt and self._is_run_by("vllm", deadline):
-            parameters["cache_salt"] = request.cache_salt
+            parameters["cache_salt"] = _acceptable_salt(request.cache_salt)
         return parameters
 
     def _learn_from(self, refusal: RefusalError, parameters: dict[str, Any]) -> bool:
@@ -122,6 +129,12 @@ class LLMServer:
             return self.connection.fetch(path, body, deadline)
         except RefusalError:
             return {}
+
+
+def _acceptable_salt(salt: str) -> str:
+    """vLLM refuses long salts and some punctuation, such as the slash of base64."""
+    is_plain = re.fullmatch(r"[\w-]{1,128}", salt, re.ASCII)
+    return salt if is_plain else hashlib.sha256(salt.encode(errors="surrogatepass")).hexdigest()
 
 
 def _count(value: object) -> int | None:

@@ -106,9 +106,7 @@ def _stop(config: Config, daemon: Daemon) -> bool:
 def _start(config: Config, daemon: Daemon, program: Path, choice: str | None, model: ModelFile) -> RunningServer:
     _stop(config, daemon)
     server = RunningServer(choice, model.name, _free_port(), secrets.token_hex(24))
-    # The user's own LLAMA_ variables could switch on tools, a log of prompts or a public address.
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("LLAMA_")}
-    daemon.start([program, *_arguments(model, server.port)], env=environment | {"LLAMA_API_KEY": server.api_key})
+    daemon.start([program, *_arguments(model, server.port)], env=_environment(server.api_key))
     daemon.wait_until(lambda: _is_ready(server), _START_TIMEOUT_S)
     _record_path(config).touch(mode=0o600)
     _record_path(config).write_text(json.dumps(asdict(server)))
@@ -132,6 +130,13 @@ def _arguments(model: ModelFile, port: int) -> list[str]:
     }
     switches = ["--no-ui", "--no-slots", "--offline", "--no-warmup"]
     return [str(word) for option in options.items() for word in option] + switches
+
+
+def _environment(api_key: str) -> dict[str, str]:
+    # The user's own LLAMA_ variables could switch on tools, a log of prompts or a public address.
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("LLAMA_")}
+    # OpenMP threads that sleep instead of spinning generate faster when Postgres and workers share the cores.
+    return {"KMP_BLOCKTIME": "0"} | inherited | {"LLAMA_API_KEY": api_key}
 
 
 def _free_port() -> int:
