@@ -22,11 +22,11 @@ class Config:
     home: Path
     database_url: str | None = field(default=None, repr=False)
     broker_url: str | None = field(default=None, repr=False)
-    llm_url: str | None = None
+    llm_url: str | None = field(default=None, repr=False)
     llm_model: str | None = None
     llm_api_key: str | None = field(default=None, repr=False)
     llm_timeout_s: int = 120
-    embedder_url: str | None = None
+    embedder_url: str | None = field(default=None, repr=False)
     embedder_model: str | None = None
     embedder_api_key: str | None = field(default=None, repr=False)
     persona: str | None = None
@@ -55,7 +55,7 @@ def load_config(**arguments: Any) -> Config:
     home = arguments.pop("home", None) or os.environ.get(f"{_ENV_PREFIX}HOME") or platformdirs.user_data_path(_APP_NAME)
     home = Path(home).expanduser().absolute()
     path = home / "config.toml"
-    values = {key: _checked(key, value, str(path)) for key, value in _read_file(path).items()}
+    values: dict[str, Any] = {key: _checked(key, value, str(path)) for key, value in _read_file(path).items()}
     for key in _defaults():
         variable = _ENV_PREFIX + key.upper()
         if value := os.environ.get(variable, "").strip():

@@ -1,0 +1,167 @@
+"""Connections to the installation's database, embedded or not."""
+
+import os
+import re
+import select
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+from psycopg.pq import TransactionStatus
+
+from memory_platform.config import Config
+from memory_platform.errors import InvalidInputError, ServiceError
+from memory_platform.services.postgres import EmbeddedPostgres
+
+Connection = psycopg.Connection[tuple[Any, ...]]
+
+_MAX_CONNECTIONS = 32
+_MAX_IDLE_CONNECTIONS = 8
+_WAIT_S = 30
+# A dead network is noticed within a minute, not after the system's two hours.
+_DEFAULTS = {
+    "application_name": "memory-platform",
+    "connect_timeout": "10",
+    "keepalives_idle": "30",
+    "keepalives_interval": "10",
+    "keepalives_count": "3",
+    "tcp_user_timeout": "60000",
+}
+
+
+class Database:
+    """A pool that connects in the caller's thread.
+
+    psycopg_pool connects in the background, where a wrong password becomes a slow time-out, and it doesn't
+    survive a fork.
+    """
+
+    def __init__(self, config: Config, prepare: Callable[[Connection], None] | None = None) -> None:
+        """`prepare` sees each new connection first."""
+        self._config = config
+        self._prepare = prepare
+        self._url = _as_libpq(config.database_url) if config.database_url else None
+        self._start_afresh()
+
+    @property
+    def url(self) -> str:
+        """The admin's URL. Asking for it starts the embedded server."""
+        with self.connection():
+            assert self._url is not None
+            return self._url
+
+    @contextmanager
+    def connection(self) -> Iterator[Connection]:
+        """In autocommit mode."""
+        if self._pid != os.getpid():
+            self._start_afresh()
+        if not self._slots.acquire(timeout=_WAIT_S):
+            raise ServiceError(f"All {_MAX_CONNECTIONS} database connections stayed busy. Use fewer threads at once.")
+        try:
+            with database_errors():
+                connection = self._take()
+                try:
+                    yield connection
+                finally:
+                    self._give_back(connection)
+        finally:
+            self._slots.release()
+
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        with self.connection() as connection, connection.transaction():
+            yield connection
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """A transaction that sees the database as it stood at its first query, and is rolled back."""
+        with self.connection() as connection, connection.transaction(force_rollback=True):
+            connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+            yield connection
+
+    def close(self) -> None:
+        while self._idle and self._pid == os.getpid():
+            self._idle.pop().close()
+
+    def _start_afresh(self) -> None:
+        self._pid = os.getpid()
+        self._idle: list[Connection] = []
+        self._slots = threading.BoundedSemaphore(_MAX_CONNECTIONS)
+
+    def _take(self) -> Connection:
+        while True:
+            try:
+                connection = self._idle.pop()
+            except IndexError:
+                return self._open()
+            if _is_quiet(connection):
+                return connection
+            connection.close()
+
+    def _give_back(self, connection: Connection) -> None:
+        if connection.info.transaction_status == TransactionStatus.IDLE and len(self._idle) < _MAX_IDLE_CONNECTIONS:
+            self._idle.append(connection)
+        else:
+            connection.close()
+
+    def _open(self) -> Connection:
+        if self._url is None or not self._config.database_url:
+            self._url = EmbeddedPostgres(self._config).start()
+        connection = open_connection(self._url)
+        try:
+            if self._prepare:
+                self._prepare(connection)
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+
+def open_connection(url: str, **overrides: str) -> Connection:
+    parameters: dict[str, Any] = _DEFAULTS | conninfo_to_dict(url) | {"client_encoding": "UTF8"} | overrides
+    # A plan prepared while a table was small would go on scanning all of it during a large import.
+    connection = psycopg.connect(autocommit=True, prepare_threshold=None, **parameters)
+    connection.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
+    return connection
+
+
+def one_row(connection: Connection, query: Any, parameters: Any = None) -> tuple[Any, ...]:
+    """For a query that always returns exactly one row."""
+    [row] = connection.execute(query, parameters).fetchall()
+    return row
+
+
+@contextmanager
+def database_errors() -> Iterator[None]:
+    try:
+        yield
+    except (psycopg.errors.InsufficientPrivilege, psycopg.errors.ReadOnlySqlTransaction) as error:
+        raise ServiceError(
+            f"This database login may not do that: {error.diag.message_primary}. "
+            "Set MEMORY_PLATFORM_DATABASE_URL to the URL of the database's owner."
+        ) from error
+    except psycopg.OperationalError as error:
+        cause = error.diag.message_primary or " ".join(str(error).split())
+        raise ServiceError(f"The database failed: {cause}. Check it with: memory-platform doctor") from error
+
+
+def _is_quiet(connection: Connection) -> bool:
+    """A server says nothing on an idle connection, except that it is closing it."""
+    poll = select.poll()
+    poll.register(connection.fileno(), select.POLLIN)
+    return not poll.poll(0)
+
+
+def _as_libpq(url: str) -> str:
+    url = re.sub(r"^(postgres(?:ql)?)\+\w+://", r"\1://", url)
+    try:
+        conninfo_to_dict(url)
+    except psycopg.ProgrammingError:
+        # libpq's own message would quote the password.
+        raise InvalidInputError(
+            "The database URL cannot be read. Write it as postgresql://USER:PASSWORD@HOST:PORT/DATABASE."
+        ) from None
+    return url

@@ -1,0 +1,17 @@
+CREATE SCHEMA access;
+
+CREATE TABLE access.login (
+    name text PRIMARY KEY,
+    is_auditor boolean NOT NULL,
+    can_write boolean NOT NULL,
+    -- Null stands for every persona, present and future.
+    personas uuid[],
+    -- The SCRAM verifier, from which a restore creates the login again.
+    verifier text NOT NULL
+);
+
+-- The login of the `sql` command. Unlike the others, its password has to be kept.
+CREATE TABLE access.own_reader (
+    name text PRIMARY KEY,
+    password text NOT NULL
+);

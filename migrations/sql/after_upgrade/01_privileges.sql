@@ -1,0 +1,1 @@
+CALL access.share();

@@ -1,0 +1,11 @@
+CREATE VIEW memory.messages WITH (security_barrier) AS
+SELECT v.name AS persona, m.seq, m.id, m.conversation, NULL::bigint AS scene, m.speaker, m.role, m.at, m.text, m.generated
+FROM access.visible v
+JOIN projection.message m USING (persona)
+WHERE m.kept_seq IS NOT NULL AND m.retracted_seq IS NULL;
+
+COMMENT ON VIEW memory.messages IS 'What was perceived, and the replies that were kept. Retracted ones are left out.';
+COMMENT ON COLUMN memory.messages.id IS 'The caller''s own id for the message, if it gave one.';
+COMMENT ON COLUMN memory.messages.scene IS 'Reserved for the number of its scene; null.';
+COMMENT ON COLUMN memory.messages.role IS 'user or assistant.';
+COMMENT ON COLUMN memory.messages.generated IS 'True for a reply made here, false for an imported assistant line.';

@@ -1,0 +1,19 @@
+CREATE TABLE projection.message (
+    persona uuid NOT NULL,
+    seq bigint NOT NULL,
+    at timestamptz NOT NULL,
+    kept_seq bigint,
+    retracted_seq bigint,
+    live boolean NOT NULL,
+    generated boolean NOT NULL,
+    id text,
+    conversation text NOT NULL,
+    speaker text,
+    role text NOT NULL,
+    text text NOT NULL,
+    PRIMARY KEY (persona, seq)
+);
+
+CREATE INDEX message_by_conversation ON projection.message (persona, conversation, at, seq);
+CREATE INDEX message_ever_hidden ON projection.message (persona)
+    WHERE kept_seq IS DISTINCT FROM seq OR retracted_seq IS NOT NULL;
