@@ -1,0 +1,38 @@
+"""An event as the code reads it."""
+
+import builtins
+import json
+from datetime import datetime
+from typing import NamedTuple, TypeVar
+from uuid import UUID
+
+from memory_platform.schemas.events import Body
+from memory_platform.schemas.results import LoggedEvent
+
+BodyT = TypeVar("BodyT", bound=Body)
+
+
+class Event(NamedTuple):
+    seq: int
+    uid: UUID
+    type: str
+    at: datetime
+    recorded_at: datetime
+    actor: str
+    sources: list[UUID]
+    saw: list[UUID]
+    # Both are None once the event is erased.
+    salt: bytes | None
+    json: str | None
+
+    def body(self, kind: builtins.type[BodyT]) -> BodyT | None:
+        """None if the event is of another type, or is erased."""
+        if self.type != kind.TYPE or self.json is None:
+            return None
+        return kind.model_validate_json(self.json)
+
+    def for_callers(self) -> LoggedEvent:
+        body = None if self.json is None else json.loads(self.json)
+        return LoggedEvent(
+            self.seq, self.type, self.at, self.recorded_at, self.actor, body, self.uid, self.sources, self.saw
+        )

@@ -1,0 +1,157 @@
+"""The bodies of events.
+
+A type's name is stored, so it never changes. A released body only gains optional fields.
+"""
+
+from typing import ClassVar, Literal
+from uuid import UUID
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, JsonValue
+
+Role = Literal["user", "assistant"]
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Body(Part):
+    TYPE: ClassVar[str]
+
+
+class PersonaCreated(Body):
+    TYPE = "persona.created"
+
+    name: str
+
+
+class PersonaForked(Body):
+    """The first event of a fork's own; all before it are copies."""
+
+    TYPE = "persona.forked"
+
+    name: str
+    origin: UUID
+
+
+class PersonaDeleted(Body):
+    """Erases every event before it, and closes the stream."""
+
+    TYPE = "persona.deleted"
+
+    reason: str | None = None
+
+
+class SettingChanged(Body):
+    TYPE = "setting.changed"
+
+    key: str
+    # None brings the default back.
+    value: JsonValue
+
+
+class MessagePerceived(Body):
+    TYPE = "message.perceived"
+
+    text: str
+    speaker: str | None = None
+    role: Role = "user"
+    conversation: str
+    id: str | None = None
+    # Unlike the envelope's time, this keeps its offset.
+    at: AwareDatetime
+    # False for history.
+    live: bool
+
+
+class Quote(Part):
+    """Stands for text that an earlier event holds, so that erasing that event erases it from here too."""
+
+    seq: int
+    field: str = "text"
+    start: int = 0
+    end: int | None = None
+    # Escaped as inside a JSON string, so that nothing in it can close the quotation marks around it.
+    escaped: bool = False
+
+
+class PromptMessage(Part):
+    role: str
+    pieces: tuple[str | Quote, ...]
+
+
+class RecalledMemory(Part):
+    seq: int
+    score_thousandths: int
+
+
+class SegmentSize(Part):
+    name: str
+    priority: str
+    chars: int
+    kept_chars: int
+
+
+class ContextBuilt(Body):
+    """What a model was about to be shown. Its source is the message to be answered."""
+
+    TYPE = "context.built"
+
+    message_seq: int
+    # The position at which the settings and memories were read.
+    known_at: int
+    prompt: tuple[PromptMessage, ...]
+    prompt_hash: str
+    memories: tuple[RecalledMemory, ...]
+    segments: tuple[SegmentSize, ...]
+
+
+class ReplyGenerated(Body):
+    TYPE = "reply.generated"
+
+    text: str
+    speaker: str
+    conversation: str
+    at: AwareDatetime
+    message_seq: int
+    context_seq: int
+    model: str
+    # The request as it was sent, less its messages.
+    parameters: dict[str, JsonValue]
+    finish_reason: str | None = None
+    reasoning: str | None = None
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+
+
+class ReplyKept(Body):
+    """The conversation went on from this reply, which becomes a memory."""
+
+    TYPE = "reply.kept"
+
+    seq: int
+
+
+class EventRetracted(Body):
+    """Hides its one source from now on."""
+
+    TYPE = "event.retracted"
+
+    seq: int
+    reason: str | None = None
+
+
+class LogErased(Body):
+    """The envelope's `saw` lists the erased events, so the list outlives this body."""
+
+    TYPE = "log.erased"
+
+    reason: str | None = None
+
+
+class ProjectionSkipped(Body):
+    TYPE = "projection.skipped"
+
+    projection: str
+    seq: int
+    reason: str | None = None

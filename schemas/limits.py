@@ -1,0 +1,19 @@
+"""The bounds on what a caller may send. docs/limits.md lists them, and memory.perceive repeats the first four."""
+
+MAX_TEXT_BYTES = 1_048_576
+MAX_LABEL_CHARS = 256
+FIRST_YEAR = 1000
+LAST_YEAR = 2999
+
+MAX_NAME_CHARS = 100
+MAX_REASON_CHARS = 1_000
+MAX_QUERY_CHARS = 10_000
+MAX_RECALLED = 1_000
+
+# Leaves room for the longest text with every character escaped.
+MAX_LINE_BYTES = 8 * MAX_TEXT_BYTES
+MAX_FILE_BYTES = 4 * 1024**3
+MAX_IMPORTED_MESSAGES = 2_000_000
+
+MAX_SQL_ROWS = 1_000_000
+SQL_TIMEOUT_S = 60

@@ -1,0 +1,137 @@
+"""What the public calls return. `--json` prints these same fields."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+
+@dataclass(frozen=True)
+class PersonaSummary:
+    name: str
+    id: UUID
+    created_at: datetime
+    head: int
+
+
+@dataclass(frozen=True)
+class LoggedEvent:
+    seq: int
+    type: str
+    at: datetime
+    recorded_at: datetime
+    actor: str
+    # None once it is erased.
+    body: dict[str, Any] | None
+    uid: UUID
+    sources: list[UUID]
+    saw: list[UUID]
+
+
+@dataclass(frozen=True)
+class Perceived:
+    seq: int
+    # False if its id or idempotency key had been used, and `seq` is the earlier message's.
+    added: bool
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Imported:
+    persona: str
+    added: int
+    duplicates: int
+    skipped: int
+    head: int
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Memory:
+    seq: int
+    # The caller's own id for a message, or a fact's id.
+    id: str | None
+    kind: str
+    conversation: str | None
+    speaker: str | None
+    role: str | None
+    at: datetime
+    text: str
+    # Comparable only within one recall.
+    score: float = 0.0
+    # What each signal added to the score.
+    why: dict[str, float] = field(default_factory=dict)
+    # The characters of `text` that matched best.
+    span: tuple[int, int] | None = None
+
+
+class Recollection(list[Memory]):
+    """The memories, best first. `lag` counts the events not yet searched, and `notes` says what else fell short."""
+
+    def __init__(self, memories: Iterable[Memory] = (), lag: int = 0, notes: Iterable[str] = ()) -> None:
+        super().__init__(memories)
+        self.lag = lag
+        self.notes = list(notes)
+
+
+@dataclass(frozen=True)
+class Segment:
+    name: str
+    priority: str
+    chars: int
+    kept_chars: int
+
+
+@dataclass(frozen=True)
+class Context:
+    prompt: str
+    segments: list[Segment]
+    memories: list[Memory]
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Turn:
+    reply: str
+    # The reply's own position, which `explain` takes.
+    seq: int
+    message_seq: int
+    memories: list[Memory]
+    model: str
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    # None if it could not be made.
+    passed: bool | None
+    detail: str
+
+
+@dataclass(frozen=True)
+class Progress:
+    persona: str
+    projection: str
+    seq: int
+    head: int
+    halted: bool
+    failed_seq: int | None
+    error: str | None
+
+
+@dataclass(frozen=True)
+class Status:
+    database_url: str
+    home: str
+    personas: int
+    # Summed over personas: the events that the slowest projection of each has yet to take in.
+    lag: int
+    workers: int
+    # The embedded language model, while it runs.
+    model: str | None
+    # The projections that are halted or furthest behind.
+    behind: list[Progress]
+    # Subjects on which a deriver has failed, and which wait for another attempt.
+    failed_derivations: int

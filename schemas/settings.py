@@ -1,0 +1,75 @@
+"""What each persona can set for itself. A change is an event, so the settings of any moment can be read back."""
+
+import difflib
+from datetime import datetime
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
+
+from memory_platform.errors import InvalidInputError
+from memory_platform.schemas.values import in_zone, storable, zone_named
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True, allow_inf_nan=False)
+
+    language: Literal["auto", "en", "zh"] = Field(
+        default="auto", description="The language of prompts: en, zh, or auto to follow each message."
+    )
+    timezone: str = Field(default="UTC", description="The IANA zone of its clock, and of times given with no offset.")
+    identity: str = Field(default="", max_length=20_000, description="Who the persona is, in your words.")
+    recall: bool = Field(default=True, description="Whether a turn looks for memories.")
+    memories_per_turn: int = Field(default=10, ge=1, le=200, description="The most memories in one context.")
+    history_turns: int = Field(default=20, ge=0, le=1_000, description="The most earlier messages in one context.")
+    context_chars: int = Field(
+        default=4_000, ge=200, le=2_000_000, description="The context's budget, not counting the user's message."
+    )
+    model: str = Field(
+        default="", max_length=256, description="A served model or LoRA name to use in place of the configured one."
+    )
+    temperature: float = Field(default=0.75, ge=0, le=2, description="The sampling temperature of replies.")
+    top_p: float = Field(default=0.9, gt=0, le=1, description="The nucleus-sampling threshold of replies.")
+    reply_tokens: int = Field(default=300, ge=1, le=100_000, description="The longest reply, in tokens.")
+    background_calls: int | None = Field(
+        default=None,
+        ge=0,
+        le=1_000_000,
+        description="Background model calls allowed each day. Unset, it is 0 with the embedded model, else 200.",
+    )
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)
+
+    def now(self) -> datetime:
+        return in_zone(datetime.now(self.zone), self.zone)
+
+
+def setting_named(key: str) -> str:
+    name = key.strip().lower().replace("-", "_")
+    if name not in Settings.model_fields:
+        close = difflib.get_close_matches(name, Settings.model_fields, n=1)
+        guess = f' Did you mean "{close[0]}"?' if close else ""
+        raise InvalidInputError(f'No setting named "{key}".{guess} List them with: memory-platform persona get')
+    return name
+
+
+def checked_setting(key: str, value: object) -> tuple[str, JsonValue]:
+    """Text such as "0.5" or "off" is read as the setting's own type. None stands for the default."""
+    name = setting_named(key)
+    if value is None:
+        return name, None
+    if isinstance(value, str):
+        value = storable(value).strip()
+        if name == "timezone":
+            value = zone_named(value).key
+        elif name == "language":
+            value = value.lower()
+    try:
+        return name, getattr(Settings.model_validate({name: value}), name)
+    except ValidationError as error:
+        raise InvalidInputError(
+            f"Cannot set {name} to {str(value)[:40]!r}: {error.errors()[0]['msg']}. "
+            f"{Settings.model_fields[name].description}"
+        ) from None

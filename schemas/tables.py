@@ -1,0 +1,53 @@
+"""The tables that projectors write. Each has one writer, and a test holds the migrations to these declarations."""
+
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import BigInteger, DateTime, MetaData, Text
+from sqlmodel import Field, SQLModel
+
+
+def position(*, key: bool = False) -> Any:
+    return Field(sa_type=BigInteger, primary_key=key)
+
+
+def moment() -> Any:
+    return Field(sa_type=DateTime(timezone=True))
+
+
+def words() -> Any:
+    return Field(sa_type=Text)
+
+
+class Row(SQLModel):
+    """Kept in a metadata of their own, apart from any SQLModel tables of the program that imports us."""
+
+    metadata = MetaData(schema="projection")
+
+    persona: UUID = Field(primary_key=True)
+
+
+class PendingRow(Row):
+    """A subject that awaits a deriver. The projector that adds the row takes it away when the answer is logged."""
+
+    subject: int = position(key=True)
+    generation: int = Field(primary_key=True)
+    live: bool
+
+
+class MessageRow(Row, table=True):
+    __tablename__ = "message"
+
+    seq: int = position(key=True)
+    at: datetime = moment()
+    # A perception is kept by its own event, and a reply by a later one.
+    kept_seq: int | None = position()
+    retracted_seq: int | None = position()
+    live: bool
+    generated: bool
+    id: str | None = words()
+    conversation: str = words()
+    speaker: str | None = words()
+    role: str = words()
+    text: str = words()

@@ -1,0 +1,74 @@
+"""Checks on the text and times that callers give."""
+
+import re
+from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
+from functools import cache
+from zoneinfo import ZoneInfo, available_timezones
+
+from memory_platform.errors import InvalidInputError
+from memory_platform.schemas.limits import FIRST_YEAR, LAST_YEAR, MAX_LABEL_CHARS, MAX_TEXT_BYTES
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+def storable(text: str) -> str:
+    """Postgres cannot hold NUL or half a surrogate pair; each becomes U+FFFD."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def checked_text(value: object, what: str, max_bytes: int = MAX_TEXT_BYTES) -> str:
+    if not isinstance(value, str):
+        raise InvalidInputError(f"The {what} must be a string, not {type(value).__name__}.")
+    text = storable(value[: max_bytes + 1])
+    if len(text.encode()) > max_bytes:
+        raise InvalidInputError(f"The {what} is over the limit of {max_bytes:,} bytes. Shorten it, or split it up.")
+    if not text.strip():
+        raise InvalidInputError(f"The {what} is empty. Give it some words.")
+    return text
+
+
+def checked_label(value: object, what: str, max_chars: int = MAX_LABEL_CHARS) -> str | None:
+    """A speaker, conversation or id. Whole numbers count as their digits, and a blank as not given."""
+    if value is None:
+        return None
+    if isinstance(value, bool) or not isinstance(value, str | int):
+        raise InvalidInputError(f"The {what} must be a string or a whole number, not {type(value).__name__}.")
+    label = storable(str(value).strip())
+    if len(label) > max_chars:
+        raise InvalidInputError(f"The {what} is over the limit of {max_chars:,} characters. Shorten it.")
+    return label or None
+
+
+def parse_time(value: object) -> datetime:
+    """The result is naive if the value gave no offset."""
+    if isinstance(value, date):
+        value = value.isoformat()
+    try:
+        moment = datetime.fromisoformat(value.strip().upper() if isinstance(value, str) else "")
+    except ValueError:
+        raise InvalidInputError(
+            f"Cannot read the time {str(value)[:40]!r}. Write it in ISO 8601, such as 2026-03-01T09:30:00+01:00."
+        ) from None
+    if not FIRST_YEAR <= moment.year <= LAST_YEAR:
+        raise InvalidInputError(f"The year {moment.year} is out of range. Give one from {FIRST_YEAR} to {LAST_YEAR}.")
+    return moment
+
+
+def in_zone(moment: datetime, zone: tzinfo) -> datetime:
+    """Place a naive time in `zone`. The result has a fixed offset in whole minutes, as ISO 8601 requires."""
+    if moment.utcoffset() is None:
+        moment = moment.replace(tzinfo=zone)
+    minutes = int((moment.utcoffset() or timedelta()).total_seconds() / 60)
+    return moment.astimezone(timezone(timedelta(minutes=minutes)) if minutes else UTC)
+
+
+def zone_named(name: str) -> ZoneInfo:
+    known = _zone_names().get(name.strip().lower().replace(" ", "_"))
+    if known is None:
+        raise InvalidInputError(f'Unknown time zone "{name[:60]}". Give an IANA name, such as Asia/Shanghai or UTC.')
+    return ZoneInfo(known)
+
+
+@cache
+def _zone_names() -> dict[str, str]:
+    return {name.lower(): name for name in available_timezones() - {"localtime", "Factory"}}
