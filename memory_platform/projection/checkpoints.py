@@ -1,0 +1,99 @@
+"""How far each projection has come, and where it failed."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+from uuid import UUID
+
+from memory_platform.errors import ServiceError
+from memory_platform.projection.kinds import Follower, Projector
+from memory_platform.services.database import Connection, one_row
+
+MAX_FAILURES = 3
+
+_COLUMNS = "seq, version, variant, generation, revision, halted, failed_seq, error"
+
+
+class Checkpoint(NamedTuple):
+    seq: int
+    version: int
+    variant: str
+    generation: UUID
+    revision: int
+    halted: bool
+    failed_seq: int | None
+    error: str | None
+
+    def belongs_to(self, follower: Follower) -> bool:
+        return (self.version, self.variant) == (follower.version, follower.variant)
+
+
+def register(connection: Connection, followers: Iterable[Follower]) -> None:
+    wanted = {(each.name, not isinstance(each, Projector), each.version, each.variant) for each in followers}
+    known = set(connection.execute("SELECT name, is_cache, version, variant FROM projection.registry"))
+    for row in sorted(wanted - known):
+        connection.execute(
+            """
+            INSERT INTO projection.registry AS r VALUES (%s, %s, %s, %s)
+            ON CONFLICT (name) DO UPDATE SET version = excluded.version, variant = excluded.variant
+            WHERE r.version <= excluded.version
+            """,
+            row,
+        )
+
+
+def read_all(connection: Connection, persona: UUID) -> dict[str, Checkpoint]:
+    rows = connection.execute(f"SELECT name, {_COLUMNS} FROM projection.checkpoint WHERE persona = %s", [persona])
+    return {name: Checkpoint(*rest) for name, *rest in rows}
+
+
+def lock(connection: Connection, persona: UUID, follower: Follower) -> Checkpoint:
+    """Become the only one working on this projection until the transaction ends."""
+    checkpoint = Checkpoint(
+        *one_row(
+            connection,
+            f"""
+            INSERT INTO projection.checkpoint AS c (persona, name, version, variant) VALUES (%s, %s, %s, %s)
+            ON CONFLICT (persona, name) DO UPDATE SET revision = c.revision + 1
+            RETURNING {_COLUMNS}
+            """,
+            [persona, follower.name, follower.version, follower.variant],
+        )
+    )
+    if checkpoint.version > follower.version:
+        raise ServiceError(
+            f'The projection "{follower.name}" was built by a later version of memory-platform. Upgrade this one.'
+        )
+    return checkpoint
+
+
+def move(connection: Connection, persona: UUID, follower: Follower, seq: int, *, afresh: bool = False) -> None:
+    """`afresh` says that rows may have gone, which starts a new generation."""
+    connection.execute(
+        """
+        UPDATE projection.checkpoint
+        SET seq = %s, version = %s, variant = %s, failed_seq = NULL, failures = 0, halted = false, error = NULL,
+            generation = CASE WHEN %s THEN gen_random_uuid() ELSE generation END
+        WHERE persona = %s AND name = %s
+        """,
+        [seq, follower.version, follower.variant, afresh, persona, follower.name],
+    )
+
+
+def note_failure(connection: Connection, persona: UUID, follower: Follower, seq: int | None, error: str) -> None:
+    """A failure that names an event halts the projection when it has come MAX_FAILURES times in a row."""
+    connection.execute(
+        """
+        UPDATE projection.checkpoint
+        SET failed_seq = %(seq)s, error = %(error)s, failures = failures + 1,
+            halted = %(seq)s::bigint IS NOT NULL AND failures + 1 >= %(most)s
+        WHERE persona = %(persona)s AND name = %(name)s
+        """,
+        {"seq": seq, "error": error, "most": MAX_FAILURES, "persona": persona, "name": follower.name},
+    )
+
+
+def resume(connection: Connection, persona: UUID) -> None:
+    connection.execute(
+        "UPDATE projection.checkpoint SET halted = false, failures = 0 WHERE persona = %s AND halted", [persona]
+    )
+    connection.execute("DELETE FROM projection.attempt WHERE persona = %s AND error IS NOT NULL", [persona])

@@ -1,0 +1,76 @@
+"""The three kinds of work that follow the log."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+from uuid import UUID
+
+from memory_platform.log.append import Draft
+from memory_platform.log.event import Event
+from memory_platform.schemas.tables import PendingRow, Row
+from memory_platform.services.database import Connection
+
+
+@dataclass(frozen=True)
+class Projector:
+    """Folds events into its own tables, to the same rows however the events are batched.
+
+    `fold` may read earlier events and its own tables, which it names without a schema; never a clock, chance, a
+    model or another projection. It gets erased events too, with no body.
+    """
+
+    name: str
+    # Raise it when `fold` changes, and every persona's rows are rebuilt.
+    version: int
+    types: frozenset[str]
+    tables: tuple[type[Row], ...]
+    fold: Callable[[Connection, UUID, Sequence[Event]], None]
+
+    @property
+    def variant(self) -> str:
+        return ""
+
+
+class Cache(Protocol):
+    """Keeps what a model computes from a projection. A replay leaves it alone."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def version(self) -> int:
+        """A change of version empties it."""
+
+    @property
+    def variant(self) -> str:
+        """The model's name. A change starts `fill` again from position 0."""
+
+    @property
+    def follows(self) -> Projector: ...
+
+    def fill(self, connection: Connection, persona: UUID, after: int, through: int) -> int:
+        """Do about a second's work between these positions, and return the one up to which nothing is missing."""
+
+    def purge(self, connection: Connection, persona: UUID, seqs: Collection[int] | None) -> None:
+        """Delete what came from these events, or with None, all that the persona has."""
+
+
+class Subject(NamedTuple):
+    seq: int
+    generation: int
+
+
+@dataclass(frozen=True)
+class Deriver:
+    """Asks a model about each pending subject, and has the answer logged. A replay doesn't run it."""
+
+    name: str
+    pending: type[PendingRow]
+    # It answers every subject with at least one draft, even if only to say that there was nothing to find.
+    derive: Callable[[UUID, Sequence[Subject]], Mapping[Subject, Sequence[Draft]]]
+    # If so, each batch counts as one call against the daily budget, and no read waits for it.
+    uses_llm: bool
+    batch_size: int = 1
+
+
+Follower = Projector | Cache

@@ -1,0 +1,66 @@
+"""The Dramatiq actors. A message holds a persona's id and nothing else."""
+
+import logging
+from collections.abc import Callable
+from uuid import UUID
+
+import dramatiq
+
+from memory_platform.api.installation import Installation
+from memory_platform.projection.failures import describe
+from memory_platform.workers import notices
+
+logger = logging.getLogger(__name__)
+
+PROJECTING = "projecting"
+DERIVING = "deriving"
+
+# After this long a persona goes to the back of the queue, so that one import doesn't starve the others.
+_SLICE_S = 2.0
+_MODEL_PAUSE_S = 60.0
+_AT_ONCE = 0.0
+
+
+class Actors:
+    def __init__(self, installation: Installation, broker: dramatiq.Broker) -> None:
+        self._installation = installation
+        self._runtime = installation.runtime
+        self._actors = {
+            queue: dramatiq.actor(actor_name=queue, queue_name=queue, broker=broker)(self._guarded(queue, work))
+            for queue, work in ((PROJECTING, self._project), (DERIVING, self._derive))
+        }
+
+    def send(self, queue: str, persona: UUID) -> None:
+        self._actors[queue].send(str(persona))
+
+    def _project(self, persona: UUID) -> float | None:
+        standing = self._runtime.advance(persona, within_s=_SLICE_S)
+        if any(standing.has_work(follower) for follower in self._runtime.followers):
+            return _AT_ONCE
+        for cache, error in standing.model_errors.items():
+            logger.warning("The %s of persona %s must wait: %s", cache, persona, error)
+        return _MODEL_PAUSE_S if standing.model_errors else None
+
+    def _derive(self, persona: UUID) -> float:
+        self._runtime.advance(persona, self._runtime.projectors, within_s=_SLICE_S)
+        worked = self._runtime.derive(persona, self._installation.background_calls(persona))
+        return _AT_ONCE if worked else _MODEL_PAUSE_S
+
+    def _guarded(self, queue: str, work: Callable[[UUID], float | None]) -> Callable[[str], None]:
+        """`work` says how soon it wants the persona again."""
+
+        def run(persona_id: str) -> None:
+            persona = UUID(persona_id)
+            try:
+                repeat_in_s = work(persona)
+                with self._installation.database.connection() as connection:
+                    if repeat_in_s == _AT_ONCE:
+                        notices.extend(connection, queue, persona)
+                        self.send(queue, persona)
+                    else:
+                        notices.settle(connection, queue, persona, repeat_in_s)
+            except Exception as error:
+                # Dramatiq would log the error's own message, which may quote a user.
+                logger.error("%s failed for persona %s, and will be repeated: %s", queue, persona, describe(error))
+
+        return run

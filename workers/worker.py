@@ -1,0 +1,57 @@
+"""One worker process."""
+
+import logging
+import os
+from contextlib import closing, suppress
+from threading import Event
+from uuid import uuid4
+
+import dramatiq
+
+from memory_platform.api.installation import Installation
+from memory_platform.config import Config
+from memory_platform.errors import ServiceError
+from memory_platform.services.broker import open_broker
+from memory_platform.workers.actors import DERIVING, PROJECTING, Actors
+from memory_platform.workers.scheduler import Chore, run_chores
+from memory_platform.workers.sweeper import Sweeper
+
+logger = logging.getLogger(__name__)
+
+# Separate threads for each queue, so that a slow model never holds up the projections.
+_THREADS = {PROJECTING: 2, DERIVING: 1}
+_STOP_PATIENCE_MS = 5_000
+
+
+def run_worker(config: Config, stopping: Event, supervisor_pid: int | None = None) -> None:
+    """Work until `stopping` is set, or the supervisor is gone."""
+    identity = uuid4()
+    with (
+        closing(Installation(config)) as installation,
+        closing(open_broker(config, installation.database.url)) as broker,
+    ):
+
+        def show_life() -> None:
+            if supervisor_pid is not None and os.getppid() != supervisor_pid:
+                stopping.set()
+                return
+            with installation.database.connection() as connection:
+                connection.execute(
+                    "INSERT INTO projection.worker VALUES (%s, now()) ON CONFLICT (id) DO UPDATE SET seen_at = now()",
+                    [identity],
+                )
+                connection.execute("DELETE FROM projection.worker WHERE seen_at < now() - interval '1 hour'")
+
+        actors = Actors(installation, broker)
+        consumers = [
+            dramatiq.Worker(broker, queues={queue}, worker_threads=threads, worker_timeout=500)
+            for queue, threads in _THREADS.items()
+        ]
+        for consumer in consumers:
+            consumer.start()
+        logger.info("Worker %s is ready", identity)
+        run_chores([Chore(2, show_life), *Sweeper(installation.runtime, actors).chores()], stopping)
+        for consumer in consumers:
+            consumer.stop(_STOP_PATIENCE_MS)
+        with suppress(ServiceError), installation.database.connection() as connection:
+            connection.execute("DELETE FROM projection.worker WHERE id = %s", [identity])
