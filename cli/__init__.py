@@ -1,1 +1,29 @@
-"""The command line."""
+"""The command line. A command parses its arguments, makes one call and prints the result."""
+
+import click
+
+from memory_platform.cli import audit, conversation, demo, importing, personas, services
+from memory_platform.cli.output import prepare_streams
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.option("--home", metavar="FOLDER", help="The folder for data, settings and backups.")
+@click.option("--database-url", metavar="URL", help="A PostgreSQL with pgvector, in place of the embedded one.")
+@click.option("--broker-url", metavar="URL", help="A Redis to queue work in, in place of the database.")
+@click.option("--llm-url", metavar="URL", help="An OpenAI-compatible server; the URL ends in /v1.")
+@click.option("--llm-model", metavar="NAME", help="The model to ask for.")
+@click.version_option(package_name="memory-platform", prog_name="memory-platform")
+@click.pass_context
+def root(context: click.Context, /, **settings: str | None) -> None:
+    """Long-lived memory for LLM personas, kept as an immutable event log. Start with: memory-platform demo"""
+    context.obj = settings
+
+
+for module in (audit, conversation, demo, importing, personas, services):
+    for command in module.COMMANDS:
+        root.add_command(command)
+
+
+def main() -> None:
+    prepare_streams()
+    root(prog_name="memory-platform")

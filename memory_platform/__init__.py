@@ -1,1 +1,44 @@
-"""Long-lived memory for LLM personas."""
+"""Long-lived memory for LLM personas. What this module exports is the public API; the submodules are not."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from memory_platform.errors import (
+    ConflictError,
+    InvalidInputError,
+    MemoryPlatformError,
+    ModelError,
+    NotFoundError,
+    ServiceError,
+)
+
+if TYPE_CHECKING:
+    from memory_platform.api.persona import Persona
+    from memory_platform.api.platform import Platform, connect
+    from memory_platform.schemas.results import Imported, LoggedEvent, Memory, Recollection, Turn
+
+__all__ = [
+    "ConflictError",
+    "Imported",
+    "InvalidInputError",
+    "LoggedEvent",
+    "Memory",
+    "MemoryPlatformError",
+    "ModelError",
+    "NotFoundError",
+    "Persona",
+    "Platform",
+    "Recollection",
+    "ServiceError",
+    "Turn",
+    "connect",
+]
+
+_MODULES = {"connect": "api.platform", "Platform": "api.platform", "Persona": "api.persona"}
+
+
+def __getattr__(name: str) -> Any:
+    """Loaded on first use, so that `--help` doesn't wait for the database driver."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES.get(name, 'schemas.results')}"), name)

@@ -1,0 +1,78 @@
+"""Commands for personas and their settings."""
+
+import click
+
+from memory_platform.cli import output
+from memory_platform.cli.command import Group, open_persona, open_platform, persona_name, persona_option
+
+
+@click.group("persona", cls=Group)
+def group() -> None:
+    """Create, list and set up personas."""
+
+
+@group.command()
+@click.argument("name")
+def create(name: str) -> None:
+    """Create a persona."""
+    created = open_platform().create_persona(name)
+    output.show({"name": created.name, "id": created.id}, [f'Created "{created.name}".'])
+
+
+@group.command("list")
+def list_() -> None:
+    """List the personas."""
+    personas = open_platform().personas()
+    notes = [] if personas else ["There are none yet. Create one with: memory-platform persona create NAME"]
+    output.show(personas, (f"{each.name}\t{each.head:,} events" for each in personas), notes)
+
+
+@group.command()
+@click.argument("name", required=False)
+@persona_option
+def show(name: str | None, persona: str | None) -> None:
+    """Show a persona and its settings."""
+    chosen = open_platform().persona(persona_name(name, persona))
+    facts = {"name": chosen.name, "id": chosen.id, "head": chosen.head}
+    settings = chosen.settings()
+    output.show(facts | {"settings": settings}, (f"{key}: {value}" for key, value in (facts | settings).items()))
+
+
+@group.command("set", context_settings={"ignore_unknown_options": True})
+@click.argument("key")
+@click.argument("value", required=False)
+@click.option("--default", "to_default", is_flag=True, help="Bring the default back.")
+@persona_option
+def set_(key: str, value: str | None, to_default: bool, persona: str | None) -> None:
+    """Change a setting. `persona get` lists them."""
+    if (value is None) != to_default:
+        raise click.UsageError("Give either a VALUE or --default.")
+    from memory_platform.schemas.settings import setting_named
+
+    chosen = open_persona(persona)
+    seq, key = chosen.set(key, value), setting_named(key)
+    now = chosen.settings()[key]
+    output.show({"seq": seq, "key": key, "value": now}, [f"{key} = {output.as_json(now)}"])
+
+
+@group.command()
+@click.argument("key", required=False)
+@click.option("--known-at", metavar="SEQ_OR_TIME", help="As they were at that point of the log.")
+@persona_option
+def get(key: str | None, known_at: str | None, persona: str | None) -> None:
+    """Show one setting, or all of them with what they do."""
+    from memory_platform.schemas.settings import Settings, setting_named
+
+    settings = open_persona(persona).settings(known_at=known_at)
+    if key:
+        key = setting_named(key)
+        output.show({key: settings[key]}, [str(settings[key])])
+    else:
+        lines = (
+            f"{f'{name} = {output.as_json(value)}':<28}  # {Settings.model_fields[name].description}"
+            for name, value in settings.items()
+        )
+        output.show(settings, lines)
+
+
+COMMANDS: list[click.Command] = [group]

@@ -1,0 +1,129 @@
+"""Commands that run and watch the installation."""
+
+from __future__ import annotations
+
+import logging
+import signal
+import threading
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+from memory_platform.cli import output
+from memory_platform.cli.command import Command, Group, config, open_platform, persona_name, persona_option
+
+if TYPE_CHECKING:
+    from memory_platform.schemas.results import Status
+
+
+@click.command(cls=Command)
+@click.option("--workers", type=click.IntRange(1, 64), default=1, help="How many worker processes to keep running.")
+@click.option("--foreground", is_flag=True, help="Stay attached, as under systemd or in a container.")
+def up(workers: int, foreground: bool) -> None:
+    """Start the database and the workers."""
+    if foreground:
+        from memory_platform.workers.supervisor import supervise
+
+        supervise(config(), workers, _run_until_signalled())
+        output.show({"started": False}, [])
+    else:
+        started = open_platform().up(workers)
+        output.show({"started": started}, ["Up. Stop it with: memory-platform down" if started else "Already up."])
+
+
+@click.command(cls=Command)
+def down() -> None:
+    """Stop the workers, and the embedded model and database."""
+    stopped = open_platform().down()
+    output.show({"stopped": stopped}, [f"Stopped the {', the '.join(stopped)}." if stopped else "Nothing was running."])
+
+
+@click.command(cls=Command)
+def status() -> None:
+    """Show the database, the workers and what lags."""
+    result = open_platform().status()
+    output.show(result, _status_lines(result))
+
+
+@click.command(cls=Command)
+def doctor() -> None:
+    """Try each service, and say how to mend what fails."""
+    checks = open_platform().doctor()
+    ok = all(check.passed is not False for check in checks)
+    output.show({"ok": ok, "checks": checks}, map(output.check_line, checks))
+    raise SystemExit(0 if ok else 1)
+
+
+@click.command(cls=Command)
+@click.option("--supervisor", type=int, hidden=True)
+def worker(supervisor: int | None) -> None:
+    """Run one worker in the foreground. Any number may run, on any hosts."""
+    stopping = _run_until_signalled()
+    from memory_platform.workers.worker import run_worker
+
+    run_worker(config(), stopping, supervisor)
+    output.show({"stopped": ["worker"]}, [])
+
+
+@click.group(cls=Group)
+def projection() -> None:
+    """Deal with a halted projection.
+
+    An event that fails three times halts one projection of one persona; the log and all else go on. Mend the
+    cause and resume, or skip the event.
+    """
+
+
+@projection.command()
+@persona_option
+def resume(persona: str | None) -> None:
+    """Try halted projections and failed derivations again."""
+    platform, name = open_platform(), persona_name(persona)
+    platform.resume_projections(name)
+    platform.persona(name).catch_up()
+    output.show({"ok": True}, ["Every projection is current."])
+
+
+@projection.command()
+@click.argument("name", metavar="PROJECTION")
+@click.option("--reason", help="Logged with the decision.")
+@persona_option
+def skip(name: str, reason: str | None, persona: str | None) -> None:
+    """Go on without the event that halts a projection. The decision is logged, and replays follow it."""
+    seq = open_platform().skip_event(persona_name(persona), name, reason=reason)
+    output.show({"skipped": seq}, [f'"{name}" goes on without event {seq}.'])
+
+
+def _run_until_signalled() -> threading.Event:
+    """Also switches to the log lines of a long-running process."""
+    logging.getLogger("memory_platform").handlers.clear()
+    logging.basicConfig(format="%(asctime)s %(levelname)s [%(process)d] %(name)s: %(message)s")
+    stopping = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        # From a thread, because the handler may interrupt the main one while it holds the event's lock.
+        signal.signal(number, lambda *_: threading.Thread(target=stopping.set).start())
+    return stopping
+
+
+def _status_lines(status: Status) -> Iterator[str]:
+    from psycopg.conninfo import conninfo_to_dict
+
+    address = conninfo_to_dict(status.database_url)
+    yield f"home      {status.home}"
+    yield f"database  {address.get('dbname')} at {address.get('host')}:{address.get('port', 5432)} (--json has its URL)"
+    yield f"personas  {status.personas:,}"
+    yield f"workers   {status.workers}"
+    if status.model:
+        yield f"model     {status.model}"
+    yield f"lag       {status.lag:,} event(s)"
+    for each in status.behind:
+        trouble = f"; HALTED at event {each.failed_seq}" if each.halted else ""
+        yield f"  {each.persona}: {each.projection} is at {each.seq:,} of {each.head:,}{trouble}" + (
+            f" ({each.error})" if each.error else ""
+        )
+    if status.failed_derivations:
+        yield f"failed    {status.failed_derivations:,} derivation(s), to be tried again"
+
+
+COMMANDS: list[click.Command] = [up, down, status, doctor, worker, projection]

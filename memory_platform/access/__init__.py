@@ -1,0 +1,1 @@
+"""SQL logins for apps and auditors."""

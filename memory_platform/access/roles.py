@@ -1,0 +1,58 @@
+"""The Postgres roles behind the logins."""
+
+import secrets
+from urllib.parse import quote, urlencode
+
+from psycopg import sql
+from psycopg.conninfo import conninfo_to_dict
+
+from memory_platform.services.database import Connection, one_row
+
+
+def role_name(connection: Connection, purpose: str) -> str:
+    return str(one_row(connection, "SELECT access.role_name(%s)", [purpose])[0])
+
+
+def role_exists(connection: Connection, name: str) -> bool:
+    return bool(connection.execute("SELECT FROM pg_roles WHERE rolname = %s", [name]).rowcount)
+
+
+def lock_roles(connection: Connection) -> None:
+    """Postgres fails concurrent changes to one role instead of queueing them."""
+    connection.execute("SELECT pg_advisory_xact_lock(hashtext('memory_platform.roles'))")
+
+
+def new_password(connection: Connection, name: str) -> tuple[str, str]:
+    """A password and its SCRAM verifier. Only the verifier is sent to the server."""
+    password = secrets.token_urlsafe(32)
+    return password, connection.pgconn.encrypt_password(password.encode(), name.encode(), b"scram-sha-256").decode()
+
+
+def put_role(connection: Connection, name: str, verifier: str, *, can_write: bool) -> None:
+    """Create the login, or bring it into line. The caller has a transaction open."""
+    lock_roles(connection)
+    readers, writers = role_name(connection, "readers"), role_name(connection, "writers")
+    for group in (readers, writers):
+        if not role_exists(connection, group):
+            connection.execute(sql.SQL("CREATE ROLE {}").format(sql.Identifier(group)))
+    connection.execute("CALL access.share()")
+    statements = [
+        ("ALTER" if role_exists(connection, name) else "CREATE") + " ROLE {login} LOGIN PASSWORD {verifier}",
+        "GRANT {readers} TO {login}",
+        "GRANT {writers} TO {login}" if can_write else "REVOKE {writers} FROM {login}",
+    ]
+    names = {"login": sql.Identifier(name), "readers": sql.Identifier(readers), "writers": sql.Identifier(writers)}
+    for statement in statements:
+        connection.execute(sql.SQL(statement).format(verifier=sql.Literal(verifier), **names))
+
+
+def login_url(admin_url: str, connection: Connection, name: str, password: str) -> str:
+    """The admin's URL, with another login and without the admin's other credentials."""
+    parts = conninfo_to_dict(admin_url)
+    host, port = str(parts.get("host", connection.info.host)), str(parts.get("port", connection.info.port))
+    options = {key: value for key, value in parts.items() if key in ("sslmode", "sslrootcert", "channel_binding")}
+    address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+    if host.startswith("/") or "," in host:
+        address, options = "", options | {"host": host, "port": port}
+    query = f"?{urlencode(options, quote_via=quote)}" if options else ""
+    return f"postgresql://{quote(name)}:{password}@{address}/{quote(connection.info.dbname, safe='')}{query}"

@@ -1,0 +1,73 @@
+"""The wiring. Each part is imported when first used, so that a command loads only what it needs."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+from uuid import UUID
+
+from memory_platform.config import Config
+from memory_platform.log.settings import read_settings
+from memory_platform.migrations import ensure_current
+from memory_platform.services.database import Database
+
+if TYPE_CHECKING:
+    from memory_platform.memory.recall.embeddings import Embeddings
+    from memory_platform.memory.recall.search import Recall
+    from memory_platform.models.language_model import LanguageModel
+    from memory_platform.projection.runtime import Runtime
+    from memory_platform.responder.turn import Responder
+
+_DEFAULT_BACKGROUND_CALLS = 200
+
+
+class Installation:
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.database = Database(config, prepare=ensure_current)
+
+    @cached_property
+    def runtime(self) -> Runtime:
+        from memory_platform.memory.messages import MESSAGES
+        from memory_platform.memory.recall.items import RECALL_ITEMS
+        from memory_platform.projection.runtime import Runtime
+
+        return Runtime(self.database, projectors=[MESSAGES, RECALL_ITEMS], caches=[self.embeddings])
+
+    @cached_property
+    def embeddings(self) -> Embeddings:
+        from memory_platform.memory.recall.embeddings import Embeddings
+        from memory_platform.models.embedder import open_embedder
+
+        return Embeddings(open_embedder(self.config))
+
+    @cached_property
+    def recall(self) -> Recall:
+        from memory_platform.memory.recall.search import Recall
+
+        return Recall(self.runtime, self.embeddings)
+
+    @cached_property
+    def language_model(self) -> LanguageModel:
+        from memory_platform.models.language_model import open_language_model
+
+        return open_language_model(self.config)
+
+    @cached_property
+    def responder(self) -> Responder:
+        from memory_platform.responder.turn import Responder
+
+        return Responder(self.runtime, self.recall, self.language_model)
+
+    def background_calls(self, persona: UUID) -> int:
+        """The persona's daily budget. The embedded model gets none unasked: it would keep the user's machine busy."""
+        with self.database.connection() as connection:
+            calls = read_settings(connection, persona).background_calls
+        if calls is None:
+            return _DEFAULT_BACKGROUND_CALLS if self.config.llm_url else 0
+        return calls
+
+    def close(self) -> None:
+        if "language_model" in vars(self):
+            self.language_model.close()
+        self.database.close()

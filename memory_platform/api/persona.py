@@ -1,0 +1,205 @@
+"""One persona."""
+
+import logging
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing
+from typing import Any
+from uuid import UUID
+
+from memory_platform.api import arguments
+from memory_platform.api.arguments import Position, Time
+from memory_platform.api.importing import OnProgress, catch_up
+from memory_platform.api.installation import Installation
+from memory_platform.errors import InvalidInputError
+from memory_platform.importers.committing import commit
+from memory_platform.importers.staging import Entry, Staging
+from memory_platform.log import read
+from memory_platform.log.append import Draft, append_one
+from memory_platform.log.settings import read_settings
+from memory_platform.memory.perceptions import Perception, checked_perception, notes_on
+from memory_platform.schemas.events import SettingChanged
+from memory_platform.schemas.limits import MAX_QUERY_CHARS, MAX_RECALLED
+from memory_platform.schemas.results import Context, Imported, LoggedEvent, Perceived, Recollection, Turn
+from memory_platform.schemas.settings import checked_setting
+from memory_platform.schemas.values import checked_label, checked_text, storable
+
+logger = logging.getLogger(__name__)
+
+CHAT_CONVERSATION = "chat"
+
+
+class Persona:
+    """Get one from `Platform.persona` or `Platform.create_persona`. It can be shared between threads."""
+
+    def __init__(self, installation: Installation, id: UUID, name: str) -> None:
+        self.id = id
+        self.name = name
+        self._installation = installation
+        self._database = installation.database
+
+    def __repr__(self) -> str:
+        return f"<Persona {self.name!r}>"
+
+    @property
+    def head(self) -> int:
+        """The seq of the latest event."""
+        with self._database.connection() as connection:
+            return read.head(connection, self.id)
+
+    def perceive(
+        self,
+        text: str,
+        *,
+        speaker: str | None = None,
+        at: Time | None = None,
+        conversation: str | None = None,
+        role: str = "user",
+        id: str | None = None,
+        live: bool | None = None,
+        idempotency_key: str | None = None,
+        expected_head: int | None = None,
+    ) -> Perceived:
+        """Log one message. It waits for no model.
+
+        The message is live unless it has a time. A repeated `id` in one conversation, or a repeated
+        `idempotency_key`, adds nothing. With `expected_head`, it is refused if the log has moved on.
+        """
+        perception = checked_perception(
+            {"text": text, "speaker": speaker, "at": at, "conversation": conversation, "role": role, "id": id}
+        )
+        key = checked_label(idempotency_key, "idempotency key")
+        if expected_head is not None:
+            arguments.whole_number(expected_head, "expected head", 0, read.LAST_SEQ)
+        with self._database.connection() as connection:
+            settings = read_settings(connection, self.id)
+            draft = perception.draft(
+                settings,
+                live=perception.at is None if live is None else live,
+                key=perception.id_key() or (key and f"caller:{key}"),
+            )
+            appended = append_one(connection, self.id, draft, expected_head=expected_head)
+        notes = notes_on(mended=perception.mended, naive=perception.is_naive, settings=settings)
+        return Perceived(appended.seq, appended.added, notes)
+
+    def perceive_many(self, messages: Iterable[Mapping[str, Any]], *, live: bool = False) -> Imported:
+        """Log messages in the native format. All are checked first, and those already there add nothing."""
+        with closing(Staging(self._installation.config.folder("scratch"))) as staging:
+            staging.add_file(Entry(f"Message {number}", each) for number, each in enumerate(messages, start=1))
+            with self._database.connection() as connection:
+                return commit(connection, self.id, self.name, staging, read_settings(connection, self.id), live=live)
+
+    def catch_up(self, on_progress: OnProgress | None = None) -> list[str]:
+        """Return when every projection is current, with a note for anything that had to be left for later."""
+        notes = catch_up(self._installation, self.id, self.name, on_progress)
+        for note in notes:
+            logger.warning("%s", note)
+        return notes
+
+    def recall(
+        self,
+        query: str,
+        k: int = 10,
+        now: Time | None = None,
+        kinds: Iterable[str] | None = None,
+        deep: bool = False,
+        *,
+        speaker: str | None = None,
+        conversation: str | None = None,
+        since: Time | None = None,
+        until: Time | None = None,
+        as_of: Time | None = None,
+        known_at: Position | None = None,
+    ) -> Recollection:
+        """Up to `k` memories, best first; none if nothing is related.
+
+        `now` is the moment that "last week" counts from. `as_of` asks what had happened or was true at a time,
+        and `known_at` what the log held at a position or time.
+        """
+        from memory_platform.memory.items import checked_kinds
+        from memory_platform.memory.recall.query import RecallQuery
+
+        text = checked_text(query, "query")
+        if len(text) > MAX_QUERY_CHARS:
+            raise InvalidInputError(f"The query is over the limit of {MAX_QUERY_CHARS:,} characters. Shorten it.")
+        with self._database.connection() as connection:
+            settings = read_settings(connection, self.id)
+            position = arguments.position(connection, self.id, known_at, settings)
+        true_at = arguments.moment(as_of, settings, day_end=True)
+        wanted = RecallQuery(
+            text=text,
+            now=arguments.moment(now, settings) or true_at or settings.now(),
+            k=arguments.whole_number(k, "number of memories", 1, MAX_RECALLED),
+            kinds=checked_kinds(kinds),
+            deep=deep,
+            speaker=checked_label(speaker, "speaker"),
+            conversation=checked_label(conversation, "conversation"),
+            since=arguments.moment(since, settings),
+            until=arguments.moment(until, settings, day_end=True),
+            as_of=true_at,
+            known_at=position,
+        )
+        return self._installation.recall.search(self.id, wanted)
+
+    def chat(
+        self,
+        message: str,
+        *,
+        speaker: str | None = None,
+        conversation: str | None = None,
+        on_text: Callable[[str], None] | None = None,
+    ) -> Turn:
+        """Take one turn. `on_text` gets the reply as it streams. If the model fails, the message stays logged."""
+        return self._installation.responder.take_turn(
+            self.id, self.name, _said(message, speaker, conversation), on_text
+        )
+
+    def context(
+        self, message: str, *, speaker: str | None = None, conversation: str | None = None, budget: int | None = None
+    ) -> Context:
+        """The prompt that `chat` would build for this message. It logs nothing."""
+        if budget is not None:
+            arguments.whole_number(budget, "budget", 0, read.LAST_SEQ)
+        return self._installation.responder.preview(self.id, self.name, _said(message, speaker, conversation), budget)
+
+    def log(
+        self,
+        *,
+        since: Time | None = None,
+        until: Time | None = None,
+        types: Iterable[str] = (),
+        grep: str | None = None,
+        actor: str | None = None,
+        after: int = 0,
+        known_at: Position | None = None,
+        last: int | None = None,
+    ) -> list[LoggedEvent]:
+        """The events that match, oldest first. A type may be whole, or only the part before its dot."""
+        with self._database.connection() as connection:
+            settings = read_settings(connection, self.id)
+            wanted = read.EventFilter(
+                types=[storable(each) for each in ([types] if isinstance(types, str) else types)],
+                since=arguments.moment(since, settings),
+                until=arguments.moment(until, settings, day_end=True),
+                grep=storable(grep) if grep else None,
+                actor=checked_label(actor, "actor"),
+                after=arguments.whole_number(after, "position", 0, read.LAST_SEQ),
+                through=arguments.position(connection, self.id, known_at, settings),
+            )
+            most = None if last is None else arguments.whole_number(last, "number of events", 1, read.LAST_SEQ)
+            return [event.for_callers() for event in read.search(connection, self.id, wanted, most)]
+
+    def settings(self, *, known_at: Position | None = None) -> dict[str, Any]:
+        """Every setting with its value, now or at an earlier point of the log."""
+        with self._database.connection() as connection:
+            position = arguments.position(connection, self.id, known_at, read_settings(connection, self.id))
+            return read_settings(connection, self.id, position).model_dump()
+
+    def set(self, key: str, value: object) -> int:
+        """Change a setting, and return the event's seq. None brings the default back."""
+        key, value = checked_setting(key, value)
+        with self._database.connection() as connection:
+            return append_one(connection, self.id, Draft(SettingChanged(key=key, value=value))).seq
+
+
+def _said(message: str, speaker: str | None, conversation: str | None) -> Perception:
+    return checked_perception({"text": message, "speaker": speaker, "conversation": conversation or CHAT_CONVERSATION})

@@ -1,0 +1,48 @@
+"""What can be recalled. Recall itself knows no event type: a new kind of memory is added here."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from uuid import UUID
+
+from memory_platform.errors import InvalidInputError
+from memory_platform.log.event import Event
+from memory_platform.memory.messages import MESSAGES, hidden_messages
+from memory_platform.schemas.events import MessagePerceived, ReplyGenerated
+from memory_platform.schemas.results import Memory
+from memory_platform.services.database import Connection
+
+KINDS = ("message", "fact", "scene", "thought")
+ITEM_TYPES = frozenset({MessagePerceived.TYPE, ReplyGenerated.TYPE})
+# The projectors whose tables `hidden_items` reads.
+VISIBILITY = (MESSAGES,)
+
+
+def checked_kinds(kinds: Iterable[str] | None) -> tuple[str, ...]:
+    chosen = (kinds,) if isinstance(kinds, str) else tuple(kinds or ())
+    for kind in chosen:
+        if kind not in KINDS:
+            raise InvalidInputError(f"Unknown kind of memory {kind!r}. The kinds are: {', '.join(KINDS)}.")
+    return chosen
+
+
+def memory_of(event: Event) -> Memory | None:
+    """None if the event is erased, or is not something to recall."""
+    if message := event.body(MessagePerceived):
+        return Memory(
+            event.seq,
+            message.id,
+            "message",
+            message.conversation,
+            message.speaker,
+            message.role,
+            message.at,
+            message.text,
+        )
+    if reply := event.body(ReplyGenerated):
+        return Memory(event.seq, None, "message", reply.conversation, reply.speaker, "assistant", reply.at, reply.text)
+    return None
+
+
+def hidden_items(connection: Connection, persona: UUID, known_at: int, true_at: datetime) -> set[int]:
+    """What must not be recalled by someone who knows the log up to `known_at`, and asks what holds at `true_at`."""
+    return hidden_messages(connection, persona, known_at)

@@ -1,0 +1,69 @@
+"""The table of messages: perceptions, and the persona's own replies."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+from memory_platform.log.event import Event
+from memory_platform.projection.kinds import Projector
+from memory_platform.projection.rows import insert_rows
+from memory_platform.schemas.events import EventRetracted, MessagePerceived, ReplyGenerated, ReplyKept
+from memory_platform.schemas.tables import MessageRow
+from memory_platform.services.database import Connection
+
+
+def _fold(connection: Connection, persona: UUID, events: Sequence[Event]) -> None:
+    rows: list[dict[str, object]] = []
+    kept, retracted = {}, {}
+    for event in events:
+        if message := event.body(MessagePerceived):
+            rows.append(vars(message) | {"seq": event.seq, "kept_seq": event.seq, "generated": False})
+        elif reply := event.body(ReplyGenerated):
+            rows.append(vars(reply) | {"seq": event.seq, "role": "assistant", "live": True, "generated": True})
+        elif keeping := event.body(ReplyKept):
+            kept[keeping.seq] = event.seq
+        elif retraction := event.body(EventRetracted):
+            retracted[retraction.seq] = event.seq
+    insert_rows(connection, MessageRow, persona, rows)
+    for column, marks in (("kept_seq", kept), ("retracted_seq", retracted)):
+        connection.cursor().executemany(
+            f"UPDATE message SET {column} = %s WHERE persona = %s AND seq = %s",
+            [(mark, persona, seq) for seq, mark in marks.items()],
+        )
+
+
+MESSAGES = Projector(
+    name="messages",
+    version=1,
+    types=frozenset(body.TYPE for body in (MessagePerceived, ReplyGenerated, ReplyKept, EventRetracted)),
+    tables=(MessageRow,),
+    fold=_fold,
+)
+
+
+def hidden_messages(connection: Connection, persona: UUID, known_at: int) -> set[int]:
+    """Those that, at that position, had been retracted or not yet kept."""
+    rows = connection.execute(
+        """
+        SELECT seq FROM projection.message
+        WHERE persona = %(persona)s AND (kept_seq IS DISTINCT FROM seq OR retracted_seq IS NOT NULL)
+            AND (kept_seq IS NULL OR kept_seq > %(known_at)s OR retracted_seq <= %(known_at)s)
+        """,
+        {"persona": persona, "known_at": known_at},
+    )
+    return {seq for (seq,) in rows}
+
+
+def latest_in_conversation(
+    connection: Connection, persona: UUID, conversation: str, count: int, known_at: int
+) -> list[int]:
+    """Newest first."""
+    rows = connection.execute(
+        """
+        SELECT seq FROM projection.message
+        WHERE persona = %s AND conversation = %s AND kept_seq <= %s AND retracted_seq IS NULL
+        ORDER BY at DESC, seq DESC
+        LIMIT %s
+        """,
+        [persona, conversation, known_at, count],
+    )
+    return [seq for (seq,) in rows]

@@ -1,0 +1,83 @@
+"""A message on its way into the log: checked, keyed and dated."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from memory_platform.errors import InvalidInputError
+from memory_platform.log.append import Draft
+from memory_platform.schemas.events import MessagePerceived, Role
+from memory_platform.schemas.settings import Settings
+from memory_platform.schemas.values import checked_label, checked_text, in_zone, parse_time
+
+DEFAULT_CONVERSATION = "default"
+FIELDS = frozenset({"text", "speaker", "role", "conversation", "id", "at"})
+
+_ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant"}
+
+
+class Perception(NamedTuple):
+    text: str
+    speaker: str | None
+    role: Role
+    conversation: str
+    id: str | None
+    # As it was given: perhaps naive, perhaps missing.
+    at: datetime | None
+    # Whether characters that cannot be stored were replaced.
+    mended: bool
+
+    @property
+    def is_naive(self) -> bool:
+        return self.at is not None and self.at.utcoffset() is None
+
+    def id_key(self) -> str | None:
+        return None if self.id is None else f"id:{len(self.conversation)}:{self.conversation}{self.id}"
+
+    def content_key(self) -> str:
+        """For a message with no id. The caller adds how often it has occurred, so that a repeat is kept."""
+        given = self.at and (self.at if self.is_naive else self.at.astimezone(UTC)).isoformat()
+        labels = (self.conversation, self.speaker or "", given or "")
+        return "said:" + "".join(f"{len(label)}:{label}" for label in labels) + self.text
+
+    def draft(self, settings: Settings, *, live: bool, key: str | None) -> Draft:
+        at = in_zone(self.at, settings.zone) if self.at else settings.now()
+        body = MessagePerceived(
+            text=self.text,
+            speaker=self.speaker,
+            role=self.role,
+            conversation=self.conversation,
+            id=self.id,
+            at=at,
+            live=live,
+        )
+        return Draft(body, at=at, key=key)
+
+
+def checked_perception(fields: Mapping[str, object]) -> Perception:
+    if "text" not in fields:
+        raise InvalidInputError('The message has no "text". That is the one field that it needs.')
+    text = checked_text(fields["text"], "text")
+    role = (checked_label(fields.get("role"), "role") or "user").lower()
+    if role not in _ROLES:
+        raise InvalidInputError(f'Unknown role "{role}". Use "user" or "assistant".')
+    at = fields.get("at")
+    return Perception(
+        text=text,
+        speaker=checked_label(fields.get("speaker"), "speaker"),
+        role=_ROLES[role],
+        conversation=checked_label(fields.get("conversation"), "conversation") or DEFAULT_CONVERSATION,
+        id=checked_label(fields.get("id"), "id"),
+        at=None if at is None or at == "" else parse_time(at),
+        mended=text != fields["text"],
+    )
+
+
+def notes_on(*, mended: int, naive: int, settings: Settings) -> list[str]:
+    """What a caller should know about how its messages were read."""
+    notes = []
+    if mended:
+        notes.append(f"In {mended:,} message(s), NUL or half a surrogate pair was replaced with U+FFFD.")
+    if naive:
+        notes.append(f"{naive:,} time(s) had no offset, and were read as {settings.timezone}.")
+    return notes

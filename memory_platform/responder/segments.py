@@ -1,0 +1,100 @@
+"""The parts of a context, worded and measured but not yet cut."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from memory_platform.models.chat import defuse
+from memory_platform.responder.budget import Claim, Priority, Size
+from memory_platform.responder.phrases import Phrases
+from memory_platform.responder.prompt import Piece, Sources
+from memory_platform.schemas.results import Memory
+
+# When room is short, one memory takes at most this share of the budget, and one earlier turn twice as much.
+_EXCERPT_SHARE = 0.1
+_SHORTEST_EXCERPT_CHARS = 120
+_ELLIPSIS = "…"
+
+
+@dataclass(frozen=True)
+class Item:
+    whole: Sequence[Piece]
+    excerpt: Sequence[Piece]
+    memory: Memory | None = None
+
+
+@dataclass(frozen=True)
+class Candidates:
+    name: str
+    priority: Priority
+    items: Sequence[Item]
+    heading: str = ""
+    unbroken: bool = False
+
+    def claim(self, sources: Sources) -> Claim:
+        sizes = [Size(len(sources.text_of(item.whole)), len(sources.text_of(item.excerpt))) for item in self.items]
+        return Claim(self.priority, sizes, len(self.heading), self.unbroken)
+
+
+@dataclass(frozen=True)
+class Wording:
+    sources: Sources
+    phrases: Phrases
+    budget_chars: int
+
+    def opening(self, name: str) -> Candidates:
+        pieces = [self.phrases.opening.format(name=defuse(name))]
+        return Candidates("name", Priority.FIXED, [Item(pieces, pieces)])
+
+    def identity(self, setting_seq: int | None) -> Candidates:
+        """Each line is an item, so that a long identity loses its end instead of all of itself."""
+        items, start = [], 0
+        if setting_seq is not None:
+            for line in (self.sources.field(setting_seq, "value") or "").split("\n"):
+                if line.strip():
+                    pieces = ["\n", *self.sources.quote(setting_seq, "value", (start, start + len(line)))]
+                    items.append(Item(pieces, pieces))
+                start += len(line) + 1
+        return Candidates("identity", Priority.P2, items, heading="\n")
+
+    def memories(self, memories: Sequence[Memory]) -> Candidates:
+        items = []
+        for memory in memories:
+            label = [f"\n- {self.phrases.date(memory.at)}. ", *self._who(memory), '"']
+            whole, excerpt = self._text(memory, _EXCERPT_SHARE, escaped=True)
+            items.append(Item([*label, *whole, '"'], [*label, *excerpt, '"'], memory))
+        return Candidates("memories", Priority.P1, items, heading=self.phrases.memories)
+
+    def history(self, turns: Sequence[Memory]) -> Candidates:
+        items = []
+        for turn in turns:
+            label = self.speaker_of(turn)
+            whole, excerpt = self._text(turn, 2 * _EXCERPT_SHARE, escaped=False)
+            items.append(Item([*label, *whole], [*label, *excerpt], turn))
+        return Candidates("history", Priority.P0, items, unbroken=True)
+
+    def speaker_of(self, turn: Memory) -> list[Piece]:
+        if turn.role == "assistant" or turn.speaker is None:
+            return []
+        return [*self.sources.quote(turn.seq, "speaker", escaped=True), self.phrases.said]
+
+    def _who(self, memory: Memory) -> list[Piece]:
+        if memory.kind == "fact":
+            return [self.phrases.fact, ": "]
+        if memory.role == "assistant":
+            return [self.phrases.you, self.phrases.said]
+        return self.speaker_of(memory) or [self.phrases.user, self.phrases.said]
+
+    def _text(self, memory: Memory, share: float, *, escaped: bool) -> tuple[list[Piece], list[Piece]]:
+        whole = self.sources.quote(memory.seq, escaped=escaped)
+        most = max(_SHORTEST_EXCERPT_CHARS, int(self.budget_chars * share))
+        if len(memory.text) <= most + 2 * len(_ELLIPSIS):
+            return whole, whole
+        start, end = excerpt_span(len(memory.text), memory.span or (0, 0), most)
+        before, after = _ELLIPSIS * (start > 0), _ELLIPSIS * (end < len(memory.text))
+        return whole, [before, *self.sources.quote(memory.seq, span=(start, end), escaped=escaped), after]
+
+
+def excerpt_span(length: int, best: tuple[int, int], most: int) -> tuple[int, int]:
+    """`most` characters that start at the best passage, or earlier where the text ends first."""
+    start = max(0, min(best[0], length - most))
+    return start, min(length, start + most)

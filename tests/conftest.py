@@ -1,0 +1,103 @@
+"""One real embedded Postgres serves the whole run. Tests keep apart by persona, or by a database of their own."""
+
+import os
+from uuid import uuid4
+
+import psycopg
+import pytest
+from hypothesis import HealthCheck, settings
+
+import memory_platform
+from tests.support.command_line import CommandLine
+from tests.support.scripted_llm import ScriptedLLM
+
+TINY_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_settings_of_the_developer(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("MEMORY_PLATFORM_")]:
+            patch.delenv(name)
+        patch.setenv("MEMORY_PLATFORM_HOME", str(tmp_path_factory.mktemp("unused home")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def home(tmp_path_factory):
+    return tmp_path_factory.mktemp("a home with spaces") / ("long" * 30)
+
+
+@pytest.fixture(scope="session")
+def platform(home):
+    with memory_platform.connect(home, llm_model=TINY_MODEL) as platform:
+        yield platform
+        platform.down()
+
+
+@pytest.fixture(scope="session")
+def database(platform):
+    return platform._installation.database
+
+
+@pytest.fixture
+def connection(database):
+    with database.connection() as connection:
+        yield connection
+
+
+@pytest.fixture
+def persona(platform):
+    return platform.create_persona(f"mira-{uuid4().hex[:8]}")
+
+
+@pytest.fixture
+def llm():
+    with ScriptedLLM() as llm:
+        yield llm
+
+
+@pytest.fixture
+def scripted(home, persona, llm):
+    """The test's persona, speaking through the scripted model."""
+    with memory_platform.connect(home, llm_url=llm.url) as platform:
+        yield platform.persona(persona.name)
+
+
+@pytest.fixture
+def cli(platform, home):
+    return CommandLine({"MEMORY_PLATFORM_HOME": str(home), "MEMORY_PLATFORM_LLM_MODEL": TINY_MODEL})
+
+
+@pytest.fixture
+def new_database(database):
+    """Makes empty databases on the same server, and returns their URLs."""
+    names = []
+
+    def create():
+        names.append(f"test_{uuid4().hex}")
+        with psycopg.connect(database.url, autocommit=True) as admin:
+            admin.execute(f"CREATE DATABASE {names[-1]}")
+        return f"{database.url.rpartition('/')[0]}/{names[-1]}"
+
+    yield create
+    with psycopg.connect(database.url, autocommit=True) as admin:
+        for name in names:
+            admin.execute(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def own_platform(new_database, tmp_path):
+    """For a test that needs the whole installation to itself."""
+    with memory_platform.connect(tmp_path / "home", database_url=new_database()) as platform:
+        yield platform
+        platform.down()
