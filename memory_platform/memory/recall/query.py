@@ -1,0 +1,24 @@
+"""What recall is asked."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+
+
+@dataclass(frozen=True)
+class RecallQuery:
+    text: str
+    # The moment that "last week" counts from, with the asker's offset. It hides nothing.
+    now: datetime
+    k: int = 10
+    # Empty stands for every kind.
+    kinds: Collection[str] = ()
+    deep: bool = False
+    speaker: str | None = None
+    conversation: str | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+    # Only what had happened, or was true, at this time.
+    as_of: datetime | None = None
+    # Only what the log held at this position.
+    known_at: int | None = None
