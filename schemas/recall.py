@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from sqlalchemy import ARRAY, Integer
+from sqlalchemy import ARRAY, Integer, SmallInteger
 from sqlmodel import Field
 
 from memory_platform.schemas.tables import Row, moment, position, words
@@ -13,8 +13,12 @@ class RecallItemRow(Row, table=True):
 
     seq: int = position(key=True)
     at: datetime = moment()
+    day: int
+    self_reference: int = Field(sa_type=SmallInteger)
+    asks: bool
     kind: str = words()
     conversation: str | None = words()
     speaker: str | None = words()
     role: str | None = words()
     terms: list[int] = Field(sa_type=ARRAY(Integer))
+    periods: list[int] = Field(sa_type=ARRAY(Integer))

@@ -1,20 +1,41 @@
-"""The cache of each memory's vectors."""
+"""The cache of each memory's passage vectors, by model."""
 
-from collections.abc import Collection
+import time
+from collections.abc import Collection, Iterator
 from itertools import accumulate
+from typing import NamedTuple
 from uuid import UUID
 
 import numpy as np
 from pgvector import HalfVector
 
 from memory_platform.log import read
-from memory_platform.memory.items import memory_of
+from memory_platform.memory.items import ITEM_TYPES, memory_of
 from memory_platform.memory.recall.items import RECALL_ITEMS
+from memory_platform.memory.recall.vectors import Vectors, pack
 from memory_platform.memory.text.passages import passages
+from memory_platform.memory.text.terms import simplified
 from memory_platform.models.embedder import Embedder
+from memory_platform.projection import checkpoints
 from memory_platform.services.database import Connection
 
-_BATCH_ITEMS = 64
+_PASSAGES_PER_ROW = 16
+_BATCH_EVENTS = 256
+_BATCH_CHARS = 12_000
+_FILL_S = 0.7
+_PAGE_EVENTS = 4_000
+
+_BETWEEN = "persona = %(persona)s AND seq > %(after)s AND seq <= %(through)s"
+
+
+class _Part(NamedTuple):
+    seq: int
+    number: int
+    texts: list[str]
+
+
+class OtherDimensionsError(Exception):
+    """The vectors under the embedder's name came from another model: its server now serves something else."""
 
 
 class Embeddings:
@@ -27,30 +48,78 @@ class Embeddings:
         self.variant = embedder.name
 
     def fill(self, connection: Connection, persona: UUID, after: int, through: int) -> int:
-        rows = connection.execute(
-            """
-            SELECT seq FROM projection.recall_item WHERE persona = %(persona)s AND seq > %(after)s AND seq <= %(through)s
-            EXCEPT
-            SELECT seq FROM projection.embedding WHERE persona = %(persona)s AND model = %(model)s AND seq > %(after)s
-            ORDER BY seq
-            LIMIT %(most)s
-            """,
-            {"persona": persona, "model": self.variant, "after": after, "through": through, "most": _BATCH_ITEMS},
-        )
-        seqs = [seq for (seq,) in rows]
-        memories = [memory for event in read.by_seq(connection, persona, seqs).values() if (memory := memory_of(event))]
-        texts = [[memory.text[start:end] for start, end in passages(memory.text)] for memory in memories]
-        vectors = self.embedder.embed([text for group in texts for text in group])
-        with connection.cursor().copy(
-            "COPY projection.embedding (persona, model, seq, whole, passages) FROM STDIN"
-        ) as copy:
-            for memory, group in zip(memories, np.split(vectors, list(accumulate(map(len, texts)))), strict=False):
-                whole = HalfVector(group.mean(axis=0)).to_text()
-                copy.write_row([persona, self.variant, memory.seq, whole, group.astype("<f2").tobytes()])
-        return seqs[-1] if len(seqs) == _BATCH_ITEMS else through
+        deadline = time.monotonic() + _FILL_S
+        events, through = read.read_batch(connection, persona, after, min(through, after + _BATCH_EVENTS), ITEM_TYPES)
+        span = {"persona": persona, "after": after, "through": through, "model": self.variant}
+        # An event that the projector was told to skip has no item.
+        items = {seq for (seq,) in connection.execute(f"SELECT seq FROM projection.recall_item WHERE {_BETWEEN}", span)}
+        query = f"SELECT seq, part FROM projection.embedding WHERE {_BETWEEN} AND model = %(model)s"
+        stored = set(connection.execute(query, span))
+        memories = filter(None, (memory_of(event) for event in events if event.seq in items))
+        parts = (part for memory in memories for part in _parts(memory.seq, memory.text))
+        for number, batch in enumerate(_batches(part for part in parts if (part.seq, part.number) not in stored)):
+            if number and time.monotonic() > deadline:
+                return batch[0].seq - 1
+            self._store(connection, persona, batch)
+        return through
 
     def purge(self, connection: Connection, persona: UUID, seqs: Collection[int] | None) -> None:
         connection.execute(
-            "DELETE FROM projection.embedding WHERE persona = %(persona)s AND (%(all)s OR seq = ANY(%(seqs)s::bigint[]))",
-            {"persona": persona, "all": seqs is None, "seqs": list(seqs or ())},
+            "DELETE FROM projection.embedding WHERE persona = %s AND (%s OR seq = ANY(%s::bigint[]))",
+            [persona, seqs is None, list(seqs or ())],
         )
+
+    def load(self, connection: Connection, persona: UUID, vectors: Vectors, after: int, through: int) -> Vectors:
+        """`vectors`, extended by those between these positions."""
+        query = f"""
+            SELECT seq, dimensions, passages FROM projection.embedding
+            WHERE {_BETWEEN} AND model = %(model)s ORDER BY seq, part
+        """
+        for start in range(after, through, _PAGE_EVENTS):
+            page = {"persona": persona, "after": start, "through": min(start + _PAGE_EVENTS, through)}
+            if rows := connection.execute(query, page | {"model": self.variant}, binary=True).fetchall():
+                seqs, dimensions, packs = zip(*rows, strict=True)
+                if set(dimensions) != {vectors.dimensions}:
+                    raise OtherDimensionsError
+                vectors = vectors.extended(seqs, packs)
+        return vectors
+
+    def start_over(self, connection: Connection, persona: UUID, dimensions: int) -> None:
+        """Drop this model's vectors of any other size, so that they are made again."""
+        with connection.transaction():
+            checkpoints.lock(connection, persona, self)
+            connection.execute(
+                "DELETE FROM projection.embedding WHERE persona = %s AND model = %s AND dimensions <> %s",
+                [persona, self.variant, dimensions],
+            )
+            checkpoints.move(connection, persona, self, 0, afresh=True)
+
+    def _store(self, connection: Connection, persona: UUID, parts: list[_Part]) -> None:
+        vectors = self.embedder.embed([text for part in parts for text in part.texts])
+        groups = np.split(vectors, list(accumulate(len(part.texts) for part in parts[:-1])))
+        columns = "persona, seq, part, dimensions, model, whole, passages"
+        with connection.cursor().copy(f"COPY projection.embedding ({columns}) FROM STDIN (FORMAT binary)") as copy:
+            # A binary COPY carries no types, so a halfvec can travel as its bytes.
+            copy.set_types(["uuid", "int8", "int4", "int4", "text", "bytea", "bytea"])
+            for part, group in zip(parts, groups, strict=True):
+                whole = HalfVector(group.mean(axis=0)).to_binary()
+                copy.write_row([persona, part.seq, part.number, group.shape[1], self.variant, whole, pack(group)])
+
+
+def _parts(seq: int, text: str) -> Iterator[_Part]:
+    texts = [simplified(text[start:end]) for start, end in passages(text)]
+    for number, start in enumerate(range(0, len(texts), _PASSAGES_PER_ROW)):
+        yield _Part(seq, number, texts[start : start + _PASSAGES_PER_ROW])
+
+
+def _batches(parts: Iterator[_Part]) -> Iterator[list[_Part]]:
+    batch: list[_Part] = []
+    chars = 0
+    for part in parts:
+        batch.append(part)
+        chars += sum(map(len, part.texts))
+        if chars >= _BATCH_CHARS:
+            yield batch
+            batch, chars = [], 0
+    if batch:
+        yield batch

@@ -1,35 +1,47 @@
-"""The projection of each memory's terms and labels."""
+"""The projection that stores each memory's entry, and its loading."""
 
-import hashlib
 from collections.abc import Sequence
-from functools import lru_cache
 from uuid import UUID
 
 from memory_platform.log.event import Event
 from memory_platform.memory.items import ITEM_TYPES, memory_of
-from memory_platform.memory.text.terms import terms
+from memory_platform.memory.recall.catalog import Catalog
+from memory_platform.memory.recall.entry import entry_of, unpack_integers
 from memory_platform.projection.kinds import Projector
 from memory_platform.projection.rows import insert_rows
 from memory_platform.schemas.recall import RecallItemRow
 from memory_platform.services.database import Connection
 
+_PAGE_EVENTS = 25_000
 
-def term_ids(text: str) -> list[int]:
-    return [_term_id(term) for term in terms(text)]
+# The fields of an Entry. An array's elements follow a header of 20 bytes.
+_ENTRIES = """
+    SELECT seq, date_part('epoch', at), kind, conversation, speaker, role, day, self_reference, asks,
+        substr(array_send(terms), 21), substr(array_send(periods), 21)
+    FROM projection.recall_item
+    WHERE persona = %s AND seq > %s AND seq <= %s
+    ORDER BY seq
+"""
 
 
-@lru_cache(maxsize=100_000)
-def _term_id(term: str) -> int:
-    return int.from_bytes(hashlib.md5(term.encode(), usedforsecurity=False).digest()[:4], signed=True)
+def load_catalog(connection: Connection, persona: UUID, catalog: Catalog, after: int, through: int) -> Catalog:
+    """`catalog`, extended by the entries between these positions."""
+    for start in range(after, through, _PAGE_EVENTS):
+        page = [persona, start, min(start + _PAGE_EVENTS, through)]
+        catalog = catalog.extended(connection.execute(_ENTRIES, page, binary=True).fetchall())
+    return catalog
 
 
 def _fold(connection: Connection, persona: UUID, events: Sequence[Event]) -> None:
-    rows = [
-        vars(memory) | {"terms": "{" + ",".join(map(str, term_ids(memory.text))) + "}"}
-        for event in events
-        if (memory := memory_of(event))
-    ]
+    rows = []
+    for memory in filter(None, map(memory_of, events)):
+        entry = entry_of(memory)
+        rows.append(entry._asdict() | {"at": memory.at, "terms": _array(entry.terms), "periods": _array(entry.periods)})
     insert_rows(connection, RecallItemRow, persona, rows)
+
+
+def _array(packed: bytes) -> str:
+    return "{" + ",".join(map(str, unpack_integers(packed).tolist())) + "}"
 
 
 RECALL_ITEMS = Projector(name="recall", version=1, types=ITEM_TYPES, tables=(RecallItemRow,), fold=_fold)

@@ -1,6 +1,8 @@
-"""One recall: advance, load, rank."""
+"""One recall: bring the projections up, load them, rank, and read the best memories from the log."""
 
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import partial
 from uuid import UUID
 
 import numpy as np
@@ -8,61 +10,138 @@ import numpy as np
 from memory_platform.errors import ModelError
 from memory_platform.log import read
 from memory_platform.memory.items import VISIBILITY, hidden_items, memory_of
-from memory_platform.memory.recall.embeddings import Embeddings
-from memory_platform.memory.recall.items import RECALL_ITEMS, term_ids
+from memory_platform.memory.recall import filters
+from memory_platform.memory.recall.catalog import Catalog
+from memory_platform.memory.recall.deep import deepen
+from memory_platform.memory.recall.embeddings import Embeddings, OtherDimensionsError
+from memory_platform.memory.recall.excerpt import best_span
+from memory_platform.memory.recall.items import RECALL_ITEMS, load_catalog
 from memory_platform.memory.recall.query import RecallQuery
-from memory_platform.projection.runtime import READ_WAIT_S, Runtime
-from memory_platform.schemas.results import Recollection
+from memory_platform.memory.recall.question import Question, read_question
+from memory_platform.memory.recall.question_embedder import QuestionEmbedder
+from memory_platform.memory.recall.ranking import best_places, score_parts, total
+from memory_platform.memory.recall.relevance import relevant
+from memory_platform.memory.recall.shelf import Shelf
+from memory_platform.memory.recall.signals import measure
+from memory_platform.memory.recall.timeline import Scores, Timeline
+from memory_platform.memory.recall.vectors import Vectors
+from memory_platform.models.reranker import Reranker
+from memory_platform.projection.kinds import Follower
+from memory_platform.projection.runtime import READ_WAIT_S, Runtime, Standing
+from memory_platform.schemas.results import Memory, Recollection
+from memory_platform.services.database import Database
+
+_PROJECTORS = (*VISIBILITY, RECALL_ITEMS)
+_CATALOG_BYTES = 150_000_000
+_VECTOR_BYTES = 400_000_000
+# Shorter than the wait for the projectors: until a memory has its vector, its words find it.
+_EMBEDDING_WAIT_S = 1.0
+
+
+@dataclass(frozen=True)
+class _Similarity:
+    vectors: Vectors = field(default_factory=lambda: Vectors(0))
+    # Of the question with each passage.
+    cosines: Scores = field(default_factory=lambda: np.empty(0, np.float32))
+    chance_cosine: float = 0.0
 
 
 class Recall:
     def __init__(self, runtime: Runtime, embeddings: Embeddings) -> None:
         self._runtime = runtime
+        self._database = runtime.database
         self._embeddings = embeddings
+        self._question_embedder = QuestionEmbedder(embeddings.embedder)
+        self._reranker = Reranker()
+        self._catalogs = Shelf[Catalog](_CATALOG_BYTES)
+        self._vectors = Shelf[Vectors](_VECTOR_BYTES)
 
     def search(self, persona: UUID, query: RecallQuery) -> Recollection:
-        projectors = (*VISIBILITY, RECALL_ITEMS)
-        standing = self._runtime.advance(persona, (*projectors, self._embeddings), within_s=READ_WAIT_S)
-        lag = standing.lag(projectors)
-        known_at = min(standing.head - lag, standing.head if query.known_at is None else query.known_at)
+        standing = self._runtime.advance(persona, _PROJECTORS, within_s=READ_WAIT_S)
+        lag = standing.lag(_PROJECTORS)
         notes = [f"{lag:,} events are not searchable yet."] if lag else []
+        timeline = self._timeline(persona, query, standing)
+        allowed = filters.allowed(timeline, query)
+        if not allowed.any():
+            return Recollection([], lag, notes)
+
+        question = read_question(query.text, query.now.date(), timeline.catalog.speakers)
         try:
-            vector = self._embeddings.embedder.embed([query.text])[0]
+            similarity = self._similarity(persona, question, standing, notes)
         except ModelError as error:
-            vector = None
+            similarity = _Similarity()
             notes.append(f"Recalled by words alone. {error}")
-        with self._runtime.database.connection() as connection:
+        signals = measure(question, timeline, similarity.vectors.best_by_memory(similarity.cosines, timeline["seq"]))
+        eligible = relevant(signals, allowed, similarity.chance_cosine)
+        parts = score_parts(signals)
+        memories_at = partial(_memories_at, self._database, persona, timeline, question, similarity)
+        if query.deep and eligible.any():
+            parts, eligible = deepen(query, signals, parts, eligible, allowed, memories_at, self._reranker, notes)
+
+        scores = total(parts)
+        found = []
+        for place, memory in memories_at(best_places(scores, eligible, query.k)).items():
+            why = {name: part for name, values in parts.items() if (part := round(float(values[place]), 3))}
+            found.append(replace(memory, score=round(float(scores[place]), 3), why=why))
+        return Recollection(found, lag, notes)
+
+    def _timeline(self, persona: UUID, query: RecallQuery, standing: Standing) -> Timeline:
+        known_at = standing.head - standing.lag(_PROJECTORS)
+        if query.known_at is not None:
+            known_at = min(known_at, query.known_at)
+        with self._database.connection() as connection:
+            generation, through = _generations(standing, RECALL_ITEMS), standing.position(RECALL_ITEMS)
+            load = partial(load_catalog, connection, persona)
+            catalog = self._catalogs.get(persona, generation, through, Catalog(), load)
             hidden = hidden_items(connection, persona, known_at, query.as_of or query.now)
-            rows = connection.execute(
-                """
-                SELECT i.seq, i.terms, e.passages
-                FROM projection.recall_item i
-                LEFT JOIN projection.embedding e ON (e.persona, e.model, e.seq) = (i.persona, %(model)s, i.seq)
-                WHERE i.persona = %(persona)s AND i.seq <= %(known_at)s AND i.seq <> ALL(%(hidden)s::bigint[])
-                    AND (%(kinds)s::text[] IS NULL OR kind = ANY(%(kinds)s))
-                    AND (%(speaker)s::text IS NULL OR lower(speaker) = lower(%(speaker)s))
-                    AND (%(conversation)s::text IS NULL OR conversation = %(conversation)s)
-                    AND at >= coalesce(%(since)s::timestamptz, '-infinity')
-                    AND at <= least(%(until)s::timestamptz, %(as_of)s::timestamptz, 'infinity')
-                """,
-                vars(query)
-                | {"persona": persona, "model": self._embeddings.variant, "known_at": known_at}
-                | {"hidden": list(hidden), "kinds": list(query.kinds) or None},
-                binary=True,
-            ).fetchall()
-            if not rows:
-                return Recollection([], lag, notes)
-            lengths = np.array([len(row[1]) for row in rows])
-            words, meaning = np.zeros(len(rows)), np.zeros(len(rows))
-            for term in set(term_ids(query.text)):
-                counts = np.array([row[1].count(term) for row in rows])
-                rarity = np.log(1 + (len(rows) - (counts > 0).sum() + 0.5) / ((counts > 0).sum() + 0.5))
-                words += rarity * counts * 2.2 / (counts + 1.2 * (0.25 + 0.75 * lengths / max(lengths.mean(), 1)))
-            for place, row in enumerate(rows):
-                if vector is not None and row[2]:
-                    meaning[place] = (np.frombuffer(row[2], "<f2").reshape(-1, len(vector)) @ vector).max()
-            scores = words / max(words.max(), 1e-9) + meaning
-            best = [place for place in np.argsort(-scores)[: query.k] if words[place] > 0 or meaning[place] > 0.25]
-            events = read.by_seq(connection, persona, [rows[place][0] for place in best])
-        found = [(memory_of(events[rows[place][0]]), float(scores[place])) for place in best]
-        return Recollection([replace(memory, score=score) for memory, score in found if memory], lag, notes)
+        return Timeline(catalog, filters.visible(catalog, query, known_at, hidden))
+
+    def _similarity(self, persona: UUID, question: Question, standing: Standing, notes: list[str]) -> _Similarity:
+        vector, chance_cosine = self._question_embedder.embed(question.text)
+        try:
+            vectors = self._current_vectors(persona, len(vector), standing, notes)
+        except OtherDimensionsError:
+            with self._database.connection() as connection:
+                self._embeddings.start_over(connection, persona, len(vector))
+            raise ModelError(
+                "The embedder's vectors have changed size, so the stored ones are being made again."
+            ) from None
+        return _Similarity(vectors, vectors.cosines(vector), chance_cosine)
+
+    def _current_vectors(self, persona: UUID, dimensions: int, standing: Standing, notes: list[str]) -> Vectors:
+        cache = self._embeddings
+        if standing.has_work(cache):
+            standing = self._runtime.advance(persona, [cache], within_s=_EMBEDDING_WAIT_S)
+        generation = dimensions, _generations(standing, RECALL_ITEMS, cache)
+        with self._database.connection() as connection:
+            load = partial(cache.load, connection, persona)
+            vectors = self._vectors.get(persona, generation, standing.position(cache), Vectors(dimensions), load)
+        if (missing := standing.position(RECALL_ITEMS) - standing.position(cache)) > 0:
+            cause = standing.model_errors.get(cache.name, "Workers embed them; start those with: memory-platform up")
+            notes.append(f"The latest {missing:,} events were searched by words alone. {cause}")
+        return vectors
+
+
+def _generations(standing: Standing, *followers: Follower) -> tuple[UUID | None, ...]:
+    checkpoints = (standing.checkpoints.get(follower.name) for follower in followers)
+    return tuple(checkpoint.generation if checkpoint else None for checkpoint in checkpoints)
+
+
+def _memories_at(
+    database: Database,
+    persona: UUID,
+    timeline: Timeline,
+    question: Question,
+    similarity: _Similarity,
+    places: Iterable[int],
+) -> dict[int, Memory]:
+    """In the order given. The text comes from the log, so what was erased a moment ago is left out."""
+    seqs = {int(place): int(timeline.catalog["seq"][timeline.rows[place]]) for place in places}
+    with database.connection() as connection:
+        events = read.by_seq(connection, persona, seqs.values())
+    memories = {}
+    for place, seq in seqs.items():
+        if seq in events and (memory := memory_of(events[seq])):
+            cosines = similarity.cosines[similarity.vectors.passages_of(seq)]
+            memories[place] = replace(memory, span=best_span(memory.text, question, cosines))
+    return memories

@@ -12,6 +12,11 @@ _MAX_PERIODS = 8
 
 def named_periods(text: str, today: date) -> list[Period]:
     """`today` is the speaker's own date when the text was said. What is no real date is passed over."""
+    return split_times(text, today)[0]
+
+
+def split_times(text: str, today: date) -> tuple[list[Period], str]:
+    """The periods, and the folded text without the phrases that named them."""
     unread = fold(text)
     periods: dict[Period, None] = {}
     for language in (english_times, chinese_times):
@@ -25,4 +30,4 @@ def named_periods(text: str, today: date) -> list[Period]:
             if matches:
                 # So that the "May 2023" of "8 May 2023" isn't read again by a later rule.
                 unread = pattern.sub("|", unread)
-    return list(periods)[:_MAX_PERIODS]
+    return list(periods)[:_MAX_PERIODS], unread

@@ -1,0 +1,36 @@
+"""What a recall may see, and what of that it may return."""
+
+from collections.abc import Collection
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memory_platform.memory.recall.catalog import Catalog
+from memory_platform.memory.recall.query import RecallQuery
+from memory_platform.memory.recall.timeline import Timeline
+from memory_platform.memory.text.terms import fold
+
+
+def visible(catalog: Catalog, query: RecallQuery, known_at: int, hidden: Collection[int]) -> NDArray[np.bool_]:
+    """For each row of the catalog. What isn't visible lends nothing to its neighbours either."""
+    seen = (catalog["seq"] <= known_at) & ~np.isin(catalog["seq"], np.fromiter(hidden, np.int64, len(hidden)))
+    if query.as_of:
+        seen &= catalog["at_s"] <= query.as_of.timestamp()
+    return seen
+
+
+def allowed(timeline: Timeline, query: RecallQuery) -> NDArray[np.bool_]:
+    """For each place. What a filter leaves out is still the context of what it lets through."""
+    passes = np.ones(len(timeline), np.bool_)
+    if query.kinds:
+        passes &= timeline.labelled("kind", list(query.kinds))
+    if query.speaker is not None:
+        wanted = fold(query.speaker)
+        passes &= timeline.labelled("speaker", [each for each in timeline.catalog.speakers if fold(each) == wanted])
+    if query.conversation is not None:
+        passes &= timeline.labelled("conversation", [query.conversation])
+    if query.since:
+        passes &= timeline["at_s"] >= query.since.timestamp()
+    if query.until:
+        passes &= timeline["at_s"] <= query.until.timestamp()
+    return passes

@@ -1,0 +1,117 @@
+"""Reads a question: its terms, whom and when it is about, and what kind of answer it wants."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
+from functools import lru_cache
+from typing import Literal
+
+from memory_platform.memory.text.passages import sentences
+from memory_platform.memory.text.period import Period
+from memory_platform.memory.text.terms import UNSPACED, simplified, term_id, terms
+from memory_platform.memory.text.times import split_times
+
+About = Literal["user", "assistant", "unclear"]
+
+# Who spoke and when have signals of their own. As words they count for less: "Ana" is mostly said to Ana, and
+# "yesterday" was mostly said on other days.
+_NAME_WEIGHT = 0.25
+_TIME_WEIGHT = 0.5
+# In a message that both tells and asks, the sentences that ask say most about what to find.
+_PREAMBLE_WEIGHT = 0.5
+
+_REQUEST = re.compile(
+    r"\b(?:(?:can|could|would|will) you|you (?:can|could)|thank you|do you (?:have any|\w*(?<!like)(?<!love))\b)"
+    r"|[你您](?:还?记得|知道|能|可以|觉得|帮|好)"
+)
+_ABOUT_THE_ASSISTANT = re.compile(r"\b(?:you|your|yours|our (?:\w+ )?(?:chat|conversation|discussion|talk))\b|[你您]")
+_ABOUT_THE_USER = re.compile(r"\b(?:i|my|mine)\b|我")
+_WANTS_A_TIME = re.compile(
+    r"\bwhen (?:did|do|does|was|were|is|are|will|has|have)\b|\bhow long\b|\b(?:what|which) (?:year|month|day|date)\b"
+    r"|\bhow many (?:days|weeks|months|years)\b|什么时[候间]|啥时候|何时|哪一?[天年]|几[月号]|多久"
+)
+# A question made only of these, such as "What did we talk about yesterday?", has no topic to match.
+_SMALL_WORDS = re.compile(
+    r"\b(?:happen\w*|talk\w*|sa(?:y|ys|id)|tell|told|discuss\w*|chat\w*|mention\w*|remember|know|anything|please)\b"
+    r"|发生|记得|知道|什么|哪些|事情?|[我你您们的了过吗呢吧啊都还在是有和跟啥些谁聊说谈讲做干]"
+)
+
+
+@dataclass(frozen=True)
+class Question:
+    # What is embedded. The speakers' names are left out, since people don't name themselves.
+    text: str
+    # The weight of each term, by its id.
+    terms: dict[int, float]
+    # The terms that say what it is about, as against who and when.
+    topic: frozenset[int]
+    periods: list[Period]
+    # Those that it names, in that order.
+    speakers: list[str]
+    about: About
+    wants_a_time: bool
+
+
+def read_question(text: str, today: date, speakers: Iterable[str]) -> Question:
+    text = simplified(text)
+    named, nameless = _take_names(text, speakers)
+    periods, timeless = split_times(nameless, today)
+    weights = dict.fromkeys(terms(text), _NAME_WEIGHT)
+    weights |= dict.fromkeys(terms(nameless), _TIME_WEIGHT) | dict.fromkeys(terms(timeless), 1.0)
+    if asking := [sentence for sentence in sentences(text) if sentence.endswith(("?", "？"))]:
+        for term in weights.keys() - terms(" ".join(asking)):
+            weights[term] *= _PREAMBLE_WEIGHT
+    return Question(
+        text=nameless if terms(nameless) else text,
+        terms={term_id(term): weight for term, weight in weights.items()},
+        topic=frozenset(map(term_id, terms(_SMALL_WORDS.sub(" ", timeless)))),
+        periods=periods,
+        speakers=named,
+        about=_about(text.lower()),
+        wants_a_time=bool(_WANTS_A_TIME.search(text.lower())),
+    )
+
+
+def _about(lower: str) -> About:
+    if _ABOUT_THE_ASSISTANT.search(_REQUEST.sub(" ", lower)):
+        return "assistant"
+    return "user" if _ABOUT_THE_USER.search(lower) else "unclear"
+
+
+def _take_names(text: str, speakers: Iterable[str]) -> tuple[list[str], str]:
+    """The speakers that the text asks about, and the text without their names."""
+    lower, nameless, places = text.lower(), text, {}
+    for speaker in speakers:
+        forms = [form for form in _forms(speaker) if form.lower() in lower]
+        if not forms:
+            continue
+        pattern = re.compile(f"(?:{'|'.join(map(_name_pattern, forms))})(?:['’]s)? ?")
+        asked_about = [found.start() for found in pattern.finditer(text) if not _is_addressed(text, found)]
+        if asked_about:
+            places[speaker] = asked_about[0]
+        nameless = pattern.sub("", nameless)
+    return sorted(places, key=places.__getitem__), nameless
+
+
+@lru_cache(maxsize=10_000)
+def _forms(speaker: str) -> tuple[str, ...]:
+    """The whole name, and the first of its words."""
+    name = simplified(speaker)
+    forms = dict.fromkeys([name, *re.findall(r"[^\W\d_]+", name)[:1]])
+    return tuple(form for form in forms if len(form) > 1)
+
+
+def _name_pattern(form: str) -> str:
+    letter = rf"[^\W{UNSPACED}]"
+    if terms(form):
+        return rf"(?<!{letter})(?i:{re.escape(form)})(?!{letter})"
+    # "Will" is a name only with its capital, and not at the start of the question.
+    return rf"(?<=\w ){re.escape(form.title())}(?!{letter})"
+
+
+def _is_addressed(text: str, name: re.Match[str]) -> bool:
+    """As in "Mira, where did I park?" and "Where did I park, Mira?"."""
+    before, after = text[: name.start()].strip(), text[name.end() :].strip()
+    opens = len(before) <= len("hello") and after.startswith((",", "，", "!", "！"))
+    return opens or (before.endswith((",", "，")) and not after.strip("?？.。!！"))

@@ -1,0 +1,45 @@
+"""Which memories bear on a question at all. Scores are relative, so they can't say; this goes by absolute measures."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memory_platform.memory.recall.signals import Signals
+from memory_platform.memory.recall.timeline import Scores
+
+# Evidence is a cosine, plus these for holding the question's whole topic and for fitting its speaker or time.
+_COVERAGE = 0.5
+_COVERAGE_WITHOUT_A_VECTOR = 1.3
+_SPEAKER_OR_TIME = 0.12
+# What the best memory must reach. The more there are, the higher the best of them gets by chance.
+_BEST_NEEDS = 0.25
+_BEST_NEEDS_PER_E_FOLD = 0.033
+# What each of the others must reach.
+_EACH_NEEDS = 0.15
+_IN_THE_PERIOD = 0.5
+
+
+def relevant(signals: Signals, allowed: NDArray[np.bool_], chance_cosine: float) -> NDArray[np.bool_]:
+    """Those of the allowed places. `chance_cosine` is what the embedder gives for two unrelated sentences."""
+    question, timeline = signals.question, signals.timeline
+    if not question.topic and (question.periods or question.speakers):
+        in_period = signals.time > _IN_THE_PERIOD if question.periods else signals.speaker > 0
+        return allowed & (in_period | (signals.words.coverage > 0))
+    evidence = _evidence(signals, chance_cosine)
+    # An answer such as "Tuesday, I think" bears on whatever the message before it asked.
+    speakers = timeline["speaker"]
+    replies = timeline["asks"] | (speakers != np.roll(speakers, -1))
+    evidence = np.maximum(evidence, timeline.neighbour(evidence * replies, -1))
+    needed = _BEST_NEEDS + _BEST_NEEDS_PER_E_FOLD * math.log(max(1, int(allowed.sum())))
+    if evidence.max(where=allowed, initial=0) < needed:
+        return np.zeros_like(allowed)
+    return allowed & (evidence >= _EACH_NEEDS)
+
+
+def _evidence(signals: Signals, chance_cosine: float) -> Scores:
+    coverage = signals.words.coverage
+    similarity = (signals.cosines - chance_cosine) / max(1 - chance_cosine, 1e-3)
+    with_vector = np.maximum(similarity, 0) + _COVERAGE * coverage
+    evidence = np.where(np.isnan(similarity), _COVERAGE_WITHOUT_A_VECTOR * coverage, with_vector)
+    return np.asarray(evidence + _SPEAKER_OR_TIME * np.maximum(signals.speaker, signals.time), np.float32)

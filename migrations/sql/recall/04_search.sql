@@ -1,0 +1,74 @@
+CREATE FUNCTION memory.search(persona text, query text, k integer DEFAULT 10, embedding vector DEFAULT NULL)
+RETURNS TABLE (
+    seq bigint, id text, conversation text, speaker text, role text, at timestamptz, text text, score double precision
+)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+#variable_conflict use_column
+DECLARE
+    target uuid := access.persona_named(search.persona);
+    embedder text := (SELECT variant FROM projection.registry WHERE name = 'embeddings');
+    stored_dimensions integer;
+    wanted integer[];
+BEGIN
+    IF k IS NULL OR k NOT BETWEEN 1 AND 1000 THEN
+        RAISE 'k must be from 1 to 1000' USING ERRCODE = 'invalid_parameter_value';
+    END IF;
+    IF length(query) > 10000 THEN
+        RAISE 'The query is over the limit of 10,000 characters' USING ERRCODE = 'invalid_parameter_value';
+    END IF;
+    SELECT dimensions INTO stored_dimensions FROM projection.embedding WHERE persona = target AND model = embedder LIMIT 1;
+    IF projection.dimensions(search.embedding) <> stored_dimensions THEN
+        RAISE 'The vector has % dimensions, and the stored ones have %', projection.dimensions(search.embedding), stored_dimensions
+            USING ERRCODE = 'invalid_parameter_value', HINT = format('Embed the query with %s.', embedder);
+    END IF;
+    wanted := ARRAY(SELECT projection.query_terms(query));
+
+    -- The steps are set operations and look-ups by key, whose cost doesn't hang on statistics that an import left stale.
+    RETURN QUERY
+    WITH hidden AS (
+        SELECT seq FROM projection.message
+        WHERE persona = target AND (kept_seq IS DISTINCT FROM seq OR retracted_seq IS NOT NULL)
+            AND (kept_seq IS NULL OR retracted_seq IS NOT NULL)
+    ), item AS NOT MATERIALIZED (
+        SELECT seq, terms FROM projection.recall_item
+        WHERE persona = target AND kind = 'message' AND seq NOT IN (SELECT seq FROM hidden)
+    ), corpus AS MATERIALIZED (
+        SELECT count(*)::float8 AS size, greatest(avg(cardinality(terms))::float8, 1) AS mean_length FROM item
+    ), occurrence AS (
+        SELECT seq, cardinality(terms) AS length, cardinality(array_positions(terms, term)) AS times,
+            count(*) OVER (PARTITION BY term) AS holders
+        FROM item, unnest(wanted) term
+        WHERE terms && wanted AND term = ANY (terms)
+    ), by_words AS (
+        SELECT seq, sum(
+            ln((size + 1) / (holders + 0.5::float8)) * times * 2.2::float8
+            / (times + 0.3::float8 + 0.9::float8 * length / mean_length)
+        ) AS score
+        FROM occurrence, corpus
+        GROUP BY seq
+    ), by_meaning AS (
+        SELECT seq, max(projection.cosine(whole, search.embedding)) AS score
+        FROM projection.embedding
+        WHERE search.embedding IS NOT NULL AND persona = target AND model = embedder
+            AND dimensions = projection.dimensions(search.embedding) AND seq NOT IN (SELECT seq FROM hidden)
+        GROUP BY seq
+    ), ranked AS (
+        -- With a vector, the best match of each sort gets 1, and an average cosine gets 0.
+        SELECT seq, sum(score) AS score
+        FROM (
+            SELECT seq, CASE WHEN search.embedding IS NULL THEN score ELSE score / max(score) OVER () END FROM by_words
+            UNION ALL
+            SELECT seq, coalesce((score - avg(score) OVER ()) / nullif(max(score) OVER () - avg(score) OVER (), 0), 0)
+            FROM by_meaning WHERE score IS NOT NULL
+        ) parts (seq, score)
+        GROUP BY seq
+        ORDER BY score DESC, seq DESC
+    )
+    SELECT m.seq, m.id, m.conversation, m.speaker, m.role, m.at, m.text, r.score
+    FROM ranked r, LATERAL (SELECT * FROM projection.message m WHERE (m.persona, m.seq) = (target, r.seq) OFFSET 0) m
+    ORDER BY r.score DESC, r.seq DESC
+    LIMIT k;
+END $$;
+
+COMMENT ON FUNCTION memory.search IS
+    'The k messages that best match plain English or Chinese text, by BM25. The query''s embedding, if given, adds meaning.';
