@@ -42,6 +42,7 @@ class Embeddings:
     name = "embeddings"
     version = 1
     follows = RECALL_ITEMS
+    table = "embedding"
 
     def __init__(self, embedder: Embedder) -> None:
         self.embedder = embedder

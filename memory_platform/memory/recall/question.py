@@ -18,15 +18,18 @@ About = Literal["user", "assistant", "unclear"]
 # "yesterday" was mostly said on other days.
 _NAME_WEIGHT = 0.25
 _TIME_WEIGHT = 0.5
+_SMALL_WEIGHT = 0.5
 # In a message that both tells and asks, the sentences that ask say most about what to find.
 _PREAMBLE_WEIGHT = 0.5
 
 _REQUEST = re.compile(
-    r"\b(?:(?:can|could|would|will) you|you (?:can|could)|thank you|do you (?:have any|\w*(?<!like)(?<!love))\b)"
+    r"\b(?:(?:can|could|would|will) you|you (?:can|could)|thank you|do you (?:remember|recall|know|think|have any))\b"
     r"|[你您](?:还?记得|知道|能|可以|觉得|帮|好)"
 )
 _ABOUT_THE_ASSISTANT = re.compile(r"\b(?:you|your|yours|our (?:\w+ )?(?:chat|conversation|discussion|talk))\b|[你您]")
 _ABOUT_THE_USER = re.compile(r"\b(?:i|my|mine)\b|我")
+# What someone wants to hear again may well have been the assistant's.
+_REMINDER = re.compile(r"\bremind me\b|\bagain\W*$|再[说讲告]")
 _WANTS_A_TIME = re.compile(
     r"\bwhen (?:did|do|does|was|were|is|are|will|has|have)\b|\bhow long\b|\b(?:what|which) (?:year|month|day|date)\b"
     r"|\bhow many (?:days|weeks|months|years)\b|什么时[候间]|啥时候|何时|哪一?[天年]|几[月号]|多久"
@@ -40,7 +43,7 @@ _SMALL_WORDS = re.compile(
 
 @dataclass(frozen=True)
 class Question:
-    # What is embedded. The speakers' names are left out, since people don't name themselves.
+    # What is embedded. People don't name themselves, nor call today "yesterday", so names and times are left out.
     text: str
     # The weight of each term, by its id.
     terms: dict[int, float]
@@ -58,14 +61,16 @@ def read_question(text: str, today: date, speakers: Iterable[str]) -> Question:
     named, nameless = _take_names(text, speakers)
     periods, timeless = split_times(nameless, today)
     weights = dict.fromkeys(terms(text), _NAME_WEIGHT)
-    weights |= dict.fromkeys(terms(nameless), _TIME_WEIGHT) | dict.fromkeys(terms(timeless), 1.0)
+    topic = terms(_SMALL_WORDS.sub(" ", timeless))
+    weights |= dict.fromkeys(terms(nameless), _TIME_WEIGHT) | dict.fromkeys(terms(timeless), _SMALL_WEIGHT)
+    weights |= dict.fromkeys(topic, 1.0)
     if asking := [sentence for sentence in sentences(text) if sentence.endswith(("?", "？"))]:
         for term in weights.keys() - terms(" ".join(asking)):
             weights[term] *= _PREAMBLE_WEIGHT
     return Question(
-        text=nameless if terms(nameless) else text,
+        text=(timeless.replace("|", "") if periods else nameless) if topic else text,
         terms={term_id(term): weight for term, weight in weights.items()},
-        topic=frozenset(map(term_id, terms(_SMALL_WORDS.sub(" ", timeless)))),
+        topic=frozenset(map(term_id, topic)),
         periods=periods,
         speakers=named,
         about=_about(text.lower()),
@@ -76,7 +81,7 @@ def read_question(text: str, today: date, speakers: Iterable[str]) -> Question:
 def _about(lower: str) -> About:
     if _ABOUT_THE_ASSISTANT.search(_REQUEST.sub(" ", lower)):
         return "assistant"
-    return "user" if _ABOUT_THE_USER.search(lower) else "unclear"
+    return "user" if _ABOUT_THE_USER.search(lower) and not _REMINDER.search(lower) else "unclear"
 
 
 def _take_names(text: str, speakers: Iterable[str]) -> tuple[list[str], str]:

@@ -1,5 +1,9 @@
 """A memory's score, as a sum of named parts. A point is about a factor of e in the odds of being the answer."""
 
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,10 +17,10 @@ _MEANING = 0.5
 _MEANING_BEFORE = 0.12
 _CONVERSATION = 0.6
 _SPEAKER = 2.4
-_TIME = 2.5
+_TIME = 3.0
 _NAMES_A_TIME = 1.2
 # An assistant says much that is on the topic and little about the user.
-_ASSISTANT_WHEN_ABOUT = {"user": -2.9, "unclear": -1.5, "assistant": 0.7}
+_ASSISTANT_WHEN_ABOUT = {"user": -2.9, "unclear": -1.5, "assistant": 1.6}
 # Whatever the question, an answer is likelier in a message that has some content, that opens a conversation, that
 # is about its speaker, and that doesn't itself ask.
 _CONTENT = 1.8
@@ -27,12 +31,41 @@ _ASKS = -0.7
 
 # How many standard deviations of meaning tend to come with one point of BM25.
 _MEANING_PER_WORDS = 1.5
+_COSINE_SPREAD = 0.2
+_USUAL_VALUES = 5
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Each array has a value for each place of the timeline."""
+
+    parts: Parts
+    # By the query's filters.
+    allowed: NDArray[np.bool_]
+    relevant: NDArray[np.bool_]
+
+    @cached_property
+    def scores(self) -> Scores:
+        return sum(self.parts.values(), np.zeros(len(self.allowed), np.float32))
+
+    def best(self, count: int) -> list[int]:
+        """Of two that tie, the later place comes first, so that a repeated remark is recalled at its latest."""
+        places = np.flatnonzero(self.allowed & self.relevant)
+        if len(places) > count:
+            places = places[self.scores[places] >= np.partition(self.scores[places], -count)[-count]]
+        return [int(place) for place in places[np.argsort(self.scores[places], kind="stable")[::-1][:count]]]
+
+    def why(self, place: int) -> dict[str, float]:
+        return {name: part for name, values in self.parts.items() if (part := round(float(values[place]), 3))}
+
+    def adding(self, name: str, gains: Scores, now_relevant: NDArray[np.bool_] | bool = False) -> Self:
+        return type(self)(self.parts | {name: gains}, self.allowed, self.relevant | now_relevant)
 
 
 def score_parts(signals: Signals) -> Parts:
     question, timeline, words = signals.question, signals.timeline, signals.words
     meaning = _meaning(signals)
-    match = _standardised(_MEANING_PER_WORDS * words.own + meaning)
+    match = _standardised(_MEANING_PER_WORDS * words.own + meaning, usual_spread=2)
     time = _TIME * signals.time
     if question.wants_a_time:
         time += np.float32(_NAMES_A_TIME) * names_a_time(timeline)
@@ -49,16 +82,12 @@ def score_parts(signals: Signals) -> Parts:
     }
 
 
-def total(parts: Parts) -> Scores:
-    scores: Scores = np.sum(list(parts.values()), axis=0, dtype=np.float32)
-    return scores
-
-
 def _meaning(signals: Signals) -> Scores:
     """Standardised, so that any embedder's cosines will do. Words stand in where there is no vector yet."""
     meaning = _MEANING_PER_WORDS * signals.words.own
     if (embedded := ~np.isnan(signals.cosines)).any():
-        meaning[embedded] = _standardised(signals.cosines[embedded])
+        cosines = signals.cosines[embedded]
+        meaning[embedded] = _standardised(cosines, usual_spread=_COSINE_SPREAD * max(1 - float(cosines.mean()), 0.01))
     return meaning
 
 
@@ -70,14 +99,8 @@ def _substance(signals: Signals) -> Scores:
     return substance
 
 
-def _standardised(values: Scores) -> Scores:
-    standardised: Scores = (values - values.mean()) / (values.std() + np.float32(1e-4))
+def _standardised(values: Scores, usual_spread: float) -> Scores:
+    """Among a few values the usual spread counts for more than their own, or any two would lie far apart."""
+    variance = (len(values) * float(values.var()) + _USUAL_VALUES * usual_spread**2) / (len(values) + _USUAL_VALUES)
+    standardised: Scores = (values - values.mean()) / variance**0.5
     return standardised
-
-
-def best_places(scores: Scores, eligible: NDArray[np.bool_], count: int) -> NDArray[np.int64]:
-    """Best first. Of two that tie, the later place wins, so that a repeated remark is recalled at its latest."""
-    places = np.flatnonzero(eligible)
-    if len(places) > count:
-        places = places[scores[places] >= np.partition(scores[places], -count)[-count]]
-    return places[np.argsort(scores[places], kind="stable")[::-1][:count]]

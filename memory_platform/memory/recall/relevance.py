@@ -8,16 +8,18 @@ from numpy.typing import NDArray
 from memory_platform.memory.recall.signals import Signals
 from memory_platform.memory.recall.timeline import Scores
 
-# Evidence is a cosine, plus these for holding the question's whole topic and for fitting its speaker or time.
-_COVERAGE = 0.5
+# Evidence is a cosine, plus these for holding the question's whole topic and for fitting its speaker and its time.
+_COVERAGE = 0.7
 _COVERAGE_WITHOUT_A_VECTOR = 1.3
-_SPEAKER_OR_TIME = 0.12
+_SPEAKER_OR_TIME = 0.18
 # What the best memory must reach. The more there are, the higher the best of them gets by chance.
-_BEST_NEEDS = 0.25
-_BEST_NEEDS_PER_E_FOLD = 0.033
+_BEST_NEEDS = 0.27
+_BEST_NEEDS_PER_E_FOLD = 0.036
+# A true paraphrase may get no more than this, and missing it is the worse mistake.
+_BEST_NEEDS_AT_MOST = 0.5
 # What each of the others must reach.
-_EACH_NEEDS = 0.15
-_IN_THE_PERIOD = 0.5
+_EACH_NEEDS = 0.18
+_IN_THE_PERIOD = 0.6
 
 
 def relevant(signals: Signals, allowed: NDArray[np.bool_], chance_cosine: float) -> NDArray[np.bool_]:
@@ -32,7 +34,7 @@ def relevant(signals: Signals, allowed: NDArray[np.bool_], chance_cosine: float)
     replies = timeline["asks"] | (speakers != np.roll(speakers, -1))
     evidence = np.maximum(evidence, timeline.neighbour(evidence * replies, -1))
     needed = _BEST_NEEDS + _BEST_NEEDS_PER_E_FOLD * math.log(max(1, int(allowed.sum())))
-    if evidence.max(where=allowed, initial=0) < needed:
+    if evidence.max(where=allowed, initial=0) < min(needed, _BEST_NEEDS_AT_MOST):
         return np.zeros_like(allowed)
     return allowed & (evidence >= _EACH_NEEDS)
 
@@ -42,4 +44,4 @@ def _evidence(signals: Signals, chance_cosine: float) -> Scores:
     similarity = (signals.cosines - chance_cosine) / max(1 - chance_cosine, 1e-3)
     with_vector = np.maximum(similarity, 0) + _COVERAGE * coverage
     evidence = np.where(np.isnan(similarity), _COVERAGE_WITHOUT_A_VECTOR * coverage, with_vector)
-    return np.asarray(evidence + _SPEAKER_OR_TIME * np.maximum(signals.speaker, signals.time), np.float32)
+    return np.asarray(evidence + _SPEAKER_OR_TIME * (signals.speaker + signals.time), np.float32)

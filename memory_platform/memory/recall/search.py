@@ -12,17 +12,17 @@ from memory_platform.log import read
 from memory_platform.memory.items import VISIBILITY, hidden_items, memory_of
 from memory_platform.memory.recall import filters
 from memory_platform.memory.recall.catalog import Catalog
-from memory_platform.memory.recall.deep import deepen
+from memory_platform.memory.recall.deep import DeepRecall
 from memory_platform.memory.recall.embeddings import Embeddings, OtherDimensionsError
 from memory_platform.memory.recall.excerpt import best_span
 from memory_platform.memory.recall.items import RECALL_ITEMS, load_catalog
 from memory_platform.memory.recall.query import RecallQuery
 from memory_platform.memory.recall.question import Question, read_question
 from memory_platform.memory.recall.question_embedder import QuestionEmbedder
-from memory_platform.memory.recall.ranking import best_places, score_parts, total
+from memory_platform.memory.recall.ranking import Ranking, score_parts
 from memory_platform.memory.recall.relevance import relevant
 from memory_platform.memory.recall.shelf import Shelf
-from memory_platform.memory.recall.signals import measure
+from memory_platform.memory.recall.signals import Signals, measure
 from memory_platform.memory.recall.timeline import Scores, Timeline
 from memory_platform.memory.recall.vectors import Vectors
 from memory_platform.models.reranker import Reranker
@@ -52,7 +52,7 @@ class Recall:
         self._database = runtime.database
         self._embeddings = embeddings
         self._question_embedder = QuestionEmbedder(embeddings.embedder)
-        self._reranker = Reranker()
+        self._deep = DeepRecall(embeddings.embedder, Reranker())
         self._catalogs = Shelf[Catalog](_CATALOG_BYTES)
         self._vectors = Shelf[Vectors](_VECTOR_BYTES)
 
@@ -72,17 +72,15 @@ class Recall:
             similarity = _Similarity()
             notes.append(f"Recalled by words alone. {error}")
         signals = measure(question, timeline, similarity.vectors.best_by_memory(similarity.cosines, timeline["seq"]))
-        eligible = relevant(signals, allowed, similarity.chance_cosine)
-        parts = score_parts(signals)
-        memories_at = partial(_memories_at, self._database, persona, timeline, question, similarity)
-        if query.deep and eligible.any():
-            parts, eligible = deepen(query, signals, parts, eligible, allowed, memories_at, self._reranker, notes)
-
-        scores = total(parts)
-        found = []
-        for place, memory in memories_at(best_places(scores, eligible, query.k)).items():
-            why = {name: part for name, values in parts.items() if (part := round(float(values[place]), 3))}
-            found.append(replace(memory, score=round(float(scores[place]), 3), why=why))
+        ranking = Ranking(score_parts(signals), allowed, relevant(signals, allowed, similarity.chance_cosine))
+        memories_at = _Reader(self._database, persona, signals, similarity).memories_at
+        if query.deep and ranking.relevant.any():
+            ranking, left_out = self._deep.refine(query.text, signals, ranking, memories_at)
+            notes += left_out
+        found = [
+            replace(memory, score=round(float(ranking.scores[place]), 3), why=ranking.why(place))
+            for place, memory in memories_at(ranking.best(query.k)).items()
+        ]
         return Recollection(found, lag, notes)
 
     def _timeline(self, persona: UUID, query: RecallQuery, standing: Standing) -> Timeline:
@@ -127,21 +125,21 @@ def _generations(standing: Standing, *followers: Follower) -> tuple[UUID | None,
     return tuple(checkpoint.generation if checkpoint else None for checkpoint in checkpoints)
 
 
-def _memories_at(
-    database: Database,
-    persona: UUID,
-    timeline: Timeline,
-    question: Question,
-    similarity: _Similarity,
-    places: Iterable[int],
-) -> dict[int, Memory]:
-    """In the order given. The text comes from the log, so what was erased a moment ago is left out."""
-    seqs = {int(place): int(timeline.catalog["seq"][timeline.rows[place]]) for place in places}
-    with database.connection() as connection:
-        events = read.by_seq(connection, persona, seqs.values())
-    memories = {}
-    for place, seq in seqs.items():
-        if seq in events and (memory := memory_of(events[seq])):
-            cosines = similarity.cosines[similarity.vectors.passages_of(seq)]
-            memories[place] = replace(memory, span=best_span(memory.text, question, cosines))
-    return memories
+@dataclass(frozen=True)
+class _Reader:
+    database: Database
+    persona: UUID
+    signals: Signals
+    similarity: _Similarity
+    _read: dict[int, Memory] = field(default_factory=dict)
+
+    def memories_at(self, places: Iterable[int]) -> dict[int, Memory]:
+        """In the order given. The text comes from the log, so what was erased a moment ago is left out."""
+        timeline = self.signals.timeline
+        seqs = {place: int(timeline.catalog["seq"][timeline.rows[place]]) for place in places}
+        with self.database.connection() as connection:
+            events = read.by_seq(connection, self.persona, set(seqs.values()) - self._read.keys())
+        for memory in filter(None, map(memory_of, events.values())):
+            cosines = self.similarity.cosines[self.similarity.vectors.passages_of(memory.seq)]
+            self._read[memory.seq] = replace(memory, span=best_span(memory.text, self.signals.question, cosines))
+        return {place: self._read[seq] for place, seq in seqs.items() if seq in self._read}

@@ -12,6 +12,7 @@ from memory_platform.memory.recall.word_match import WordMatch, match_words
 # People tell of a thing in the days after it, more than in the days before.
 _FADE_BEFORE_DAYS = 2
 _FADE_AFTER_DAYS = 5
+_NEAR_SHARE = 0.7
 # "Last year" in a message says little about a question on one day of it.
 _MOST_EXTRA_DAYS = 31
 _LATER_SPEAKER_SHARE = 0.7
@@ -56,7 +57,8 @@ def _time(question: Question, timeline: Timeline) -> Scores:
     for period in question.periods:
         first, last, days = period.first.toordinal(), period.last.toordinal(), timeline["day"]
         distance = np.maximum((first - days) / _FADE_BEFORE_DAYS, (days - last) / _FADE_AFTER_DAYS)
-        np.maximum(match, np.exp(-distance.clip(0, 20), dtype=np.float32), out=match)
+        nearness = np.where(distance <= 0, 1, _NEAR_SHARE * np.exp(-distance.clip(0, 20)))
+        np.maximum(match, nearness.astype(np.float32), out=match)
         overlaps = (named_first <= last) & (named_last >= first)
         is_specific = named_last - named_first <= last - first + _MOST_EXTRA_DAYS
         match[timeline.places_of(rows[overlaps & is_specific])] = 1

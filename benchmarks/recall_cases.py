@@ -1,0 +1,39 @@
+"""Reads labelled conversations: JSON Lines, plain or gzipped, with one case on each line.
+
+A case has `turns`, in the native import format, and `questions`, each with `query`, `at` and `evidence` (message ids).
+"""
+
+import gzip
+import json
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import memory_platform
+
+Case = dict[str, Any]
+
+
+def read_cases(path: Path) -> list[Case]:
+    data = path.read_bytes()
+    return [json.loads(line) for line in (gzip.decompress(data) if path.suffix == ".gz" else data).splitlines()]
+
+
+@contextmanager
+def benchmark_platform(home: Path | None) -> Iterator[memory_platform.Platform]:
+    """In `home`, where the personas stay for the next run, or else in a folder that is thrown away."""
+    with tempfile.TemporaryDirectory() as scratch, memory_platform.connect(home or scratch) as platform:
+        try:
+            yield platform
+        finally:
+            if home is None:
+                platform.down()
+
+
+def persona_named(platform: memory_platform.Platform, name: str) -> memory_platform.Persona:
+    try:
+        return platform.persona(name)
+    except memory_platform.NotFoundError:
+        return platform.create_persona(name)

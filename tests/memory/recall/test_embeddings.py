@@ -1,0 +1,61 @@
+import pytest
+
+import memory_platform
+from tests.support.embeddings_endpoint import embeddings_endpoint
+
+BY_MEANING = "dairy intolerance"
+
+
+@pytest.fixture
+def endpoint():
+    with embeddings_endpoint() as server:
+        yield server
+
+
+@pytest.fixture
+def remote(own_platform, endpoint):
+    """A persona that the built-in model embedded, opened with a remote embedder."""
+    persona = own_platform.create_persona("mira")
+    persona.perceive("I'm allergic to milk.", conversation="a")
+    persona.perceive("The ferry leaves at dawn.", conversation="b")
+    persona.catch_up()
+    config = own_platform._installation.config
+    with memory_platform.connect(config.home, database_url=config.database_url, embedder_url=endpoint.url) as platform:
+        yield platform.persona("mira")
+
+
+def test_another_embedder_of_another_size_embeds_everything_again(remote, endpoint):
+    endpoint.dimensions = 2_304
+    found = remote.recall(BY_MEANING)
+    assert ([memory.conversation for memory in found], found.notes) == (["a"], [])
+    assert ["I'm allergic to milk.", "The ferry leaves at dawn."] in [request["input"] for request in endpoint.requests]
+
+
+def test_while_the_embedder_is_down_recall_goes_by_words_and_says_so(remote, endpoint):
+    endpoint.down = True
+    found = remote.recall("When is the ferry?", deep=True)
+    assert [memory.conversation for memory in found] == ["b"]
+    assert "words alone" in found.notes[0]
+    assert "no model is loaded" in found.notes[0]
+    assert "meaning" not in found[0].why
+    assert remote.recall(BY_MEANING) == []
+    endpoint.down = False
+    assert remote.recall(BY_MEANING)[0].conversation == "a"
+
+
+def test_a_server_that_starts_serving_another_model_under_the_same_name_is_noticed(remote, endpoint):
+    remote.recall("ferry")
+    endpoint.dimensions = 256
+    remote.perceive("I keep bees.", conversation="c")
+    assert remote.recall("ferry")[0].conversation == "b"
+    found = remote.recall(BY_MEANING)
+    assert (found[0].conversation, found.notes) == ("a", [])
+
+
+def test_going_back_to_an_embedder_reuses_its_vectors(own_platform, remote, endpoint):
+    remote.catch_up()
+    own_platform.persona("mira").catch_up()
+    endpoint.requests.clear()
+    remote.catch_up()
+    assert endpoint.requests == []
+    assert remote.recall(BY_MEANING)[0].conversation == "a"

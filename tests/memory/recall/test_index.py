@@ -1,0 +1,93 @@
+"""The structures in memory, with no database."""
+
+from datetime import UTC, datetime, timedelta
+from itertools import pairwise
+from uuid import uuid4
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from memory_platform.memory.recall.catalog import Catalog
+from memory_platform.memory.recall.entry import entry_of
+from memory_platform.memory.recall.question import read_question
+from memory_platform.memory.recall.ranking import score_parts
+from memory_platform.memory.recall.shelf import Shelf
+from memory_platform.memory.recall.signals import measure
+from memory_platform.memory.recall.timeline import Timeline
+from memory_platform.memory.recall.vectors import Vectors, pack
+from memory_platform.schemas.results import Memory
+
+START = datetime(2024, 6, 1, tzinfo=UTC)
+TEXTS = st.lists(st.sampled_from(["cat", "kayak", "I", "you?", "yesterday", "猫", "Ana"]), max_size=5).map(" ".join)
+MESSAGES = st.lists(st.tuples(TEXTS, st.sampled_from(["a", "b", None]), st.integers(0, 99)), min_size=1, max_size=20)
+
+
+def entries(messages):
+    return [
+        entry_of(Memory(seq, None, "message", conversation, "Ana", "user", START + timedelta(hours=hour), text))
+        for seq, (text, conversation, hour) in enumerate(messages, 1)
+    ]
+
+
+def scores(catalog, visible, query):
+    timeline = Timeline(catalog, visible)
+    question = read_question(query, START.date(), catalog.speakers)
+    parts = score_parts(measure(question, timeline, np.full(len(timeline), np.nan, np.float32)))
+    return dict(zip(timeline["seq"].tolist(), sum(parts.values()).tolist(), strict=True))
+
+
+@given(MESSAGES, st.sets(st.integers(0, 20)), TEXTS)
+def test_scores_are_finite_and_the_same_however_the_catalog_was_loaded(messages, cuts, query):
+    all_entries, piecemeal = entries(messages), Catalog()
+    for start, end in pairwise(sorted({0, *cuts, 20})):
+        piecemeal = piecemeal.extended(all_entries[start:end])
+    visible = np.ones(len(messages), bool)
+    expected = scores(Catalog().extended(all_entries), visible, query)
+    assert scores(piecemeal, visible, query) == expected
+    assert np.isfinite(list(expected.values())).all()
+
+
+@given(MESSAGES, st.sets(st.integers(2, 20)), TEXTS)
+def test_a_hidden_memory_changes_no_score(messages, hidden, query):
+    messages = [(text, conversation and "a", hour) for text, conversation, hour in messages]
+    catalog = Catalog().extended(entries(messages))
+    without = Catalog().extended([entry for entry in entries(messages) if entry.seq not in hidden])
+    expected = scores(without, np.ones(len(without), bool), query)
+    actual = scores(catalog, ~np.isin(catalog["seq"], list(hidden)), query)
+    np.testing.assert_allclose([actual[seq] for seq in expected], list(expected.values()), atol=1e-3)
+
+
+def test_an_endless_conversation_is_cut_at_its_pauses():
+    catalog = Catalog().extended(entries([("cat", "a", 24 * (number // 50)) for number in range(150)]))
+    assert np.flatnonzero(Timeline(catalog, np.ones(150, bool)).opens).tolist() == [0, 50, 100]
+
+
+def test_packed_vectors_give_nearly_the_exact_cosines_across_blocks():
+    exact = np.random.default_rng(0).normal(size=(1_500, 384)).astype(np.float32)
+    exact /= np.linalg.norm(exact, axis=1, keepdims=True)
+    vectors = Vectors(384)
+    for seq, start in enumerate(range(0, 1_500, 300), 1):
+        vectors = vectors.extended([seq], [pack(exact[start : start + 300])])
+    cosines = vectors.cosines(exact[700])
+    np.testing.assert_allclose(cosines, exact @ exact[700], atol=0.003)
+    best = vectors.best_by_memory(cosines, np.array([3, 1, 9]))
+    assert best[0] > 0.99 > 0.3 > best[1]
+    assert np.isnan(best[2])
+
+
+def test_the_shelf_loads_only_what_is_new_and_drops_the_longest_unused():
+    shelf, loads = Shelf(budget_bytes=250_000), []
+    first, second, third = uuid4(), uuid4(), uuid4()
+
+    def get(persona, through):
+        def load(copy, after, through):
+            loads.append((persona, after, through))
+            return np.zeros(100_000, np.int8)
+
+        shelf.get(persona, "generation", through, np.zeros(0), load)
+
+    for persona, through in [(first, 5), (second, 5), (first, 7), (third, 5), (first, 7), (second, 5)]:
+        get(persona, through)
+    assert loads == [(first, 0, 5), (second, 0, 5), (first, 5, 7), (third, 0, 5), (second, 0, 5)]
+    assert shelf.nbytes <= 250_000
