@@ -13,9 +13,10 @@ def group() -> None:
 
 @group.command()
 @click.argument("name")
-def create(name: str) -> None:
+@click.option("--from", "card", metavar="CARD", help="A character card, as JSON or PNG, that says who it is.")
+def create(name: str, card: str | None) -> None:
     """Create a persona."""
-    created = open_platform().create_persona(name)
+    created = open_platform().create_persona(name, card=card)
     output.show({"name": created.name, "id": created.id}, [f'Created "{created.name}".'])
 
 

@@ -15,10 +15,13 @@ from memory_platform.errors import (
 if TYPE_CHECKING:
     from memory_platform.api.persona import Persona
     from memory_platform.api.platform import Platform, connect
+    from memory_platform.importers.reader import Entry, Reader, Skipped
+    from memory_platform.importers.source import Source
     from memory_platform.schemas.results import Imported, LoggedEvent, Memory, Recollection, Turn
 
 __all__ = [
     "ConflictError",
+    "Entry",
     "Imported",
     "InvalidInputError",
     "LoggedEvent",
@@ -28,13 +31,17 @@ __all__ = [
     "NotFoundError",
     "Persona",
     "Platform",
+    "Reader",
     "Recollection",
     "ServiceError",
+    "Skipped",
+    "Source",
     "Turn",
     "connect",
 ]
 
 _MODULES = {"connect": "api.platform", "Platform": "api.platform", "Persona": "api.persona"}
+_MODULES |= dict.fromkeys(("Entry", "Reader", "Skipped"), "importers.reader") | {"Source": "importers.source"}
 
 
 def __getattr__(name: str) -> Any:

@@ -38,6 +38,38 @@ class Perceived:
 
 
 @dataclass(frozen=True)
+class Speaker:
+    # The role, for messages that name nobody.
+    name: str
+    role: str
+    messages: int
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    reason: str
+    count: int
+    first_place: str
+
+
+@dataclass(frozen=True)
+class ImportedFile:
+    name: str
+    format: str
+    encoding: str | None
+    # None unless some date could only be read by knowing it.
+    date_order: str | None
+    messages: int
+    conversations: int
+    anchors: int
+    knowledge: int
+    first_at: datetime | None
+    last_at: datetime | None
+    speakers: list[Speaker]
+    left_out: list[LeftOut]
+
+
+@dataclass(frozen=True)
 class Imported:
     persona: str
     added: int
@@ -45,6 +77,9 @@ class Imported:
     skipped: int
     head: int
     notes: list[str]
+    files: list[ImportedFile] = field(default_factory=list)
+    # If so, the counts are what would happen.
+    dry_run: bool = False
 
 
 @dataclass(frozen=True)

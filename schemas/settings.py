@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 
 from memory_platform.errors import InvalidInputError
+from memory_platform.schemas.limits import MAX_IDENTITY_CHARS
 from memory_platform.schemas.values import in_zone, storable, zone_named
 
 
@@ -18,7 +19,7 @@ class Settings(BaseModel):
         default="auto", description="The language of prompts: en, zh, or auto to follow each message."
     )
     timezone: str = Field(default="UTC", description="The IANA zone of its clock, and of times given with no offset.")
-    identity: str = Field(default="", max_length=20_000, description="Who the persona is, in your words.")
+    identity: str = Field(default="", max_length=MAX_IDENTITY_CHARS, description="Who the persona is, in your words.")
     recall: bool = Field(default=True, description="Whether a turn looks for memories.")
     memories_per_turn: int = Field(default=10, ge=1, le=200, description="The most memories in one context.")
     history_turns: int = Field(default=20, ge=0, le=1_000, description="The most earlier messages in one context.")

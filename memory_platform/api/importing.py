@@ -1,37 +1,54 @@
 """Importing files, and catching up afterwards."""
 
+from __future__ import annotations
+
+import logging
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 from uuid import UUID
 
 from memory_platform.api.installation import Installation
 from memory_platform.errors import ConflictError, InvalidInputError, ServiceError
-from memory_platform.importers.committing import commit
-from memory_platform.importers.native import read_native
+from memory_platform.importers.committing import commit, rehearse
 from memory_platform.importers.staging import Staging
 from memory_platform.log import personas, read
 from memory_platform.log.settings import read_settings
 from memory_platform.schemas.results import Imported
+from memory_platform.schemas.settings import Settings
 from memory_platform.schemas.values import zone_named
+
+# The readers load only when a file is read, so that other commands start quickly.
+if TYPE_CHECKING:
+    from memory_platform.importers.reading import Choices
+
+logger = logging.getLogger(__name__)
 
 # Gets the name of a stage, how much of it is done, and how much there is.
 OnProgress = Callable[[str, int, int], None]
 
 
 def import_files(
-    installation: Installation, paths: Sequence[Path], name: str, timezone: str | None, on_progress: OnProgress | None
+    installation: Installation,
+    paths: Sequence[Path],
+    name: str,
+    choices: Choices,
+    timezone: str | None,
+    dry_run: bool,
+    on_progress: OnProgress | None,
 ) -> Imported:
+    from memory_platform.importers.reading import stage_files
+
     override = {"timezone": zone_named(timezone).key} if timezone else {}
     with closing(Staging(installation.config.folder("scratch"))) as staging:
-        for path in paths:
-            staging.add_file(read_native(path))
-        if not staging.count:
-            raise InvalidInputError(
-                f"Found no message in {', '.join(map(str, paths))}. Check that it is the right file."
-            )
+        stage_files(staging, paths, choices, on_progress)
         with installation.database.connection() as connection:
+            if dry_run:
+                found = personas.find(connection, name)
+                settings = read_settings(connection, found) if found else Settings()
+                return rehearse(connection, found, name, staging, settings.model_copy(update=override))
             with suppress(ConflictError):
                 personas.create(connection, name)
             persona = personas.require(connection, name)
@@ -40,6 +57,23 @@ def import_files(
     notes = catch_up(installation, persona, name, on_progress)
     with installation.database.connection() as connection:
         return replace(imported, head=read.head(connection, persona), notes=[*imported.notes, *notes])
+
+
+def create_from_card(installation: Installation, name: str, card: Path) -> UUID:
+    """A card that is refused leaves no persona behind."""
+    from memory_platform.importers.reading import Choices, stage_files
+
+    with closing(Staging(installation.config.folder("scratch"))) as staging:
+        stage_files(staging, [card], Choices(), None)
+        if [file.format for file in staging.files] != ["card"]:
+            raise InvalidInputError(
+                f"{card} is not one character card. To bring in what it holds, run: memory-platform import FILE -p NAME"
+            )
+        with installation.database.connection() as connection, connection.transaction():
+            persona = personas.create(connection, name)
+            for note in commit(connection, persona, name, staging, Settings()).notes:
+                logger.info("%s", note)
+    return persona
 
 
 def catch_up(installation: Installation, persona: UUID, name: str, on_progress: OnProgress | None) -> list[str]:

@@ -1,13 +1,13 @@
 """An installation: its personas, its services and its database."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
 from memory_platform.api import operations
-from memory_platform.api.importing import OnProgress, import_files
+from memory_platform.api.importing import OnProgress, create_from_card, import_files
 from memory_platform.api.installation import Installation
 from memory_platform.api.persona import Persona
 from memory_platform.config import Config, load_config
@@ -46,10 +46,13 @@ class Platform:
     def close(self) -> None:
         self._installation.close()
 
-    def create_persona(self, name: str) -> Persona:
+    def create_persona(self, name: str, *, card: FilePath | None = None) -> Persona:
+        """With `card`, it starts with the anchors, knowledge and identity of that character card."""
         name = personas.checked_name(name)
         # From here on, `status` and SQL can tell which projections it lags in.
         self._installation.runtime.register()
+        if card is not None:
+            return Persona(self._installation, create_from_card(self._installation, name, Path(card)), name)
         with self._database.connection() as connection:
             return Persona(self._installation, personas.create(connection, name), name)
 
@@ -68,15 +71,29 @@ class Platform:
         paths: FilePath | Iterable[FilePath],
         persona: str | None = None,
         *,
+        format: str | None = None,
+        persona_speakers: str | Iterable[str] = (),
         timezone: str | None = None,
+        date_order: str | None = None,
+        columns: Mapping[str, str] | None = None,
+        conversation: str | None = None,
+        encoding: str | None = None,
+        dry_run: bool = False,
         on_progress: OnProgress | None = None,
     ) -> Imported:
         """Check the files, log their messages as history, and catch up. The persona is created if need be.
 
-        `timezone` is for times with no offset, in place of the persona's own.
+        Each file's format is recognised unless `format` names it. `persona_speakers` are those who are the persona.
+        `timezone` is for times with no offset, in place of the persona's own, and `date_order` is dmy, mdy or ymd.
+        `columns` gives a table's column for a field, as in {"text": "Body"}. `conversation` is for files that name
+        none. A `dry_run` reports the same counts, and writes nothing.
         """
+        from memory_platform.importers.reading import Choices
+
+        speakers = [persona_speakers] if isinstance(persona_speakers, str) else list(persona_speakers)
+        choices = Choices(format, encoding, date_order, columns or {}, conversation, speakers)
         files = [Path(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
-        return import_files(self._installation, files, self._name(persona), timezone, on_progress)
+        return import_files(self._installation, files, self._name(persona), choices, timezone, dry_run, on_progress)
 
     def sql(self, query: str) -> list[dict[str, Any]]:
         """Run one read-only statement, as an auditor of every persona."""

@@ -1,16 +1,23 @@
 """Checks every message of an import before any is written, keeping them on disk meanwhile."""
 
 import hashlib
+import os
 import pickle
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from datetime import UTC
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from memory_platform.errors import InvalidInputError
+from memory_platform.importers.reader import Entry, Found, Skipped, Statement
+from memory_platform.importers.tally import Tally
 from memory_platform.memory.perceptions import FIELDS, Perception, checked_perception
-from memory_platform.schemas.limits import MAX_IMPORTED_MESSAGES
+from memory_platform.schemas.limits import MAX_IMPORTED_MESSAGES, MAX_IMPORTED_STATEMENTS
+from memory_platform.schemas.values import storable
+
+__all__ = ["Entry", "Staged", "Staging", "digest"]
 
 _BATCH_MESSAGES = 1_000
 _BATCH_CHARS = 4_000_000
@@ -18,93 +25,120 @@ _IN_MEMORY_BYTES = 16_000_000
 _UNKNOWN_FIELDS_NAMED = 10
 
 
-class Entry(NamedTuple):
-    # Such as "chat.jsonl, line 3".
-    place: str
-    fields: object
-
-
 class Staged(NamedTuple):
     place: str
     key: str
     perception: Perception
+    # What the key is made of: the native rule, which includes the conversation's name; the reader's own key;
+    # or only the minute and the words, which another conversation may share.
+    basis: Literal["native", "reader", "words"]
 
 
 class Staging:
     def __init__(self, scratch_folder: Path) -> None:
-        self.count = self.repeated = self.empty = self.mended = self.naive = 0
-        self.unknown_fields: set[str] = set()
+        self.files: list[Tally] = []
+        self.count = 0
+        self.notes: list[str] = []
         self._spool = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=str(scratch_folder))  # noqa: SIM115
-        self._batches = 0
 
     def close(self) -> None:
         self._spool.close()
 
-    def add_file(self, entries: Iterable[Entry]) -> None:
+    def add_file(self, found: Iterable[Found], tally: Tally | None = None) -> None:
+        """If reading it fails, nothing of the file is staged."""
+        tally = tally or Tally()
         batch: list[Staged] = []
         chars = 0
-        for staged in self._keyed(entries):
+        for staged in self._keyed(found, tally):
             batch.append(staged)
             chars += len(staged.perception.text)
             if len(batch) == _BATCH_MESSAGES or chars >= _BATCH_CHARS:
-                self._store(batch)
+                self._store(batch, tally)
                 batch, chars = [], 0
         if batch:
-            self._store(batch)
+            self._store(batch, tally)
+        self.files.append(tally)
+        self.count += tally.count
 
-    def batches(self) -> Iterator[list[Staged]]:
-        """No batch holds one key twice."""
-        self._spool.seek(0)
-        for _ in range(self._batches):
+    def batches(self, file: Tally) -> Iterator[list[Staged]]:
+        for offset in file.offsets:
+            self._spool.seek(offset)
             yield pickle.load(self._spool)
 
-    def _store(self, batch: list[Staged]) -> None:
+    def _store(self, batch: list[Staged], tally: Tally) -> None:
+        tally.offsets.append(self._spool.seek(0, os.SEEK_END))
         pickle.dump(batch, self._spool)
-        self._batches += 1
 
-    def _keyed(self, entries: Iterable[Entry]) -> Iterator[Staged]:
-        text_by_id: dict[bytes, int] = {}
-        occurrences: Counter[bytes] = Counter()
-        for place, fields in entries:
-            perception = self._checked(place, fields)
-            if perception is None:
-                continue
-            key = perception.id_key()
-            if key is None:
-                key = perception.content_key()
-                occurrences[_digest(key)] += 1
-                key = f"{occurrences[_digest(key)]}:{key}"
-            elif _digest(key) not in text_by_id:
-                text_by_id[_digest(key)] = hash(perception.text)
-            elif text_by_id[_digest(key)] == hash(perception.text):
-                self.repeated += 1
+    def _keyed(self, found: Iterable[Found], tally: Tally) -> Iterator[Staged]:
+        text_by_key: dict[int, int] = {}
+        occurrences: Counter[int] = Counter()
+        conversations: set[int] = set()
+        for entry, perception in _checked(found, tally):
+            place = tally.place(entry.place)
+            staged = _with_key(place, entry, perception)
+            if staged.basis == "words" or (staged.basis == "native" and perception.id is None):
+                occurrences[said := digest(f"{perception.conversation}\0{staged.key}")] += 1
+                staged = staged._replace(key=f"{occurrences[said]}:{staged.key}")
+            elif (identity := digest(staged.key)) not in text_by_key:
+                text_by_key[identity] = hash(perception.text)
+            elif text_by_key[identity] == hash(perception.text):
+                tally.repeated += 1
                 continue
             else:
                 raise InvalidInputError(
                     f'{place}: An earlier message of conversation "{perception.conversation}" also has the id '
-                    f'"{perception.id}", with another text. Give each its own id, or leave the ids out.'
+                    f'"{perception.id or entry.key}", with another text. Give each its own id, or leave the ids out.'
                 )
-            self.count += 1
-            self.mended += perception.mended
-            self.naive += perception.is_naive
-            if self.count > MAX_IMPORTED_MESSAGES:
+            tally.add(perception)
+            tally.renamable |= staged.basis != "native"
+            conversations.add(hash(perception.conversation))
+            if self.count + tally.count > MAX_IMPORTED_MESSAGES:
                 raise InvalidInputError(f"{place}: One import takes {MAX_IMPORTED_MESSAGES:,} messages. Split it up.")
-            yield Staged(place, key, perception)
-
-    def _checked(self, place: str, given: object) -> Perception | None:
-        if not isinstance(given, Mapping):
-            raise InvalidInputError(f'{place}: A message must be an object, such as {{"text": "Hi"}}.')
-        fields = {str(name).strip().lower(): value for name, value in given.items()}
-        if len(self.unknown_fields) < _UNKNOWN_FIELDS_NAMED:
-            self.unknown_fields.update(sorted(name[:40] for name in fields.keys() - FIELDS)[:_UNKNOWN_FIELDS_NAMED])
-        if isinstance(text := fields.get("text"), str) and not text.strip():
-            self.empty += 1
-            return None
-        try:
-            return checked_perception(fields)
-        except InvalidInputError as error:
-            raise InvalidInputError(f"{place}: {error}") from None
+            yield staged
+        tally.conversations = len(conversations)
 
 
-def _digest(key: str) -> bytes:
-    return hashlib.blake2b(key.encode(), digest_size=16).digest()
+def digest(key: str) -> int:
+    return int.from_bytes(hashlib.blake2b(key.encode(), digest_size=14).digest())
+
+
+def _checked(found: Iterable[Found], tally: Tally) -> Iterator[tuple[Entry, Perception]]:
+    for each in found:
+        if isinstance(each, Skipped):
+            tally.skip(each.place, storable(each.reason))
+        elif isinstance(each, Statement):
+            tally.statements.append(each)
+            if len(tally.statements) > MAX_IMPORTED_STATEMENTS:
+                raise InvalidInputError(
+                    f"{tally.name}: One file may hold {MAX_IMPORTED_STATEMENTS:,} anchors and pieces of knowledge. "
+                    "Split it up."
+                )
+        elif perception := _perception(each, tally):
+            yield each, perception
+
+
+def _perception(entry: Entry, tally: Tally) -> Perception | None:
+    if not isinstance(entry.fields, Mapping):
+        raise InvalidInputError(f'{tally.place(entry.place)}: A message must be an object, such as {{"text": "Hi"}}.')
+    fields = {str(name).strip().lower(): value for name, value in entry.fields.items()}
+    if len(tally.unknown_fields) < _UNKNOWN_FIELDS_NAMED:
+        unknown = sorted(storable(name[:40]) for name in fields.keys() - FIELDS)
+        tally.unknown_fields.update(unknown[:_UNKNOWN_FIELDS_NAMED])
+    if isinstance(text := fields.get("text"), str) and not text.strip():
+        tally.skip(entry.place, "messages with an empty text")
+        return None
+    try:
+        return checked_perception(fields)
+    except InvalidInputError as error:
+        raise InvalidInputError(f"{tally.place(entry.place)}: {error}") from None
+
+
+def _with_key(place: str, entry: Entry, perception: Perception) -> Staged:
+    if entry.key:
+        return Staged(place, f"export:{storable(entry.key)}", perception, "reader")
+    if not entry.renamable:
+        return Staged(place, perception.id_key() or perception.content_key(), perception, "native")
+    # No speaker and no seconds: contacts get renamed, and one phone writes seconds where another doesn't.
+    at = perception.at and (perception.at if perception.is_naive else perception.at.astimezone(UTC))
+    minute = at.isoformat(timespec="minutes") if at else ""
+    return Staged(place, f"words:{minute}:{perception.text}", perception, "words")

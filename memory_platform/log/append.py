@@ -78,6 +78,19 @@ def append_one(connection: Connection, persona: UUID, draft: Draft, *, expected_
     return append(connection, persona, [draft], expected_head=expected_head)[0]
 
 
+def seqs_of_keys(connection: Connection, persona: UUID, keys: Sequence[str]) -> dict[str, int]:
+    """The event behind each of these keys that has been used."""
+    rows = connection.execute(
+        """
+        SELECT wanted.place, used.seq FROM unnest(%b::bytea[]) WITH ORDINALITY AS wanted (key, place),
+            LATERAL (SELECT e.persona, e.seq FROM log.event e WHERE e.key = wanted.key OFFSET 0) used
+        WHERE used.persona = %s
+        """,
+        [_unless_empty(_hmacs(connection, persona, list(keys))), persona],
+    )
+    return {keys[place - 1]: seq for place, seq in rows}
+
+
 def lock_stream(connection: Connection, persona: UUID) -> int:
     """Hold off other appends until the transaction ends, and return the head. Never call it under a checkpoint."""
     row = connection.execute(

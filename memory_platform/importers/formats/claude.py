@@ -1,0 +1,64 @@
+"""Claude's conversations.json."""
+
+from collections.abc import Iterator
+
+from memory_platform.importers.formats.titles import titled
+from memory_platform.importers.json_stream import json_records
+from memory_platform.importers.reader import Entry, Found, Reader, Skipped
+from memory_platform.importers.shapes import Record, ShapeError, as_list, as_record, as_records, text_of
+from memory_platform.importers.source import Source
+
+_ROLES = {"human": "user", "user": "user", "assistant": "assistant"}
+_BLOCKS = {"thinking": "reasoning", "tool_use": "tool calls and results", "tool_result": "tool calls and results"}
+
+
+def _read(source: Source) -> Iterator[Found]:
+    for number, (_, record) in enumerate(json_records(source), start=1):
+        with source.at(f"conversation {number}"):
+            yield from _conversation(as_record(record, "A conversation"), f"conversation {number}")
+
+
+def _conversation(conversation: Record, place: str) -> Iterator[Found]:
+    if "chat_messages" not in conversation:
+        raise ShapeError('It has no "chat_messages", so this is not a Claude export. Leave --format out.')
+    messages = as_records(conversation["chat_messages"], '"chat_messages"')
+    title = text_of(conversation, "name")
+    identity = text_of(conversation, "uuid", "created_at") or title
+    abandoned = _abandoned(messages)
+    at = conversation.get("created_at")
+    for number, message in enumerate(messages, start=1):
+        here, id, at = f"{place}, message {number}", text_of(message, "uuid"), message.get("created_at") or at
+        role = _ROLES.get(text_of(message, "sender"))
+        if id in abandoned or not role:
+            yield Skipped(here, "messages on abandoned branches" if role else "system and tool messages")
+            continue
+        blocks = as_records(message.get("content"), '"content"')
+        texts = []
+        for block in blocks:
+            if (kind := text_of(block, "type")) in ("text", "voice_note"):
+                texts.append(text_of(block, "text"))
+            else:
+                yield Skipped(here, _BLOCKS.get(kind, "blocks that are not text"))
+        files = max(len(as_list(message.get(name), f'"{name}"')) for name in ("attachments", "files"))
+        yield from [Skipped(here, "attachments")] * files
+        # Beside blocks, "text" has the reasoning mixed into it.
+        text = "\n\n".join(filter(None, texts)) if blocks else text_of(message, "text")
+        fields = {"text": text, "role": role, "at": at, "id": id, "conversation": titled(title, identity)}
+        yield Entry(here, fields, key=id and f"claude:{identity}:{id}", renamable=True)
+
+
+def _abandoned(messages: list[Record]) -> set[str]:
+    """Newer exports link each message to its parent, and keep edited turns. The last message ends the live branch."""
+    parents = {text_of(message, "uuid"): text_of(message, "parent_message_uuid") for message in messages}
+    if "" in parents or not any(parent in parents for parent in parents.values()):
+        return set()
+    current = max(reversed(messages), key=lambda message: text_of(message, "created_at"))
+    id, root = text_of(current, "uuid"), ""
+    rest = dict(parents)
+    while id in rest:
+        id = root = rest.pop(id)
+    # A chain that breaks off is no proof that the messages before the break were abandoned.
+    return set(rest) if root == parents[text_of(messages[0], "uuid")] else set()
+
+
+READER = Reader("claude", lambda source: "chat_messages" in source.outline, _read)

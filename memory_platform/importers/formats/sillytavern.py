@@ -1,0 +1,40 @@
+"""SillyTavern's chats: a header line, then one message a line. "mes" holds the swipe that was chosen."""
+
+from collections.abc import Iterator
+
+from memory_platform.importers.json_stream import json_records
+from memory_platform.importers.reader import Entry, Found, Reader, Skipped
+from memory_platform.importers.shapes import ShapeError, as_list, as_record, text_of
+from memory_platform.importers.source import Source
+
+_HEADER_FIELDS = frozenset({"chat_metadata", "user_name", "character_name"})
+
+
+def _recognises(source: Source) -> bool:
+    return "chat_metadata" in source.outline or source.outline >= {"mes", "name"}
+
+
+def _read(source: Source) -> Iterator[Found]:
+    for place, record in json_records(source):
+        with source.at(place):
+            message = as_record(record, "A line")
+            if "mes" not in message:
+                if _HEADER_FIELDS.isdisjoint(message):
+                    raise ShapeError('It has no "mes", so it is not a SillyTavern message. Mend or remove it.')
+            elif message.get("is_system"):
+                yield Skipped(place, "system and hidden messages")
+            else:
+                yield from [Skipped(place, "swipes not chosen")] * (len(as_list(message.get("swipes"), '"swipes"')) - 1)
+                # Chats from Chub wrap the text in an object.
+                chosen = message["mes"]
+                fields = {
+                    "text": text_of(chosen, "message") if isinstance(chosen, dict) else text_of(message, "mes"),
+                    "speaker": text_of(message, "name"),
+                    "role": "user" if message.get("is_user") else "assistant",
+                    "at": message.get("send_date") or None,
+                    "conversation": source.title,
+                }
+                yield Entry(place, fields, renamable=True)
+
+
+READER = Reader("sillytavern", _recognises, _read)
