@@ -7,8 +7,9 @@ import os
 import re
 import shutil
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -20,18 +21,14 @@ from numpy.typing import NDArray
 from memory_platform.config import cache_folder
 from memory_platform.errors import ModelError
 from memory_platform.models.hub import download
+from memory_platform.models.text_tokenizer import Input, TextTokenizer, Tokens, write_tokenizer
 
 _log = logging.getLogger(__name__)
 
 # Part of a converted model's folder name. Raise it when the graph changes.
-_FORMAT = 1
+_FORMAT = 2
 _ARCHITECTURES = ("bert", "roberta", "xlm-roberta")
 _MAX_THREADS = 8
-# Far more than any window holds. It spares the tokenizer a megabyte that would be cut anyway.
-_MAX_CHARS = 8_000
-_SURROGATE = re.compile("[\ud800-\udfff]")
-
-Input = str | tuple[str, str]
 
 
 @dataclass(frozen=True)
@@ -52,54 +49,58 @@ class Encoder:
         self._repo = repo
         self._classifier = classifier
         self._loading = threading.Lock()
-        self._loaded: Callable[[Input], NDArray[np.float32]] | None = None
+        self._model: _Model | None = None
 
     def encode(self, inputs: Sequence[Input]) -> NDArray[np.float32]:
         with self._loading:
-            run = self._loaded = self._loaded or _load(_converted(self._repo, self._classifier))
-        if len(inputs) <= 1:
-            return np.array([run(each) for each in inputs], dtype=np.float32)
-        with ThreadPoolExecutor(min(len(inputs), _cores(), _MAX_THREADS)) as pool:
-            return np.stack(list(pool.map(run, inputs)))
+            model = self._model = self._model or _Model(_converted(self._repo, self._classifier))
+        tokens = model.tokenize(inputs)
+        if len(tokens) <= 1:
+            return np.array([model.run(each) for each in tokens], dtype=np.float32)
+        with ThreadPoolExecutor(min(len(tokens), _cores(), _MAX_THREADS)) as pool:
+            return np.stack(list(pool.map(model.run, tokens)))
+
+
+class _Model:
+    def __init__(self, folder: Path) -> None:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 3
+        # Without this, int8 products overflow on x86 processors that lack VNNI.
+        options.add_session_config_entry("session.x64quantprecision", "1")
+        self._folder = folder
+        with self._reading():
+            self._layout = _Layout(**json.loads((folder / "layout.json").read_text()))
+            self._tokenizer = TextTokenizer(folder, self._layout.max_tokens)
+            self._session = onnxruntime.InferenceSession(
+                folder / "model.onnx", options, ["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"]
+            )
+
+    def tokenize(self, inputs: Sequence[Input]) -> list[Tokens]:
+        with self._reading():
+            return self._tokenizer.encode(inputs)
+
+    def run(self, tokens: Tokens) -> NDArray[np.float32]:
+        types = np.minimum(np.array([tokens.types], np.int32), self._layout.token_types - 1)
+        [[output]] = self._session.run(None, {"ids": np.array([tokens.ids], np.int32), "types": types})
+        if output.ndim == 1:
+            return np.array(output)
+        return np.array(output[0] if self._layout.pools_first_token else output.mean(axis=0))
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # Neither library has a base class for its errors.
+            raise ModelError(
+                f"Cannot load the model in {self._folder}: {error}. Delete that folder to have it built again."
+            ) from error
 
 
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def _load(folder: Path) -> Callable[[Input], NDArray[np.float32]]:
-    import onnxruntime
-    from tokenizers import Tokenizer, Truncation
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.log_severity_level = 3
-    # Without this, int8 products overflow on x86 processors that lack VNNI.
-    options.add_session_config_entry("session.x64quantprecision", "1")
-    try:
-        layout = _Layout(**json.loads((folder / "layout.json").read_text()))
-        tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
-        session = onnxruntime.InferenceSession(
-            folder / "model.onnx", options, ["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"]
-        )
-    except Exception as error:  # Neither library has a base class for its errors.
-        raise ModelError(f"Cannot load the model in {folder}: {error}. Delete that folder to rebuild it.") from error
-    truncation = Truncation(max_length=layout.max_tokens)
-
-    def run(text: Input) -> NDArray[np.float32]:
-        clean = _clean(text) if isinstance(text, str) else [_clean(part) for part in text]
-        tokens = tokenizer.encode(clean, encode_special_tokens=True, padding=None, truncation=truncation)
-        types = np.minimum(np.array([tokens.type_ids], dtype=np.int32), layout.token_types - 1)
-        output: NDArray[np.float32] = session.run(None, {"ids": np.array([tokens.ids], np.int32), "types": types})[0][0]
-        if output.ndim == 1:
-            return output
-        return np.array(output[0] if layout.pools_first_token else output.mean(axis=0))
-
-    return run
-
-
-def _clean(text: str) -> str:
-    return _SURROGATE.sub("\ufffd", text[:_MAX_CHARS])
 
 
 def _converted(repo: str, classifier: bool) -> Path:
@@ -136,9 +137,9 @@ def _convert(repo: str, classifier: bool, folder: Path) -> None:
         _log.info("Converting %s for this machine (first use only)", repo)
         draft.mkdir()
         write_graph(checkpoint, architecture, draft / "model.onnx")
+        write_tokenizer(tokenizer, draft)
     except (KeyError, ValueError, SafetensorError) as error:
         raise ModelError(f"Cannot convert {repo}: {error!r}. Its files are damaged; fetch them again.") from error
-    shutil.copyfile(tokenizer, draft / "tokenizer.json")
     (draft / "layout.json").write_text(json.dumps(asdict(layout)))
     draft.rename(folder)
 
