@@ -15,5 +15,6 @@ CREATE TABLE projection.message (
 );
 
 CREATE INDEX message_by_conversation ON projection.message (persona, conversation, at, seq);
+-- Written as an equality, which the planner takes to be rare even without statistics.
 CREATE INDEX message_ever_hidden ON projection.message (persona)
-    WHERE kept_seq IS DISTINCT FROM seq OR retracted_seq IS NOT NULL;
+    WHERE (kept_seq IS DISTINCT FROM seq OR retracted_seq IS NOT NULL)::integer = 1;

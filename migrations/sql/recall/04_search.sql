@@ -27,7 +27,7 @@ BEGIN
     RETURN QUERY
     WITH hidden AS (
         SELECT seq FROM projection.message
-        WHERE persona = target AND (kept_seq IS DISTINCT FROM seq OR retracted_seq IS NOT NULL)
+        WHERE persona = target AND (kept_seq IS DISTINCT FROM seq OR retracted_seq IS NOT NULL)::integer = 1
             AND (kept_seq IS NULL OR retracted_seq IS NOT NULL)
     ), item AS NOT MATERIALIZED (
         SELECT seq, terms FROM projection.recall_item
