@@ -3,15 +3,28 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from memory_platform.memory.recall.entry import PACKED_INTEGER, Entry, unpack_integers
 from memory_platform.memory.recall.postings import Postings
 
 Labels = dict[str | None, int]
+
+# Entries arrive in Postgres' own binary forms, since an object for each value would cost a cold start a second.
+PACKED_ENTRY = np.dtype(
+    [
+        ("seq", ">i8"),
+        ("at_s", ">f8"),
+        ("day", ">i4"),
+        ("self_reference", ">i2"),
+        ("asks", "?"),
+        ("length", ">i4"),
+        ("period_days", ">i4"),
+    ]
+)
+PACKED_INTEGER = np.dtype([("size", ">i4"), ("value", ">i4")])
 
 _LABELLED = ("kind", "conversation", "speaker", "role")
 _COLUMNS: dict[str, type] = {
@@ -25,9 +38,21 @@ _COLUMNS: dict[str, type] = {
 _BYTES_PER_LABEL = 200
 
 
+class EntryGroup(NamedTuple):
+    """Entries that have the same labels, and their terms and periods end to end."""
+
+    kind: str
+    conversation: str | None
+    speaker: str | None
+    role: str | None
+    entries: bytes
+    terms: bytes
+    periods: bytes
+
+
 @dataclass(frozen=True)
 class Catalog:
-    # In the order of the log. The labelled columns hold codes, and code 0 stands for None.
+    # The rows are in no order. The labelled columns hold codes, and code 0 stands for None.
     columns: dict[str, NDArray[Any]] = field(default_factory=lambda: {n: np.empty(0, t) for n, t in _COLUMNS.items()})
     labels: dict[str, Labels] = field(default_factory=lambda: {name: {None: 0} for name in _LABELLED})
     postings: Postings = field(default_factory=Postings)
@@ -40,22 +65,22 @@ class Catalog:
     def __getitem__(self, column: str) -> NDArray[Any]:
         return self.columns[column]
 
-    def extended(self, entries: Sequence[tuple[Any, ...]]) -> Self:
-        """Each tuple has the fields of an Entry."""
-        if not entries:
+    def extended(self, groups: Sequence[EntryGroup]) -> Self:
+        if not groups:
             return self
-        new: dict[str, Any] = dict(zip(Entry._fields, zip(*entries, strict=True), strict=True))
+        entries = np.frombuffer(b"".join(group.entries for group in groups), PACKED_ENTRY)
+        new = {name: entries[name] for name in _COLUMNS if name not in _LABELLED}
+        sizes = [len(group.entries) // PACKED_ENTRY.itemsize for group in groups]
         labels = {name: dict(codes) for name, codes in self.labels.items()}
         for name, codes in labels.items():
-            new[name] = [codes.setdefault(label, len(codes)) for label in new[name]]
+            new[name] = np.repeat([codes.setdefault(getattr(group, name), len(codes)) for group in groups], sizes)
         rows = np.arange(len(self), len(self) + len(entries))
-        term_ids, new["length"] = _unpacked(new["terms"])
-        days, day_counts = _unpacked(new["periods"])
+        days = _integers(group.periods for group in groups).reshape(-1, 2)
         return type(self)(
-            {name: np.concatenate([old, np.array(new[name], old.dtype)]) for name, old in self.columns.items()},
+            {name: np.concatenate([old, new[name].astype(old.dtype)]) for name, old in self.columns.items()},
             labels,
-            self.postings.extended(term_ids, rows.repeat(new["length"])),
-            np.concatenate([self.periods, np.column_stack([rows.repeat(day_counts // 2), days.reshape(-1, 2)])]),
+            self.postings.extended(_integers(group.terms for group in groups), rows.repeat(entries["length"])),
+            np.concatenate([self.periods, np.column_stack([rows.repeat(entries["period_days"] // 2), days])]),
         )
 
     def labelled(self, column: str, wanted: Iterable[str | None]) -> NDArray[np.bool_]:
@@ -73,7 +98,7 @@ class Catalog:
     @cached_property
     def spoken_order(self) -> NDArray[np.int64]:
         """The rows by conversation, and within one by time, which an import need not have followed."""
-        return np.lexsort((self["at_s"], self["conversation"]))
+        return np.lexsort((self["seq"], self["at_s"], self["conversation"]))
 
     @property
     def nbytes(self) -> int:
@@ -82,7 +107,5 @@ class Catalog:
         return columns + labels + self.postings.nbytes + self.periods.nbytes
 
 
-def _unpacked(arrays: Sequence[bytes]) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
-    """All the values in one array, and how many came from each."""
-    sizes = np.fromiter(map(len, arrays), np.int64, len(arrays))
-    return unpack_integers(b"".join(arrays)), sizes // PACKED_INTEGER.itemsize
+def _integers(arrays: Iterable[bytes]) -> NDArray[np.int32]:
+    return np.frombuffer(b"".join(arrays), PACKED_INTEGER)["value"].astype(np.int32)

@@ -1,10 +1,8 @@
 """What ranking needs to know of one memory. It holds none of the text."""
 
 import re
+from datetime import datetime
 from typing import NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
 
 from memory_platform.memory.text.terms import term_id, terms
 from memory_platform.memory.text.times import named_periods
@@ -14,13 +12,11 @@ _FIRST_PERSON = re.compile(r"\b(?:i|me|my|we|our)\b|我")
 _SECOND_PERSON = re.compile(r"\b(?:you|your)\b|[你您妳]")
 _ENDS_IN_A_QUESTION = re.compile(r"[?？]\W*\Z")
 _ENDING_CHARS = 20
-# An element of an integer array as Postgres sends it. Numpy reads millions at once, where lists would take seconds.
-PACKED_INTEGER = np.dtype([("size", ">i4"), ("value", ">i4")])
 
 
 class Entry(NamedTuple):
     seq: int
-    at_s: float
+    at: datetime
     kind: str
     conversation: str | None
     speaker: str | None
@@ -30,9 +26,9 @@ class Entry(NamedTuple):
     # In hundredths, from -100 if it is all about the listener to 100 if it is all about the speaker.
     self_reference: int
     asks: bool
-    # These two are packed integers: the term ids, and the first and last day of each period that the text names.
-    terms: bytes
-    periods: bytes
+    terms: list[int]
+    # The first and last day of each period that the text names.
+    periods: list[int]
 
 
 def entry_of(memory: Memory) -> Entry:
@@ -41,7 +37,7 @@ def entry_of(memory: Memory) -> Entry:
     days = [day.toordinal() for period in named_periods(memory.text, memory.at.date()) for day in period]
     return Entry(
         seq=memory.seq,
-        at_s=memory.at.timestamp(),
+        at=memory.at,
         kind=memory.kind,
         conversation=memory.conversation,
         speaker=memory.speaker,
@@ -49,16 +45,6 @@ def entry_of(memory: Memory) -> Entry:
         day=memory.at.toordinal(),
         self_reference=100 * (first - second) // (first + second + 1),
         asks=bool(_ENDS_IN_A_QUESTION.search(memory.text.rstrip()[-_ENDING_CHARS:])),
-        terms=_pack_integers([term_id(term) for term in terms(memory.text)]),
-        periods=_pack_integers(days),
+        terms=[term_id(term) for term in terms(memory.text)],
+        periods=days,
     )
-
-
-def unpack_integers(packed: bytes) -> NDArray[np.int32]:
-    return np.frombuffer(packed, PACKED_INTEGER)["value"].astype(np.int32)
-
-
-def _pack_integers(values: list[int]) -> bytes:
-    packed = np.zeros(len(values), PACKED_INTEGER)
-    packed["value"] = values
-    return packed.tobytes()

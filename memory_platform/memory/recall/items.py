@@ -5,8 +5,8 @@ from uuid import UUID
 
 from memory_platform.log.event import Event
 from memory_platform.memory.items import ITEM_TYPES, memory_of
-from memory_platform.memory.recall.catalog import Catalog
-from memory_platform.memory.recall.entry import entry_of, unpack_integers
+from memory_platform.memory.recall.catalog import Catalog, EntryGroup
+from memory_platform.memory.recall.entry import entry_of
 from memory_platform.projection.kinds import Projector
 from memory_platform.projection.rows import insert_rows
 from memory_platform.schemas.recall import RecallItemRow
@@ -14,13 +14,19 @@ from memory_platform.services.database import Connection
 
 _PAGE_EVENTS = 25_000
 
-# The fields of an Entry. An array's elements follow a header of 20 bytes.
-_ENTRIES = """
-    SELECT seq, date_part('epoch', at), kind, conversation, speaker, role, day, self_reference, asks,
-        substr(array_send(terms), 21), substr(array_send(periods), 21)
+# An array's elements follow a header of 20 bytes. Groups are also cut by size, as a value can hold only 1 GB.
+_ENTRY_GROUPS = """
+    SELECT kind, conversation, speaker, role,
+        string_agg(
+            int8send(seq) || float8send(date_part('epoch', at)) || int4send(day) || int2send(self_reference)
+            || boolsend(asks) || int4send(cardinality(terms)) || int4send(cardinality(periods)),
+            ''
+        ),
+        string_agg(substr(array_send(terms), 21), ''),
+        string_agg(substr(array_send(periods), 21), '')
     FROM projection.recall_item
     WHERE persona = %s AND seq > %s AND seq <= %s
-    ORDER BY seq
+    GROUP BY kind, conversation, speaker, role, seq / 100
 """
 
 
@@ -28,7 +34,7 @@ def load_catalog(connection: Connection, persona: UUID, catalog: Catalog, after:
     """`catalog`, extended by the entries between these positions."""
     for start in range(after, through, _PAGE_EVENTS):
         page = [persona, start, min(start + _PAGE_EVENTS, through)]
-        catalog = catalog.extended(connection.execute(_ENTRIES, page, binary=True).fetchall())
+        catalog = catalog.extended([EntryGroup(*row) for row in connection.execute(_ENTRY_GROUPS, page, binary=True)])
     return catalog
 
 
@@ -36,12 +42,12 @@ def _fold(connection: Connection, persona: UUID, events: Sequence[Event]) -> Non
     rows = []
     for memory in filter(None, map(memory_of, events)):
         entry = entry_of(memory)
-        rows.append(entry._asdict() | {"at": memory.at, "terms": _array(entry.terms), "periods": _array(entry.periods)})
+        rows.append(entry._asdict() | {"terms": _array(entry.terms), "periods": _array(entry.periods)})
     insert_rows(connection, RecallItemRow, persona, rows)
 
 
-def _array(packed: bytes) -> str:
-    return "{" + ",".join(map(str, unpack_integers(packed).tolist())) + "}"
+def _array(values: list[int]) -> str:
+    return "{" + ",".join(map(str, values)) + "}"
 
 
 RECALL_ITEMS = Projector(name="recall", version=1, types=ITEM_TYPES, tables=(RecallItemRow,), fold=_fold)

@@ -39,6 +39,7 @@ _USUAL_VALUES = 5
 class Ranking:
     """Each array has a value for each place of the timeline."""
 
+    seqs: NDArray[np.int64]
     parts: Parts
     # By the query's filters.
     allowed: NDArray[np.bool_]
@@ -49,17 +50,17 @@ class Ranking:
         return sum(self.parts.values(), np.zeros(len(self.allowed), np.float32))
 
     def best(self, count: int) -> list[int]:
-        """Of two that tie, the later place comes first, so that a repeated remark is recalled at its latest."""
+        """Of two that tie, the later in the log comes first, so that a repeated remark is recalled at its latest."""
         places = np.flatnonzero(self.allowed & self.relevant)
         if len(places) > count:
             places = places[self.scores[places] >= np.partition(self.scores[places], -count)[-count]]
-        return [int(place) for place in places[np.argsort(self.scores[places], kind="stable")[::-1][:count]]]
+        return [int(place) for place in places[np.lexsort((self.seqs[places], self.scores[places]))[::-1][:count]]]
 
     def why(self, place: int) -> dict[str, float]:
         return {name: part for name, values in self.parts.items() if (part := round(float(values[place]), 3))}
 
     def adding(self, name: str, gains: Scores, now_relevant: NDArray[np.bool_] | bool = False) -> Self:
-        return type(self)(self.parts | {name: gains}, self.allowed, self.relevant | now_relevant)
+        return type(self)(self.seqs, self.parts | {name: gains}, self.allowed, self.relevant | now_relevant)
 
 
 def score_parts(signals: Signals) -> Parts:

@@ -72,7 +72,8 @@ class Recall:
             similarity = _Similarity()
             notes.append(f"Recalled by words alone. {error}")
         signals = measure(question, timeline, similarity.vectors.best_by_memory(similarity.cosines, timeline["seq"]))
-        ranking = Ranking(score_parts(signals), allowed, relevant(signals, allowed, similarity.chance_cosine))
+        related = relevant(signals, allowed, similarity.chance_cosine)
+        ranking = Ranking(timeline["seq"], score_parts(signals), allowed, related)
         memories_at = _Reader(self._database, persona, signals, similarity).memories_at
         if query.deep and ranking.relevant.any():
             ranking, left_out = self._deep.refine(query.text, signals, ranking, memories_at)

@@ -5,10 +5,11 @@ from itertools import pairwise
 from uuid import uuid4
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memory_platform.memory.recall.catalog import Catalog
+from memory_platform.memory.recall.catalog import PACKED_ENTRY, PACKED_INTEGER, Catalog, EntryGroup
 from memory_platform.memory.recall.entry import entry_of
 from memory_platform.memory.recall.question import read_question
 from memory_platform.memory.recall.ranking import score_parts
@@ -23,9 +24,19 @@ TEXTS = st.lists(st.sampled_from(["cat", "kayak", "I", "you?", "yesterday", "猫
 MESSAGES = st.lists(st.tuples(TEXTS, st.sampled_from(["a", "b", None]), st.integers(0, 99)), min_size=1, max_size=20)
 
 
+def packed(entry):
+    fields = (entry.seq, entry.at.timestamp(), entry.day, entry.self_reference, entry.asks)
+    arrays = (entry.terms, entry.periods)
+    return EntryGroup(
+        *(entry.kind, entry.conversation, entry.speaker, entry.role),
+        np.array([(*fields, *map(len, arrays))], PACKED_ENTRY).tobytes(),
+        *(np.array([(4, value) for value in values], PACKED_INTEGER).tobytes() for values in arrays),
+    )
+
+
 def entries(messages):
     return [
-        entry_of(Memory(seq, None, "message", conversation, "Ana", "user", START + timedelta(hours=hour), text))
+        packed(entry_of(Memory(seq, None, "message", conversation, "Ana", "user", START + timedelta(hours=hour), text)))
         for seq, (text, conversation, hour) in enumerate(messages, 1)
     ]
 
@@ -44,7 +55,7 @@ def test_scores_are_finite_and_the_same_however_the_catalog_was_loaded(messages,
         piecemeal = piecemeal.extended(all_entries[start:end])
     visible = np.ones(len(messages), bool)
     expected = scores(Catalog().extended(all_entries), visible, query)
-    assert scores(piecemeal, visible, query) == expected
+    assert scores(piecemeal, visible, query) == pytest.approx(expected, abs=1e-3)
     assert np.isfinite(list(expected.values())).all()
 
 
@@ -52,7 +63,7 @@ def test_scores_are_finite_and_the_same_however_the_catalog_was_loaded(messages,
 def test_a_hidden_memory_changes_no_score(messages, hidden, query):
     messages = [(text, conversation and "a", hour) for text, conversation, hour in messages]
     catalog = Catalog().extended(entries(messages))
-    without = Catalog().extended([entry for entry in entries(messages) if entry.seq not in hidden])
+    without = Catalog().extended([entry for seq, entry in enumerate(entries(messages), 1) if seq not in hidden])
     expected = scores(without, np.ones(len(without), bool), query)
     actual = scores(catalog, ~np.isin(catalog["seq"], list(hidden)), query)
     np.testing.assert_allclose([actual[seq] for seq in expected], list(expected.values()), atol=1e-3)
