@@ -28,6 +28,7 @@ _REQUEST = re.compile(
 )
 _ABOUT_THE_ASSISTANT = re.compile(r"\b(?:you|your|yours|our (?:\w+ )?(?:chat|conversation|discussion|talk))\b|[你您]")
 _ABOUT_THE_USER = re.compile(r"\b(?:i|my|mine)\b|我")
+_GREETINGS = ("", "hi", "hey", "hello", "ok", "so", "你好", "嗨", "喂")
 # What someone wants to hear again may well have been the assistant's.
 _REMINDER = re.compile(r"\bremind me\b|\bagain\W*$|再[说讲告]")
 _WANTS_A_TIME = re.compile(
@@ -118,5 +119,5 @@ def _name_pattern(form: str) -> str:
 def _is_addressed(text: str, name: re.Match[str]) -> bool:
     """As in "Mira, where did I park?" and "Where did I park, Mira?"."""
     before, after = text[: name.start()].strip(), text[name.end() :].strip()
-    opens = len(before) <= len("hello") and after.startswith((",", "，", "!", "！"))
+    opens = before.lower().rstrip(",，") in _GREETINGS and after.startswith((",", "，", "!", "！"))
     return opens or (before.endswith((",", "，")) and not after.strip("?？.。!！"))

@@ -25,9 +25,10 @@ _IN_THE_PERIOD = 0.6
 def relevant(signals: Signals, allowed: NDArray[np.bool_], chance_cosine: float) -> NDArray[np.bool_]:
     """Those of the allowed places. `chance_cosine` is what the embedder gives for two unrelated sentences."""
     question, timeline = signals.question, signals.timeline
-    if not question.topic and (question.periods or question.speakers):
-        in_period = signals.time > _IN_THE_PERIOD if question.periods else signals.speaker > 0
-        return allowed & (in_period | (signals.words.coverage > 0))
+    if not question.topic and question.periods:
+        return allowed & (signals.time > _IN_THE_PERIOD)
+    if not question.topic and question.speakers:
+        return allowed & ((signals.speaker > 0) | (signals.words.own > 0))
     evidence = _evidence(signals, chance_cosine)
     # An answer such as "Tuesday, I think" bears on whatever the message before it asked.
     speakers = timeline["speaker"]

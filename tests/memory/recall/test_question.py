@@ -19,6 +19,7 @@ def read(text):
         ("Is a banana beneficial?", []),
         ("Will it rain when we will leave?", []),
         ("Where does Will work?", ["Will"]),
+        ("Did Ben, or anyone, call?", ["Ben"]),
         ("Mira, where did I park?", []),
         ("Where did Ben park, Mira?", ["Ben"]),
         ("陈小雨的猫叫什么？", ["陳小雨"]),

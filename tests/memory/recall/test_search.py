@@ -58,6 +58,13 @@ def test_a_persona_with_one_message_finds_it_by_meaning_and_only_when_asked(pers
     assert persona.recall("When does the ferry leave?") == []
 
 
+def test_asking_only_who_someone_is_finds_what_they_said_and_what_was_said_of_them(persona):
+    persona.perceive("I teach welding.", speaker="Carol", conversation="a")
+    persona.perceive("Carol is my cousin.", speaker="Ana", conversation="b")
+    persona.perceive("It rained all week.", speaker="Ana", conversation="c")
+    assert {memory.conversation for memory in persona.recall("Who is Carol?")} == {"a", "b"}
+
+
 def test_the_reasons_add_up_to_the_score(life):
     [best, *_] = life.recall("What did Ana buy in March?", now=NOW)
     assert min(best.why[name] for name in ("words", "meaning", "speaker", "time")) > 0
