@@ -1,6 +1,7 @@
 """Finds the files to read in what the user named: a file, a zip or a folder."""
 
 import re
+import tempfile
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -29,9 +30,13 @@ class Contents(NamedTuple):
 
 
 @contextmanager
-def contents_of(path: Path) -> Iterator[Contents]:
+def contents_of(path: Path, scratch_folder: Path) -> Iterator[Contents]:
     if path.is_dir():
         yield _in_folder(path)
+        return
+    if path.is_fifo():
+        with tempfile.NamedTemporaryFile(dir=scratch_folder) as copy:
+            yield Contents([_within_limit(_from_pipe(path, copy))], [])
         return
     source = _on_disk(path)
     if not source.start.startswith((b"PK\3\4", b"PK\5\6")):
@@ -51,8 +56,17 @@ def _on_disk(path: Path) -> Source:
     except (OSError, ValueError) as error:
         raise InvalidInputError(f"Cannot read {path}: {getattr(error, 'strerror', error)}. Check the path.") from None
     if not path.is_file():
-        raise InvalidInputError(f"{path} is a pipe or a device, which can't be read twice. Save it to a file first.")
+        raise InvalidInputError(f"{path} is a device or a socket. Name a file, a zip or a folder.")
     return Source(str(path), _title(path, path.absolute().parent.name), size, lambda: path.open("rb"))
+
+
+def _from_pipe(path: Path, copy: IO[bytes]) -> Source:
+    """A file is read more than once, and a pipe can't be."""
+    with path.open("rb") as pipe:
+        while copy.tell() <= MAX_FILE_BYTES and (chunk := pipe.read(1 << 20)):
+            copy.write(chunk)
+    copy.flush()
+    return Source(str(path), path.stem, copy.tell(), lambda: Path(copy.name).open("rb"))
 
 
 def _within_limit(source: Source) -> Source:

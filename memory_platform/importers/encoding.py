@@ -19,6 +19,8 @@ _BEYOND_ASCII = re.compile("[^\x00-\x7f]")
 _UNDECODED = re.compile("[\ud800-\udfff]")
 # Western letters, punctuation, Chinese and Japanese, and emoji.
 _PLAUSIBLE = re.compile("[\xc0-\xff\u2000-\u27bf\u3000-\u9fff\uff00-\uffef\U0001f000-\U0001faff]")
+# Accented letters and emoji: GB18030 spells them with bytes that Western text doesn't put together.
+_NEVER_BY_CHANCE = re.compile("[\xa1-\u024f\U0001f000-\U0001faff]")
 
 
 def encoding_named(name: str) -> str:
@@ -61,6 +63,6 @@ def _is_chinese(sample: bytes) -> bool:
     """
     text = sample.decode("gb18030", "replace")
     wide = "".join(_BEYOND_ASCII.findall(text))
-    common = len(wide.encode("gb2312", "ignore")) // 2 + sum(character > "\uffff" for character in wide)
-    inside_words = len(re.findall("[a-z][^\x00-\x7f][a-z]", text))
+    common = len(wide.encode("gb2312", "ignore")) // 2 + len(_NEVER_BY_CHANCE.findall(wide))
+    inside_words = len(re.findall("[a-z][\u4e00-\u9fff][a-z]", text))
     return 20 * text.count("\ufffd") <= len(wide) and 3 * (common - inside_words) > len(wide)

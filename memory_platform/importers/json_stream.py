@@ -79,7 +79,8 @@ class JsonStream:
                     raise self._invalid(error.msg, error.pos) from None
                 if self._read_more():
                     continue
-                is_cut = error.msg.startswith("Unterminated") or not self._text.rstrip().endswith(("]", "}"))
+                rest = self._text[error.pos :].rstrip()
+                is_cut = error.msg.startswith("Unterminated") or not rest.endswith(("]", "}"))
                 raise (self._refusal(_CUT_SHORT) if is_cut else self._invalid(error.msg, error.pos)) from None
             except (RecursionError, ValueError) as error:
                 raise self._refusal(_beyond_the_decoder(error)) from None
@@ -167,12 +168,14 @@ class JsonStream:
 
 
 def _is_json_lines(source: Source) -> bool:
-    first, newline, rest = source.head.lstrip().partition("\n")
-    if first.startswith("[") or first.strip() == "{":
-        return False
-    if source.suffix in (".jsonl", ".ndjson"):
+    first, _, rest = source.head.strip().partition("\n")
+    first = first.rstrip()
+    if rest and first[:1] + first[-1:] in ("{}", "[]"):
         return True
-    return bool(newline) and rest.lstrip().startswith("{") and not first.rstrip().endswith(("[", ","))
+    if first.startswith("[") or first == "{":
+        return False
+    # The first line may be the broken one.
+    return source.suffix in (".jsonl", ".ndjson") or (rest.lstrip().startswith("{") and not first.endswith(("[", ",")))
 
 
 def _is_too_deep(value: object, depth: int = 0) -> bool:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from uuid import UUID
 
 from memory_platform.importers.staging import Staged, Staging
@@ -13,6 +14,7 @@ from memory_platform.schemas.events import MessagePerceived
 from memory_platform.services.database import Connection
 
 _CONVINCING_RUN = 3
+_CANDIDATES_TRIED = 8
 
 
 @dataclass
@@ -48,7 +50,7 @@ def matched_batches(connection: Connection, persona: UUID, staging: Staging, fil
         for each in batch:
             name = names.get(each.perception.conversation, each.perception.conversation)
             is_taken = each.basis == "words" and owners.setdefault(each.key, name) != name
-            key = f"in:{len(name)}:{name}{each.key}" if is_taken else each.key
+            key = _key_within(name, each) if is_taken else each.key
             matched.setdefault(key, each._replace(key=key, perception=each.perception._replace(conversation=name)))
         yield list(matched.values())
 
@@ -58,6 +60,10 @@ def stored_messages(connection: Connection, persona: UUID, keys: list[str]) -> d
     seqs = seqs_of_keys(connection, persona, keys) if keys else {}
     events = read.by_seq(connection, persona, list(seqs.values())) if seqs else {}
     return {key: events[seq].body(MessagePerceived) for key, seq in seqs.items()}
+
+
+def _key_within(conversation: str, staged: Staged) -> str:
+    return f"in:{len(conversation)}:{conversation}{staged.key}"
 
 
 def _earlier_names(connection: Connection, persona: UUID, staging: Staging, file: Tally) -> dict[str, str]:
@@ -70,6 +76,16 @@ def _earlier_names(connection: Connection, persona: UUID, staging: Staging, file
             lengths[name] += 1
             if message := stored.get(each.key):
                 overlaps[name][message.conversation].add(each, lengths[name])
+        # A message that another chat had first is under its second key, which needs a name to be looked up.
+        second_keys = {
+            _key_within(earlier, each): overlap
+            for each in batch
+            if each.basis == "words" and (message := stored.get(each.key))
+            for earlier, overlap in islice(overlaps[each.perception.conversation].items(), _CANDIDATES_TRIED)
+            if earlier != message.conversation
+        }
+        for key in seqs_of_keys(connection, persona, list(second_keys)) if second_keys else ():
+            second_keys[key].count += 1
     names = {}
     for name, candidates in overlaps.items():
         likely = [

@@ -44,7 +44,7 @@ def stage_files(
 ) -> None:
     reading = _Reading(staging, choices, on_progress or (lambda stage, done, total: None))
     for path in paths:
-        with contents_of(path) as contents:
+        with contents_of(path, staging.scratch_folder) as contents:
             reading.add(path, contents)
     if not any(file.count or file.statements for file in staging.files):
         reasons = {reason for file in staging.files for reason in file.skipped}

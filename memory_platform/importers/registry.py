@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from functools import cache
 from importlib.metadata import entry_points
 
 from memory_platform.errors import InvalidInputError, MemoryPlatformError
@@ -59,7 +60,9 @@ def names_of(readers: list[Reader]) -> str:
     return ", ".join(sorted({reader.name for reader in readers}))
 
 
-def _plugins() -> Iterator[Reader]:
+@cache
+def _plugins() -> list[Reader]:
+    plugins = []
     for point in entry_points(group=PLUGIN_GROUP):
         try:
             reader = point.load()
@@ -68,7 +71,8 @@ def _plugins() -> Iterator[Reader]:
         except Exception as error:
             logger.warning('The reader plugin "%s" did not load (%s). Update or uninstall it.', point.name, error)
         else:
-            yield _guarded(reader)
+            plugins.append(_guarded(reader))
+    return plugins
 
 
 def _guarded(plugin: Reader) -> Reader:

@@ -36,6 +36,7 @@ class Staged(NamedTuple):
 
 class Staging:
     def __init__(self, scratch_folder: Path) -> None:
+        self.scratch_folder = scratch_folder
         self.files: list[Tally] = []
         self.count = 0
         self.notes: list[str] = []

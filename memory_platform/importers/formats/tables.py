@@ -6,7 +6,7 @@ from memory_platform.importers.columns import entry_from_row, match_columns, pla
 from memory_platform.importers.json_outline import looks_like_json
 from memory_platform.importers.json_stream import json_records
 from memory_platform.importers.reader import Entry, Found, Reader, Skipped
-from memory_platform.importers.shapes import Record
+from memory_platform.importers.shapes import Record, text_of
 from memory_platform.importers.source import Source
 from memory_platform.importers.table import Header, find_header, require_cells, table_rows
 
@@ -17,7 +17,7 @@ def _is_native(source: Source) -> bool:
 
 
 def _read_native(source: Source) -> Iterator[Found]:
-    for place, record in _rows(source):
+    for place, record in json_records(source):
         yield Entry(place, record)
 
 
@@ -45,13 +45,19 @@ def _read_json(source: Source) -> Iterator[Found]:
 
 
 def _rows(source: Source) -> Iterator[tuple[str, object]]:
-    """Opens up an object that only wraps a list of messages, such as {"data": [...]}."""
+    """Opens up an object that wraps a list of messages, such as {"title": …, "messages": […]}."""
     for place, record in json_records(source):
-        lists = [value for value in record.values() if _holds_messages(value, source)] if type(record) is dict else []
-        if len(lists) == 1 and isinstance(record, dict) and "text" not in match_columns(record, source.columns):
-            yield from ((f"{place}, message {number}", each) for number, each in enumerate(lists[0], start=1))
-        else:
+        wrapper = record if isinstance(record, dict) and "text" not in match_columns(record, source.columns) else {}
+        lists = [value for value in wrapper.values() if _holds_messages(value, source)]
+        if len(lists) != 1:
             yield place, record
+            continue
+        with source.at(place):
+            conversation = text_of(wrapper, "conversation_id", "id", "title", "name")[:200]
+        for number, each in enumerate(lists[0], start=1):
+            lacks_one = isinstance(each, dict) and "conversation" not in match_columns(each, source.columns)
+            extra = {"conversation": conversation} if conversation and lacks_one else None
+            yield f"{place}, message {number}", each | extra if extra else each
 
 
 def _holds_messages(value: object, source: Source) -> bool:

@@ -32,7 +32,7 @@ def _descriptions(source: Source) -> dict[str, Record]:
     descriptions: dict[str, Record] = {}
     before, messages, _ = source.head.partition('"messages"')
     described = before[before.rfind("{") :]
-    if messages and not ('"name"' in described and '"id"' in described):
+    if messages and not ('"type"' in described and '"id"' in described):
         for _found in _chat(source, JsonStream(source), "", descriptions):
             pass
     return descriptions
