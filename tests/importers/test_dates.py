@@ -1,0 +1,76 @@
+import pytest
+
+
+@pytest.fixture
+def table(write):
+    return lambda *times: write("a.csv", "at,text\n" + "".join(f'"{time}",said\n' for time in times))
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "2021-03-14 21:05",
+        "2021-03-14t21:05:00z",
+        "2021-03-14 21:05:00 UTC",
+        "2021/3/14 9:05 PM",
+        "2021. 3. 14. 21:05",
+        "14/03/2021 21:05",
+        "3/14/21 9:05:00 pm",
+        "14.03.2021, 21.05",
+        "14-Mar-21 21:05",
+        "March 14th, 2021 at 9:05 p.m.",
+        "Sun, 14 Mar 2021 21:05:00 +0000",
+        "Sun Mar 14 21:05:00 2021",
+        "Sun Mar 14 2021 21:05:00 GMT+0000 (Coordinated Universal Time)",
+        "14. März 2021 21:05",
+        "14 de marzo de 2021 21:05",
+        "2021年3月14日 21时05分",
+        "２０２１/３/１４ 下午9:05",
+        "20210314210500",
+        "1615755900",
+        "1615755900000",
+        "1615755900000000",
+        "44269.8784722",
+    ],
+)
+def test_a_time_is_read_in_any_usual_spelling(read, table, spelling):
+    assert read(table(spelling)).times == ["2021-03-14T21:05:00+00:00"]
+
+
+def test_twelve_o_clock_and_offsets_are_read_right(read, table):
+    assert read(table("3/14/21 12:05 AM", "3/14/21 12:05 PM", "14 Mar 2021 9pm -05:30")).times == [
+        "2021-03-14T00:05:00+00:00",
+        "2021-03-14T12:05:00+00:00",
+        "2021-03-14T21:00:00-05:30",
+    ]
+
+
+@pytest.mark.parametrize(
+    "time", ["4821", "March 14", "21:05", "31/02/2021", "2021-03-14 25:00", "14 Mar 2021 21:05 CST", "1.6E+09", "soon"]
+)
+def test_what_is_not_surely_a_time_is_refused_and_not_guessed(refusal, table, time):
+    assert f"line 3: Cannot read the time {time!r}" in refusal(table("2021-03-14", time))
+
+
+@pytest.mark.parametrize(("later", "first"), [("14/03/2021", "2021-03-02"), ("03/14/2021", "2021-02-03")])
+def test_one_late_date_settles_the_order_of_the_whole_file(read, table, later, first):
+    result = read(table(*["02/03/2021"] * 1_500, later))
+    assert (len(result.times), {time[:10] for time in result.times[:-1]}) == (1_501, {first})
+
+
+def test_an_ambiguous_file_stops_and_names_the_option(read, refusal, write):
+    path = write("chat.txt", "01/01/21, 09:00 - Ana: Hi\n02/03/21, 09:30 - Ben: Hi\n")
+    assert "line 2: The date '02/03/21, 09:30'" in refusal(path)
+    assert "--date-order dmy or --date-order mdy" in refusal(path)
+    assert read(path, date_order="mdy").times[1] == "2021-02-03T09:30:00+00:00"
+
+
+def test_dates_that_may_start_with_a_short_year_stop_too(read, refusal, table):
+    path = table("21/03/01", "21/03/02", "21/03/05")
+    assert "--date-order ymd" in refusal(path)
+    assert read(path, date_order="ymd").times[2].startswith("2021-03-05")
+
+
+def test_dates_that_contradict_each_other_or_the_option_are_refused(refusal, table):
+    assert "line 3: The date '03/15/2021' doesn't fit" in refusal(table("14/03/2021", "03/15/2021"))
+    assert "doesn't fit --date-order mdy" in refusal(table("14/03/2021"), date_order="mdy")
