@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 
 from memory_platform.errors import InvalidInputError
-from memory_platform.importers.shapes import TOO_DEEP, ShapeError
+from memory_platform.importers.shapes import TOO_DEEP, Record, ShapeError, as_record
 from memory_platform.importers.source import Source
 from memory_platform.schemas.limits import MAX_JSON_DEPTH, MAX_RECORD_CHARS
 
@@ -17,6 +17,7 @@ _DECODER = json.JSONDecoder(strict=False)
 _SPACE = re.compile(r"\s*")
 # A value that is cut off fails this near to the cut, unless it is a string.
 _LONGEST_TOKEN = 32
+_WHOLE_CHARS = 2_000_000
 _CUT_SHORT = "The file is cut short: its JSON never closes. Download or export it again."
 
 
@@ -46,12 +47,22 @@ def json_records(source: Source) -> Iterator[tuple[str, object]]:
             yield stream.place(), stream.value()
 
 
+def json_objects(source: Source, what: str) -> Iterator[tuple[str, Record]]:
+    """Numbered, as in "conversation 3". Each is emptied once the next is asked for, so two are never held."""
+    for number, (_, value) in enumerate(json_records(source), start=1):
+        place = f"{what} {number}"
+        with source.at(place):
+            record = as_record(value, f"A {what}")
+        yield place, record
+        record.clear()
+
+
 class JsonStream:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._chunks = source.chunks()
         self._text = ""
-        self._at = 0
+        self._at = self._chars_dropped = 0
         # The line of the character at `_counted`.
         self._line, self._counted = 1, 0
         self._depth = 0
@@ -77,6 +88,8 @@ class JsonStream:
             except json.JSONDecodeError as error:
                 if not error.msg.startswith("Unterminated") and error.pos < len(self._text) - _LONGEST_TOKEN:
                     raise self._invalid(error.msg, error.pos) from None
+                if len(self._text) - self._at > _WHOLE_CHARS and self._text[self._at] in "[{":
+                    break
                 if self._read_more():
                     continue
                 rest = self._text[error.pos :].rstrip()
@@ -91,6 +104,7 @@ class JsonStream:
                 raise self._refusal(TOO_DEEP)
             self._at = end
             return value
+        return self._in_pieces()
 
     def elements(self) -> Iterator[int]:
         """Stops before each element of a list, which the caller must then take."""
@@ -108,9 +122,28 @@ class JsonStream:
         if self.peek():
             raise self._invalid("more follows its end", self._at)
 
+    def _in_pieces(self) -> object:
+        """Builds a long list or object without holding its text as well."""
+        start = self._chars_dropped + self._at
+
+        def piece() -> object:
+            value = self.value()
+            self._check_length(self._chars_dropped + self._at - start)
+            return value
+
+        if self.peek() == "[":
+            return [piece() for _ in self.elements()]
+        return {name: piece() for name in self.fields()}
+
+    def _check_length(self, chars: int) -> None:
+        if chars > MAX_RECORD_CHARS:
+            raise self._refusal(f"A record here is over the limit of {MAX_RECORD_CHARS:,} characters. Remove it.")
+
     def _inside(self, opening: str, closing: str) -> Iterator[int]:
         self._expect(opening)
         self._depth += 1
+        if self._depth > MAX_JSON_DEPTH:
+            raise self._refusal(TOO_DEEP)
         number = 0
         while self.peek() != closing:
             if number:
@@ -128,8 +161,7 @@ class JsonStream:
     def _read_more(self) -> bool:
         """Doubles what is held, so that a long record is parsed only a few times over."""
         held = len(self._text) - self._at
-        if held > MAX_RECORD_CHARS:
-            raise self._refusal(f"This record is over the limit of {MAX_RECORD_CHARS:,} characters. Remove it.")
+        self._check_length(held)
         pieces, added = [], 0
         for chunk in self._chunks:
             pieces.append(chunk)
@@ -138,6 +170,7 @@ class JsonStream:
                 break
         if pieces:
             self._line_at(self._at)
+            self._chars_dropped += self._at
             self._text = "".join([self._text[self._at :], *pieces])
             self._at = self._counted = 0
         return bool(pieces)

@@ -35,9 +35,10 @@ def record_statements(connection: Connection, persona: UUID, statements: Sequenc
 def _portray(connection: Connection, persona: UUID, parts: dict[UUID, str]) -> list[str]:
     whole = "\n\n".join(parts.values())
     portrait = whole[:MAX_IDENTITY_CHARS].strip()
-    if identity := read_settings(connection, persona).identity:
+    settings = read_settings(connection, persona)
+    if settings.identity:
         kept = "The identity setting was already set, and is kept. Change it with: memory-platform persona set identity"
-        return [] if identity == portrait else [kept]
+        return [] if settings.identity == portrait else [kept]
     # With the anchors as its sources, erasing one of them erases this copy too.
     draft = Draft(SettingChanged(key="identity", value=portrait), key=f"portrait:{portrait}", sources=list(parts))
     try:
@@ -47,7 +48,13 @@ def _portray(connection: Connection, persona: UUID, parts: dict[UUID, str]) -> l
     except FallenSourceError:
         return []
     cut = f", cut to {MAX_IDENTITY_CHARS:,} characters" if len(whole) > MAX_IDENTITY_CHARS else ""
-    return [f"The identity setting now holds the file's description{cut}."]
+    notes = [f"The identity setting now holds the file's description{cut}."]
+    if 2 * len(portrait) > settings.context_chars:
+        notes.append(
+            f"At {len(portrait):,} characters, it may be left out of prompts, whose budget is "
+            f"{settings.context_chars:,}. Raise that with: memory-platform persona set context_chars NUMBER"
+        )
+    return notes
 
 
 def _key(statement: Statement) -> str:

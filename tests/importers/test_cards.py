@@ -53,6 +53,10 @@ def test_a_card_leaves_an_identity_that_is_set_and_says_so(bring, persona):
     assert persona.settings()["identity"] == "A baker."
 
 
+def test_a_card_too_long_for_the_prompt_names_the_setting_to_raise(bring, write):
+    assert "context_chars" in bring(write("a.json", sample("card.json").replace("Dry", "Dry, " * 5_000))).notes[-1]
+
+
 def test_a_revised_card_adds_only_what_changed(bring, write):
     bring(CARD)
     assert bring(write("a.json", sample("card.json").replace("Dry", "Warm"))).added == 1

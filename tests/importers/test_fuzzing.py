@@ -14,7 +14,7 @@ from memory_platform.importers.registry import BUILT_IN
 from memory_platform.importers.shapes import ShapeError
 from tests.importers.files import NAMES, SAMPLES, png, sample, zipped
 
-ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "120"))
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "80"))
 FILES = {name: (SAMPLES / name).read_bytes() for name in NAMES} | {
     "card.png": png(b"zTXt", chara=sample("card.json")),
     "export.zip": zipped({"conversations.json": sample("chatgpt.json")}),

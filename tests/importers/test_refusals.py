@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from memory_platform.importers import containers, json_stream, staging
+from memory_platform.importers import containers, json_stream, source, staging
 from memory_platform.importers.reading import Choices, stage_files
 from memory_platform.importers.registry import BUILT_IN
 from memory_platform.schemas.limits import MAX_FILE_BYTES, MAX_JSON_DEPTH, MAX_LINE_BYTES, MAX_TEXT_BYTES
@@ -109,6 +109,15 @@ def test_the_counted_limits_are_enforced(refusal, write, monkeypatch):
     assert "may hold 2 anchors" in refusal(SAMPLES / "card.json")
     assert "holds over 2 files" in refusal(write("a.zip", zipped(dict.fromkeys("abc", ""))))
     assert "over the limit of 1,000 characters" in refusal(write("a.json", json.dumps([{"text": "a" * 3_000_000}])))
+
+
+def test_a_record_that_is_built_in_pieces_has_the_same_limits(refusal, write, monkeypatch):
+    monkeypatch.setattr(source, "_CHUNK_CHARS", 10)
+    monkeypatch.setattr(json_stream, "_WHOLE_CHARS", 20)
+    monkeypatch.setattr(json_stream, "MAX_RECORD_CHARS", 1_000)
+    assert "limit of 1,000 characters" in refusal(write("a.json", json.dumps([{"text": "a", "more": [1] * 500}])))
+    deep = f'[{{"text": "a", "more": {"[" * MAX_JSON_DEPTH}{"]" * MAX_JSON_DEPTH}}}]'
+    assert f"limit of {MAX_JSON_DEPTH} levels" in refusal(write("a.json", " " * 300_000 + deep), format="native")
 
 
 def test_one_huge_message_in_an_apps_export_is_skipped_and_the_rest_is_read(read, write):

@@ -7,7 +7,7 @@ import unicodedata
 
 import pytest
 
-from memory_platform.importers import source
+from memory_platform.importers import json_stream, source
 from tests.importers.files import NAMES, SAMPLES, json_lines, sample, zipped
 
 TABLES = [name for name in NAMES if name.endswith(".csv")]
@@ -38,6 +38,7 @@ def test_json_reads_the_same_wherever_its_chunks_end(read, write, monkeypatch, n
     compact = write(name, json.dumps(json.loads(sample(name)), separators=(",", ":"), sort_keys=True))
     for chars in (1, 7, 64):
         monkeypatch.setattr(source, "_CHUNK_CHARS", chars)
+        monkeypatch.setattr(json_stream, "_WHOLE_CHARS", 10 * chars)
         assert same(read(SAMPLES / name), clean)
         assert same(read(compact), clean)
 

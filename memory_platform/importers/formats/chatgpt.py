@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from memory_platform.importers.formats.titles import titled
-from memory_platform.importers.json_stream import json_records
+from memory_platform.importers.json_stream import json_objects
 from memory_platform.importers.reader import Entry, Found, Reader, Skipped
 from memory_platform.importers.shapes import Record, ShapeError, as_list, as_record, as_text, text_of
 from memory_platform.importers.source import Source
@@ -30,9 +30,9 @@ def _recognises(source: Source) -> bool:
 
 
 def _read(source: Source) -> Iterator[Found]:
-    for number, (_, record) in enumerate(json_records(source), start=1):
-        with source.at(f"conversation {number}"):
-            yield from _conversation(as_record(record, "A conversation"), f"conversation {number}")
+    for place, conversation in json_objects(source, "conversation"):
+        with source.at(place):
+            yield from _conversation(conversation, place)
 
 
 def _conversation(conversation: Record, place: str) -> Iterator[Found]:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from memory_platform.importers.formats.titles import titled
-from memory_platform.importers.json_stream import json_records
+from memory_platform.importers.json_stream import json_objects
 from memory_platform.importers.reader import Entry, Found, Reader, Skipped
-from memory_platform.importers.shapes import Record, ShapeError, as_list, as_record, as_records, text_of
+from memory_platform.importers.shapes import Record, ShapeError, as_list, as_records, text_of
 from memory_platform.importers.source import Source
 
 _ROLES = {"human": "user", "user": "user", "assistant": "assistant"}
@@ -13,9 +13,9 @@ _BLOCKS = {"thinking": "reasoning", "tool_use": "tool calls and results", "tool_
 
 
 def _read(source: Source) -> Iterator[Found]:
-    for number, (_, record) in enumerate(json_records(source), start=1):
-        with source.at(f"conversation {number}"):
-            yield from _conversation(as_record(record, "A conversation"), f"conversation {number}")
+    for place, conversation in json_objects(source, "conversation"):
+        with source.at(place):
+            yield from _conversation(conversation, place)
 
 
 def _conversation(conversation: Record, place: str) -> Iterator[Found]:
