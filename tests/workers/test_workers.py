@@ -1,0 +1,124 @@
+import os
+import random
+import signal
+import socket
+import subprocess
+import sys
+
+import psycopg
+import pytest
+
+import memory_platform
+from memory_platform.projection import folding
+from memory_platform.services.daemon import Daemon
+from memory_platform.services.programs import Program
+from tests.support.command_line import CommandLine
+from tests.support.tables import projected_rows
+from tests.support.waiting import eventually
+
+WRITERS = 8
+MESSAGES_EACH = 60
+
+WRITER = f"""
+import sys, time, memory_platform
+with memory_platform.connect() as platform:
+    mira = platform.persona("mira")
+    for number in range({MESSAGES_EACH}):
+        text = f"writer {{sys.argv[1]}} says {{number}}"
+        print(mira.perceive(text).seq, text, flush=True)
+        time.sleep(0.15)
+"""
+
+
+def count(platform, query):
+    with psycopg.connect(platform.status().database_url) as connection:
+        return connection.execute(f"SELECT count(*) FROM {query}").fetchone()[0]
+
+
+def test_eight_writers_lose_nothing_while_workers_are_killed(own_platform):
+    cli, chance = CommandLine.of(own_platform), random.Random(8)
+    mira = own_platform.create_persona("mira")
+    workers = [cli.start("worker") for _ in range(2)]
+    try:
+        eventually(lambda: own_platform.status().workers == 2)
+        writers = [
+            subprocess.Popen(
+                [sys.executable, "-c", WRITER, str(n)], env=cli.environment, stdout=subprocess.PIPE, text=True
+            )
+            for n in range(WRITERS)
+        ]
+        kills = 0
+        while any(writer.poll() is None for writer in writers):
+            # Each kill waits for progress, so that it strikes workers that are at work.
+            goal = count(own_platform, "projection.message") + chance.randint(1, 40)
+            eventually(lambda goal=goal: count(own_platform, "projection.message") >= min(goal, mira.head - 1))
+            if mira.head > 1 + 30 * kills:
+                victim = workers.pop(chance.randrange(2))
+                victim.kill()
+                victim.wait()
+                workers.append(cli.start("worker"))
+                kills += 1
+        acknowledged = [line.split(" ", 1) for writer in writers for line in writer.stdout.read().splitlines()]
+        eventually(lambda: own_platform.status().lag == 0)
+    finally:
+        for worker in workers:
+            worker.kill()
+
+    total = WRITERS * MESSAGES_EACH
+    assert kills >= 2
+    assert sorted(int(seq) for seq, _ in acknowledged) == list(range(2, total + 2))
+    assert {event.seq: event.body["text"] for event in mira.log(after=1)} == {int(s): text for s, text in acknowledged}
+    assert count(own_platform, "projection.embedding") == total
+
+    by_workers = projected_rows(own_platform, mira)
+    with own_platform._database.transaction() as connection:
+        for projector in own_platform._installation.runtime.projectors:
+            folding.rebuild(connection, mira.id, projector)
+    assert by_workers == projected_rows(own_platform, mira)
+    assert len(by_workers["message"]) == total
+
+
+def test_up_keeps_the_views_fresh_and_replaces_a_dead_worker(own_platform):
+    cli = CommandLine.of(own_platform)
+    mira = own_platform.create_persona("mira")
+    assert (cli.json("up"), cli.json("up")) == ({"started": True}, {"started": False})
+    mira.perceive("a confidential remark")
+    eventually(lambda: count(own_platform, "memory.messages") == 1)
+
+    supervisor = Daemon(own_platform._installation.config, "workers")
+    [worker] = subprocess.check_output(["pgrep", "-P", str(supervisor.pid())]).split()
+    eventually(lambda: own_platform.status().lag == 0)
+    os.kill(int(worker), signal.SIGKILL)
+    mira.perceive("another")
+    eventually(lambda: count(own_platform, "memory.messages") == 2)
+
+    assert cli.json("down") == {"stopped": ["workers"]}
+    assert "confidential" not in supervisor.log_path.read_text()
+
+
+@pytest.fixture
+def redis_url(tmp_path):
+    program = Program("redis", ("redis-server",), remedy="The tests need it.").bin_folder() / "redis-server"
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = [program, "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as server:
+        assert any("Ready to accept" in line for line in server.stdout)
+        yield f"redis://127.0.0.1:{port}"
+        server.kill()
+
+
+def test_redis_can_be_the_broker(new_database, tmp_path, redis_url):
+    with memory_platform.connect(tmp_path, database_url=new_database(), broker_url=redis_url) as platform:
+        platform.create_persona("mira").perceive("through Redis")
+        platform.up()
+        try:
+            eventually(lambda: count(platform, "memory.messages") == 1)
+            assert count(platform, "memory_queue.worker") == 0
+        finally:
+            platform.down()
+
+
+def test_up_with_an_unknown_broker_says_so(own_platform):
+    failed = CommandLine.of(own_platform).run("--broker-url", "amqp://nowhere", "up", status=1)
+    assert "must start with redis://" in failed.stderr
