@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -11,6 +12,10 @@ from memory_platform.cli.command import Command, open_persona, open_platform, pe
 
 if TYPE_CHECKING:
     from memory_platform import LoggedEvent
+    from memory_platform.schemas.audit import Replay, Verification
+    from memory_platform.schemas.results import Explanation
+
+_only_option = click.option("-p", "--persona", metavar="NAME", help="Only this persona; else all of them.")
 
 
 @click.command(cls=Command)
@@ -40,6 +45,85 @@ def sql(query: str) -> None:
     output.show(rows, ("\t".join(map(_cell, row)) for row in table))
 
 
+@click.command(cls=Command)
+@click.argument("seq", type=click.IntRange(min=1))
+@persona_option
+def explain(seq: int, persona: str | None) -> None:
+    """Show the exact request, memories and checks behind a reply."""
+    result = open_persona(persona).explain(seq)
+    output.show(result, _explanation_lines(result))
+    raise SystemExit(int(any(check.passed is False for check in result.checks if check.name == "prompt hash")))
+
+
+@click.command(cls=Command)
+@click.argument("pack", required=False, type=click.Path(dir_okay=False))
+@click.option("--heads", metavar="FOLDER", help="A copy of the audit store, in place of this installation's.")
+@click.option("--public-key", metavar="FILE", help="Trust only the keys in this PEM file.")
+@_only_option
+def verify(pack: str | None, heads: str | None, public_key: str | None, persona: str | None) -> None:
+    """Check that no log was altered: in the database, or in a PACK."""
+    if pack:
+        from memory_platform import verify_pack
+
+        result = verify_pack(pack, heads=heads, public_key=public_key)
+    else:
+        result = open_platform().verify(persona, heads=heads, public_key=public_key)
+    output.show(result, verification_lines(result), result.notes)
+    raise SystemExit(0 if result.ok else 1)
+
+
+@click.command(cls=Command)
+@click.option("--check", is_flag=True, help="Change nothing, and report the rows that differ.")
+@click.option("--projection", "projections", multiple=True, metavar="NAME", help="Only this one. Repeatable.")
+@_only_option
+def replay(check: bool, projections: tuple[str, ...], persona: str | None) -> None:
+    """Rebuild the projections from the log, with no model."""
+    result = open_platform().replay(persona, projections=projections, check=check)
+    output.show(result, _replay_lines(result, check))
+    raise SystemExit(0 if result.ok else 1)
+
+
+def verification_lines(result: Verification) -> Iterator[str]:
+    for each in result.problems:
+        yield f"FAILED {each.persona}, event {each.seq}: {each.problem}"
+    for restore in result.restores:
+        yield (
+            f"{restore.persona} was restored at {output.minute(restore.at)}: it went back from event "
+            f"{restore.abandoned_seq} to {restore.seq - 1}, and began epoch {restore.epoch}."
+        )
+    counts = f"{result.events:,} events of {result.personas:,} persona(s), {result.erased:,} of them erased"
+    yield f"{'Verified' if result.ok else 'Checked'} {counts}; {result.unsigned:,} came after the last signed head."
+
+
+def _replay_lines(result: Replay, check: bool) -> Iterator[str]:
+    for problem in result.problems:
+        yield f"FAILED {problem.persona}, event {problem.seq}: {problem.problem}"
+    for each in result.differences:
+        what = "is not in the log" if each.replayed is None else "is missing"
+        if each.live and each.replayed:
+            what = "differs in " + ", ".join(name for name in each.live if each.live[name] != each.replayed[name])
+        yield f"{each.persona}: {each.table} {output.as_json(each.key)} {what}"
+    counts = f"{result.events:,} events of {result.personas:,} persona(s)"
+    if result.differing_rows:
+        yield f"{result.differing_rows:,} row(s) differ. Rebuild them with: memory-platform replay"
+    elif result.ok:
+        yield f"Replayed {counts}" + (": every row is equal." if check else ".")
+
+
+def _explanation_lines(result: Explanation) -> Iterator[str]:
+    sampling = {key: value for key, value in result.request.items() if key in ("temperature", "top_p", "max_tokens")}
+    yield f"#{result.message_seq} {result.message}"
+    yield f"#{result.seq} {result.reply or '(the model gave no reply)'}"
+    yield f"\nAt {output.minute(result.at)}, by {result.model or 'no model'} {output.as_json(sampling)}"
+    yield "\nMemories:" if result.memories else "\nNo memories."
+    for memory in result.memories:
+        yield f"  {memory.score:5.2f} {output.memory_line(memory)}" + " (retracted since)" * (
+            memory.seq in result.retracted
+        )
+    yield f"\n{result.prompt}\n"
+    yield from map(output.check_line, result.checks)
+
+
 def _event_line(event: LoggedEvent) -> str:
     if event.body is None:
         gist = "[erased]"
@@ -58,4 +142,4 @@ def _cell(value: object) -> str:
     return text.replace("\t", "\\t").replace("\n", "\\n")
 
 
-COMMANDS: list[click.Command] = [log, sql]
+COMMANDS: list[click.Command] = [log, sql, explain, verify, replay]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import closing
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -48,12 +49,15 @@ def import_(files: tuple[str, ...], persona: str | None, **choices: Any) -> None
     """Import chats, diaries or character cards as a persona's past.
 
     It reads exports of ChatGPT, Claude, SillyTavern, Telegram, WhatsApp, WeChat, mem0 and Letta, OpenAI message lists,
-    CSV, diaries, character cards, and zips or folders of those. The native format is JSON Lines, such as
+    CSV, diaries, character cards, packs, and zips or folders of those. The native format is JSON Lines, such as
     {"speaker": "Ana", "at": "2026-03-01T09:30:00+01:00", "text": "Hello"}.
 
     Every file is checked before anything is written, and importing one again adds only what is new.
     """
-    name = persona_name(persona)
+    from memory_platform.archive.pack import is_pack
+
+    # A pack knows its persona's name.
+    name = persona if is_pack(Path(files[0])) else persona_name(persona)
     with closing(output.Progress()) as progress:
         result = open_platform().import_files(files, name, on_progress=progress, **choices)
     output.show(result, _lines(result), result.notes)

@@ -2,7 +2,7 @@
 
 import click
 
-from memory_platform.cli import output
+from memory_platform.cli import erasing, output
 from memory_platform.cli.command import Group, open_persona, open_platform, persona_name, persona_option
 
 
@@ -75,5 +75,17 @@ def get(key: str | None, known_at: str | None, persona: str | None) -> None:
         )
         output.show(settings, lines)
 
+
+@group.command()
+@click.argument("name")
+@click.argument("new")
+@click.option("--at", metavar="SEQ_OR_TIME", help="Copy the log only up to this point.")
+def fork(name: str, new: str, at: str | None) -> None:
+    """Start the persona NEW from a copy of NAME's log."""
+    forked = open_platform().persona(name).fork(new, at=at)
+    output.show({"name": forked.name, "id": forked.id, "head": forked.head}, [f'Forked "{name}" as "{forked.name}".'])
+
+
+group.add_command(erasing.delete)
 
 COMMANDS: list[click.Command] = [group]

@@ -122,6 +122,12 @@ def _status_lines(status: Status) -> Iterator[str]:
         yield f"  {each.persona}: {each.projection} is at {each.seq:,} of {each.head:,}{trouble}" + (
             f" ({each.error})" if each.error else ""
         )
+    for job in dict.fromkeys([*status.schedule, *status.upkeep]):
+        latest, hours = status.upkeep.get(job), status.schedule.get(job)
+        outcome = (
+            f"{'ok' if latest.ok else 'FAILED'} at {output.minute(latest.at)}: {latest.detail}" if latest else "never"
+        )
+        yield f"{job:<10}{outcome}" + (f" (every {hours} h while up)" if hours else "")
     if status.failed_derivations:
         yield f"failed    {status.failed_derivations:,} derivation(s), to be tried again"
 

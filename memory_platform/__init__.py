@@ -14,7 +14,7 @@ from memory_platform.errors import (
 
 if TYPE_CHECKING:
     from memory_platform.api.persona import Persona
-    from memory_platform.api.platform import Platform, connect
+    from memory_platform.api.platform import Platform, connect, verify_pack
     from memory_platform.importers.reader import Entry, Reader, Skipped
     from memory_platform.importers.source import Source
     from memory_platform.schemas.results import Imported, LoggedEvent, Memory, Recollection, Turn
@@ -38,9 +38,15 @@ __all__ = [
     "Source",
     "Turn",
     "connect",
+    "verify_pack",
 ]
 
-_MODULES = {"connect": "api.platform", "Platform": "api.platform", "Persona": "api.persona"}
+_MODULES = {
+    "connect": "api.platform",
+    "verify_pack": "api.platform",
+    "Platform": "api.platform",
+    "Persona": "api.persona",
+}
 _MODULES |= dict.fromkeys(("Entry", "Reader", "Skipped"), "importers.reader") | {"Source": "importers.source"}
 
 

@@ -30,6 +30,18 @@ class Config:
     embedder_model: str | None = None
     embedder_api_key: str | None = field(default=None, repr=False)
     persona: str | None = None
+    audit_store: str | None = None
+    backup_store: str | None = None
+    backup_passphrase: str | None = field(default=None, repr=False)
+    backups_kept: int = 14
+    backup_every_hours: int = 24
+    audit_every_hours: int = 24
+    drill_every_hours: int = 168
+
+    @property
+    def schedule(self) -> dict[str, int]:
+        """The hours between the runs of each job; 0 if it is off."""
+        return {"backup": self.backup_every_hours, "audit": self.audit_every_hours, "drill": self.drill_every_hours}
 
     def folder(self, name: str) -> Path:
         """A private folder inside the home, created if need be."""
@@ -61,6 +73,10 @@ def load_config(**arguments: Any) -> Config:
         if value := os.environ.get(variable, "").strip():
             values[key] = _checked(key, value, variable)
     values |= {key: _checked(key, value, "the arguments") for key, value in arguments.items() if value is not None}
+    for key in ("audit_store", "backup_store"):
+        # From the home, since the workers don't run where the command was typed.
+        if key in values and "://" not in values[key]:
+            values[key] = str(home / Path(values[key]).expanduser())
     return Config(home=home, **values)
 
 

@@ -149,9 +149,54 @@ class LogErased(Body):
     reason: str | None = None
 
 
+class KeySpent(Body):
+    """Carries the idempotency key of an erased event that a restore lost, so that it still can't come back."""
+
+    TYPE = "key.spent"
+
+
+class LogRestored(Body):
+    """A restore lost events, and a new epoch starts here. It is signed, which tells it apart from a cut tail."""
+
+    TYPE = "log.restored"
+
+    epoch: int
+    abandoned_seq: int
+    abandoned_hash: str
+    # The hash of the event before this one.
+    resumed_hash: str
+    key_id: str
+    signature: str
+
+
 class ProjectionSkipped(Body):
     TYPE = "projection.skipped"
 
     projection: str
     seq: int
     reason: str | None = None
+
+
+class LoginGranted(Body):
+    TYPE = "login.granted"
+
+    login: str
+    auditor: bool
+    write: bool
+    personas: list[UUID] | None
+
+
+class LoginRevoked(Body):
+    TYPE = "login.revoked"
+
+    login: str
+
+
+class UpkeepDone(Body):
+    """The outcome of a backup, restore, drill or audit."""
+
+    TYPE = "upkeep.done"
+
+    job: str
+    ok: bool
+    detail: str

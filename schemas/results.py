@@ -146,6 +146,29 @@ class Check:
 
 
 @dataclass(frozen=True)
+class Explanation:
+    # The reply's position; for a turn that got no reply, its context's.
+    seq: int
+    at: datetime
+    message_seq: int
+    message: str
+    reply: str | None
+    model: str | None
+    prompt: str
+    # The JSON body that the model's server was sent.
+    request: dict[str, Any]
+    reasoning: str | None
+    memories: list[Memory]
+    segments: list[Segment]
+    # As they were for that turn.
+    settings: dict[str, Any]
+    checks: list[Check]
+    # What the prompt quoted that has been erased or retracted since.
+    erased: list[int]
+    retracted: list[int]
+
+
+@dataclass(frozen=True)
 class Progress:
     persona: str
     projection: str
@@ -154,6 +177,13 @@ class Progress:
     halted: bool
     failed_seq: int | None
     error: str | None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    at: datetime
+    ok: bool
+    detail: str
 
 
 @dataclass(frozen=True)
@@ -170,3 +200,7 @@ class Status:
     behind: list[Progress]
     # Subjects on which a deriver has failed, and which wait for another attempt.
     failed_derivations: int
+    # The latest backup, restore, drill and audit, where there has been one.
+    upkeep: dict[str, Outcome]
+    # For each scheduled job, the hours between runs; 0 if it is off.
+    schedule: dict[str, int]

@@ -96,8 +96,21 @@ def new_database(database):
 
 
 @pytest.fixture
-def own_platform(new_database, tmp_path):
-    """For a test that needs the whole installation to itself."""
-    with memory_platform.connect(tmp_path / "home", database_url=new_database()) as platform:
-        yield platform
+def installations(new_database, tmp_path):
+    """Opens whole installations, each with a new home and database unless the settings name one."""
+    opened = []
+
+    def connect(home=None, database_url=None, **settings):
+        home = home or tmp_path / f"home-{len(opened)}"
+        opened.append(memory_platform.connect(home, database_url=database_url or new_database(), **settings))
+        return opened[-1]
+
+    yield connect
+    for platform in opened:
         platform.down()
+
+
+@pytest.fixture
+def own_platform(installations):
+    """For a test that needs the whole installation to itself."""
+    return installations()

@@ -3,7 +3,7 @@
 import logging
 import os
 from contextlib import closing, suppress
-from threading import Event
+from threading import Event, Thread
 from uuid import uuid4
 
 import dramatiq
@@ -15,11 +15,12 @@ from memory_platform.services.broker import open_broker
 from memory_platform.workers.actors import DERIVING, PROJECTING, Actors
 from memory_platform.workers.scheduler import Chore, run_chores
 from memory_platform.workers.sweeper import Sweeper
+from memory_platform.workers.upkeep import UPKEEP, Upkeep
 
 logger = logging.getLogger(__name__)
 
 # Separate threads for each queue, so that a slow model never holds up the projections.
-_THREADS = {PROJECTING: 2, DERIVING: 1}
+_THREADS = {PROJECTING: 2, DERIVING: 1, UPKEEP: 1}
 _STOP_PATIENCE_MS = 5_000
 
 
@@ -42,7 +43,7 @@ def run_worker(config: Config, stopping: Event, supervisor_pid: int | None = Non
                 )
                 connection.execute("DELETE FROM projection.worker WHERE seen_at < now() - interval '1 hour'")
 
-        actors = Actors(installation, broker)
+        actors, upkeep = Actors(installation, broker), Upkeep(installation, broker)
         consumers = [
             dramatiq.Worker(broker, queues={queue}, worker_threads=threads, worker_timeout=500)
             for queue, threads in _THREADS.items()
@@ -50,8 +51,11 @@ def run_worker(config: Config, stopping: Event, supervisor_pid: int | None = Non
         for consumer in consumers:
             consumer.start()
         logger.info("Worker %s is ready", identity)
+        # In a thread of their own, so that a slow audit store doesn't hold up the sweeper.
+        Thread(target=run_chores, args=(upkeep.chores(), stopping), daemon=True).start()
         run_chores([Chore(2, show_life), *Sweeper(installation.runtime, actors).chores()], stopping)
         for consumer in consumers:
             consumer.stop(_STOP_PATIENCE_MS)
+        installation.sign_heads()
         with suppress(ServiceError), installation.database.connection() as connection:
             connection.execute("DELETE FROM projection.worker WHERE id = %s", [identity])

@@ -1,8 +1,8 @@
 """The `sql` command: one read-only statement, run under a reader's login."""
 
 import logging
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
+from contextlib import closing
 from itertools import islice
 from typing import Any
 
@@ -10,6 +10,7 @@ import psycopg
 
 from memory_platform.access import roles
 from memory_platform.errors import InvalidInputError
+from memory_platform.log.mutex import take_turn
 from memory_platform.schemas.limits import MAX_SQL_ROWS, SQL_TIMEOUT_S
 from memory_platform.schemas.values import checked_text
 from memory_platform.services.database import Connection, Database, database_errors, one_row, open_connection
@@ -17,9 +18,13 @@ from memory_platform.services.database import Connection, Database, database_err
 logger = logging.getLogger(__name__)
 
 
-def run_query(database: Database, query: str) -> list[dict[str, Any]]:
+def run_query(database: Database, query: str, *, as_reader: bool) -> list[dict[str, Any]]:
     query = checked_text(query, "query")
-    with database_errors(), _as_reader(database) as connection, connection.transaction(force_rollback=True):
+    with (
+        database_errors(),
+        closing((as_reader and _connect_as_reader(database)) or open_connection(database.url)) as connection,
+        connection.transaction(force_rollback=True),
+    ):
         connection.execute(f"SET TRANSACTION READ ONLY; SET LOCAL statement_timeout = '{SQL_TIMEOUT_S}s'")
         connection.execute("SET LOCAL search_path = memory, public, extensions")
         cursor = connection.cursor()
@@ -37,12 +42,6 @@ def run_query(database: Database, query: str) -> list[dict[str, Any]]:
         return [dict(zip(names, row, strict=True)) for row in rows]
 
 
-@contextmanager
-def _as_reader(database: Database) -> Iterator[Connection]:
-    with closing(_connect_as_reader(database) or open_connection(database.url)) as connection:
-        yield connection
-
-
 def _connect_as_reader(database: Database) -> Connection | None:
     """None where the owner may not create logins, or the server won't admit ours. Read-only mode still holds."""
     url = database.url
@@ -58,7 +57,7 @@ def _connect_as_reader(database: Database) -> Connection | None:
 def _own_reader(connection: Connection) -> tuple[str, str]:
     name = roles.role_name(connection, "sql")
     with connection.transaction():
-        roles.lock_roles(connection)
+        take_turn(connection, "granting")
         if not connection.execute("SELECT FROM access.own_reader WHERE name = %s", [name]).rowcount:
             password, verifier = roles.new_password(connection, name)
             roles.put_role(connection, name, verifier, can_write=False)

@@ -6,6 +6,7 @@ from urllib.parse import quote, urlencode
 from psycopg import sql
 from psycopg.conninfo import conninfo_to_dict
 
+from memory_platform.log.mutex import take_turn
 from memory_platform.services.database import Connection, one_row
 
 
@@ -17,11 +18,6 @@ def role_exists(connection: Connection, name: str) -> bool:
     return bool(connection.execute("SELECT FROM pg_roles WHERE rolname = %s", [name]).rowcount)
 
 
-def lock_roles(connection: Connection) -> None:
-    """Postgres fails concurrent changes to one role instead of queueing them."""
-    connection.execute("SELECT pg_advisory_xact_lock(hashtext('memory_platform.roles'))")
-
-
 def new_password(connection: Connection, name: str) -> tuple[str, str]:
     """A password and its SCRAM verifier. Only the verifier is sent to the server."""
     password = secrets.token_urlsafe(32)
@@ -30,7 +26,7 @@ def new_password(connection: Connection, name: str) -> tuple[str, str]:
 
 def put_role(connection: Connection, name: str, verifier: str, *, can_write: bool) -> None:
     """Create the login, or bring it into line. The caller has a transaction open."""
-    lock_roles(connection)
+    take_turn(connection, "granting")
     readers, writers = role_name(connection, "readers"), role_name(connection, "writers")
     for group in (readers, writers):
         if not role_exists(connection, group):

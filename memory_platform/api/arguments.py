@@ -1,6 +1,7 @@
 """Reading the times, positions and counts that public calls take."""
 
 from datetime import date, datetime, time
+from os import PathLike
 from uuid import UUID
 
 from memory_platform.errors import InvalidInputError
@@ -10,6 +11,7 @@ from memory_platform.schemas.settings import Settings
 from memory_platform.schemas.values import checked_label, in_zone, parse_time
 from memory_platform.services.database import Connection
 
+FilePath = str | PathLike[str]
 Time = datetime | date | str
 Position = int | Time
 

@@ -27,6 +27,7 @@ def examine(installation: Installation) -> list[Check]:
         "database": _database,
         "broker": _broker,
         "projections": _projections,
+        "upkeep": _upkeep,
         "embedder": _embedder,
         "language model": _language_model,
     }
@@ -80,6 +81,16 @@ def _projections(installation: Installation) -> str:
             )
     hint = "" if status.workers else ". Reads catch up by themselves; for SQL apps, run: memory-platform up"
     return f"lag {status.lag:,}, {status.workers} worker(s){hint}"
+
+
+def _upkeep(installation: Installation) -> str:
+    outcomes = operations.status(installation).upkeep
+    for job, outcome in outcomes.items():
+        if not outcome.ok:
+            raise ServiceError(f"The latest {job} failed. {outcome.detail}")
+    if "backup" not in outcomes:
+        raise _NotTriedError("There is no backup yet. Run memory-platform backup, or have them made nightly with up.")
+    return ", ".join(f"{job} on {outcome.at:%Y-%m-%d}" for job, outcome in outcomes.items())
 
 
 def _embedder(installation: Installation) -> str:

@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
+import logging
 from functools import cached_property
 from typing import TYPE_CHECKING
 from uuid import UUID
 
 from memory_platform.config import Config
+from memory_platform.errors import MemoryPlatformError
 from memory_platform.log.settings import read_settings
 from memory_platform.migrations import ensure_current
-from memory_platform.services.database import Database
+from memory_platform.services.database import Database, one_row
+from memory_platform.services.storage import Store, open_store
 
 if TYPE_CHECKING:
+    from memory_platform.audit.keys import Signer
     from memory_platform.memory.recall.embeddings import Embeddings
     from memory_platform.memory.recall.search import Recall
     from memory_platform.models.language_model import LanguageModel
     from memory_platform.projection.runtime import Runtime
     from memory_platform.responder.turn import Responder
+
+logger = logging.getLogger(__name__)
 
 _DEFAULT_BACKGROUND_CALLS = 200
 
@@ -58,6 +64,29 @@ class Installation:
         from memory_platform.responder.turn import Responder
 
         return Responder(self.runtime, self.recall, self.language_model)
+
+    @cached_property
+    def audit_store(self) -> Store:
+        return open_store(self.config.audit_store or self.config.folder("audit"))
+
+    @cached_property
+    def signer(self) -> Signer:
+        from memory_platform.audit.keys import Signer
+
+        return Signer(self.config, self.audit_store)
+
+    def sign_heads(self, persona: UUID | None = None) -> None:
+        """What led here has succeeded, so a store that is out of reach is only a warning."""
+        from memory_platform.audit.signing import sign_heads
+
+        try:
+            sign_heads(self.database, self.audit_store, self.signer, persona)
+        except (MemoryPlatformError, OSError) as error:
+            logger.warning("The heads are not signed: %s", error)
+
+    def is_admin(self) -> bool:
+        with self.database.connection() as connection:
+            return bool(one_row(connection, "SELECT has_schema_privilege('log', 'USAGE')")[0])
 
     def background_calls(self, persona: UUID) -> int:
         """The persona's daily budget. The embedded model gets none unasked: it would keep the user's machine busy."""

@@ -10,6 +10,7 @@ from memory_platform.api.installation import Installation
 from memory_platform.config import Config, as_environment
 from memory_platform.errors import NotFoundError
 from memory_platform.log.append import Draft, append_one
+from memory_platform.log.upkeep import latest_outcomes
 from memory_platform.schemas.events import ProjectionSkipped
 from memory_platform.schemas.results import Progress, Status
 from memory_platform.services.daemon import Daemon
@@ -52,6 +53,8 @@ def status(installation: Installation) -> Status:
             model=running_model(installation.config),
             behind=[Progress(*row) for row in behind],
             failed_derivations=failed,
+            upkeep=latest_outcomes(connection),
+            schedule=installation.config.schedule,
         )
 
 
@@ -82,8 +85,6 @@ def down(config: Config) -> list[str]:
 def freshen_views(installation: Installation) -> None:
     """Advance whatever the views lag in, for as long as a read may wait."""
     with installation.database.connection() as connection:
-        if not connection.execute("SELECT has_schema_privilege('projection', 'USAGE')").fetchall()[0][0]:
-            return
         lagging = connection.execute(
             "SELECT persona FROM projection.progress WHERE seq < head AND NOT is_cache AND NOT halted "
             "GROUP BY persona ORDER BY max(head - seq)"

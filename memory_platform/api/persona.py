@@ -3,23 +3,26 @@
 import logging
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
+from pathlib import Path
 from typing import Any
 from uuid import UUID
 
 from memory_platform.api import arguments
-from memory_platform.api.arguments import Position, Time
+from memory_platform.api.arguments import FilePath, Position, Time
 from memory_platform.api.importing import OnProgress, catch_up
 from memory_platform.api.installation import Installation
 from memory_platform.errors import InvalidInputError
 from memory_platform.importers.committing import commit
 from memory_platform.importers.staging import Entry, Staging
-from memory_platform.log import read
+from memory_platform.log import personas, read
 from memory_platform.log.append import Draft, append_one
+from memory_platform.log.retraction import retract
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.perceptions import Perception, checked_perception, notes_on
+from memory_platform.schemas.audit import Erasure, Exported
 from memory_platform.schemas.events import SettingChanged
 from memory_platform.schemas.limits import MAX_QUERY_CHARS, MAX_RECALLED
-from memory_platform.schemas.results import Context, Imported, LoggedEvent, Perceived, Recollection, Turn
+from memory_platform.schemas.results import Context, Explanation, Imported, LoggedEvent, Perceived, Recollection, Turn
 from memory_platform.schemas.settings import checked_setting
 from memory_platform.schemas.values import checked_label, checked_text, storable
 
@@ -188,6 +191,79 @@ class Persona:
             most = None if last is None else arguments.whole_number(last, "number of events", 1, read.LAST_SEQ)
             return [event.for_callers() for event in read.search(connection, self.id, wanted, most)]
 
+    def explain(self, seq: int) -> Explanation:
+        """The request, memories, settings and checks behind a reply, as they were then."""
+        from memory_platform.responder.explanation import explain
+
+        with self._database.snapshot() as connection:
+            return explain(connection, self.id, _seqs([seq])[0])
+
+    def retract(self, *seqs: int, reason: str | None = None) -> list[int]:
+        """Hide these memories and what was made from them, without erasing. Returns those that are newly hidden."""
+        from memory_platform.memory.items import ITEM_TYPES
+
+        if not seqs:
+            raise InvalidInputError("Say what to retract: give the seq of at least one memory.")
+        with self._database.connection() as connection:
+            return retract(connection, self.id, _seqs(seqs), ITEM_TYPES, arguments.reason_given(reason))
+
+    def forget(
+        self,
+        *seqs: int,
+        conversation: str | None = None,
+        speaker: str | None = None,
+        reason: str | None = None,
+        preview: bool = False,
+    ) -> Erasure:
+        """Erase these events, or a conversation's or a speaker's, for good. With `preview`, only say what would go.
+
+        It also erases what was made from them and the replies that repeat them, here and in every fork.
+        """
+        from memory_platform.audit import choosing, forgetting
+        from memory_platform.audit.reach import Request
+
+        conversation, speaker = _filter(conversation, "conversation"), _filter(speaker, "speaker")
+        with self._database.connection() as connection:
+            chosen = choosing.chosen_uids(connection, self.id, _seqs(seqs), conversation, speaker)
+        request = Request(set(chosen), names=[speaker] if speaker and not conversation else [])
+        runtime, store = self._installation.runtime, self._installation.audit_store
+        return self._signed(forgetting.forget(runtime, store, request, arguments.reason_given(reason), preview=preview))
+
+    def delete(self, *, keep_forks: bool = False, reason: str | None = None, preview: bool = False) -> Erasure:
+        """Erase the whole persona for good, and unless `keep_forks`, what its forks copied from it."""
+        from memory_platform.audit.forgetting import delete_persona
+
+        runtime, store, reason = (
+            self._installation.runtime,
+            self._installation.audit_store,
+            arguments.reason_given(reason),
+        )
+        return self._signed(delete_persona(runtime, store, self.id, reason, keep_forks=keep_forks, preview=preview))
+
+    def fork(self, name: str, *, at: Position | None = None) -> "Persona":
+        """A new persona that starts with this one's log, up to a position or a time of recording."""
+        from memory_platform.archive.forks import fork
+
+        name = personas.checked_name(name)
+        with self._database.connection() as connection:
+            through = arguments.position(connection, self.id, at, read_settings(connection, self.id))
+        if through == 0:
+            raise InvalidInputError(f'"{self.name}" did not exist at that point. Give a later one.')
+        forked = fork(self._installation.runtime, self.id, name, through or self.head)
+        self._installation.sign_heads(forked)
+        return Persona(self._installation, forked, name)
+
+    def export(self, path: FilePath) -> Exported:
+        """Write a pack, which `Platform.import_files` reads. A file that is already there is replaced."""
+        from memory_platform.archive.pack import write_pack
+
+        installation, target = self._installation, Path(path).absolute()
+        if not target.parent.is_dir() or target.is_dir():
+            raise InvalidInputError(f"Cannot write {target}. Give a file's name, in a folder that exists.")
+        installation.runtime.advance(self.id, installation.runtime.projectors)
+        installation.sign_heads(self.id)
+        return write_pack(self._database, installation.audit_store, installation.signer, self.id, target)
+
     def settings(self, *, known_at: Position | None = None) -> dict[str, Any]:
         """Every setting with its value, now or at an earlier point of the log."""
         with self._database.connection() as connection:
@@ -199,6 +275,23 @@ class Persona:
         key, value = checked_setting(key, value)
         with self._database.connection() as connection:
             return append_one(connection, self.id, Draft(SettingChanged(key=key, value=value))).seq
+
+    def _signed(self, erasure: Erasure) -> Erasure:
+        if not erasure.preview:
+            self._installation.sign_heads()
+        return erasure
+
+
+def _seqs(seqs: Iterable[int]) -> list[int]:
+    return [arguments.whole_number(seq, "seq", 1, read.LAST_SEQ) for seq in seqs]
+
+
+def _filter(value: str | None, what: str) -> str | None:
+    """An empty one is refused, since leaving it out would widen an erasure."""
+    label = checked_label(value, what)
+    if value is not None and label is None:
+        raise InvalidInputError(f"The {what} is empty. Name the one to forget.")
+    return label
 
 
 def _said(message: str, speaker: str | None, conversation: str | None) -> Perception:

@@ -4,18 +4,19 @@ from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from types import TracebackType
-from typing import Any, Self
+from typing import Any, Literal, Self
+from uuid import UUID
 
 from memory_platform.api import operations
+from memory_platform.api.arguments import FilePath
 from memory_platform.api.importing import OnProgress, create_from_card, import_files
 from memory_platform.api.installation import Installation
 from memory_platform.api.persona import Persona
 from memory_platform.config import Config, load_config
 from memory_platform.errors import InvalidInputError
 from memory_platform.log import personas
+from memory_platform.schemas.audit import BackedUp, BackupSummary, Grant, Replay, Restored, Verification
 from memory_platform.schemas.results import Check, Imported, PersonaSummary, Status
-
-FilePath = str | PathLike[str]
 
 
 def connect(home: FilePath | None = None, **settings: Any) -> "Platform":
@@ -26,6 +27,13 @@ def connect(home: FilePath | None = None, **settings: Any) -> "Platform":
     platform = Platform(load_config(home=home, **settings))
     with platform._database.connection():
         return platform
+
+
+def verify_pack(path: FilePath, *, heads: FilePath | None = None, public_key: FilePath | None = None) -> Verification:
+    """Check a pack as `Platform.verify` checks a database. It needs no database."""
+    from memory_platform.api import auditing
+
+    return auditing.verify_pack(Path(path), heads, public_key)
 
 
 class Platform:
@@ -88,19 +96,107 @@ class Platform:
         `columns` gives a table's column for a field, as in {"text": "Body"}. `conversation` is for files that name
         none. A `dry_run` reports the same counts, and writes nothing.
         """
+        from memory_platform.api.packs import import_pack
+        from memory_platform.archive.pack import is_pack
         from memory_platform.importers.reading import Choices
 
         speakers = [persona_speakers] if isinstance(persona_speakers, str) else list(persona_speakers)
         choices = Choices(format, encoding, date_order, columns or {}, conversation, speakers)
         files = [Path(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
-        return import_files(self._installation, files, self._name(persona), choices, timezone, dry_run, on_progress)
+        if any(map(is_pack, files)):
+            name = self._installation.config.persona if persona is None else persona
+            imported = import_pack(self._installation, files, name, dry_run, on_progress)
+        else:
+            imported = import_files(
+                self._installation, files, self._name(persona), choices, timezone, dry_run, on_progress
+            )
+        if not dry_run:
+            self._installation.sign_heads()
+        return imported
 
     def sql(self, query: str) -> list[dict[str, Any]]:
-        """Run one read-only statement, as an auditor of every persona."""
+        """Run one read-only statement. For an admin it runs as an auditor of every persona."""
         from memory_platform.access.query import run_query
 
-        operations.freshen_views(self._installation)
-        return run_query(self._database, query)
+        if is_admin := self._installation.is_admin():
+            operations.freshen_views(self._installation)
+        return run_query(self._database, query, as_reader=is_admin)
+
+    def verify(
+        self, persona: str | None = None, *, heads: FilePath | None = None, public_key: FilePath | None = None
+    ) -> Verification:
+        """Check the chain, the bodies and the signed heads of one persona, or of all.
+
+        `heads` is a copy of the audit store, and `public_key` a PEM file of the only keys to trust. Without either,
+        an admin's successful check also signs the heads.
+        """
+        from memory_platform.api import auditing
+
+        return auditing.verify(self._installation, self._id_of(persona), heads, public_key)
+
+    def replay(self, persona: str | None = None, *, projections: Iterable[str] = (), check: bool = False) -> Replay:
+        """Rebuild projections from the log, with no model. With `check`, only compare them with the live rows."""
+        from memory_platform.api import auditing
+
+        return auditing.replay(self._installation, self._id_of(persona), projections, check=check)
+
+    def backup(self, store: FilePath | None = None) -> BackedUp:
+        """`store` is a folder or s3://BUCKET/PREFIX, in place of the configured one."""
+        from memory_platform.api import upkeep
+
+        return upkeep.back_up(self._installation, store)
+
+    def backups(self, store: FilePath | None = None) -> list[BackupSummary]:
+        from memory_platform.api import upkeep
+
+        return upkeep.list_backups(self._installation, store)
+
+    def restore(self, path: FilePath) -> Restored:
+        """Replace every persona with those of this backup, or of the latest in this store. It doesn't ask first."""
+        from memory_platform.api import upkeep
+
+        return upkeep.restore(self._installation, path)
+
+    def drill(self, path: FilePath | None = None) -> Restored:
+        """Restore a backup to a scratch database, check it, and drop that again."""
+        from memory_platform.api import upkeep
+
+        return upkeep.drill(self._installation, path)
+
+    def enforce_ledger(self) -> int:
+        """Erase again what was forgotten, after a restore by other means. Returns how many events went."""
+        from memory_platform.api import upkeep
+
+        return upkeep.enforce_ledger(self._installation)
+
+    def scrub(self) -> list[str]:
+        """Clear erased text out of Postgres' files, with a note on anything that remains. It locks tables meanwhile."""
+        from memory_platform.audit.scrubbing import scrub
+
+        with self._database.connection() as connection:
+            return scrub(connection)
+
+    def grant(
+        self, name: str, personas: list[str] | Literal["all"], *, auditor: bool = False, write: bool = False
+    ) -> Grant:
+        """Make an SQL login. The result holds its URL, which is never shown again."""
+        from memory_platform.access import grants
+
+        if personas != "all" and (isinstance(personas, str) or not personas):
+            raise InvalidInputError('Give a list of personas\' names, or "all".')
+        ids = None if personas == "all" else [self.persona(each).id for each in personas]
+        return grants.create_grant(self._database, name, ids, auditor=auditor, write=write)
+
+    def grants(self) -> list[Grant]:
+        from memory_platform.access import grants
+
+        with self._database.connection() as connection:
+            return grants.list_grants(connection)
+
+    def revoke(self, name: str) -> None:
+        from memory_platform.access import grants
+
+        grants.revoke_grant(self._database, self._installation.audit_store, name)
 
     def status(self) -> Status:
         return operations.status(self._installation)
@@ -127,6 +223,9 @@ class Platform:
     def skip_event(self, persona: str | None, projection: str, *, reason: str | None = None) -> int:
         """Log the decision that a halted projection goes on without the event that halts it. Returns that event."""
         return operations.skip(self._installation, self.persona(persona).id, projection, reason)
+
+    def _id_of(self, name: str | None) -> UUID | None:
+        return None if name is None else self.persona(name).id
 
     def _name(self, name: str | None) -> str:
         name = self._installation.config.persona if name is None else name

@@ -142,3 +142,12 @@ def search(connection: Connection, persona: UUID, wanted: EventFilter, last: int
 
 def _select(connection: Connection, rest: str, values: dict[str, Any]) -> list[Event]:
     return [Event(*row) for row in connection.execute(f"{_EVENTS} {rest}", values, binary=True)]
+
+
+def made_from(connection: Connection, persona: UUID, source: Event, event_type: str) -> list[Event]:
+    """The events of one rare type that name this source."""
+    return _select(
+        connection,
+        f"{_NOT_A_MESSAGE} AND e.type = %(type)s AND e.seq > %(seq)s AND %(uid)s = ANY(e.sources) ORDER BY e.seq",
+        {"persona": persona, "type": event_type, "seq": source.seq, "uid": source.uid},
+    )

@@ -97,3 +97,10 @@ def resume(connection: Connection, persona: UUID) -> None:
         "UPDATE projection.checkpoint SET halted = false, failures = 0 WHERE persona = %s AND halted", [persona]
     )
     connection.execute("DELETE FROM projection.attempt WHERE persona = %s AND error IS NOT NULL", [persona])
+
+
+def start_generation(connection: Connection, persona: UUID, follower: Follower) -> None:
+    connection.execute(
+        "UPDATE projection.checkpoint SET generation = gen_random_uuid() WHERE persona = %s AND name = %s",
+        [persona, follower.name],
+    )

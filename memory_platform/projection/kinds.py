@@ -48,6 +48,10 @@ class Cache(Protocol):
     @property
     def follows(self) -> Projector: ...
 
+    @property
+    def table(self) -> str:
+        """It has the columns `persona` and `seq`, by which forks and backups copy its rows."""
+
     def fill(self, connection: Connection, persona: UUID, after: int, through: int) -> int:
         """Do about a second's work between these positions, and return the one up to which nothing is missing."""
 

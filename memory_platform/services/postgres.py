@@ -39,6 +39,8 @@ timezone = 'UTC'
 max_connections = 200
 max_wal_size = 512MB
 jit = off
+# A recycled segment would keep erased text until it happened to be overwritten.
+wal_recycle = off
 # Containers give /dev/shm only 64 MB.
 dynamic_shared_memory_type = mmap
 # Statements and the details of errors can quote users' text.

@@ -15,6 +15,6 @@ down_revision = None
 
 def upgrade() -> None:
     connection = cast(Connection, op.get_bind().connection.driver_connection)
-    run_scripts(connection, "log", "projection", "access", "memory", "recall")
+    run_scripts(connection, "log", "projection", "access", "memory", "recall", "audit")
     create_lexicon(connection)
     broker_schema.init(connection.cursor(), schema="memory_queue")

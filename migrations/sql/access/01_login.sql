@@ -1,7 +1,10 @@
 CREATE SCHEMA access;
 
 CREATE TABLE access.login (
+    -- The Postgres role.
     name text PRIMARY KEY,
+    -- What the admin called it.
+    label text NOT NULL UNIQUE,
     is_auditor boolean NOT NULL,
     can_write boolean NOT NULL,
     -- Null stands for every persona, present and future.

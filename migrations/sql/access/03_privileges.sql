@@ -14,8 +14,8 @@ BEGIN
         RETURN;
     END IF;
     EXECUTE format('GRANT CONNECT ON DATABASE %I TO %I', current_database(), readers);
-    EXECUTE format('GRANT USAGE ON SCHEMA memory, memory_platform TO %I', readers);
-    EXECUTE format('GRANT SELECT ON ALL TABLES IN SCHEMA memory, memory_platform TO %I', readers);
+    EXECUTE format('GRANT USAGE ON SCHEMA memory, audit, memory_platform TO %I', readers);
+    EXECUTE format('GRANT SELECT ON ALL TABLES IN SCHEMA memory, audit, memory_platform TO %I', readers);
     EXECUTE format('GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA memory TO %I', readers);
     EXECUTE format('REVOKE EXECUTE ON FUNCTION memory.perceive FROM %I', readers);
     EXECUTE format('GRANT EXECUTE ON FUNCTION memory.perceive TO %I', writers);

@@ -34,3 +34,9 @@ CREATE TABLE projection.spending (
     day date NOT NULL,
     calls integer NOT NULL
 );
+
+-- The hash that each stream had when it was last signed, so that the signer needn't open every file.
+CREATE TABLE projection.signed (
+    persona uuid PRIMARY KEY,
+    hash bytea NOT NULL
+);

@@ -1,0 +1,128 @@
+"""Commands that hide or erase."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+from memory_platform.cli import output
+from memory_platform.cli.command import Command, confirm, open_persona, open_platform, persona_option, yes_option
+
+if TYPE_CHECKING:
+    from memory_platform.schemas.audit import Affected, Erasure
+
+_EVENTS_SHOWN = 30
+
+_reason_option = click.option("--reason", help="Logged with it. Don't repeat the secret here.")
+_preview_option = click.option("--dry-run", "--preview", "dry_run", is_flag=True, help="Only show what would go.")
+
+
+@click.command(cls=Command)
+@click.argument("seqs", nargs=-1, type=click.IntRange(min=1), metavar="[SEQ]...")
+@click.option("--conversation", metavar="ID", help="Everything in this conversation.")
+@click.option("--speaker", metavar="NAME", help="Everything that this speaker said, and the facts about them.")
+@click.option("--ledger", is_flag=True, help="Erase again what was forgotten, after a restore by other means.")
+@click.option("--scrub", is_flag=True, help="Clear erased text out of Postgres' files. It locks tables meanwhile.")
+@_reason_option
+@_preview_option
+@yes_option
+@persona_option
+def forget(
+    seqs: tuple[int, ...],
+    conversation: str | None,
+    speaker: str | None,
+    ledger: bool,
+    scrub: bool,
+    reason: str | None,
+    dry_run: bool,
+    yes: bool,
+    persona: str | None,
+) -> None:
+    """Erase events for good, with what was made from them, here and in every fork."""
+    if any(each is not None and not each.strip() for each in (conversation, speaker)):
+        raise click.UsageError("The conversation or speaker is empty. Name the one to forget.")
+    ways = sum(map(bool, (seqs, conversation or speaker, ledger)))
+    if ways > 1 or not (ways or scrub):
+        raise click.UsageError("Say what to forget: either SEQ..., or --conversation or --speaker, or --ledger.")
+    if dry_run and (ledger or scrub):
+        raise click.UsageError("--dry-run doesn't go with --ledger or --scrub.")
+    if ledger or not ways:
+        erased = open_platform().enforce_ledger() if ledger else 0
+        output.show({"erased": erased}, [f"Erased {erased:,} event(s) again."] if ledger else [])
+    else:
+        chosen = open_persona(persona)
+        _erase(
+            lambda preview: chosen.forget(
+                *seqs, conversation=conversation, speaker=speaker, reason=reason, preview=preview
+            ),
+            "Erase them for good?",
+            dry_run=dry_run,
+            yes=yes,
+        )
+    if scrub:
+        for note in open_platform().scrub() or ["Scrubbed."]:
+            output.note(note)
+
+
+@click.command(cls=Command)
+@click.argument("name", required=False)
+@click.option("--keep-forks", is_flag=True, help="Leave its forks their copies of its events.")
+@_reason_option
+@_preview_option
+@yes_option
+@click.option("-p", "--persona", metavar="NAME", help="Another way to name it.")
+def delete(
+    name: str | None, keep_forks: bool, reason: str | None, dry_run: bool, yes: bool, persona: str | None
+) -> None:
+    """Erase a whole persona for good, and what its forks copied from it."""
+    if not (name or persona):
+        raise click.UsageError("Name the persona to delete. MEMORY_PLATFORM_PERSONA is not enough for this.")
+    chosen = open_persona(name, persona)
+    _erase(
+        lambda preview: chosen.delete(keep_forks=keep_forks, reason=reason, preview=preview),
+        f'Delete "{chosen.name}" for good?',
+        dry_run=dry_run,
+        yes=yes,
+    )
+
+
+@click.command(cls=Command)
+@click.argument("seqs", nargs=-1, required=True, type=click.IntRange(min=1), metavar="SEQ...")
+@click.option("--reason", help="Logged with it.")
+@persona_option
+def retract(seqs: tuple[int, ...], reason: str | None, persona: str | None) -> None:
+    """Hide memories, and what was made from them. Auditors still see them."""
+    hidden = open_persona(persona).retract(*seqs, reason=reason)
+    output.show({"retracted": hidden}, [f"Retracted {len(hidden):,} event(s)."])
+
+
+def _erase(run: Callable[[bool], Erasure], question: str, *, dry_run: bool, yes: bool) -> None:
+    if dry_run or not yes:
+        preview = run(True)
+        if dry_run or not preview.erased:
+            output.show(preview, _preview_lines(preview))
+            return
+        output.note("\n".join(_preview_lines(preview)))
+        confirm(question)
+    result = run(False)
+    output.show(result, [f"Erased {result.erased:,} event(s)."])
+
+
+def _preview_lines(preview: Erasure) -> Iterator[str]:
+    yield f"{preview.erased:,} event(s) would be erased." if preview.erased else "That has been erased already."
+    yield from _listed(preview.events)
+    if preview.kept:
+        yield f"{len(preview.kept):,} would stay, which had it in view but don't repeat it:"
+        yield from _listed(preview.kept)
+
+
+def _listed(events: list[Affected]) -> Iterator[str]:
+    for each in events[:_EVENTS_SHOWN]:
+        yield f"  {each.persona} #{each.seq} {each.type} ({each.why}) {output.one_line(each.text or '', 80)}".rstrip()
+    if len(events) > _EVENTS_SHOWN:
+        yield f"  … and {len(events) - _EVENTS_SHOWN:,} more; --dry-run --json lists them all."
+
+
+COMMANDS: list[click.Command] = [forget, retract]

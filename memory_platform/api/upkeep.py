@@ -1,0 +1,105 @@
+"""Backups, restores, drills and audits, each with its outcome logged."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
+
+from memory_platform.access.grants import revoke_again
+from memory_platform.api import auditing
+from memory_platform.api.arguments import FilePath
+from memory_platform.api.installation import Installation
+from memory_platform.archive import backups, manifest, restoring
+from memory_platform.archive.drill import drill as run_drill
+from memory_platform.audit.forgetting import apply_ledger
+from memory_platform.audit.ledger import read_ledger
+from memory_platform.errors import MemoryPlatformError, ServiceError
+from memory_platform.log.upkeep import record_outcome
+from memory_platform.projection.failures import describe
+from memory_platform.schemas.audit import BackedUp, BackupSummary, Restored
+from memory_platform.services.storage import Store, open_store
+
+Result = TypeVar("Result")
+
+
+def back_up(installation: Installation, location: FilePath | None, *, scheduled: bool = False) -> BackedUp:
+    def work() -> BackedUp:
+        store, config = _backup_store(installation, location), installation.config
+        installation.sign_heads()
+        result = backups.write_backup(
+            installation.runtime, installation.audit_store, store, config.backup_passphrase, scheduled=scheduled
+        )
+        if scheduled:
+            backups.retire_backups(store, config.backups_kept)
+        return result
+
+    return _logged(installation, "backup", work, lambda result: result.path)
+
+
+def list_backups(installation: Installation, location: FilePath | None) -> list[BackupSummary]:
+    return backups.list_backups(_backup_store(installation, location))
+
+
+def restore(installation: Installation, location: FilePath) -> Restored:
+    """A refused restore isn't logged, since it must leave its target as it was."""
+    store, folder = manifest.find_backup(str(location))
+    with manifest.refusing_damage(store.address(folder)):
+        backup = manifest.open_backup(store, folder, installation.config.backup_passphrase)
+        installation.runtime.register()
+        result = restoring.restore(installation.runtime, installation.audit_store, installation.signer, backup)
+    with installation.database.connection() as connection:
+        record_outcome(connection, "restore", ok=True, detail=result.path)
+    installation.sign_heads()
+    return result
+
+
+def drill(installation: Installation, location: FilePath | None) -> Restored:
+    def work() -> Restored:
+        store, folder = manifest.find_backup(_backup_store(installation, location).address())
+        with manifest.refusing_damage(store.address(folder)):
+            backup = manifest.open_backup(store, folder, installation.config.backup_passphrase)
+            return run_drill(installation.config, installation.runtime, backup)
+
+    return _logged(installation, "drill", work, lambda result: result.path)
+
+
+def audit(installation: Installation) -> None:
+    def work() -> int:
+        verification = auditing.verify(installation, None, None, None)
+        if not verification.ok:
+            raise ServiceError(f"{len(verification.problems)} log(s) fail. Run: memory-platform verify")
+        if not auditing.replay(installation, None, (), check=True).ok:
+            raise ServiceError("The projections differ from the log. Run: memory-platform replay --check")
+        return verification.events
+
+    _logged(installation, "audit", work, lambda events: f"{events:,} events verified and replayed")
+
+
+def enforce_ledger(installation: Installation) -> int:
+    """For a database that was restored by other means. Returns how many bodies went."""
+    ledger = read_ledger(installation.audit_store)
+    if not ledger:
+        return 0
+    with installation.database.transaction() as connection:
+        revoke_again(connection, ledger)
+        return apply_ledger(connection, installation.runtime, ledger)
+
+
+def _backup_store(installation: Installation, location: FilePath | None) -> Store:
+    config = installation.config
+    return open_store(location or config.backup_store or config.folder("backups"))
+
+
+def _logged(
+    installation: Installation, job: str, work: Callable[[], Result], detail: Callable[[Result], str]
+) -> Result:
+    """No error that reaches here names a persona: the system stream must hold nothing that would need erasing."""
+    try:
+        result = work()
+    except Exception as error:
+        cause = str(error) if isinstance(error, MemoryPlatformError | OSError) else describe(error)
+        with suppress(ServiceError), installation.database.connection() as connection:
+            record_outcome(connection, job, ok=False, detail=cause)
+        raise
+    with installation.database.connection() as connection:
+        record_outcome(connection, job, ok=True, detail=detail(result))
+    return result

@@ -1,0 +1,1 @@
+"""Copies of logs: forks, packs and backups."""

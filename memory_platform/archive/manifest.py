@@ -1,0 +1,142 @@
+"""What a backup holds, and how one is found and opened. docs/backups.md describes the format."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+from uuid import UUID
+
+from pydantic import ValidationError
+
+from memory_platform.access.grants import Login
+from memory_platform.archive.lines import DamagedError
+from memory_platform.archive.sealing import Encryption, Parts, StoredPart, WrongPassphraseError
+from memory_platform.errors import InvalidInputError, NotFoundError
+from memory_platform.log.records import Stream
+from memory_platform.schemas.events import Part
+from memory_platform.services.storage import Store, open_store
+
+VERSION = 1
+HEADER = "backup.json"
+FOLDER_NAME = re.compile(r"\d{8}T\d{6}\.\d{6}Z(-scheduled)?")
+
+_MAX_HEADER_BYTES = 1_000_000
+
+
+class Header(Part):
+    """The one file that is never encrypted. It is written last, so a folder without it is no backup."""
+
+    format: Literal["memory-platform-backup"] = "memory-platform-backup"
+    version: int = VERSION
+    created_at: datetime
+    encryption: Encryption | None
+    manifest: tuple[StoredPart, ...]
+
+
+class Chunk(Part):
+    # Sums up what went into it. A later backup that finds the same takes the parts over.
+    fingerprint: str
+    parts: tuple[StoredPart, ...]
+
+
+class SavedCache(Part):
+    version: int
+    variant: str
+    seq: int
+    chunks: tuple[Chunk, ...]
+
+
+class SavedStream(Part):
+    id: UUID
+    name: str | None
+    head: int
+    hash: str
+    epoch: int
+    secret: str | None
+    chunks: tuple[Chunk, ...]
+    caches: dict[str, SavedCache]
+
+    @property
+    def stream(self) -> Stream:
+        return Stream(self.id, self.name, self.head, bytes.fromhex(self.hash), self.epoch)
+
+
+class Manifest(Part):
+    created_at: datetime
+    streams: tuple[SavedStream, ...]
+    logins: tuple[Login, ...]
+    # The signed heads, the public keys and the ledger: a JSON line of name and content for each file.
+    audit_files: tuple[StoredPart, ...]
+
+    def chunks(self) -> Iterator[Chunk]:
+        for stream in self.streams:
+            yield from stream.chunks
+            for cache in stream.caches.values():
+                yield from cache.chunks
+
+
+@dataclass(frozen=True)
+class Backup:
+    address: str
+    header: Header
+    manifest: Manifest
+    parts: Parts
+
+
+def backup_folders(store: Store) -> list[str]:
+    """The finished ones, oldest first."""
+    folders = filter(FOLDER_NAME.fullmatch, store.children())
+    return [folder for folder in folders if store.read(f"{folder}/{HEADER}", 1) is not None]
+
+
+def find_backup(location: str) -> tuple[Store, str]:
+    """`location` is a backup's own folder, or a store of backups, whose latest is meant."""
+    store = open_store(location.removesuffix(HEADER) or ".")
+    if store.read(HEADER, 1) is not None:
+        return store, ""
+    if folders := backup_folders(store):
+        return store, folders[-1]
+    raise NotFoundError(f"{store.address()} holds no finished backup. List them with: memory-platform backup --list")
+
+
+def read_header(store: Store, folder: str) -> Header:
+    content = store.read(f"{folder}/{HEADER}".removeprefix("/"), _MAX_HEADER_BYTES) or b""
+    try:
+        fields = json.loads(content)
+        if isinstance(fields, dict) and isinstance(fields.get("version"), int) and fields["version"] > VERSION:
+            raise InvalidInputError(f"{store.address(folder)} is from a later version. Upgrade memory-platform.")
+        header = Header.model_validate(fields)
+    except InvalidInputError:
+        raise
+    except (ValueError, RecursionError):
+        raise DamagedError(f"its {HEADER} cannot be read") from None
+    if header.model_dump_json().encode() != content or header.version < 1:
+        raise DamagedError(f"its {HEADER} was changed")
+    return header
+
+
+def open_backup(store: Store, folder: str, passphrase: str | None) -> Backup:
+    header = read_header(store, folder)
+    if header.encryption and not passphrase:
+        raise WrongPassphraseError(f"{store.address(folder)} is encrypted. Set MEMORY_PLATFORM_BACKUP_PASSPHRASE.")
+    parts = Parts(store, folder, header.encryption.cipher_for(passphrase or "") if header.encryption else None)
+    try:
+        manifest = Manifest.model_validate_json(b"".join(parts.read(header.manifest)))
+    except ValidationError:
+        raise DamagedError("its manifest cannot be read") from None
+    if manifest.created_at != header.created_at or any(len(parts.check(each)) != each.size for each in header.manifest):
+        raise DamagedError(f"its {HEADER} was changed")
+    return Backup(store.address(folder), header, manifest, parts)
+
+
+@contextmanager
+def refusing_damage(address: str) -> Iterator[None]:
+    try:
+        yield
+    except DamagedError as error:
+        raise InvalidInputError(
+            f"The backup {address} is cut short or altered: {error}. Nothing was changed. Use another backup."
+        ) from None

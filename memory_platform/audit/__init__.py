@@ -1,0 +1,1 @@
+"""Proving that the log is whole, and erasing from it provably."""

@@ -1,0 +1,54 @@
+"""Which events a request to forget names."""
+
+from collections.abc import Collection
+from uuid import UUID
+
+from memory_platform.errors import InvalidInputError, NotFoundError
+from memory_platform.log import read
+from memory_platform.schemas import events
+from memory_platform.services.database import Connection
+
+_UNFORGETTABLE = {
+    body.TYPE
+    for body in (
+        events.PersonaCreated,
+        events.PersonaForked,
+        events.ReplyKept,
+        events.EventRetracted,
+        events.KeySpent,
+        events.LogRestored,
+        events.ProjectionSkipped,
+    )
+}
+
+
+def chosen_uids(
+    connection: Connection, persona: UUID, seqs: Collection[int], conversation: str | None, speaker: str | None
+) -> list[UUID]:
+    """With both a conversation and a speaker, only what that speaker said in that conversation."""
+    if bool(seqs) == bool(conversation or speaker):
+        raise InvalidInputError("Say what to forget: either events by their seq, or a conversation or a speaker.")
+    if seqs:
+        chosen = read.require(connection, persona, seqs)
+        for event in chosen:
+            if event.type in _UNFORGETTABLE:
+                raise InvalidInputError(
+                    f"Event {event.seq} is a {event.type}, which holds the log together. "
+                    "Forget the memory that it concerns, or use: memory-platform persona delete"
+                )
+        return [event.uid for event in chosen]
+    rows = connection.execute(
+        """
+        SELECT uid FROM (SELECT uid, body::jsonb FROM audit.chain WHERE id = %(persona)s OFFSET 0) e
+        WHERE (%(conversation)s::text IS NULL OR body ->> 'conversation' = %(conversation)s)
+            AND (%(speaker)s::text IS NULL
+                OR lower(%(speaker)s) IN (lower(body ->> 'speaker'), lower(body ->> 'subject')))
+        """,
+        {"persona": persona, "conversation": conversation, "speaker": speaker},
+    ).fetchall()
+    if not rows:
+        named = " and ".join(
+            f'{what} "{value}"' for what, value in (("conversation", conversation), ("speaker", speaker)) if value
+        )
+        raise NotFoundError(f"Nothing has the {named}. See what there is with: memory-platform log")
+    return [uid for (uid,) in rows]

@@ -1,0 +1,158 @@
+"""Erasing events and personas: from the log, its forks, every projection and every cache, in one transaction."""
+
+from collections.abc import Collection, Sequence
+from uuid import UUID
+
+from memory_platform.audit.ledger import LedgerEntry, write_entry
+from memory_platform.audit.reach import Reach, Request, Touched, reach_of
+from memory_platform.log import erasure, read
+from memory_platform.log.append import Draft, append, lock_stream
+from memory_platform.log.mutex import take_turn
+from memory_platform.log.records import read_streams
+from memory_platform.projection.replay import rebuild_without
+from memory_platform.projection.runtime import Runtime
+from memory_platform.schemas.audit import Affected, Erasure
+from memory_platform.schemas.events import KeySpent, LogErased, LogRestored, PersonaForked, ProjectionSkipped
+from memory_platform.services.database import Connection, one_row
+from memory_platform.services.storage import Store
+
+_LEDGER_REASON = "Erased again, as the ledger requires."
+# They hold a log together, and stay in a fork when its origin is deleted.
+_BOOKKEEPING = (LogErased.TYPE, LogRestored.TYPE, KeySpent.TYPE, ProjectionSkipped.TYPE)
+
+
+def forget(runtime: Runtime, store: Store, request: Request, reason: str | None, *, preview: bool) -> Erasure:
+    with runtime.database.transaction() as connection:
+        reaches = _reaches(connection, request, preview=preview)
+        report = _report(connection, reaches, preview=preview)
+        if reaches and not preview:
+            _erase(connection, runtime, reaches, reason)
+            # Before the commit, so that nothing is ever erased without the ledger knowing.
+            write_entry(store, _entry(connection, request, reaches))
+        return report
+
+
+def delete_persona(
+    runtime: Runtime, store: Store, persona: UUID, reason: str | None, *, keep_forks: bool, preview: bool
+) -> Erasure:
+    """What it brought about itself goes from its forks too. What it copied from an origin stays in that origin."""
+    with runtime.database.transaction() as connection:
+        if not preview:
+            take_turn(connection, "erasing")
+            lock_stream(connection, persona)
+        request = Request(set() if keep_forks else _shared_with_forks(connection, persona))
+        reaches = _reaches(connection, request, preview=preview, apart_from=persona)
+        report = _report(connection, reaches, preview=preview)
+        [own] = one_row(connection, "SELECT count(*) FROM log.body WHERE persona = %s", [persona])
+        if not preview:
+            scope = {"only_in": tuple(reach.persona for reach in reaches), "deleted_personas": (persona,)}
+            _erase(connection, runtime, reaches, reason)
+            _close(connection, runtime, persona, reason)
+            write_entry(store, _entry(connection, request, reaches).model_copy(update=scope))
+        return Erasure(own + report.erased, preview, report.events, report.kept)
+
+
+def apply_ledger(connection: Connection, runtime: Runtime, ledger: Sequence[LedgerEntry]) -> int:
+    """Erase whatever the ledger lists and the database holds. Returns how many bodies went."""
+    take_turn(connection, "erasing")
+    erased = 0
+    for persona in _open_among(connection, {each for entry in ledger for each in entry.deleted_personas}):
+        erased += _close(connection, runtime, persona, _LEDGER_REASON)
+    for persona in _holders(connection, {uid for entry in ledger for uid in entry.uids}):
+        entries = [entry for entry in ledger if entry.erases_in(persona)]
+        request = Request(
+            chosen={uid for entry in entries for uid in entry.chosen},
+            erased_before={uid for entry in entries for uid in entry.uids},
+            spared_before={uid for entry in entries for uid in entry.spared},
+        )
+        lock_stream(connection, persona)
+        if (reach := reach_of(connection, persona, request)).erased:
+            _erase(connection, runtime, [reach], _LEDGER_REASON)
+            erased += len(reach.erased)
+    for entry in ledger:
+        for persona in _open_among(connection, entry.keys):
+            append(connection, persona, [Draft(KeySpent(), key=bytes.fromhex(key)) for key in entry.keys[persona]])
+    return erased
+
+
+def _reaches(connection: Connection, request: Request, *, preview: bool, apart_from: UUID | None = None) -> list[Reach]:
+    if not preview:
+        take_turn(connection, "erasing")
+    personas = [persona for persona in _holders(connection, request.chosen) if persona != apart_from]
+    for persona in () if preview else personas:
+        lock_stream(connection, persona)
+    return [reach_of(connection, persona, request) for persona in personas]
+
+
+def _holders(connection: Connection, uids: Collection[UUID]) -> list[UUID]:
+    """The personas that still have the body of any of these."""
+    rows = connection.execute(
+        """
+        SELECT DISTINCT e.persona
+        FROM unnest(%s::uuid[]) wanted,
+            LATERAL (SELECT persona, seq FROM log.event WHERE uid = wanted OFFSET 0) e,
+            LATERAL (SELECT FROM log.body b WHERE (b.persona, b.seq) = (e.persona, e.seq) OFFSET 0) b
+        ORDER BY e.persona
+        """,
+        [list(uids)],
+    )
+    return _open_among(connection, [persona for (persona,) in rows])
+
+
+def _open_among(connection: Connection, personas: Collection[UUID]) -> list[UUID]:
+    query = "SELECT persona FROM log.stream WHERE persona = ANY(%s::uuid[]) AND secret IS NOT NULL ORDER BY persona"
+    return [persona for (persona,) in connection.execute(query, [list(personas)])] if personas else []
+
+
+def _shared_with_forks(connection: Connection, persona: UUID) -> set[UUID]:
+    own_from = max((event.seq for event in read.of_types(connection, persona, [PersonaForked.TYPE])), default=0)
+    rows = connection.execute(
+        """
+        SELECT uid FROM log.event e
+        WHERE persona = %s AND seq >= %s AND type <> ALL(%s)
+            AND EXISTS (SELECT FROM log.event copy WHERE copy.uid = e.uid AND copy.persona <> e.persona)
+        """,
+        [persona, own_from, list(_BOOKKEEPING)],
+    )
+    return {uid for (uid,) in rows}
+
+
+def _entry(connection: Connection, request: Request, reaches: Sequence[Reach]) -> LedgerEntry:
+    query = "SELECT encode(key, 'hex') FROM log.event WHERE persona = %s AND seq = ANY(%s) AND key IS NOT NULL"
+    keys = {
+        reach.persona: tuple(
+            key for (key,) in connection.execute(query, [reach.persona, [each.seq for each in reach.erased.values()]])
+        )
+        for reach in reaches
+    }
+    return LedgerEntry(
+        uids=tuple({uid for reach in reaches for uid in reach.erased}),
+        chosen=tuple(request.chosen),
+        spared=tuple({uid for reach in reaches for uid in reach.kept}),
+        keys={persona: each for persona, each in keys.items() if each},
+    )
+
+
+def _erase(connection: Connection, runtime: Runtime, reaches: Sequence[Reach], reason: str | None) -> None:
+    for reach in reaches:
+        erasure.log_erasure(connection, reach.persona, list(reach.erased), reason)
+        rebuild_without(connection, runtime, reach.persona, erasure.delete_erased_bodies(connection, reach.persona))
+
+
+def _close(connection: Connection, runtime: Runtime, persona: UUID, reason: str | None) -> int:
+    erased = erasure.close_stream(connection, persona, reason)
+    rebuild_without(connection, runtime, persona, None)
+    return erased
+
+
+def _report(connection: Connection, reaches: Sequence[Reach], *, preview: bool) -> Erasure:
+    names = {reach.persona: read_streams(connection, reach.persona)[0].name or "" for reach in reaches}
+
+    def affected(reach: Reach, touched: Touched) -> Affected:
+        # Once it is done, the report doesn't repeat what was erased.
+        return Affected(names[reach.persona], touched.seq, touched.type, touched.why, touched.gist if preview else None)
+
+    events = [affected(reach, each) for reach in reaches for each in reach.erased.values()]
+    return Erasure(
+        len(events), preview, events, [affected(reach, each) for reach in reaches for each in reach.kept.values()]
+    )

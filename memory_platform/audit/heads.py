@@ -1,0 +1,102 @@
+"""Signed heads. They live outside the database, because a chain alone can't show that its tail was cut."""
+
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Literal
+from uuid import UUID
+
+from pydantic import Field, ValidationError
+
+from memory_platform.audit.keys import Signer, TrustedKeys
+from memory_platform.log.records import Stream
+from memory_platform.schemas.events import LogRestored, Part
+from memory_platform.services.storage import Store
+
+FOLDER = "heads"
+MAX_FILE_BYTES = 1_000_000
+
+# Earlier heads stay as marks, which narrow down where a rewritten log departs.
+_MOST_MARKS = 128
+
+
+class DamagedHeadError(Exception):
+    pass
+
+
+class SignedHead(Part):
+    format: Literal[1] = 1
+    persona: UUID
+    epoch: int
+    signed_at: str
+    # Positions with their hashes, rising. The last is the head.
+    marks: tuple[tuple[int, str], ...] = Field(min_length=1)
+    key_id: str = ""
+    signature: str = ""
+
+    @property
+    def seq(self) -> int:
+        return self.marks[-1][0]
+
+    @property
+    def hash(self) -> str:
+        return self.marks[-1][1]
+
+    def statement(self) -> bytes:
+        marks = "".join(f"{seq} {mark}\n" for seq, mark in self.marks)
+        return f"memory-platform head 1\n{self.persona}\n{self.epoch}\n{self.signed_at}\n{marks}".encode()
+
+    def is_genuine(self, keys: TrustedKeys) -> bool:
+        return keys.vouch_for(self.statement(), self.key_id, self.signature)
+
+
+def sign_head(signer: Signer, stream: Stream, earlier: SignedHead | None) -> SignedHead:
+    """`earlier` must be known to lie on this chain."""
+    marks = [mark for mark in (earlier.marks if earlier else ()) if mark[0] < stream.head]
+    if len(marks) >= _MOST_MARKS:
+        # Drop the one whose neighbours are closest, for their age, so that old marks thin out but never vanish.
+        crowded = min(
+            range(1, len(marks) - 1),
+            key=lambda at: (marks[at + 1][0] - marks[at - 1][0]) / (stream.head - marks[at][0]),
+        )
+        del marks[crowded]
+    head = SignedHead(
+        persona=stream.id,
+        epoch=stream.epoch,
+        signed_at=datetime.now(UTC).isoformat(timespec="seconds"),
+        marks=(*marks, (stream.head, stream.hash.hex())),
+    )
+    key_id, signature = signer.sign(head.statement())
+    return head.model_copy(update={"key_id": key_id, "signature": signature})
+
+
+def restore_statement(persona: UUID, seq: int, restore: LogRestored) -> bytes:
+    abandoned = f"{restore.abandoned_seq} {restore.abandoned_hash}"
+    resumed = f"{seq - 1} {restore.resumed_hash}"
+    return f"memory-platform restore 1\n{persona}\n{restore.epoch}\n{resumed}\n{abandoned}\n".encode()
+
+
+def parse_head(content: bytes, persona: UUID) -> SignedHead:
+    try:
+        head = SignedHead.model_validate_json(content)
+    except ValidationError:
+        raise DamagedHeadError from None
+    if head.persona != persona:
+        raise DamagedHeadError
+    return head
+
+
+def read_head(store: Store, persona: UUID) -> SignedHead | None:
+    content = store.read(f"{FOLDER}/{persona}.json", MAX_FILE_BYTES)
+    return None if content is None else parse_head(content, persona)
+
+
+def write_head(store: Store, head: SignedHead) -> None:
+    store.write(f"{FOLDER}/{head.persona}.json", head.model_dump_json().encode())
+
+
+def signed_personas(store: Store) -> list[UUID]:
+    personas = []
+    for name in store.children(FOLDER):
+        with suppress(ValueError):
+            personas.append(UUID(name.removesuffix(".json")))
+    return personas

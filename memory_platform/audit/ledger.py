@@ -1,0 +1,54 @@
+"""The ledger of what was erased or revoked. It lives outside the database, so that no restore can undo that."""
+
+import secrets
+from datetime import UTC, datetime
+from typing import Literal
+from uuid import UUID
+
+from pydantic import ValidationError
+
+from memory_platform.errors import ServiceError
+from memory_platform.schemas.events import Part
+from memory_platform.services.storage import Store
+
+FOLDER = "ledger"
+MAX_FILE_BYTES = 500_000_000
+
+
+class LedgerEntry(Part):
+    """It holds random ids and HMACs, and no user text."""
+
+    format: Literal[1] = 1
+    uids: tuple[UUID, ...] = ()
+    # Those among them that the admin named, and the generated text that was found not to repeat these.
+    chosen: tuple[UUID, ...] = ()
+    spared: tuple[UUID, ...] = ()
+    # The personas in which the uids stay erased. None stands for every persona, even one imported later.
+    only_in: tuple[UUID, ...] | None = None
+    # The idempotency keys of the erased events, by persona.
+    keys: dict[UUID, tuple[str, ...]] = {}  # noqa: RUF012  (pydantic copies it)
+    deleted_personas: tuple[UUID, ...] = ()
+    # The SHA-256 of each revoked login's verifier.
+    revoked_logins: tuple[str, ...] = ()
+
+    def erases_in(self, persona: UUID) -> bool:
+        return self.only_in is None or persona in self.only_in
+
+
+def write_entry(store: Store, entry: LedgerEntry) -> None:
+    name = f"{datetime.now(UTC):%Y%m%dT%H%M%S}Z-{secrets.token_hex(4)}.json"
+    store.write(f"{FOLDER}/{name}", entry.model_dump_json().encode())
+
+
+def read_ledger(store: Store) -> list[LedgerEntry]:
+    names = (f"{FOLDER}/{name}" for name in store.children(FOLDER) if name.endswith(".json"))
+    return [parse_entry(store.read(name, MAX_FILE_BYTES) or b"", store.address(name)) for name in names]
+
+
+def parse_entry(content: bytes, address: str) -> LedgerEntry:
+    try:
+        return LedgerEntry.model_validate_json(content)
+    except ValidationError:
+        raise ServiceError(
+            f"The ledger entry {address} is damaged, so what it erased could come back. Put a good copy in its place."
+        ) from None

@@ -1,0 +1,52 @@
+"""Hiding an event, and what was made from it, without erasing anything."""
+
+from collections.abc import Collection
+from uuid import UUID
+
+from memory_platform.errors import InvalidInputError
+from memory_platform.log import read
+from memory_platform.log.append import Draft, append, lock_stream
+from memory_platform.schemas.events import EventRetracted
+from memory_platform.services.database import Connection
+
+
+def retract(
+    connection: Connection, persona: UUID, seqs: Collection[int], allowed_types: Collection[str], reason: str | None
+) -> list[int]:
+    """Returns the positions that are newly hidden."""
+    with connection.transaction():
+        lock_stream(connection, persona)
+        targets = {}
+        for event in read.require(connection, persona, seqs):
+            if event.type not in allowed_types:
+                raise InvalidInputError(f"Event {event.seq} is a {event.type}. Only a memory can be retracted.")
+            targets[event.uid] = event.seq
+        for seq, uid, sources in connection.execute(
+            """
+            SELECT seq, uid, sources FROM log.event
+            WHERE persona = %s AND seq > %s AND sources <> '{}' AND type <> %s
+            ORDER BY seq
+            """,
+            [persona, min(seqs), EventRetracted.TYPE],
+        ):
+            if not targets.keys().isdisjoint(sources):
+                targets[uid] = seq
+        query = "SELECT uid FROM unnest(%s::uuid[]) uid WHERE log.stands(%s, uid)"
+        standing = sorted((targets[uid], uid) for (uid,) in connection.execute(query, [list(targets), persona]))
+        append(
+            connection, persona, [Draft(EventRetracted(seq=seq, reason=reason), sources=[uid]) for seq, uid in standing]
+        )
+    return [seq for seq, _ in standing]
+
+
+def retracted_among(connection: Connection, persona: UUID, seqs: Collection[int]) -> list[int]:
+    rows = connection.execute(
+        """
+        SELECT e.seq FROM log.event e
+        JOIN log.event r ON r.type = 'event.retracted' AND r.sources[1] = e.uid AND r.persona = e.persona
+        WHERE e.persona = %s AND e.seq = ANY(%s::bigint[])
+        ORDER BY e.seq
+        """,
+        [persona, list(seqs)],
+    )
+    return [seq for (seq,) in rows]

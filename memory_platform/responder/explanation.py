@@ -1,0 +1,89 @@
+"""Why a reply came out as it did: its prompt put together again from the log, and checked against its hash."""
+
+import json
+from dataclasses import asdict, replace
+from uuid import UUID
+
+from memory_platform.errors import InvalidInputError, NotFoundError
+from memory_platform.log import read
+from memory_platform.log.event import Event
+from memory_platform.log.retraction import retracted_among
+from memory_platform.log.settings import read_settings
+from memory_platform.memory.items import memory_of
+from memory_platform.responder.prompt import ERASED, Sources, quoted_seqs, transcript
+from memory_platform.schemas.events import ContextBuilt, MessagePerceived, ReplyGenerated, ReplyKept
+from memory_platform.schemas.results import Check, Explanation, Memory, Segment
+from memory_platform.services.database import Connection
+
+
+def explain(connection: Connection, persona: UUID, seq: int) -> Explanation:
+    """`seq` may be any event of the turn."""
+    context_event, reply_event = _turn_around(connection, persona, seq)
+    context = context_event.body(ContextBuilt)
+    if context is None:
+        raise NotFoundError(
+            f"The context of event {seq} has been erased. See when with: memory-platform log --type log"
+        )
+    reply = reply_event and reply_event.body(ReplyGenerated)
+    quoted = quoted_seqs(context.prompt)
+    sources = Sources(read.by_seq(connection, persona, quoted))
+    messages = sources.render(context.prompt)
+    erased = [each for each in quoted if sources.events[each].json is None]
+    checks = [_hash_check(context, sources, erased)]
+    if reply:
+        is_whole = reply.finish_reason != "length"
+        checks.append(
+            Check("complete", is_whole, "The model ended it." if is_whole else "It was cut off at its token limit.")
+        )
+    return Explanation(
+        seq=(reply_event or context_event).seq,
+        at=(reply_event or context_event).at,
+        message_seq=context.message_seq,
+        message=sources.field(context.message_seq, "text") or ERASED,
+        reply=reply.text if reply else ERASED if reply_event else None,
+        model=reply.model if reply else None,
+        prompt=transcript(messages),
+        request=(reply.parameters if reply else {}) | {"messages": [asdict(message) for message in messages]},
+        reasoning=reply.reasoning if reply else None,
+        memories=[
+            replace(_memory(sources.events[each.seq]), score=each.score_thousandths / 1000) for each in context.memories
+        ],
+        segments=[Segment(**vars(segment)) for segment in context.segments],
+        settings=read_settings(connection, persona, context.known_at).model_dump(),
+        checks=checks,
+        erased=erased,
+        retracted=retracted_among(connection, persona, quoted),
+    )
+
+
+def _turn_around(connection: Connection, persona: UUID, seq: int) -> tuple[Event, Event | None]:
+    """The turn's context, and its reply if it got one."""
+    [event] = read.require(connection, persona, [seq])
+    if event.json is None:
+        raise NotFoundError(f"Event {seq} has been erased. See when with: memory-platform log --type log.erased")
+    if event.type == ReplyKept.TYPE:
+        return _turn_around(connection, persona, json.loads(event.json)["seq"])
+    if reply := event.body(ReplyGenerated):
+        return read.require(connection, persona, [reply.context_seq])[0], event
+    contexts = [event] if event.type == ContextBuilt.TYPE else []
+    if event.type == MessagePerceived.TYPE:
+        contexts = read.made_from(connection, persona, event, ContextBuilt.TYPE)
+    if not contexts:
+        raise InvalidInputError(
+            f"Event {seq} is a {event.type}, and no part of a turn. "
+            "List the replies with: memory-platform log --type reply.generated"
+        )
+    replies = read.made_from(connection, persona, contexts[-1], ReplyGenerated.TYPE)
+    return contexts[-1], replies[-1] if replies else None
+
+
+def _memory(event: Event) -> Memory:
+    return memory_of(event) or Memory(event.seq, None, "erased", None, None, None, event.at, ERASED)
+
+
+def _hash_check(context: ContextBuilt, sources: Sources, erased: list[int]) -> Check:
+    if erased:
+        return Check("prompt hash", None, f"It can't be checked: {len(erased)} quoted event(s) have been erased.")
+    if sources.hash_of(context.prompt) == context.prompt_hash:
+        return Check("prompt hash", True, "This is the prompt that was sent.")
+    return Check("prompt hash", False, "This is not the prompt that was sent. Run: memory-platform verify")

@@ -1,0 +1,131 @@
+"""What the calls for auditing, erasing and backing up return."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+
+@dataclass(frozen=True)
+class Problem:
+    # The persona's name, or its id where it has none.
+    persona: str
+    # The first event that is wrong or missing.
+    seq: int
+    problem: str
+
+
+@dataclass(frozen=True)
+class Restore:
+    persona: str
+    seq: int
+    at: datetime
+    epoch: int
+    # The head that the log had reached before.
+    abandoned_seq: int
+
+
+@dataclass(frozen=True)
+class Verification:
+    ok: bool
+    personas: int
+    events: int
+    erased: int
+    # Events that no signed head covered. Their loss could not have been seen.
+    unsigned: int
+    problems: list[Problem]
+    restores: list[Restore]
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Difference:
+    persona: str
+    table: str
+    key: dict[str, Any]
+    # None where that side has no such row.
+    live: dict[str, Any] | None
+    replayed: dict[str, Any] | None
+
+
+@dataclass(frozen=True)
+class Replay:
+    ok: bool
+    personas: int
+    events: int
+    # A check counts every row that differs, and lists the first few of each table.
+    differing_rows: int
+    differences: list[Difference]
+    problems: list[Problem]
+
+
+@dataclass(frozen=True)
+class Affected:
+    persona: str
+    seq: int
+    type: str
+    why: str
+    text: str | None
+
+
+@dataclass(frozen=True)
+class Erasure:
+    # Over every persona that it reaches. In a preview, how many would go.
+    erased: int
+    preview: bool
+    events: list[Affected]
+    # Generated text that had an erased event in view, but doesn't repeat it.
+    kept: list[Affected]
+
+
+@dataclass(frozen=True)
+class Exported:
+    path: str
+    persona: str
+    events: int
+
+
+@dataclass(frozen=True)
+class BackupSummary:
+    path: str
+    created_at: datetime
+    encrypted: bool
+    scheduled: bool
+
+
+@dataclass(frozen=True)
+class BackedUp:
+    path: str
+    personas: int
+    events: int
+    written_bytes: int
+    # Taken over from the backup before.
+    reused_bytes: int
+
+
+@dataclass(frozen=True)
+class Restored:
+    path: str
+    personas: int
+    events: int
+    # Those that the log had held and the backup doesn't.
+    lost_events: int
+    # Those that the backup holds and that have been forgotten since.
+    erased_again: int
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Grant:
+    name: str
+    login: str
+    # None stands for all, present and future.
+    personas: list[str] | None
+    auditor: bool
+    write: bool
+    # With the password, and so given only when the grant is made.
+    database_url: str | None = None
+
+
+def label(name: str | None, persona: UUID) -> str:
+    return name or ("the system stream" if persona.int == 0 else str(persona))

@@ -1,0 +1,298 @@
+import gzip
+import hashlib
+import json
+import shutil
+import socket
+import subprocess
+import threading
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import boto3
+import botocore.exceptions
+import psycopg
+import pytest
+
+from memory_platform import InvalidInputError, ServiceError
+from memory_platform.api import upkeep
+from memory_platform.archive import backups
+from memory_platform.services.programs import Program
+from tests.support.command_line import CommandLine
+from tests.support.superuser import rewritten_body, tamper
+from tests.support.tables import view_rows
+from tests.support.waiting import eventually
+
+
+def populated(site, llm):
+    mira = site.create_persona("mira")
+    mira.perceive_many({"text": f"note {number} 猫", "id": number} for number in range(25))
+    llm.say("Hello.")
+    mira.chat("note 3?")
+    mira.forget(5)
+    mira.retract(6)
+    mira.fork("fork").catch_up()
+    site.create_persona("gone").delete()
+    mira.catch_up()
+    return site
+
+
+@pytest.fixture
+def site(installations, llm, monkeypatch):
+    monkeypatch.setattr(backups, "CHUNK_EVENTS", 10)
+    return populated(installations(llm_url=llm.url), llm)
+
+
+def state(site):
+    with site._database.connection() as connection:
+        heads = connection.execute("SELECT * FROM audit.streams WHERE name IS NOT NULL ORDER BY id").fetchall()
+        vectors = connection.execute("SELECT e::text FROM projection.embedding e ORDER BY 1").fetchall()
+    return heads, vectors, view_rows(site)
+
+
+def test_after_losing_the_database_and_the_home_everything_is_equal(site, installations, tmp_path, database):
+    url = site.grant("shop", ["mira"]).database_url
+    before, name = state(site), url.rpartition("/")[2]
+    backup = shutil.copytree(CommandLine.of(site).json("backup")["path"], tmp_path / "carried away")
+    with database.connection() as admin:
+        admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+        admin.execute(f'DROP ROLE "{psycopg.conninfo.conninfo_to_dict(url)["user"]}"')
+        admin.execute(f"CREATE DATABASE {name}")
+
+    fresh = installations(database_url=f"{database.url.rpartition('/')[0]}/{name}")
+    restored = CommandLine.of(fresh).json("restore", backup)
+    assert (restored["personas"], restored["lost_events"], restored["notes"]) == (2, 0, [])
+    assert state(fresh) == before
+    verification = fresh.verify()
+    assert (verification.ok, verification.restores, verification.unsigned) == (True, [], 0)
+    assert fresh.persona("mira").perceive_many([{"text": "note 3 猫", "id": 3}]).added == 0
+    with psycopg.connect(url) as shop:
+        assert shop.execute("SELECT persona FROM memory.personas").fetchall() == [("mira",)]
+
+
+def test_a_restore_that_loses_events_starts_an_epoch_that_old_heads_accept(site, tmp_path):
+    backup, mira = site.backup().path, site.persona("mira")
+    saved_head = mira.head
+    mira.perceive("Lost to the restore.")
+    site.create_persona("newcomer")
+    assert mira.recall("lost to the restore")
+    site.verify()
+    old_heads = shutil.copytree(site._installation.config.home / "audit", tmp_path / "old heads")
+
+    CommandLine.of(site).run("restore", backup, status=1)
+    assert site.restore(backup).lost_events == 2
+    mira.perceive("A new branch.")
+    assert "Lost" not in repr(mira.recall("lost to the restore"))
+    assert [each.name for each in site.personas()] == ["fork", "mira"]
+    for result in (site.verify(heads=old_heads), site.verify()):
+        [restore] = [each for each in result.restores if each.persona == "mira"]
+        assert (result.ok, restore.seq, restore.abandoned_seq, restore.epoch) == (
+            True,
+            saved_head + 1,
+            saved_head + 1,
+            1,
+        )
+
+    site.restore(backup)
+    assert [each.epoch for each in site.verify("mira").restores] == [2]
+    assert site.verify().ok
+    assert site.drill(site.backup().path).personas == 2
+
+
+def test_a_cut_or_altered_backup_is_refused_and_the_target_untouched(site, tmp_path):
+    backup = Path(site.backup().path)
+    site.persona("mira").perceive("Only in the target.")
+    site.persona("mira").catch_up()
+    before, files = state(site), sorted(backup.iterdir())
+    damages = [lambda content: content[:-3], lambda content: content[:-9] + bytes([content[-9] ^ 1]) + content[-8:]]
+    for number, file in enumerate(files):
+        for damage in [*damages, None]:
+            copy = shutil.copytree(backup, tmp_path / f"copy {number} {id(damage)}")
+            (copy / file.name).write_bytes(damage(file.read_bytes())) if damage else (copy / file.name).unlink()
+            with pytest.raises(LookupError if file.suffix and not damage else InvalidInputError):
+                site.restore(copy)
+    assert len(files) > 10
+    assert state(site) == before
+
+
+def test_a_backup_with_forged_checksums_is_still_refused(site):
+    backup, before = Path(site.backup().path), state(site)
+
+    def forge(part, change):
+        content = gzip.compress(change(gzip.decompress((backup / part["sha256"]).read_bytes())))
+        part.update(sha256=hashlib.sha256(content).hexdigest(), size=len(content))
+        (backup / part["sha256"]).write_bytes(content)
+
+    def forge_events(content):
+        manifest = json.loads(content)
+        forge(manifest["streams"][1]["chunks"][1]["parts"][0], lambda lines: lines.replace(b"note", b"lie"))
+        return json.dumps(manifest).encode()
+
+    header = json.loads((backup / "backup.json").read_text())
+    forge(header["manifest"][0], forge_events)
+    (backup / "backup.json").write_text(json.dumps(header, separators=(",", ":")))
+    with pytest.raises(InvalidInputError, match="wrong at event 11"):
+        site.restore(backup)
+    assert state(site) == before
+
+
+def test_a_backup_of_a_rewritten_log_is_refused_by_the_signed_heads(site):
+    site.verify()
+    tamper(site, site.persona("mira"), *rewritten_body(12))
+    with pytest.raises(InvalidInputError, match="rewritten"):
+        site.restore(site.backup().path)
+
+
+def test_a_broken_log_fails_the_backup_visibly(site):
+    tamper(site, site.persona("mira"), "DELETE FROM log.body WHERE persona = %(p)s AND seq = 9")
+    with pytest.raises(ServiceError, match="wrong at event 9"):
+        site.backup()
+    assert list((site._installation.config.home / "backups").iterdir()) == []
+    assert not site.status().upkeep["backup"].ok
+
+
+def test_a_backup_reuses_what_is_unchanged_and_still_stands_alone(site, installations):
+    first = site.backup()
+    site.persona("mira").perceive("One more.")
+    site.persona("mira").catch_up()
+    largest = max(Path(first.path).iterdir(), key=lambda part: part.stat().st_size)
+    second = site.backup()
+    assert second.reused_bytes > 3 * second.written_bytes
+
+    largest.write_bytes(b"rot, in both of the backups that link to it")
+    third = site.backup()
+    for older in (first, second):
+        shutil.rmtree(older.path)
+    there = installations()
+    there.restore(Path(third.path).parent)
+    assert state(there) == state(site)
+
+
+def test_a_backup_is_consistent_while_writes_go_on(site, installations):
+    mira, done = site.persona("mira"), threading.Event()
+
+    def write():
+        for number in range(5_000):
+            if not done.is_set():
+                mira.perceive(f"meanwhile {number}")
+
+    writer = threading.Thread(target=write)
+    start = mira.head
+    writer.start()
+    eventually(lambda: mira.head > start)
+    backup = site.backup().path
+    done.set()
+    writer.join()
+    there = installations()
+    there.restore(backup)
+    copied = there.persona("mira").log()
+    assert start < len(copied) < mira.head
+    assert copied == mira.log(known_at=len(copied))
+    assert there.verify().ok
+
+
+def test_an_encrypted_backup_shows_nothing_and_needs_its_passphrase(installations, llm):
+    site = populated(installations(llm_url=llm.url, backup_passphrase="correct horse 马"), llm)
+    site.backup()
+    backup = site.backup()
+    assert backup.reused_bytes > 0
+    for file in Path(backup.path).iterdir():
+        assert b"mira" not in file.read_bytes()
+        with pytest.raises(gzip.BadGzipFile):
+            gzip.decompress(file.read_bytes())
+    for passphrase in (None, "wrong"):
+        with pytest.raises(InvalidInputError, match="BACKUP_PASSPHRASE"):
+            installations(backup_passphrase=passphrase).restore(backup.path)
+    there = installations(backup_passphrase="correct horse 马")
+    there.restore(backup.path)
+    assert state(there) == state(site)
+
+
+def test_retention_removes_only_old_scheduled_backups(installations):
+    site = installations(backups_kept=2)
+    site.create_persona("mira")
+    by_hand = site.backup().path
+    abandoned = Path(by_hand).with_name("20200101T000000.000000Z")
+    abandoned.mkdir()
+    scheduled = [upkeep.back_up(site._installation, None, scheduled=True).path for _ in range(4)]
+    assert [each.path for each in site.backups()] == [by_hand, *scheduled[2:]]
+    assert not abandoned.exists()
+
+
+def test_a_drill_tells_a_good_backup_from_a_bad_one_and_leaves_nothing(site, database):
+    backup, before = Path(site.backup().path), state(site)
+    assert site.drill().personas == 2
+    assert site.status().upkeep["drill"].ok
+    next(part for part in backup.iterdir() if not part.suffix).write_bytes(b"rot")
+    with pytest.raises(InvalidInputError):
+        site.drill()
+    assert not site.status().upkeep["drill"].ok
+    assert state(site) == before
+    with database.connection() as admin:
+        assert admin.execute("SELECT FROM pg_database WHERE datname LIKE 'memory_drill%'").rowcount == 0
+
+
+def free_ports(count):
+    with ExitStack() as probes:
+        return [probes.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
+
+
+@pytest.fixture
+def bucket(tmp_path, monkeypatch):
+    weed = Program("seaweedfs", ("seaweedfs",), remedy="The tests need it.").bin_folder() / "weed"
+    identity = {
+        "name": "tests",
+        "credentials": [{"accessKey": "key", "secretKey": "secret"}],
+        "actions": ["Admin", "Read", "Write", "List"],
+    }
+    (tmp_path / "s3.json").write_text(json.dumps({"identities": [identity]}))
+    services = [f"{service}.port{kind}" for service in ("s3", "master", "volume", "filer") for kind in ("", ".grpc")]
+    ports = dict(zip(services, free_ports(len(services)), strict=True))
+    options = [
+        "-ip=127.0.0.1",
+        "-ip.bind=127.0.0.1",
+        "-s3",
+        "-s3.config=s3.json",
+        "-dir=.",
+        "-master.volumeSizeLimitMB=16",
+    ]
+    options += ["-master.telemetry=false", "-s3.port.iceberg=0"]
+    options += [f"-{service}={port}" for service, port in ports.items()]
+    environment = {
+        "ENDPOINT_URL": f"http://127.0.0.1:{ports['s3.port']}",
+        "ACCESS_KEY_ID": "key",
+        "SECRET_ACCESS_KEY": "secret",
+    }
+    for name, value in (environment | {"DEFAULT_REGION": "us-east-1", "EC2_METADATA_DISABLED": "true"}).items():
+        monkeypatch.setenv(f"AWS_{name}", value)
+
+    def is_ready():
+        assert server.poll() is None, (tmp_path / "weed.log").read_text()[-2_000:]
+        with suppress(botocore.exceptions.BotoCoreError, botocore.exceptions.ClientError):
+            return boto3.session.Session().client("s3").create_bucket(Bucket="vault")
+        return False
+
+    with (
+        (tmp_path / "weed.log").open("w") as log,
+        subprocess.Popen([weed, "server", *options], cwd=tmp_path, stderr=log) as server,
+    ):
+        try:
+            eventually(is_ready)
+            yield "s3://vault"
+        finally:
+            server.kill()
+
+
+def test_backups_heads_and_the_ledger_can_live_in_s3(installations, llm, bucket):
+    stores = {"backup_store": f"{bucket}/backups/", "audit_store": f"{bucket}/audit", "backups_kept": 1}
+    site = populated(installations(llm_url=llm.url, **stores), llm)
+    upkeep.back_up(site._installation, None, scheduled=True)
+    second = upkeep.back_up(site._installation, None, scheduled=True)
+    assert second.reused_bytes > 0
+    assert [each.path for each in site.backups()] == [second.path]
+    site.persona("mira").forget(7)
+
+    other_host = installations(**stores)
+    assert other_host.restore(second.path).erased_again == 2
+    assert other_host.verify().ok
+    with pytest.raises(ServiceError, match="bucket exists"):
+        site.backup("s3://Not A Bucket/x")

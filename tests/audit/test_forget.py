@@ -1,0 +1,263 @@
+import gzip
+import json
+import subprocess
+import zipfile
+from pathlib import Path
+
+import pytest
+
+import memory_platform
+from memory_platform import ConflictError, InvalidInputError, NotFoundError
+from tests.support.command_line import CommandLine
+from tests.support.tables import tables_holding
+
+SECRET = "zebraquartz"
+CONFESSION = f"My bank password is {SECRET}."
+
+
+@pytest.fixture
+def site(installations, llm):
+    """A whole installation, since these tests search every table."""
+    return installations(llm_url=llm.url)
+
+
+def say(persona, llm, message, reply, **options):
+    llm.say(reply)
+    return persona.chat(message, **options)
+
+
+def holders(site, text=SECRET):
+    with site._database.connection() as connection:
+        connection.execute("ANALYZE")
+    return tables_holding(site._database, text)
+
+
+def test_a_forgotten_secret_is_in_no_table_pack_backup_or_fork(site, llm, tmp_path):
+    mira = site.create_persona("mira")
+    told = say(mira, llm, CONFESSION, "I will keep that safe.")
+    echo = say(mira, llm, "What is my bank password?", f"It is {SECRET}.")
+    second_hand = say(mira, llm, "Say that again?", f"{SECRET.upper()}, as I said.")
+    unrelated = say(mira, llm, "What is the capital of Peru?", "Lima.")
+    fork = mira.fork("copy")
+    in_fork = say(fork, llm, "And the password once more?", f"Still {SECRET}.")
+    for each in (mira, fork):
+        each.catch_up()
+    site.backup()
+    assert {"log.body", "projection.message"} <= set(holders(site))
+
+    preview = mira.forget(told.message_seq, preview=True)
+    assert holders(site)
+    result = mira.forget(told.message_seq, reason="asked to")
+
+    replies = {(each.persona, each.seq) for each in result.events if each.type == "reply.generated"}
+    repeating = [told.seq, echo.seq, second_hand.seq]
+    assert replies == {*(("mira", seq) for seq in repeating), *(("copy", seq) for seq in [*repeating, in_fork.seq])}
+    assert {each.seq for each in result.kept} == {unrelated.seq}
+    assert preview.erased == result.erased
+    assert SECRET not in repr(result)
+    assert holders(site) == []
+    assert SECRET not in repr([mira.recall("bank password"), fork.recall("bank password")])
+    assert site.verify().ok
+    assert site.replay(check=True).ok
+    [erasure] = mira.log(types=["log.erased"])
+    assert (erasure.body, erasure.actor) == ({"reason": "asked to"}, "login:memory_admin")
+
+    with zipfile.ZipFile(mira.export(tmp_path / "mira.zip").path) as pack:
+        assert not any(SECRET.encode() in pack.read(name).lower() for name in pack.namelist())
+    parts = [gzip.decompress(part.read_bytes()) for part in Path(site.backup().path).iterdir() if not part.suffix]
+    assert any(b"Lima" in part for part in parts)
+    assert not any(SECRET.encode() in part.lower() for part in parts)
+
+
+def test_the_vectors_go_too_also_from_a_warm_process(site, installations):
+    mira = site.create_persona("mira")
+    seq = mira.perceive(CONFESSION).seq
+    warm = installations(database_url=site.status().database_url).persona("mira")
+    assert warm.recall("bank password")[0].seq == seq
+    mira.forget(seq)
+    assert warm.recall("bank password") == []
+    with site._database.connection() as connection:
+        assert connection.execute("SELECT count(*) FROM projection.embedding").fetchone() == (0,)
+
+
+def test_a_hundred_later_replies_can_still_be_explained(site, llm):
+    mira = site.create_persona("mira")
+    told = say(mira, llm, f"Please remember that I like my password, {SECRET}.", "Of course.")
+    turns = [
+        say(mira, llm, f"What is {n} plus one?", f"I remember that one: {n + 1}. I like sums.") for n in range(100)
+    ]
+    assert mira.forget(told.message_seq).erased == 4
+
+    explanations = [mira.explain(turn.seq) for turn in turns]
+    assert [each.reply for each in explanations] == [turn.reply for turn in turns]
+    assert SECRET not in repr(explanations)
+    first, last = explanations[0], explanations[-1]
+    assert (told.message_seq in first.erased, "[erased]" in first.prompt, first.checks[0].passed) == (True, True, None)
+    assert (last.erased, last.checks[0].passed) == ([], True)
+    with pytest.raises(NotFoundError, match="erased"):
+        mira.explain(told.seq)
+
+
+def test_a_chinese_echo_is_erased_and_other_talk_is_not(site, llm):
+    xiaoyu = site.create_persona("小雨")
+    told = say(xiaoyu, llm, "我的保险箱藏在阁楼里。", "好的。")
+    echo = say(xiaoyu, llm, "东西放哪儿了？", "在閣樓。")
+    other = say(xiaoyu, llm, "明天吃什么？", "我觉得可以吃饺子，在家里吃。")
+    result = xiaoyu.forget(told.message_seq)
+    assert echo.seq in {each.seq for each in result.events}
+    assert [each.seq for each in result.kept] == [other.seq]
+
+
+def test_it_stays_gone_when_the_file_or_an_older_backup_or_pack_comes_back(site, tmp_path):
+    file = tmp_path / "life.jsonl"
+    file.write_text("\n".join(json.dumps(each) for each in [{"text": "Hello."}, {"text": CONFESSION}]))
+    mira = site.create_persona("mira")
+    before_the_import = site.backup().path
+    site.import_files(file, "mira")
+    with_the_secret, pack = site.backup().path, mira.export(tmp_path / "old.zip").path
+    mira.forget(3)
+
+    assert site.import_files(file, "mira").added == 0
+    assert site.import_files(pack, "from the pack").notes[0].startswith("1 event(s) in the pack have been forgotten")
+    assert holders(site) == []
+
+    assert site.restore(with_the_secret).erased_again == 1
+    assert holders(site) == []
+    assert site.verify().ok
+
+    site.restore(before_the_import)
+    assert site.import_files(file, "mira").added == 1
+    assert holders(site) == []
+    assert site.verify().ok
+
+
+def test_after_a_restore_by_other_means_verify_says_so_and_the_ledger_mends_it(site, installations, database):
+    mira = site.create_persona("mira")
+    mira.perceive(CONFESSION)
+    url, home = site.status().database_url, site._installation.config.home
+    site.close()
+    name = url.rpartition("/")[2]
+    with database.connection() as admin:
+        admin.execute(f"CREATE DATABASE {name}_copy TEMPLATE {name}")
+    mira.forget(2)
+
+    old = installations(home, f"{url}_copy")
+    assert "forget --ledger" in old.verify().problems[0].problem
+    assert CommandLine.of(old).json("forget", "--ledger") == {"erased": 1}
+    assert holders(old) == []
+
+
+def test_a_conversation_or_a_speaker_is_forgotten_whole(site, llm):
+    mira = site.create_persona("mira")
+    mira.perceive("About boats.", speaker="Ondine", conversation="harbour")
+    mira.perceive("About trains.", speaker="Ben", conversation="station")
+    say(mira, llm, "About planes.", "They fly.", speaker="Ben", conversation="aerodrome")
+    say(mira, llm, "Who spoke of boats?", "Ondine did.", speaker="Ben", conversation="station")
+
+    mira.forget(conversation="aerodrome")
+    mira.forget(speaker="ondine")
+    assert holders(site, "aerodrome") == holders(site, "ondine") == []
+    assert [row["text"] for row in site.sql("SELECT text FROM messages ORDER BY seq")] == [
+        "About trains.",
+        "Who spoke of boats?",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("seqs", "filters", "error"),
+    [
+        ((), {}, InvalidInputError),
+        ((), {"conversation": ""}, InvalidInputError),
+        ((), {"conversation": "default", "speaker": " "}, InvalidInputError),
+        ((2,), {"speaker": "Ana"}, InvalidInputError),
+        ((1,), {}, InvalidInputError),
+        ((2, 99), {}, NotFoundError),
+        ((), {"conversation": "%"}, NotFoundError),
+    ],
+    ids=str,
+)
+def test_an_unscoped_or_mistaken_request_erases_nothing(persona, seqs, filters, error):
+    persona.perceive("Keep me.", speaker="Ana")
+    with pytest.raises(error):
+        persona.forget(*seqs, **filters)
+    assert [event.body is not None for event in persona.log()] == [True, True]
+
+
+def test_the_command_previews_and_asks_first(site):
+    cli = CommandLine.of(site).with_environment(MEMORY_PLATFORM_PERSONA="mira")
+    site.create_persona("mira").perceive(CONFESSION)
+    cli.run("forget", "--conversation", "", "--yes", status=2)
+    cli.run("persona", "delete", "--yes", status=2)
+    assert SECRET in cli.run("forget", 2, status=1).stderr
+    assert holders(site)
+    assert cli.json("forget", 2, stdin="y\n")["erased"] == 1
+    assert cli.json("forget", 2, "--yes")["erased"] == 0
+
+
+def test_a_reply_is_dropped_if_its_memory_is_erased_while_the_model_answers(site, llm):
+    mira = site.create_persona("mira")
+    mira.perceive(CONFESSION)
+    llm.say(f"It is {SECRET}.")
+    with pytest.raises(ConflictError, match="erased while"):
+        mira.chat("What is my bank password?", on_text=lambda _: mira.forget(2))
+    assert holders(site) == []
+
+
+def test_nothing_is_erased_if_the_ledger_cannot_be_written(installations, tmp_path):
+    (tmp_path / "a file").touch()
+    mira = installations(audit_store=str(tmp_path / "a file")).create_persona("mira")
+    mira.perceive(CONFESSION)
+    with pytest.raises(FileExistsError):
+        mira.forget(2)
+    assert mira.log(last=1)[0].body["text"] == CONFESSION
+
+
+def test_a_deleted_persona_leaves_no_text_frees_its_name_and_stays_deleted(site):
+    doomed = site.create_persona("Perpetua")
+    doomed.perceive(CONFESSION)
+    doomed.catch_up()
+    fork = doomed.fork("fork")
+    fork.perceive("The fork's own words.")
+    backup = site.backup().path
+
+    assert doomed.delete().erased == 4
+    assert holders(site) == holders(site, "Perpetua") == []
+    assert [memory.text for memory in fork.recall("own words")] == ["The fork's own words."]
+    with pytest.raises(NotFoundError, match="deleted"):
+        doomed.perceive("Anyone there?")
+    assert site.verify().ok
+
+    site.restore(backup)
+    assert [each.name for each in site.personas()] == ["fork"]
+    assert holders(site) == holders(site, "Perpetua") == []
+    assert site.verify().ok
+    assert site.create_persona("Perpetua").head == 1
+
+
+def test_deleting_a_fork_spares_its_origin_and_keep_forks_spares_the_forks(site):
+    mira = site.create_persona("mira")
+    mira.perceive("The lease ends in June.")
+    mira.fork("trial").delete()
+    heir = mira.fork("heir")
+    assert mira.recall("lease")
+    mira.delete(keep_forks=True)
+    assert heir.recall("lease")
+    assert site.verify().ok
+
+
+def test_a_scrub_clears_the_databases_own_files(tmp_path):
+    def files_holding_it():
+        found = subprocess.run(["grep", "-rlF", SECRET, tmp_path], capture_output=True, text=True)
+        return found.stdout.split()
+
+    with memory_platform.connect(tmp_path) as embedded:
+        try:
+            mira = embedded.create_persona("mira")
+            mira.perceive(CONFESSION)
+            mira.catch_up()
+            mira.forget(2)
+            assert files_holding_it()
+            assert embedded.scrub() == []
+            assert files_holding_it() == []
+        finally:
+            embedded.down()

@@ -1,0 +1,161 @@
+import itertools
+import threading
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import memory_platform
+from memory_platform.log import read
+from memory_platform.memory.messages import MESSAGES
+from memory_platform.projection import checkpoints, folding
+from tests.support.scripted_llm import ScriptedLLM
+from tests.support.superuser import tamper
+from tests.support.tables import projected_rows, texts
+
+words = st.sampled_from(["tea", "Oslo", "猫", "ok", "the kayak is blue", "我搬到了上海"])
+places = st.integers(0, 50)
+steps = st.one_of(
+    st.tuples(st.just("perceive"), words),
+    st.tuples(st.just("import"), st.lists(words, max_size=4)),
+    st.tuples(st.just("chat"), words),
+    st.tuples(st.sampled_from(["retract", "forget", "advance"]), places),
+    st.tuples(st.sampled_from(["restart", "crash", "fork"]), st.none()),
+)
+numbers = itertools.count()
+
+
+class History:
+    def __init__(self, home, llm):
+        self._connect = lambda: memory_platform.connect(home, llm_url=llm.url)
+        self.platform = self._connect()
+        self.persona = self.platform.create_persona(f"random history {next(numbers)}")
+        self.hidden = set()
+
+    def memory_at(self, place):
+        events = [event for event in self.persona.log(types=["message", "reply.generated", "fact.added"]) if event.body]
+        return [events[place % len(events)].seq] if events else []
+
+    def take(self, step, value):
+        persona, runtime = self.persona, self.platform._installation.runtime
+        if step == "perceive":
+            persona.perceive(value)
+        elif step == "import":
+            persona.perceive_many({"text": text, "at": "2021-05-01T10:00:00+08:00"} for text in value)
+        elif step == "chat":
+            persona.chat(value)
+        elif step == "retract" and (seqs := self.memory_at(value)):
+            self.hidden.update(persona.retract(*seqs))
+        elif step == "forget" and (seqs := self.memory_at(value)):
+            self.hidden.update(each.seq for each in persona.forget(*seqs).events if each.persona == persona.name)
+        elif step == "advance":
+            runtime.advance(persona.id, [runtime.projectors[value % len(runtime.projectors)]], within_s=0)
+        elif step == "crash":
+            with runtime.database.connection() as connection, connection.transaction(force_rollback=True):
+                folding.advance(
+                    connection, persona.id, MESSAGES, checkpoints.lock(connection, persona.id, MESSAGES).seq
+                )
+        elif step == "fork":
+            self.persona = persona.fork(f"random history {next(numbers)}")
+        elif step == "restart":
+            self.platform.close()
+            self.platform = self._connect()
+            self.persona = self.platform.persona(persona.name)
+
+
+@settings(max_examples=25)
+@given(st.lists(steps, min_size=4, max_size=16), st.integers(1, 5))
+def test_a_replay_always_equals_the_live_tables(platform, home, monkeypatch, plan, batch_events):
+    with ScriptedLLM(default_reply="Tea in Oslo.") as llm, monkeypatch.context() as patch:
+        patch.setattr(read, "BATCH_EVENTS", batch_events)
+        history = History(home, llm)
+        for step in plan:
+            history.take(*step)
+        persona = history.persona
+        persona.catch_up()
+    live = projected_rows(platform, persona)
+    assert platform.replay(persona.name, check=True).ok
+    assert platform.replay(persona.name).ok
+    assert projected_rows(platform, persona) == live
+    assert platform.verify(persona.name).ok
+    standing = {event.seq for event in persona.log(types=["message", "reply.generated"])} - history.hidden
+    assert {
+        row["seq"] for row in platform.sql(f"SELECT seq FROM messages WHERE persona = '{persona.name}'")
+    } == standing
+    history.platform.close()
+
+
+def test_a_check_reports_each_differing_row_and_changes_nothing(platform, persona):
+    persona.perceive_many({"text": text} for text in ("one", "two", "three"))
+    persona.catch_up()
+    tamper(
+        platform,
+        persona,
+        "UPDATE projection.message SET text = 'forged' WHERE persona = %(p)s AND seq = 2",
+        "UPDATE projection.message SET seq = 99 WHERE persona = %(p)s AND seq = 3",
+    )
+    tampered = projected_rows(platform, persona)
+
+    result = platform.replay(persona.name, check=True)
+    texts_by_seq = {
+        each.key["seq"]: (each.live and each.live["text"], each.replayed and each.replayed["text"])
+        for each in result.differences
+    }
+    assert (result.ok, result.differing_rows) == (False, 3)
+    assert texts_by_seq == {2: ("forged", "one"), 3: (None, "two"), 99: ("two", None)}
+    assert projected_rows(platform, persona) == tampered
+
+    assert platform.replay(persona.name, projections=["messages"]).ok
+    assert platform.replay(persona.name, check=True).ok
+
+
+def test_a_projection_that_only_lags_passes_the_check(platform, persona):
+    persona.perceive("not yet projected")
+    assert platform.replay(persona.name, check=True).ok
+
+
+def test_a_replay_asks_no_model_and_keeps_the_vectors(platform, persona, monkeypatch):
+    persona.perceive("Embedded once.")
+    persona.catch_up()
+    monkeypatch.setattr(platform._installation.embeddings, "embedder", None)
+    assert platform.replay(persona.name).ok
+    assert persona.catch_up() == []
+
+
+def test_readers_go_on_reading_during_a_rebuild(persona, database):
+    persona.perceive("Still here.")
+    persona.catch_up()
+    seen = []
+    with database.transaction() as connection:
+        checkpoints.lock(connection, persona.id, MESSAGES)
+        folding.rebuild(connection, persona.id, MESSAGES)
+        reader = threading.Thread(
+            target=lambda: seen.extend([texts(database, persona), len(persona.recall("still here"))])
+        )
+        reader.start()
+        reader.join()
+    assert seen == [["Still here."], 1]
+
+
+def test_recall_and_forks_travel_in_time(platform, persona):
+    lyon = persona.perceive("I live in Lyon.", at="2024-01-10T10:00:00Z").seq
+    oslo = persona.perceive("Now I live in Oslo.", at="2025-06-10T10:00:00Z").seq
+    late = persona.perceive("As a child I would live in Perth.", at="2001-01-10T10:00:00Z").seq
+    persona.retract(lyon)
+
+    def found(who=persona, **when):
+        return {memory.seq for memory in who.recall("Where do I live?", **when)}
+
+    assert found() == {oslo, late}
+    assert found(as_of="2024-12-31") == {late}
+    assert found(known_at=oslo) == {lyon, oslo}
+    assert found(known_at=late, as_of="2024-12-31") == {lyon, late}
+    assert found(persona.fork(f"{persona.name} then", at=lyon)) == {lyon}
+
+    persona.forget(oslo)
+    assert found(known_at=oslo) == {lyon}
+    before_the_erasure = persona.fork(f"{persona.name} later", at=late)
+    assert found(before_the_erasure) == {lyon, late}
+    assert platform.verify(before_the_erasure.name).ok
+    assert [event.uid for event in before_the_erasure.log(known_at=late)] == [
+        event.uid for event in persona.log(known_at=late)
+    ]

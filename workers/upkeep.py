@@ -1,0 +1,86 @@
+"""The scheduled backup, audit and drill, and the signing of heads."""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+
+import dramatiq
+
+from memory_platform.api import upkeep
+from memory_platform.api.installation import Installation
+from memory_platform.log.mutex import take_turn
+from memory_platform.log.upkeep import latest_outcomes
+from memory_platform.projection.failures import describe
+from memory_platform.schemas.results import Outcome
+from memory_platform.services.database import Connection
+from memory_platform.workers.scheduler import Chore
+
+logger = logging.getLogger(__name__)
+
+UPKEEP = "upkeep"
+
+# Periods are counted from this hour of the host's local time, so that a daily job runs at night.
+_NIGHT = datetime(2000, 1, 2, 3)  # noqa: DTZ001
+_RETRY_AFTER = timedelta(hours=1)
+
+
+def is_due(every_hours: int, latest: Outcome | None, now: datetime) -> bool:
+    if every_hours == 0 or latest is None:
+        return every_hours > 0
+    if not latest.ok:
+        return now - latest.at >= _RETRY_AFTER
+
+    def period(moment: datetime) -> int:
+        return (moment.astimezone().replace(tzinfo=None) - _NIGHT) // timedelta(hours=every_hours)
+
+    return period(now) > period(latest.at)
+
+
+class Upkeep:
+    def __init__(self, installation: Installation, broker: dramatiq.Broker) -> None:
+        self._installation = installation
+        self._actor = dramatiq.actor(actor_name=UPKEEP, queue_name=UPKEEP, broker=broker)(self._run_what_is_due)
+        self._jobs: dict[str, Callable[[], object]] = {
+            "backup": lambda: upkeep.back_up(installation, None, scheduled=True),
+            "audit": lambda: upkeep.audit(installation),
+            "drill": lambda: upkeep.drill(installation, None),
+        }
+
+    def chores(self) -> list[Chore]:
+        return [
+            Chore(3_600, self._enforce_ledger),
+            Chore(30, self._installation.sign_heads),
+            Chore(15, self._send_if_due),
+        ]
+
+    def _enforce_ledger(self) -> None:
+        if erased := upkeep.enforce_ledger(self._installation):
+            logger.warning("%d forgotten event(s) were back in the database, and have been erased again", erased)
+
+    def _send_if_due(self) -> None:
+        with self._installation.database.transaction() as connection:
+            is_wanted = self._next_job(connection) and take_turn(connection, "upkeep", wait=False)
+        if is_wanted:
+            self._actor.send()
+
+    def _run_what_is_due(self) -> None:
+        try:
+            with self._installation.database.transaction() as connection:
+                for _ in self._jobs if take_turn(connection, "upkeep", wait=False) else ():
+                    if job := self._next_job(connection):
+                        # A failure is logged as the job's outcome, which `status` shows.
+                        with suppress(Exception):
+                            self._jobs[job]()
+        except Exception as error:
+            logger.error("The upkeep failed, and will be repeated: %s", describe(error))
+
+    def _next_job(self, connection: Connection) -> str | None:
+        if not connection.execute("SELECT FROM memory.personas LIMIT 1").rowcount:
+            return None
+        outcomes, now = latest_outcomes(connection), datetime.now(UTC)
+        has_backup = "backup" in outcomes and outcomes["backup"].ok
+        due = (
+            job for job, hours in self._installation.config.schedule.items() if is_due(hours, outcomes.get(job), now)
+        )
+        return next((job for job in due if job != "drill" or has_backup), None)
