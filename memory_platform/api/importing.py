@@ -12,15 +12,13 @@ from uuid import UUID
 
 from memory_platform.api.installation import Installation
 from memory_platform.errors import ConflictError, InvalidInputError, ServiceError
-from memory_platform.importers.committing import commit, rehearse
-from memory_platform.importers.staging import Staging
 from memory_platform.log import personas, read
 from memory_platform.log.settings import read_settings
 from memory_platform.schemas.results import Imported
 from memory_platform.schemas.settings import Settings
 from memory_platform.schemas.values import zone_named
 
-# The readers load only when a file is read, so that other commands start quickly.
+# The importers load only when a file is read, so that other commands start quickly.
 if TYPE_CHECKING:
     from memory_platform.importers.reading import Choices
 
@@ -39,7 +37,9 @@ def import_files(
     dry_run: bool,
     on_progress: OnProgress | None,
 ) -> Imported:
+    from memory_platform.importers.committing import commit, rehearse
     from memory_platform.importers.reading import stage_files
+    from memory_platform.importers.staging import Staging
 
     override = {"timezone": zone_named(timezone).key} if timezone else {}
     with closing(Staging(installation.config.folder("scratch"))) as staging:
@@ -61,7 +61,9 @@ def import_files(
 
 def create_from_card(installation: Installation, name: str, card: Path) -> UUID:
     """A card that is refused leaves no persona behind."""
+    from memory_platform.importers.committing import commit
     from memory_platform.importers.reading import Choices, stage_files
+    from memory_platform.importers.staging import Staging
 
     with closing(Staging(installation.config.folder("scratch"))) as staging:
         stage_files(staging, [card], Choices(), None)

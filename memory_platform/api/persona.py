@@ -12,8 +12,6 @@ from memory_platform.api.arguments import FilePath, Position, Time
 from memory_platform.api.importing import OnProgress, catch_up
 from memory_platform.api.installation import Installation
 from memory_platform.errors import InvalidInputError
-from memory_platform.importers.committing import commit
-from memory_platform.importers.staging import Entry, Staging
 from memory_platform.log import personas, read
 from memory_platform.log.append import Draft, append_one
 from memory_platform.log.retraction import retract
@@ -86,6 +84,10 @@ class Persona:
 
     def perceive_many(self, messages: Iterable[Mapping[str, Any]], *, live: bool = False) -> Imported:
         """Log messages in the native format. All are checked first, and those already there add nothing."""
+        from memory_platform.importers.committing import commit
+        from memory_platform.importers.reader import Entry
+        from memory_platform.importers.staging import Staging
+
         with closing(Staging(self._installation.config.folder("scratch"))) as staging:
             staging.add_file(Entry(f"Message {number}", each) for number, each in enumerate(messages, start=1))
             with self._database.connection() as connection:

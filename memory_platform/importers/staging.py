@@ -17,8 +17,6 @@ from memory_platform.memory.perceptions import FIELDS, Perception, checked_perce
 from memory_platform.schemas.limits import MAX_IMPORTED_MESSAGES, MAX_IMPORTED_STATEMENTS
 from memory_platform.schemas.values import storable
 
-__all__ = ["Entry", "Staged", "Staging", "digest"]
-
 _BATCH_MESSAGES = 1_000
 _BATCH_CHARS = 4_000_000
 _IN_MEMORY_BYTES = 16_000_000

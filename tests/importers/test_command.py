@@ -43,8 +43,8 @@ def test_a_pipe_is_read_like_a_file(cli, persona):
     assert result["added"] == 4
 
 
-def test_the_readers_are_not_loaded_by_other_calls():
+def test_the_importers_are_not_loaded_by_other_calls():
     check = "import sys, memory_platform.cli, memory_platform.api.platform; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", check], capture_output=True, text=True, check=True).stdout
-    assert "importers.staging" in modules
-    assert "importers.formats" not in modules
+    assert "api.importing" in modules
+    assert "memory_platform.importers" not in modules
