@@ -2,7 +2,18 @@
 
 import click
 
-from memory_platform.cli import audit, backups, conversation, demo, erasing, grants, importing, personas, services
+from memory_platform.cli import (
+    audit,
+    backups,
+    conversation,
+    demo,
+    erasing,
+    facts,
+    grants,
+    importing,
+    personas,
+    services,
+)
 from memory_platform.cli.output import prepare_streams
 
 
@@ -19,7 +30,7 @@ def root(context: click.Context, /, **settings: str | None) -> None:
     context.obj = settings
 
 
-for module in (audit, backups, conversation, demo, erasing, grants, importing, personas, services):
+for module in (audit, backups, conversation, demo, erasing, facts, grants, importing, personas, services):
     for command in module.COMMANDS:
         root.add_command(command)
 

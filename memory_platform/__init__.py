@@ -17,11 +17,13 @@ if TYPE_CHECKING:
     from memory_platform.api.platform import Platform, connect, verify_pack
     from memory_platform.importers.reader import Entry, Reader, Skipped
     from memory_platform.importers.source import Source
+    from memory_platform.schemas.facts import Fact
     from memory_platform.schemas.results import Imported, LoggedEvent, Memory, Recollection, Turn
 
 __all__ = [
     "ConflictError",
     "Entry",
+    "Fact",
     "Imported",
     "InvalidInputError",
     "LoggedEvent",
@@ -46,6 +48,7 @@ _MODULES = {
     "verify_pack": "api.platform",
     "Platform": "api.platform",
     "Persona": "api.persona",
+    "Fact": "schemas.facts",
 }
 _MODULES |= dict.fromkeys(("Entry", "Reader", "Skipped"), "importers.reader") | {"Source": "importers.source"}
 

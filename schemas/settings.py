@@ -21,6 +21,8 @@ class Settings(BaseModel):
     timezone: str = Field(default="UTC", description="The IANA zone of its clock, and of times given with no offset.")
     identity: str = Field(default="", max_length=MAX_IDENTITY_CHARS, description="Who the persona is, in your words.")
     recall: bool = Field(default=True, description="Whether a turn looks for memories.")
+    profile: bool = Field(default=True, description="Whether a context holds the latest facts about the speaker.")
+    extract_facts: bool = Field(default=True, description="Whether workers have the model look for facts in messages.")
     memories_per_turn: int = Field(default=10, ge=1, le=200, description="The most memories in one context.")
     history_turns: int = Field(default=20, ge=0, le=1_000, description="The most earlier messages in one context.")
     context_chars: int = Field(

@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import BigInteger, DateTime, MetaData, Text
+from sqlalchemy import ARRAY, BigInteger, DateTime, MetaData, Text
 from sqlmodel import Field, SQLModel
 
 
@@ -51,3 +51,38 @@ class MessageRow(Row, table=True):
     speaker: str | None = words()
     role: str = words()
     text: str = words()
+
+
+class FactRow(Row, table=True):
+    __tablename__ = "fact"
+
+    seq: int = position(key=True)
+    valid_from: datetime = moment()
+    # As it was given. A later fact may end it sooner.
+    valid_to: datetime | None = moment()
+    learned_at: datetime = moment()
+    retracted_seq: int | None = position()
+    source_seqs: list[int] = Field(sa_type=ARRAY(BigInteger))
+    subject: str = words()
+    text: str = words()
+    topic: str | None = words()
+    model: str | None = words()
+
+
+class FactSuccessionRow(Row, table=True):
+    __tablename__ = "fact_succession"
+
+    earlier: int = position(key=True)
+    later: int = position(key=True)
+
+
+class FactPinRow(Row, table=True):
+    __tablename__ = "fact_pin"
+
+    fact: int = position(key=True)
+    seq: int = position(key=True)
+    pinned: bool
+
+
+class UnexaminedRow(PendingRow, table=True):
+    __tablename__ = "unexamined"

@@ -1,5 +1,6 @@
 """Reading the times, positions and counts that public calls take."""
 
+from collections.abc import Iterable
 from datetime import date, datetime, time
 from os import PathLike
 from uuid import UUID
@@ -43,6 +44,10 @@ def whole_number(value: object, what: str, least: int, most: int) -> int:
     if isinstance(value, bool) or not isinstance(value, int) or not least <= value <= most:
         raise InvalidInputError(f"The {what} is {value!r}. Give a whole number from {least:,} to {most:,}.")
     return value
+
+
+def seqs(values: Iterable[int]) -> list[int]:
+    return [whole_number(value, "seq or id", 1, read.LAST_SEQ) for value in values]
 
 
 def reason_given(reason: str | None) -> str | None:

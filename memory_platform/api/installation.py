@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from memory_platform.memory.recall.embeddings import Embeddings
     from memory_platform.memory.recall.search import Recall
     from memory_platform.models.language_model import LanguageModel
+    from memory_platform.projection.kinds import Deriver
     from memory_platform.projection.runtime import Runtime
     from memory_platform.responder.turn import Responder
 
@@ -34,11 +35,23 @@ class Installation:
 
     @cached_property
     def runtime(self) -> Runtime:
+        from memory_platform.memory.facts.projector import FACTS
         from memory_platform.memory.messages import MESSAGES
         from memory_platform.memory.recall.items import RECALL_ITEMS
         from memory_platform.projection.runtime import Runtime
 
-        return Runtime(self.database, projectors=[MESSAGES, RECALL_ITEMS], caches=[self.embeddings])
+        return Runtime(
+            self.database,
+            projectors=[MESSAGES, FACTS, RECALL_ITEMS],
+            caches=[self.embeddings],
+            derivers=[self.fact_extraction],
+        )
+
+    @cached_property
+    def fact_extraction(self) -> Deriver:
+        from memory_platform.memory.facts.extraction import fact_extraction
+
+        return fact_extraction(self.database, lambda: self.language_model)
 
     @cached_property
     def embeddings(self) -> Embeddings:

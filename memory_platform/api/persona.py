@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
 from memory_platform.api import arguments
@@ -23,6 +23,9 @@ from memory_platform.schemas.limits import MAX_QUERY_CHARS, MAX_RECALLED
 from memory_platform.schemas.results import Context, Explanation, Imported, LoggedEvent, Perceived, Recollection, Turn
 from memory_platform.schemas.settings import checked_setting
 from memory_platform.schemas.values import checked_label, checked_text, storable
+
+if TYPE_CHECKING:
+    from memory_platform.api.facts import Facts
 
 logger = logging.getLogger(__name__)
 
@@ -46,6 +49,12 @@ class Persona:
         """The seq of the latest event."""
         with self._database.connection() as connection:
             return read.head(connection, self.id)
+
+    @property
+    def facts(self) -> "Facts":
+        from memory_platform.api.facts import Facts
+
+        return Facts(self._installation, self.id)
 
     def perceive(
         self,
@@ -198,7 +207,7 @@ class Persona:
         from memory_platform.responder.explanation import explain
 
         with self._database.snapshot() as connection:
-            return explain(connection, self.id, _seqs([seq])[0])
+            return explain(connection, self.id, arguments.seqs([seq])[0])
 
     def retract(self, *seqs: int, reason: str | None = None) -> list[int]:
         """Hide these memories and what was made from them, without erasing. Returns those that are newly hidden."""
@@ -207,7 +216,7 @@ class Persona:
         if not seqs:
             raise InvalidInputError("Say what to retract: give the seq of at least one memory.")
         with self._database.connection() as connection:
-            return retract(connection, self.id, _seqs(seqs), ITEM_TYPES, arguments.reason_given(reason))
+            return retract(connection, self.id, arguments.seqs(seqs), ITEM_TYPES, arguments.reason_given(reason))
 
     def forget(
         self,
@@ -226,7 +235,7 @@ class Persona:
 
         conversation, speaker = _filter(conversation, "conversation"), _filter(speaker, "speaker")
         with self._database.connection() as connection:
-            chosen = choosing.chosen_uids(connection, self.id, _seqs(seqs), conversation, speaker)
+            chosen = choosing.chosen_uids(connection, self.id, arguments.seqs(seqs), conversation, speaker)
         request = Request(set(chosen), names=[speaker] if speaker and not conversation else [])
         runtime, store = self._installation.runtime, self._installation.audit_store
         return self._signed(forgetting.forget(runtime, store, request, arguments.reason_given(reason), preview=preview))
@@ -282,10 +291,6 @@ class Persona:
         if not erasure.preview:
             self._installation.sign_heads()
         return erasure
-
-
-def _seqs(seqs: Iterable[int]) -> list[int]:
-    return [arguments.whole_number(seq, "seq", 1, read.LAST_SEQ) for seq in seqs]
 
 
 def _filter(value: str | None, what: str) -> str | None:

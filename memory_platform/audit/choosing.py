@@ -5,7 +5,7 @@ from uuid import UUID
 
 from memory_platform.errors import InvalidInputError, NotFoundError
 from memory_platform.log import read
-from memory_platform.schemas import events
+from memory_platform.schemas import events, facts
 from memory_platform.services.database import Connection
 
 _UNFORGETTABLE = {
@@ -18,6 +18,8 @@ _UNFORGETTABLE = {
         events.KeySpent,
         events.LogRestored,
         events.ProjectionSkipped,
+        facts.ExtractionRequested,
+        facts.MessageExamined,
     )
 }
 

@@ -1,20 +1,23 @@
 """What can be recalled. Recall itself knows no event type: a new kind of memory is added here."""
 
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import UTC, datetime
 from uuid import UUID
 
 from memory_platform.errors import InvalidInputError
 from memory_platform.log.event import Event
+from memory_platform.memory.facts.projector import FACTS
+from memory_platform.memory.facts.queries import hidden_facts
 from memory_platform.memory.messages import MESSAGES, hidden_messages
 from memory_platform.schemas.events import MessagePerceived, ReplyGenerated
+from memory_platform.schemas.facts import FactAdded
 from memory_platform.schemas.results import Memory
 from memory_platform.services.database import Connection
 
 KINDS = ("message", "fact", "scene", "thought")
-ITEM_TYPES = frozenset({MessagePerceived.TYPE, ReplyGenerated.TYPE})
+ITEM_TYPES = frozenset({MessagePerceived.TYPE, ReplyGenerated.TYPE, FactAdded.TYPE})
 # The projectors whose tables `hidden_items` reads.
-VISIBILITY = (MESSAGES,)
+VISIBILITY = (MESSAGES, FACTS)
 
 
 def checked_kinds(kinds: Iterable[str] | None) -> tuple[str, ...]:
@@ -40,9 +43,12 @@ def memory_of(event: Event) -> Memory | None:
         )
     if reply := event.body(ReplyGenerated):
         return Memory(event.seq, None, "message", reply.conversation, reply.speaker, "assistant", reply.at, reply.text)
+    if fact := event.body(FactAdded):
+        return Memory(event.seq, str(event.seq), "fact", None, fact.subject, None, fact.valid_from, fact.text)
     return None
 
 
-def hidden_items(connection: Connection, persona: UUID, known_at: int, true_at: datetime) -> set[int]:
-    """What must not be recalled by someone who knows the log up to `known_at`, and asks what holds at `true_at`."""
-    return hidden_messages(connection, persona, known_at)
+def hidden_items(connection: Connection, persona: UUID, known_at: int, as_of: datetime | None) -> set[int]:
+    """What must not be recalled by someone who knows the log up to `known_at`, and asks what holds now or `as_of`."""
+    true_at = as_of or datetime.now(UTC)
+    return hidden_messages(connection, persona, known_at) | hidden_facts(connection, persona, known_at, true_at)

@@ -32,17 +32,15 @@ def personas_with_work(connection: Connection, deriver: Deriver) -> set[UUID]:
 
 
 def derive_batch(database: Database, persona: UUID, deriver: Deriver, daily_calls: int) -> bool:
-    """Answer the next subjects, live ones first. Returns whether there were any that could be taken up."""
+    """Answer the next subjects, live ones first. Returns whether any was answered."""
     with database.connection() as connection:
         subjects = _next_subjects(connection, persona, deriver)
         if subjects and deriver.uses_llm:
             subjects = _reserve(connection, persona, deriver, subjects, daily_calls)
     if not subjects:
         return False
-    # No connection, and so no lock, is held while the model thinks.
     try:
-        answers = deriver.derive(persona, subjects)
-        _log_answers(database, persona, deriver, [(subject, answers[subject]) for subject in subjects])
+        _answer(database, persona, deriver, subjects)
     except Exception as error:
         if is_transient(error):
             raise
@@ -52,7 +50,28 @@ def derive_batch(database: Database, persona: UUID, deriver: Deriver, daily_call
             _for_attempts(
                 connection, "UPDATE projection.attempt SET error = %(error)s", persona, deriver, subjects, error
             )
+        # The next subject would probably fail too, and use the day's budget up.
+        return False
     return True
+
+
+def derive_now(database: Database, persona: UUID, deriver: Deriver) -> bool:
+    """One batch at an admin's request: it needs no budget and waits out no earlier failure, and its own is raised."""
+    with database.connection() as connection:
+        connection.execute(
+            "DELETE FROM projection.attempt WHERE persona = %s AND deriver = %s AND error IS NOT NULL",
+            [persona, deriver.name],
+        )
+        subjects = _next_subjects(connection, persona, deriver)
+    if subjects:
+        _answer(database, persona, deriver, subjects)
+    return bool(subjects)
+
+
+def _answer(database: Database, persona: UUID, deriver: Deriver, subjects: Sequence[Subject]) -> None:
+    """No connection, and so no lock, is held while the model thinks."""
+    answers = deriver.derive(persona, subjects)
+    _log_answers(database, persona, deriver, [(subject, answers[subject]) for subject in subjects])
 
 
 def _due(deriver: Deriver) -> sql.Composed:

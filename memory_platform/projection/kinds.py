@@ -7,6 +7,7 @@ from uuid import UUID
 
 from memory_platform.log.append import Draft
 from memory_platform.log.event import Event
+from memory_platform.schemas.settings import Settings
 from memory_platform.schemas.tables import PendingRow, Row
 from memory_platform.services.database import Connection
 
@@ -75,6 +76,7 @@ class Deriver:
     # If so, each batch counts as one call against the daily budget, and no read waits for it.
     uses_llm: bool
     batch_size: int = 1
+    is_on: Callable[[Settings], bool] = lambda _: True
 
 
 Follower = Projector | Cache

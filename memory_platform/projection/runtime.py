@@ -10,6 +10,7 @@ import psycopg
 
 from memory_platform.errors import ModelError
 from memory_platform.log import read
+from memory_platform.log.settings import read_settings
 from memory_platform.projection import checkpoints, deriving, folding
 from memory_platform.projection.checkpoints import Checkpoint
 from memory_platform.projection.failures import describe
@@ -105,7 +106,9 @@ class Runtime:
         worked = False
         for deriver in self.derivers:
             if daily_calls or not deriver.uses_llm:
-                worked |= deriving.derive_batch(self.database, persona, deriver, daily_calls)
+                with self.database.connection() as connection:
+                    is_on = deriver.is_on(read_settings(connection, persona))
+                worked |= is_on and deriving.derive_batch(self.database, persona, deriver, daily_calls)
         return worked
 
     def _step(

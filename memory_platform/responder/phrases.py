@@ -14,7 +14,7 @@ class Phrases:
     today: str
     user: str
     you: str
-    fact: str
+    fact_about: str
     said: str
     date_format: str
     weekdays: tuple[str, ...]
@@ -43,7 +43,7 @@ PHRASES = {
         today="Today is {date}.",
         user="The user",
         you="You",
-        fact="Fact",
+        fact_about="A fact about {}: ",
         said=" said: ",
         date_format="{weekday} {day} {month} {year}",
         weekdays=("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"),
@@ -64,7 +64,7 @@ PHRASES = {
         today="今天是{date}。",
         user="用户",
         you="你",
-        fact="事实",
+        fact_about="关于{}的事实：",
         said="说：",
         date_format="{year}年{month}月{day}日 周{weekday}",
         weekdays=tuple("一二三四五六日"),

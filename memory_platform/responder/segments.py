@@ -64,6 +64,13 @@ class Wording:
             items.append(Item([*label, *whole, '"'], [*label, *excerpt, '"'], memory))
         return Candidates("memories", Priority.P1, items, heading=self.phrases.memories)
 
+    def facts(self, name: str, priority: Priority, heading: str, facts: Sequence[Memory]) -> Candidates:
+        items = []
+        for fact in facts:
+            pieces = ["\n- ", *self._subject_of(fact), '"', *self.sources.quote(fact.seq, escaped=True), '"']
+            items.append(Item(pieces, pieces, fact))
+        return Candidates(name, priority, items, heading)
+
     def history(self, turns: Sequence[Memory]) -> Candidates:
         items = []
         for turn in turns:
@@ -77,9 +84,13 @@ class Wording:
             return []
         return [*self.sources.quote(turn.seq, "speaker", escaped=True), self.phrases.said]
 
+    def _subject_of(self, fact: Memory) -> list[Piece]:
+        before, after = self.phrases.fact_about.split("{}")
+        return [before, *self.sources.quote(fact.seq, "subject", escaped=True), after]
+
     def _who(self, memory: Memory) -> list[Piece]:
         if memory.kind == "fact":
-            return [self.phrases.fact, ": "]
+            return self._subject_of(memory)
         if memory.role == "assistant":
             return [self.phrases.you, self.phrases.said]
         return self.speaker_of(memory) or [self.phrases.user, self.phrases.said]

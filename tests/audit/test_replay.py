@@ -12,14 +12,15 @@ from tests.support.scripted_llm import ScriptedLLM
 from tests.support.superuser import tamper
 from tests.support.tables import projected_rows, texts
 
-words = st.sampled_from(["tea", "Oslo", "猫", "ok", "the kayak is blue", "我搬到了上海"])
+words = st.sampled_from(["tea", "Oslo", "猫", "ok", "my kayak is blue", "我搬到了上海"])
 places = st.integers(0, 50)
 steps = st.one_of(
     st.tuples(st.just("perceive"), words),
     st.tuples(st.just("import"), st.lists(words, max_size=4)),
     st.tuples(st.just("chat"), words),
+    st.tuples(st.sampled_from(["fact", "correct", "pin"]), places),
     st.tuples(st.sampled_from(["retract", "forget", "advance"]), places),
-    st.tuples(st.sampled_from(["restart", "crash", "fork"]), st.none()),
+    st.tuples(st.sampled_from(["restart", "crash", "fork", "request"]), st.none()),
 )
 numbers = itertools.count()
 
@@ -43,6 +44,14 @@ class History:
             persona.perceive_many({"text": text, "at": "2021-05-01T10:00:00+08:00"} for text in value)
         elif step == "chat":
             persona.chat(value)
+        elif step == "fact":
+            persona.facts.add(f"fact {value}", supersedes=[fact.id for fact in persona.facts.list()[: value % 3]])
+        elif step == "correct" and (facts := persona.facts.list(any_time=True)):
+            persona.facts.correct(facts[value % len(facts)].id, "corrected")
+        elif step == "pin" and (facts := persona.facts.list()):
+            persona.facts.pin(facts[value % len(facts)].id, value % 2 == 0)
+        elif step == "request":
+            persona.facts.extract(history=True, calls=0)
         elif step == "retract" and (seqs := self.memory_at(value)):
             self.hidden.update(persona.retract(*seqs))
         elif step == "forget" and (seqs := self.memory_at(value)):

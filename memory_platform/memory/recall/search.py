@@ -92,7 +92,7 @@ class Recall:
             generation, through = _generations(standing, RECALL_ITEMS), standing.position(RECALL_ITEMS)
             load = partial(load_catalog, connection, persona)
             catalog = self._catalogs.get(persona, generation, through, Catalog(), load)
-            hidden = hidden_items(connection, persona, known_at, query.as_of or query.now)
+            hidden = hidden_items(connection, persona, known_at, query.as_of)
         return Timeline(catalog, filters.visible(catalog, query, known_at, hidden))
 
     def _similarity(self, persona: UUID, question: Question, standing: Standing, notes: list[str]) -> _Similarity:

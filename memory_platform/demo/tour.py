@@ -1,0 +1,110 @@
+"""The demo: two sample lives go in, and grounded replies come out. It makes three model calls."""
+
+import secrets
+from contextlib import suppress
+from importlib import resources
+from typing import Protocol
+
+from memory_platform.api.persona import Persona
+from memory_platform.api.platform import Platform
+from memory_platform.errors import NotFoundError
+from memory_platform.schemas.facts import Fact
+from memory_platform.schemas.results import Memory, Turn
+
+ENGLISH, CHINESE = "demo-mira", "demo-小雨"
+
+_CONVERSATION = "demo questions"
+# Short prompts and replies keep a small model on a laptop's processor quick, and to the point.
+_SETTINGS = {"temperature": 0, "reply_tokens": 60, "memories_per_turn": 3, "history_turns": 0, "profile": False}
+
+
+class Stage(Protocol):
+    def heading(self, text: str) -> None: ...
+    def say(self, text: str) -> None: ...
+    def stream(self, text: str) -> None: ...
+    def memory(self, memory: Memory) -> None: ...
+
+
+def give_tour(platform: Platform, stage: Stage) -> list[Turn]:
+    stage.heading("A life comes in, with no language model")
+    mira = _import_life(platform, stage, "ana.jsonl", ENGLISH)
+    xiaoyu = _import_life(platform, stage, "xiaolin.jsonl", CHINESE)
+
+    stage.heading("Replies, and the memories behind them")
+    turns = [
+        _ask(stage, mira, "What is Ana's dog called?"),
+        _ask(stage, mira, "How much did Ana sell the car for?"),
+        _ask(stage, xiaoyu, "小林家的猫叫什么？"),
+    ]
+    stage.say(f"The model was {turns[-1].model}.")
+    if "SmolLM" in turns[-1].model:
+        stage.say("It knows little Chinese. For better replies, set MEMORY_PLATFORM_LLM_URL to a larger model.")
+
+    stage.heading("Recall knows about time, and can find nothing")
+    for question in ("What went wrong at the bakery in June?", "Who won the chess championship?"):
+        stage.say(f"? {question}")
+        found = mira.recall(question, k=1, now="2025-11-01", kinds=["message"])
+        stage.memory(found[0]) if found else stage.say("  Nothing related.")
+
+    stage.heading("Facts change, and the old ones are kept")
+    _add_facts(mira)
+    for day in ("2025-03-01", "2025-11-01"):
+        stage.say(f"As of {day}: {' '.join(fact.text for fact in mira.facts.list(as_of=day))}")
+
+    stage.heading("Everything can be explained, erased and checked")
+    _show_audit(platform, stage, mira, turns[0])
+    return turns
+
+
+def _import_life(platform: Platform, stage: Stage, file: str, name: str) -> Persona:
+    with resources.as_file(resources.files(__package__) / file) as path:
+        imported = platform.import_files(path, name)
+    stage.say(f"{name}: {imported.added} messages added, {imported.duplicates} already there.")
+    persona = platform.persona(name)
+    for key, value in _SETTINGS.items():
+        if persona.settings()[key] != value:
+            persona.set(key, value)
+    # An earlier run's questions would be recalled in place of the life itself.
+    with suppress(NotFoundError):
+        persona.forget(conversation=_CONVERSATION, reason="A new run of the demo.")
+    return persona
+
+
+def _ask(stage: Stage, persona: Persona, question: str) -> Turn:
+    stage.say(f"? {question}")
+    turn = persona.chat(question, conversation=_CONVERSATION, on_text=stage.stream)
+    stage.say("")
+    for memory in turn.memories:
+        stage.memory(memory)
+    stage.say("")
+    return turn
+
+
+def _add_facts(mira: Persona) -> None:
+    def add(text: str, day: str, *earlier: Fact) -> Fact:
+        return mira.facts.add(text, subject="Ana", valid_from=day, supersedes=[fact.id for fact in earlier])
+
+    if not mira.facts.list(any_time=True):
+        add("Ana lives in Oslo.", "2025-05-31", add("Ana lives in Lyon.", "2025-01-12"))
+
+
+def _show_audit(platform: Platform, stage: Stage, mira: Persona, turn: Turn) -> None:
+    explanation = mira.explain(turn.seq)
+    verdict = explanation.checks[0].detail
+    stage.say(f"explain {turn.seq}: rebuilt its prompt of {len(explanation.prompt):,} characters. {verdict}")
+
+    code = str(1_000 + secrets.randbelow(9_000))
+    told = mira.perceive(f"My door code is {code}.", speaker="Ana", conversation=_CONVERSATION)
+
+    def times_found() -> int:
+        return sum(code in memory.text for memory in mira.recall("What is the door code?"))
+
+    before = times_found()
+    mira.forget(told.seq, reason="Shown in the demo.")
+    stage.say(f"forget {told.seq}: a door code was recalled {before} time(s) before, and {times_found()} after.")
+
+    verification, replay = platform.verify(mira.name), platform.replay(mira.name, check=True)
+    stage.say(
+        f"verify: {verification.events} events, {verification.erased} erased, {len(verification.problems)} problems."
+    )
+    stage.say(f"replay --check: {replay.differing_rows} rows differ from the log.")

@@ -1,0 +1,1 @@
+"""Facts: what is true of someone, since when, and how that is known."""

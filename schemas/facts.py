@@ -1,0 +1,74 @@
+"""Facts: their events, and what callers get back. A fact's id is the seq of the event that added it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from pydantic import AwareDatetime
+
+from memory_platform.schemas.events import Body
+
+
+class FactAdded(Body):
+    TYPE = "fact.added"
+
+    subject: str
+    text: str
+    valid_from: AwareDatetime
+    valid_to: AwareDatetime | None = None
+    source_seqs: tuple[int, ...] = ()
+    # The facts that end where this one begins, and those at whose beginning this one ends.
+    supersedes: tuple[int, ...] = ()
+    superseded_by: tuple[int, ...] = ()
+    # These two are set on a fact that a model extracted.
+    topic: str | None = None
+    model: str | None = None
+
+
+class FactPinned(Body):
+    TYPE = "fact.pinned"
+
+    seq: int
+    pinned: bool
+
+
+class ExtractionRequested(Body):
+    """The imported messages before this event are to be examined for facts, as live ones always are."""
+
+    TYPE = "fact.requested"
+
+
+class MessageExamined(Body):
+    """A model has looked for facts in its source. Those that the source supports follow this event."""
+
+    TYPE = "fact.examined"
+
+    seq: int
+    model: str
+    prompt_version: int
+    proposed: int
+    kept: int
+
+
+@dataclass(frozen=True)
+class Fact:
+    id: int
+    subject: str
+    text: str
+    valid_from: datetime
+    # None while it holds.
+    valid_to: datetime | None
+    learned_at: datetime
+    pinned: bool
+    source_seqs: list[int]
+    superseded_by: int | None
+    topic: str | None
+    # The model that extracted it; None if an admin or app gave it.
+    model: str | None
+
+
+@dataclass(frozen=True)
+class Extracted:
+    examined: int
+    facts: list[Fact]
+    # Messages that still wait.
+    pending: int
