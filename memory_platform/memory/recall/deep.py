@@ -20,7 +20,7 @@ MemoriesAt = Callable[[Iterable[int]], dict[int, Memory]]
 
 _FIRST_HOPS = 3
 # A link this strong makes a memory relevant, though the question itself doesn't reach it.
-_RELEVANT_GAIN = 0.2
+_RELEVANT_GAIN = 0.1
 _RELATED_WORDS_CANDIDATES = 60
 _RELATED_WORDS = 0.7
 _RERANKER_CANDIDATES = 36

@@ -1,5 +1,6 @@
 """A memory's score, as a sum of named parts. A point is about a factor of e in the odds of being the answer."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memory_platform.memory.recall.signals import Signals, names_a_time
-from memory_platform.memory.recall.timeline import Scores
+from memory_platform.memory.recall.timeline import Scores, Timeline
 
 Parts = dict[str, Scores]
 
@@ -28,6 +29,11 @@ _CONTENT_TERMS = 10
 _OPENS = 1.3
 _SELF_REFERENCE = 0.5
 _ASKS = -0.7
+# For each better memory from the same conversation, after the first few.
+_CROWDING = -0.3
+_UNCROWDED = 3
+_MOST_CROWDED = 6
+_SPREAD_CANDIDATES = 300
 
 # How many standard deviations of meaning tend to come with one point of BM25.
 _MEANING_PER_WORDS = 1.5
@@ -81,6 +87,17 @@ def score_parts(signals: Signals) -> Parts:
         "time": time,
         "substance": _substance(signals),
     }
+
+
+def spread_out(ranking: Ranking, timeline: Timeline) -> Ranking:
+    """One conversation on the topic would fill every slot, when the rest of the answer was said on other days."""
+    penalties = np.zeros_like(ranking.scores)
+    taken = Counter[int]()
+    for place in ranking.best(_SPREAD_CANDIDATES):
+        stretch = timeline.stretch_of(place)
+        taken[stretch] += 1
+        penalties[place] = _CROWDING * min(max(0, taken[stretch] - _UNCROWDED), _MOST_CROWDED)
+    return ranking.adding("crowding", penalties)
 
 
 def _meaning(signals: Signals) -> Scores:

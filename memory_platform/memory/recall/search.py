@@ -19,7 +19,7 @@ from memory_platform.memory.recall.items import RECALL_ITEMS, load_catalog
 from memory_platform.memory.recall.query import RecallQuery
 from memory_platform.memory.recall.question import Question, read_question
 from memory_platform.memory.recall.question_embedder import QuestionEmbedder
-from memory_platform.memory.recall.ranking import Ranking, score_parts
+from memory_platform.memory.recall.ranking import Ranking, score_parts, spread_out
 from memory_platform.memory.recall.relevance import relevant
 from memory_platform.memory.recall.shelf import Shelf
 from memory_platform.memory.recall.signals import Signals, measure
@@ -78,6 +78,7 @@ class Recall:
         if query.deep and ranking.relevant.any():
             ranking, left_out = self._deep.refine(query.text, signals, ranking, memories_at)
             notes += left_out
+        ranking = spread_out(ranking, timeline)
         found = [
             replace(memory, score=round(float(ranking.scores[place]), 3), why=ranking.why(place))
             for place, memory in memories_at(ranking.best(query.k)).items()

@@ -13,8 +13,8 @@ from memory_platform.memory.text.terms import term_id, terms
 _BRIDGE_TERMS = 12
 _STRONGEST_LINK = 1.5
 # Any linked memory gains a little. One that also holds words of the question which the first hop lacks gains more.
-_LINKED = 0.4
-_COMPLETES = 1.0
+_LINKED = 0.2
+_COMPLETES = 0.5
 _COMPLETING_SHARE = 0.33
 # A first hop that trails the best by this many points counts for 1/e as much.
 _TRAILING_POINTS = 2

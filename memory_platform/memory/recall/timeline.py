@@ -65,6 +65,9 @@ class Timeline:
         np.multiply(values[source], self._linked[distance], out=shifted[target])
         return shifted
 
+    def stretch_of(self, place: int) -> int:
+        return int(self._stretch_starts.searchsorted(place, side="right"))
+
     def best_in_stretch(self, values: Scores) -> Scores:
         sizes = np.diff(self._stretch_starts, append=len(self))
         best: Scores = np.maximum.reduceat(values, self._stretch_starts).repeat(sizes)

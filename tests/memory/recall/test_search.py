@@ -65,6 +65,13 @@ def test_asking_only_who_someone_is_finds_what_they_said_and_what_was_said_of_th
     assert {memory.conversation for memory in persona.recall("Who is Carol?")} == {"a", "b"}
 
 
+def test_one_conversation_does_not_take_every_slot(persona):
+    persona.perceive_many({"text": f"My kayak trip, part {part}.", "conversation": "long"} for part in range(12))
+    persona.perceive_many({"text": text, "conversation": "short"} for text in ["Hello.", "The kayak trip was wet."])
+    persona.catch_up()
+    assert "short" in [memory.conversation for memory in persona.recall("kayak trip", k=10)]
+
+
 def test_the_reasons_add_up_to_the_score(life):
     [best, *_] = life.recall("What did Ana buy in March?", now=NOW)
     assert min(best.why[name] for name in ("words", "meaning", "speaker", "time")) > 0
