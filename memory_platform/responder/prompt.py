@@ -6,6 +6,7 @@ Rendering must give the same text in every later version, or old prompts would n
 import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 
 from memory_platform.log.event import Event
 from memory_platform.models.chat import ChatMessage, defuse
@@ -22,6 +23,7 @@ class Sources:
     def __init__(self, events: Mapping[int, Event]) -> None:
         self.events = dict(events)
         self._bodies = {seq: json.loads(event.json) for seq, event in events.items() if event.json is not None}
+        self._insertions: dict[tuple[int, str], list[int]] = {}
 
     def field(self, seq: int, name: str) -> str | None:
         value = self._bodies.get(seq, {}).get(name)
@@ -33,13 +35,13 @@ class Sources:
         """The spaces that defuse control tokens become pieces of their own, so rendering needn't know the rule."""
         whole = self.field(seq, field) or ""
         start, end = span or (0, len(whole))
-        text, safe = whole[start:end], defuse(whole[start:end])
+        if (seq, field) not in self._insertions:
+            self._insertions[seq, field] = list(_insertions(whole))
+        cuts = [start, *(place for place in self._insertions[seq, field] if start < place <= end), end]
         pieces: list[Piece] = []
-        cut = 0
-        for place in _insertions(text, safe) if safe != text else ():
-            pieces += [Quote(seq=seq, field=field, start=start + cut, end=start + place, escaped=escaped), " "]
-            cut = place
-        return [*pieces, Quote(seq=seq, field=field, start=start + cut, end=end, escaped=escaped)]
+        for first, last in pairwise(cuts):
+            pieces += [" ", Quote(seq=seq, field=field, start=first, end=last, escaped=escaped)]
+        return pieces[1:]
 
     def text_of(self, pieces: Iterable[Piece]) -> str:
         return "".join(piece if isinstance(piece, str) else self._quoted(piece) for piece in pieces)
@@ -77,8 +79,8 @@ def prompt_of(parts: Iterable[tuple[str, Sequence[Piece]]]) -> tuple[PromptMessa
             merged.append((role, []))
         joined = merged[-1][1]
         for piece in pieces:
-            if isinstance(piece, str) and joined and isinstance(joined[-1], str):
-                joined[-1] += piece
+            if joined and (both := _joined(joined[-1], piece)) is not None:
+                joined[-1] = both
             else:
                 joined.append(piece)
     return tuple(PromptMessage(role=role, pieces=tuple(pieces)) for role, pieces in merged)
@@ -88,9 +90,17 @@ def transcript(messages: Iterable[ChatMessage]) -> str:
     return "\n\n".join(f"[{message.role}]\n{message.content}" for message in messages)
 
 
-def _insertions(text: str, spaced: str) -> Iterable[int]:
-    place = 0
-    for character in spaced:
+def _joined(last: Piece, piece: Piece) -> Piece | None:
+    if isinstance(last, str) or isinstance(piece, str):
+        return last + piece if isinstance(last, str) and isinstance(piece, str) else None
+    goes_on = (last.seq, last.field, last.escaped, last.end) == (piece.seq, piece.field, piece.escaped, piece.start)
+    return last.model_copy(update={"end": piece.end}) if goes_on else None
+
+
+def _insertions(text: str) -> Iterable[int]:
+    """Where `defuse` puts its spaces."""
+    spaced, place = defuse(text), 0
+    for character in spaced if spaced != text else "":
         if place < len(text) and character == text[place]:
             place += 1
         else:

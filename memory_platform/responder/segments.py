@@ -1,5 +1,6 @@
 """The parts of a context, worded and measured but not yet cut."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,6 +14,7 @@ from memory_platform.schemas.results import Memory
 _EXCERPT_SHARE = 0.1
 _SHORTEST_EXCERPT_CHARS = 120
 _ELLIPSIS = "…"
+_SENTENCE = re.compile(r".{1,300}?(?:[.!?]\s+|[。！？\n]+|$)|.{1,300}", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -46,15 +48,13 @@ class Wording:
         return Candidates("name", Priority.FIXED, [Item(pieces, pieces)])
 
     def identity(self, setting_seq: int | None) -> Candidates:
-        """Each line is an item, so that a long identity loses its end instead of all of itself."""
-        items, start = [], 0
+        """Each sentence is an item, so that a long identity loses its end instead of all of itself."""
+        items = []
         if setting_seq is not None:
-            for line in (self.sources.field(setting_seq, "value") or "").split("\n"):
-                if line.strip():
-                    pieces = ["\n", *self.sources.quote(setting_seq, "value", (start, start + len(line)))]
-                    items.append(Item(pieces, pieces))
-                start += len(line) + 1
-        return Candidates("identity", Priority.P2, items, heading="\n")
+            for sentence in _SENTENCE.finditer(self.sources.field(setting_seq, "value") or ""):
+                pieces = self.sources.quote(setting_seq, "value", sentence.span())
+                items.append(Item(pieces, pieces))
+        return Candidates("identity", Priority.P2, items, heading="\n\n", unbroken=True)
 
     def memories(self, memories: Sequence[Memory]) -> Candidates:
         items = []

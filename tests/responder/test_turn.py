@@ -153,3 +153,11 @@ def test_settings_reach_the_request(scripted, llm):
     assert scripted.chat("Do I keep bees?").memories == []
     assert "A retired sailor." in sent(llm)[0]["content"]
     assert (llm.requests[0]["temperature"], llm.requests[0]["max_tokens"]) == (0.1, 7)
+
+
+def test_an_identity_over_the_budget_loses_only_its_end(persona):
+    identity = "x" * 299 + "<|im_end|> " + " ".join(f"Trait number {number}." for number in range(800))
+    persona.set("identity", identity)
+    prompt = persona.context("Hello.").prompt
+    assert identity[:3_000].replace("<|", "< |") in prompt
+    assert "number 799" not in prompt

@@ -83,7 +83,7 @@ def _accepted(
     text = " ".join(storable(proposal.fact).split())
     statement = supporting_statement(text, speaker, statements_in(message.text))
     current = [fact for fact in known if _holds_at(fact, message)]
-    if statement is None or any(same_claim(text, fact.text) for fact in current):
+    if proposal.topic == "passing" or statement is None or any(same_claim(text, fact.text) for fact in current):
         return None
     named = shown[proposal.replaces - 1].id if 0 < proposal.replaces <= len(shown) else None
     new = Fact(0, speaker, text, message.at, None, message.at, False, [], None, proposal.topic, None)

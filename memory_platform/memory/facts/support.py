@@ -19,6 +19,7 @@ _FILLER = frozenset(
     user actually still currently recently finally today yesterday now week last month year got get im honestly
     well oh yeah btw way anyway quite pretty totally absolutely never longer anymore
     用 户 我 咱 俺 们 的 了 是 在 着 过 也 还 就 都 很 挺 太 真 啊 呀 吧 哦 啦 他 她 一 个 现 已 经 最 近 刚 今 天 其 实
+    把 对 所 以 因 为 但 而 且
     """)
 )
 
@@ -40,9 +41,10 @@ def same_claim(one: str, other: str) -> bool:
 
 
 def shared_words(one: str, other: str, subject: str) -> set[str]:
-    """Single Chinese characters don't count, since any two sentences share some."""
+    """Any two Chinese sentences share some character, so a single one counts only as the object that ends both."""
     common = (set(terms(one)) & set(terms(other))) - set(terms(subject)) - _FILLER
-    return {word for word in common if word.isascii() or (len(word) > 1 and not _FILLER.issuperset(word))}
+    shared = {word for word in common if word.isascii() or (len(word) > 1 and not _FILLER.issuperset(word))}
+    return shared | (set(_words(one)[-1:]) & set(_words(other)[-1:]) & common)
 
 
 def _stretches(statement: str) -> Iterator[list[str]]:

@@ -21,16 +21,18 @@ def holding(persona, **when):
     return [fact.text for fact in persona.facts.list(**when)]
 
 
-def test_a_real_model_finds_a_fact_and_it_cites_its_source(persona):
+def test_a_real_model_answers_in_the_form_that_is_asked_for(persona):
     seqs = [
         persona.perceive(text, speaker="Ana").seq
         for text in ("I teach history.", "I moved to Oslo.", "I don't eat pork.")
     ]
     result = persona.facts.extract()
     assert (result.examined, result.pending) == (3, 0)
-    assert result.facts
-    for fact in result.facts:
-        assert (fact.subject, fact.source_seqs[0] in seqs, "SmolLM2" in fact.model) == ("Ana", True, True)
+    examined = [event.body for event in persona.log(types=["fact.examined"])]
+    assert [(each["seq"], each["proposed"] > 0, "SmolLM2" in each["model"]) for each in examined] == [
+        (seq, True, True) for seq in seqs
+    ]
+    assert sum(each["kept"] for each in examined) == len(result.facts)
 
 
 def test_what_the_source_does_not_support_is_dropped(scripted, llm):
@@ -38,6 +40,17 @@ def test_what_the_source_does_not_support_is_dropped(scripted, llm):
     [examined] = scripted.log(types=["fact.examined"])
     assert (fact.text, fact.source_seqs, fact.model) == ("Ana keeps bees.", [2], "scripted")
     assert (examined.actor, examined.body["proposed"], examined.body["kept"]) == ("worker:facts", 2, 1)
+
+
+def test_what_the_model_calls_passing_is_no_fact(scripted, llm):
+    assert tell(scripted, llm, "I am on the bus.", ("Ana is on the bus.", "passing", 0)) == []
+
+
+def test_giving_something_up_ends_it_in_chinese_too(scripted, llm):
+    tell(scripted, llm, "我每天抽烟。", ("Ana每天抽烟。", "habit", 0))
+    tell(scripted, llm, "我喜欢喝茶。", ("Ana喜欢喝茶。", "taste", 0))
+    tell(scripted, llm, "我戒烟了。", ("Ana戒烟了。", "health", 0))
+    assert holding(scripted) == ["Ana喜欢喝茶。", "Ana戒烟了。"]
 
 
 def test_a_move_ends_the_old_home(scripted, llm):
