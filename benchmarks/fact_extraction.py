@@ -14,7 +14,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
-from benchmarks.recall_cases import benchmark_platform
+from benchmarks.scratch import benchmark_platform
 from memory_platform import ModelError, Persona
 
 
@@ -62,7 +62,7 @@ def main() -> None:
     parser.add_argument("cases", type=Path)
     cases = [json.loads(line) for line in parser.parse_args().cases.read_text(encoding="utf-8").splitlines()]
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    with benchmark_platform(None) as platform:
+    with benchmark_platform() as platform:
         # One language after the other, so that the server's prefix cache holds.
         for number, case in enumerate(sorted(cases, key=lambda each: each["language"])):
             outcome = run_case(platform.create_persona(f"case {number}"), case, counts[case["language"]])
