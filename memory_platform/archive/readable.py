@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from uuid import UUID
 
 from memory_platform.log.settings import settings_with_sources
+from memory_platform.memory.facts.queries import FactFilter, read_facts
 from memory_platform.services.database import Connection
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>#|~&]")
@@ -19,6 +20,11 @@ def as_markdown(connection: Connection, persona: UUID, name: str) -> Iterator[st
     if changed:
         yield "\n## Settings\n\n"
         yield from (f"- {_inline(key)}: {_inline(str(getattr(settings, key, '')))}\n" for key in sorted(changed))
+    if facts := read_facts(connection, persona, FactFilter()):
+        yield "\n## Facts\n\n"
+        for fact in facts:
+            days = (f"{each.astimezone(settings.zone):%Y-%m-%d}" for each in (fact.valid_from, fact.valid_to) if each)
+            yield f"- **{_inline(fact.subject)}**, from {' to '.join(days)} ({fact.id}): {_inline(fact.text)}\n"
     yield "\n## Messages\n"
     heading = None
     with connection.cursor("messages") as rows:

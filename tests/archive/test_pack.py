@@ -17,6 +17,7 @@ def mira(installations, llm):
     mira.forget(mira.perceive("A mistake.", id="m2").seq)
     llm.say("A cat.")
     mira.chat("猫?")
+    mira.facts.add("Ana has a cat.", subject="Ana", valid_from="2026-03-02")
     mira.catch_up()
     return mira
 
@@ -41,7 +42,7 @@ def test_a_pack_becomes_the_same_persona_on_another_installation(mira, pack, ins
     assert view_rows(there) == view_rows(mira)
     moved = there.persona("mira")
     assert there.verify().ok
-    assert moved.explain(mira.head).checks[0].passed
+    assert moved.explain(mira.head - 1).checks[0].passed
     assert not moved.perceive("A mistake.", id="m2").added
 
 
@@ -79,6 +80,7 @@ def test_the_markdown_copy_reads_as_text(pack):
     text = zipfile.ZipFile(pack).read("persona.md").decode()
     assert "### 2026-03-02, default\n\n**\\*Ana\\***, 04:00 (3)\n> \\# Not a heading\n> \\<script\\>" in text
     assert "A cat." in text
+    assert "- **Ana**, from 2026-03-02 (10): Ana has a cat." in text
     assert "A mistake" not in text
 
 

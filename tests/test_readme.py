@@ -1,0 +1,46 @@
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.conftest import TINY_MODEL
+from tests.support.command_line import CommandLine
+
+ROOT = Path(__file__).parent.parent
+README = (ROOT / "README.md").read_text(encoding="utf-8")
+
+
+def test_the_first_steps_run_as_written(installations):
+    cli = CommandLine.of(installations(llm_model=TINY_MODEL))
+    [program] = re.findall(r"```python\n(.*?)```", README, re.DOTALL)
+    printed = subprocess.run(
+        [sys.executable, "-c", program], env=cli.environment, capture_output=True, text=True, check=True
+    )
+    assert printed.stdout.startswith("My dog is called Biscuit.")
+
+    lines = re.findall(r"```sh\n(.*?)```", README, re.DOTALL)[1].splitlines()
+    said = {
+        words[1]: cli.run(*words[1:], stdin="y\n").stdout
+        for words in (shlex.split(line, comments=True) for line in lines)
+    }
+    assert "allergic to milk" in said["recall"]
+    assert "This is the prompt that was sent" in said["explain"]
+    assert said["forget"].startswith("Erased")
+
+
+def test_every_link_in_the_docs_leads_somewhere():
+    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    links = [
+        (page, link)
+        for page in pages
+        for link in re.findall(r"\]\((?!http)([^)]+)\)", page.read_text(encoding="utf-8"))
+    ]
+    for page, link in links:
+        file, _, anchor = link.partition("#")
+        text = (page.parent / file if file else page).read_text(encoding="utf-8")
+        headings = [
+            re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in re.findall(r"(?m)^#+ (.*)", text)
+        ]
+        assert not anchor or anchor in headings, (page.name, link)
+    assert {ROOT / link for page, link in links if page == pages[0]} >= set(pages[1:])
