@@ -10,6 +10,7 @@ from memory_platform.cli import (
     erasing,
     facts,
     grants,
+    identity,
     importing,
     personas,
     services,
@@ -30,7 +31,7 @@ def root(context: click.Context, /, **settings: str | None) -> None:
     context.obj = settings
 
 
-for module in (audit, backups, conversation, demo, erasing, facts, grants, importing, personas, services):
+for module in (audit, backups, conversation, demo, erasing, facts, grants, identity, importing, personas, services):
     for command in module.COMMANDS:
         root.add_command(command)
 

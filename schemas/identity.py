@@ -1,5 +1,6 @@
-"""The events of a persona's identity."""
+"""A persona's identity: its events, and what callers get back."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 from pydantic import Field
@@ -18,4 +19,13 @@ class AnchorSet(Body):
     content: str
     confidence_thousandths: int = Field(ge=0, le=1_000)
     # Where it was read, such as "card: description".
+    origin: str
+
+
+@dataclass(frozen=True)
+class Anchor:
+    seq: int
+    type: AnchorType
+    content: str
+    confidence: float
     origin: str

@@ -16,8 +16,8 @@ def moment() -> Any:
     return Field(sa_type=DateTime(timezone=True))
 
 
-def words() -> Any:
-    return Field(sa_type=Text)
+def words(*, key: bool = False) -> Any:
+    return Field(sa_type=Text, primary_key=key)
 
 
 class Row(SQLModel):
@@ -51,6 +51,16 @@ class MessageRow(Row, table=True):
     speaker: str | None = words()
     role: str = words()
     text: str = words()
+
+
+class AnchorRow(Row, table=True):
+    __tablename__ = "anchor"
+
+    type: str = words(key=True)
+    origin: str = words(key=True)
+    seq: int = position()
+    confidence_thousandths: int
+    content: str = words()
 
 
 class FactRow(Row, table=True):

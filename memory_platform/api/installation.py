@@ -35,6 +35,7 @@ class Installation:
 
     @cached_property
     def runtime(self) -> Runtime:
+        from memory_platform.identity.anchors import ANCHORS
         from memory_platform.memory.facts.projector import FACTS
         from memory_platform.memory.messages import MESSAGES
         from memory_platform.memory.recall.items import RECALL_ITEMS
@@ -42,7 +43,7 @@ class Installation:
 
         return Runtime(
             self.database,
-            projectors=[MESSAGES, FACTS, RECALL_ITEMS],
+            projectors=[MESSAGES, FACTS, RECALL_ITEMS, ANCHORS],
             caches=[self.embeddings],
             derivers=[self.fact_extraction],
         )

@@ -19,6 +19,7 @@ from memory_platform.log.settings import read_settings
 from memory_platform.memory.perceptions import Perception, checked_perception, notes_on
 from memory_platform.schemas.audit import Erasure, Exported
 from memory_platform.schemas.events import SettingChanged
+from memory_platform.schemas.identity import Anchor
 from memory_platform.schemas.limits import MAX_QUERY_CHARS, MAX_RECALLED
 from memory_platform.schemas.results import Context, Explanation, Imported, LoggedEvent, Perceived, Recollection, Turn
 from memory_platform.schemas.settings import checked_setting
@@ -175,6 +176,14 @@ class Persona:
             arguments.whole_number(budget, "budget", 0, read.LAST_SEQ)
         return self._installation.responder.preview(self.id, self.name, _said(message, speaker, conversation), budget)
 
+    def anchors(self) -> list[Anchor]:
+        """What holds of it in every conversation, as read from a character card."""
+        from memory_platform.identity.anchors import ANCHORS, read_anchors
+
+        self._installation.runtime.advance(self.id, [ANCHORS])
+        with self._database.connection() as connection:
+            return read_anchors(connection, self.id)
+
     def log(
         self,
         *,
@@ -211,12 +220,12 @@ class Persona:
 
     def retract(self, *seqs: int, reason: str | None = None) -> list[int]:
         """Hide these memories and what was made from them, without erasing. Returns those that are newly hidden."""
-        from memory_platform.memory.items import ITEM_TYPES
+        from memory_platform.memory.items import RETRACTABLE_TYPES
 
         if not seqs:
             raise InvalidInputError("Say what to retract: give the seq of at least one memory.")
         with self._database.connection() as connection:
-            return retract(connection, self.id, arguments.seqs(seqs), ITEM_TYPES, arguments.reason_given(reason))
+            return retract(connection, self.id, arguments.seqs(seqs), RETRACTABLE_TYPES, arguments.reason_given(reason))
 
     def forget(
         self,

@@ -19,7 +19,9 @@ def retract(
         targets = {}
         for event in read.require(connection, persona, seqs):
             if event.type not in allowed_types:
-                raise InvalidInputError(f"Event {event.seq} is a {event.type}. Only a memory can be retracted.")
+                raise InvalidInputError(
+                    f"Event {event.seq} is a {event.type}. Only a message, reply or fact can be retracted."
+                )
             targets[event.uid] = event.seq
         for seq, uid, sources in connection.execute(
             """

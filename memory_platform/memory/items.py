@@ -11,11 +11,13 @@ from memory_platform.memory.facts.queries import hidden_facts
 from memory_platform.memory.messages import MESSAGES, hidden_messages
 from memory_platform.schemas.events import MessagePerceived, ReplyGenerated
 from memory_platform.schemas.facts import FactAdded
+from memory_platform.schemas.knowledge import KnowledgeNoted
 from memory_platform.schemas.results import Memory
 from memory_platform.services.database import Connection
 
 KINDS = ("message", "fact", "scene", "thought")
-ITEM_TYPES = frozenset({MessagePerceived.TYPE, ReplyGenerated.TYPE, FactAdded.TYPE})
+RETRACTABLE_TYPES = frozenset({MessagePerceived.TYPE, ReplyGenerated.TYPE, FactAdded.TYPE})
+ITEM_TYPES = RETRACTABLE_TYPES | {KnowledgeNoted.TYPE}
 # The projectors whose tables `hidden_items` reads.
 VISIBILITY = (MESSAGES, FACTS)
 
@@ -45,6 +47,9 @@ def memory_of(event: Event) -> Memory | None:
         return Memory(event.seq, None, "message", reply.conversation, reply.speaker, "assistant", reply.at, reply.text)
     if fact := event.body(FactAdded):
         return Memory(event.seq, str(event.seq), "fact", None, fact.subject, None, fact.valid_from, fact.text)
+    if lore := event.body(KnowledgeNoted):
+        subject = lore.title or next(iter(lore.keywords), None)
+        return Memory(event.seq, None, "fact", None, subject, None, event.at.astimezone(UTC), lore.text)
     return None
 
 

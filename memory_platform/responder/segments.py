@@ -85,8 +85,12 @@ class Wording:
         return [*self.sources.quote(turn.seq, "speaker", escaped=True), self.phrases.said]
 
     def _subject_of(self, fact: Memory) -> list[Piece]:
+        """Knowledge has a title in place of a subject, or neither."""
         before, after = self.phrases.fact_about.split("{}")
-        return [before, *self.sources.quote(fact.seq, "subject", escaped=True), after]
+        for field in ("subject", "title"):
+            if self.sources.field(fact.seq, field):
+                return [before, *self.sources.quote(fact.seq, field, escaped=True), after]
+        return []
 
     def _who(self, memory: Memory) -> list[Piece]:
         if memory.kind == "fact":
