@@ -84,6 +84,10 @@ class Installation:
         return open_store(self.config.audit_store or self.config.folder("audit"))
 
     @cached_property
+    def backup_store(self) -> Store:
+        return open_store(self.config.backup_store or self.config.folder("backups"))
+
+    @cached_property
     def signer(self) -> Signer:
         from memory_platform.audit.keys import Signer
 
@@ -97,6 +101,16 @@ class Installation:
             sign_heads(self.database, self.audit_store, self.signer, persona)
         except (MemoryPlatformError, OSError) as error:
             logger.warning("The heads are not signed: %s", error)
+
+    def copy_ledger_to_backups(self) -> None:
+        """Then an older backup can't undo an erasure, even if the audit store is lost with the database."""
+        from memory_platform.audit.ledger import copy_ledger
+
+        try:
+            if self.backup_store.children():
+                copy_ledger(self.audit_store, self.backup_store)
+        except (MemoryPlatformError, OSError) as error:
+            logger.warning("The ledger is not copied to the backups yet; workers try again hourly: %s", error)
 
     def is_admin(self) -> bool:
         with self.database.connection() as connection:

@@ -247,7 +247,9 @@ class Persona:
             chosen = choosing.chosen_uids(connection, self.id, arguments.seqs(seqs), conversation, speaker)
         request = Request(set(chosen), names=[speaker] if speaker and not conversation else [])
         runtime, store = self._installation.runtime, self._installation.audit_store
-        return self._signed(forgetting.forget(runtime, store, request, arguments.reason_given(reason), preview=preview))
+        return self._secured(
+            forgetting.forget(runtime, store, request, arguments.reason_given(reason), preview=preview)
+        )
 
     def delete(self, *, keep_forks: bool = False, reason: str | None = None, preview: bool = False) -> Erasure:
         """Erase the whole persona for good, and unless `keep_forks`, what its forks copied from it."""
@@ -258,7 +260,7 @@ class Persona:
             self._installation.audit_store,
             arguments.reason_given(reason),
         )
-        return self._signed(delete_persona(runtime, store, self.id, reason, keep_forks=keep_forks, preview=preview))
+        return self._secured(delete_persona(runtime, store, self.id, reason, keep_forks=keep_forks, preview=preview))
 
     def fork(self, name: str, *, at: Position | None = None) -> "Persona":
         """A new persona that starts with this one's log, up to a position or a time of recording."""
@@ -296,8 +298,9 @@ class Persona:
         with self._database.connection() as connection:
             return append_one(connection, self.id, Draft(SettingChanged(key=key, value=value))).seq
 
-    def _signed(self, erasure: Erasure) -> Erasure:
+    def _secured(self, erasure: Erasure) -> Erasure:
         if not erasure.preview:
+            self._installation.copy_ledger_to_backups()
             self._installation.sign_heads()
         return erasure
 

@@ -197,6 +197,7 @@ class Platform:
         from memory_platform.access import grants
 
         grants.revoke_grant(self._database, self._installation.audit_store, name)
+        self._installation.copy_ledger_to_backups()
 
     def status(self) -> Status:
         return operations.status(self._installation)

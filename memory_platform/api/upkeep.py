@@ -11,7 +11,7 @@ from memory_platform.api.installation import Installation
 from memory_platform.archive import backups, manifest, restoring
 from memory_platform.archive.drill import drill as run_drill
 from memory_platform.audit.forgetting import apply_ledger
-from memory_platform.audit.ledger import read_ledger
+from memory_platform.audit.ledger import copy_ledger, ledger_files, read_ledger
 from memory_platform.errors import MemoryPlatformError, ServiceError
 from memory_platform.log.upkeep import record_outcome
 from memory_platform.projection.failures import describe
@@ -28,6 +28,7 @@ def back_up(installation: Installation, location: FilePath | None, *, scheduled:
         result = backups.write_backup(
             installation.runtime, installation.audit_store, store, config.backup_passphrase, scheduled=scheduled
         )
+        copy_ledger(installation.audit_store, store)
         if scheduled:
             backups.retire_backups(store, config.backups_kept)
         return result
@@ -45,7 +46,9 @@ def restore(installation: Installation, location: FilePath) -> Restored:
     with manifest.refusing_damage(store.address(folder)):
         backup = manifest.open_backup(store, folder, installation.config.backup_passphrase)
         installation.runtime.register()
-        result = restoring.restore(installation.runtime, installation.audit_store, installation.signer, backup)
+        # Erasures made after the backup have been copied to the store that it lies in.
+        later = ledger_files(open_store(backup.address.rpartition("/")[0] or "/"))
+        result = restoring.restore(installation.runtime, installation.audit_store, installation.signer, backup, later)
     with installation.database.connection() as connection:
         record_outcome(connection, "restore", ok=True, detail=result.path)
     installation.sign_heads()
@@ -79,14 +82,14 @@ def enforce_ledger(installation: Installation) -> int:
     ledger = read_ledger(installation.audit_store)
     if not ledger:
         return 0
+    installation.copy_ledger_to_backups()
     with installation.database.transaction() as connection:
         revoke_again(connection, ledger)
         return apply_ledger(connection, installation.runtime, ledger)
 
 
 def _backup_store(installation: Installation, location: FilePath | None) -> Store:
-    config = installation.config
-    return open_store(location or config.backup_store or config.folder("backups"))
+    return open_store(location) if location else installation.backup_store
 
 
 def _logged(

@@ -31,9 +31,9 @@ class _Reached(NamedTuple):
     hash: bytes
 
 
-def restore(runtime: Runtime, store: Store, signer: Signer, backup: Backup) -> Restored:
+def restore(runtime: Runtime, store: Store, signer: Signer, backup: Backup, later_ledger: dict[str, bytes]) -> Restored:
     loading.check_parts(backup)
-    files = AuditFiles.of(backup)
+    files = AuditFiles(later_ledger | AuditFiles.of(backup).contents)
     trusted = TrustedKeys([TrustedKeys.published_in(store).as_pem(), *files.in_folder(keys.FOLDER).values()])
     saved_entries = [ledger.parse_entry(content, name) for name, content in files.in_folder(ledger.FOLDER).items()]
     streams = backup.manifest.streams

@@ -1,6 +1,7 @@
 """The ledger of what was erased or revoked. It lives outside the database, so that no restore can undo that."""
 
 import secrets
+from collections.abc import Collection
 from datetime import UTC, datetime
 from typing import Literal
 from uuid import UUID
@@ -41,8 +42,17 @@ def write_entry(store: Store, entry: LedgerEntry) -> None:
 
 
 def read_ledger(store: Store) -> list[LedgerEntry]:
-    names = (f"{FOLDER}/{name}" for name in store.children(FOLDER) if name.endswith(".json"))
-    return [parse_entry(store.read(name, MAX_FILE_BYTES) or b"", store.address(name)) for name in names]
+    return [parse_entry(content, store.address(name)) for name, content in ledger_files(store).items()]
+
+
+def ledger_files(store: Store, apart_from: Collection[str] = ()) -> dict[str, bytes]:
+    names = (name for name in store.children(FOLDER) if name.endswith(".json") and name not in apart_from)
+    return {f"{FOLDER}/{name}": store.read(f"{FOLDER}/{name}", MAX_FILE_BYTES) or b"" for name in names}
+
+
+def copy_ledger(source: Store, target: Store) -> None:
+    for name, content in ledger_files(source, apart_from=set(target.children(FOLDER))).items():
+        target.write(name, content)
 
 
 def parse_entry(content: bytes, address: str) -> LedgerEntry:

@@ -131,6 +131,16 @@ def test_it_stays_gone_when_the_file_or_an_older_backup_or_pack_comes_back(site,
     assert site.verify().ok
 
 
+def test_it_stays_gone_when_the_audit_store_is_lost_with_the_database(site, installations):
+    mira = site.create_persona("mira")
+    mira.perceive(CONFESSION)
+    backup = site.backup().path
+    mira.forget(2)
+    new_host = installations()
+    assert new_host.restore(backup).erased_again == 1
+    assert holders(new_host) == []
+
+
 def test_after_a_restore_by_other_means_verify_says_so_and_the_ledger_mends_it(site, installations, database):
     mira = site.create_persona("mira")
     mira.perceive(CONFESSION)
