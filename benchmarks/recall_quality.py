@@ -30,7 +30,8 @@ Sample = tuple[str, float]
 
 
 def plain_bm25(case: Case) -> Callable[[str], list[str]]:
-    documents = {turn["id"]: Counter(terms(turn["text"])) for turn in case["turns"]}
+    """Each message is indexed with its speaker's name."""
+    documents = {turn["id"]: Counter(terms(f"{turn.get('speaker', '')}: {turn['text']}")) for turn in case["turns"]}
     mean_length = fmean(counts.total() for counts in documents.values())
 
     def search(query: str) -> list[str]:

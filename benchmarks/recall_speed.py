@@ -9,7 +9,6 @@ import argparse
 import json
 import multiprocessing
 import os
-import resource
 import subprocess
 import sys
 import time
@@ -33,7 +32,7 @@ from memory_platform.models.embedder import local_embedder
 SIZES = (10_000, 100_000)
 QUESTIONS = 300
 PERSONAS = 1_000
-MESSAGES_EACH = 1_000
+MESSAGES_EACH = 100
 
 
 class RememberingEmbedder:
@@ -119,7 +118,7 @@ def measure_latency(platform: memory_platform.Platform, cases: list[Case]) -> It
 
 
 def measure_memory(platform: memory_platform.Platform, cases: list[Case]) -> Iterator[dict[str, object]]:
-    config, names = platform._installation.config, [f"crowd-{number}" for number in range(PERSONAS)]
+    config, names = platform._installation.config, [f"crowd-{MESSAGES_EACH}-{number}" for number in range(PERSONAS)]
     fill(config, dict.fromkeys(names, MESSAGES_EACH), cases)
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         yield pool.apply(serve, (config, names, cases[0]["questions"][0]["query"]))
@@ -130,10 +129,13 @@ def serve(config: Config, names: list[str], query: str) -> dict[str, object]:
     with memory_platform.connect(config.home) as platform:
         for name in names * 2:
             platform.persona(name).recall(query)
-            peaks.append(
-                resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-            )
+            peaks.append(peak_mb())
     return {"personas": len(names), "peak_mb_after_one": peaks[0], "peak_mb_after_all": peaks[-1]}
+
+
+def peak_mb() -> float:
+    """Linux only. getrusage would count the parent's peak as well."""
+    return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1000
 
 
 def main() -> None:

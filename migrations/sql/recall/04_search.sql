@@ -9,6 +9,8 @@ DECLARE
     embedder text := (SELECT variant FROM projection.registry WHERE name = 'embeddings');
     stored_dimensions integer;
     wanted integer[];
+    named text[];
+    topic integer[];
 BEGIN
     IF k IS NULL OR k NOT BETWEEN 1 AND 1000 THEN
         RAISE 'k must be from 1 to 1000' USING ERRCODE = 'invalid_parameter_value';
@@ -22,6 +24,16 @@ BEGIN
             USING ERRCODE = 'invalid_parameter_value', HINT = format('Embed the query with %s.', embedder);
     END IF;
     wanted := ARRAY(SELECT projection.query_terms(query));
+    -- People don't name themselves, so a speaker's name favours their messages instead of being matched as a word.
+    named := ARRAY(
+        SELECT speaker FROM (SELECT DISTINCT speaker FROM projection.recall_item WHERE persona = target OFFSET 0) s,
+            LATERAL (SELECT ARRAY(SELECT projection.query_terms(speaker)) AS terms OFFSET 0) name
+        WHERE terms <> '{}' AND terms <@ wanted
+    );
+    topic := ARRAY(SELECT unnest(wanted) EXCEPT SELECT projection.query_terms(array_to_string(named, ' ')));
+    IF topic <> '{}' THEN
+        wanted := topic;
+    END IF;
 
     -- The steps are set operations and look-ups by key, whose cost doesn't hang on statistics that an import left stale.
     RETURN QUERY
@@ -30,18 +42,19 @@ BEGIN
         WHERE persona = target AND (kept_seq IS DISTINCT FROM seq OR retracted_seq IS NOT NULL)::integer = 1
             AND (kept_seq IS NULL OR retracted_seq IS NOT NULL)
     ), item AS NOT MATERIALIZED (
-        SELECT seq, terms FROM projection.recall_item
+        SELECT seq, terms, CASE WHEN speaker = ANY (named) THEN 1.4::float8 ELSE 1 END AS favour
+        FROM projection.recall_item
         WHERE persona = target AND kind = 'message' AND seq NOT IN (SELECT seq FROM hidden)
     ), corpus AS MATERIALIZED (
         SELECT count(*)::float8 AS size, greatest(avg(cardinality(terms))::float8, 1) AS mean_length FROM item
     ), occurrence AS (
-        SELECT seq, cardinality(terms) AS length, cardinality(array_positions(terms, term)) AS times,
+        SELECT seq, favour, cardinality(terms) AS length, cardinality(array_positions(terms, term)) AS times,
             count(*) OVER (PARTITION BY term) AS holders
         FROM item, unnest(wanted) term
         WHERE terms && wanted AND term = ANY (terms)
     ), by_words AS (
         SELECT seq, sum(
-            ln((size + 1) / (holders + 0.5::float8)) * times * 2.2::float8
+            favour * ln((size + 1) / (holders + 0.5::float8)) * times * 2.2::float8
             / (times + 0.3::float8 + 0.9::float8 * length / mean_length)
         ) AS score
         FROM occurrence, corpus
@@ -53,12 +66,12 @@ BEGIN
             AND dimensions = projection.dimensions(search.embedding) AND seq NOT IN (SELECT seq FROM hidden)
         GROUP BY seq
     ), ranked AS (
-        -- With a vector, the best match of each sort gets 1, and an average cosine gets 0.
+        -- With a vector, the best match by words gets 1, the best cosine a half, and an average cosine 0.
         SELECT seq, sum(score) AS score
         FROM (
             SELECT seq, CASE WHEN search.embedding IS NULL THEN score ELSE score / max(score) OVER () END FROM by_words
             UNION ALL
-            SELECT seq, coalesce((score - avg(score) OVER ()) / nullif(max(score) OVER () - avg(score) OVER (), 0), 0)
+            SELECT seq, coalesce((score - avg(score) OVER ()) / nullif(max(score) OVER () - avg(score) OVER (), 0), 0) / 2
             FROM by_meaning WHERE score IS NOT NULL
         ) parts (seq, score)
         GROUP BY seq

@@ -41,7 +41,10 @@ def test_sql_reads_the_same_terms_as_python(connection, text):
     assert in_sql == set(map(term_id, terms(text)))
 
 
-@pytest.mark.parametrize(("query", "expected"), [("Who buys kayaks?", "kayak"), ("貓", "团子"), ("台湾", "臺灣")])
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [("What did Ana buy?", "kayak"), ("What did Ben buy?", "bicycle"), ("貓", "团子"), ("台湾", "臺灣")],
+)
 def test_a_reader_finds_messages_from_plain_text(platform, life, query, expected):
     [row] = platform.sql(f"SELECT * FROM memory.search('{life.name}', '{query}', 1)")
     assert expected in row["text"]
