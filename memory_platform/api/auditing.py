@@ -34,29 +34,33 @@ def verify_pack(path: Path, heads: FilePath | None, public_key: FilePath | None)
 
 
 def replay(installation: Installation, persona: UUID | None, names: Iterable[str], *, check: bool) -> Replay:
-    from memory_platform.projection import replay as replaying
+    from memory_platform.projection.folding import Failure, rebuild
+    from memory_platform.projection.replay import compare
 
-    known = {projector.name: projector for projector in installation.runtime.projectors}
-    try:
-        projectors = [known[name] for name in names] or list(known.values())
-    except KeyError as error:
-        raise NotFoundError(f"No projection named {error}. They are: {', '.join(known)}.") from None
+    known = [projector.name for projector in installation.runtime.projectors]
+    wanted = set(names) or set(known)
+    for name in wanted.difference(known):
+        raise NotFoundError(f'No projection named "{name}". They are: {", ".join(known)}.')
+    projectors = [projector for projector in installation.runtime.projectors if projector.name in wanted]
     with installation.database.connection() as connection:
         summaries = personas.summaries(connection, persona)
     differences, problems, differing_rows = [], [], 0
     for summary in summaries:
-        for projector in projectors:
-            tables: list[replaying.TableDifference] = []
-            if check:
-                tables, failure = replaying.compare(installation.database, summary.id, projector)
-            else:
-                failure = replaying.rebuild(installation.database, summary.id, projector)
-            differing_rows += sum(table.rows for table in tables)
-            differences += [
-                Difference(summary.name, table.table, *sample) for table in tables for sample in table.samples
-            ]
-            if failure:
-                problems.append(Problem(summary.name, failure.seq, f'"{projector.name}" fails on it: {failure.error}.'))
+        failures: dict[str, Failure] = {}
+        if check:
+            for projector in projectors:
+                tables, failure = compare(installation.database, summary.id, projector)
+                failures |= {projector.name: failure} if failure else {}
+                differing_rows += sum(table.rows for table in tables)
+                differences += [
+                    Difference(summary.name, table.table, *each) for table in tables for each in table.samples
+                ]
+        else:
+            with installation.database.transaction() as connection:
+                failures = rebuild(connection, summary.id, *projectors)
+        problems += [
+            Problem(summary.name, seq, f'"{name}" fails on it: {error}.') for name, (seq, error) in failures.items()
+        ]
     events = sum(summary.head for summary in summaries)
     return Replay(not (differing_rows or problems), len(summaries), events, differing_rows, differences, problems)
 

@@ -85,11 +85,10 @@ def project_all(connection: Connection, runtime: Runtime, streams: Iterable[Save
     notes = []
     for saved in (each for each in streams if each.name is not None):
         head = read.head(connection, saved.id)
-        for projector in runtime.projectors:
-            if checkpoints.lock(connection, saved.id, projector).seq < head and (
-                failure := folding.rebuild(connection, saved.id, projector)
-            ):
-                notes.append(f'"{projector.name}" of {saved.id} fails at event {failure.seq} ({failure.error}).')
+        # Applying the ledger may have rebuilt them already.
+        behind = [each for each in runtime.projectors if checkpoints.lock(connection, saved.id, each).seq < head]
+        for name, failure in folding.rebuild(connection, saved.id, *behind).items():
+            notes.append(f'"{name}" of {saved.id} fails at event {failure.seq} ({failure.error}).')
         for cache in runtime.caches:
             # What a restore itself appends holds nothing to cache.
             if checkpoints.lock(connection, saved.id, cache).seq == saved.head:

@@ -1,4 +1,4 @@
-"""Running a projector. The caller has a transaction open, and holds the checkpoint."""
+"""Running a projector. The caller has a transaction open."""
 
 import logging
 from collections.abc import Sequence
@@ -23,42 +23,58 @@ class Failure(NamedTuple):
 
 
 def advance(connection: Connection, persona: UUID, projector: Projector, after: int) -> None:
-    """Fold one batch."""
+    """Fold one batch, under the checkpoint's lock."""
     through = min(read.head(connection, persona), after + read.BATCH_EVENTS)
-    failure = fold_between(connection, persona, projector, after, through)
+    failure = fold_between(connection, persona, [projector], after, through).get(projector.name)
     if failure is None or failure.seq - 1 > after:
         checkpoints.move(connection, persona, projector, failure.seq - 1 if failure else through)
     _note(connection, persona, projector, failure)
 
 
-def rebuild(connection: Connection, persona: UUID, projector: Projector) -> Failure | None:
+def rebuild(connection: Connection, persona: UUID, *projectors: Projector) -> dict[str, Failure]:
     """Throw the persona's rows away and fold its whole log. Readers see the old rows until the commit."""
-    for table in projector.tables:
-        delete_rows(connection, table, persona)
+    for projector in projectors:
+        checkpoints.lock(connection, persona, projector)
+        for table in projector.tables:
+            delete_rows(connection, table, persona)
     head = read.head(connection, persona)
-    failure = fold_between(connection, persona, projector, 0, head)
-    checkpoints.move(connection, persona, projector, failure.seq - 1 if failure else head, afresh=True)
-    _note(connection, persona, projector, failure)
-    return failure
+    failures = fold_between(connection, persona, projectors, 0, head)
+    for projector in projectors:
+        failure = failures.get(projector.name)
+        checkpoints.move(connection, persona, projector, failure.seq - 1 if failure else head, afresh=True)
+        _note(connection, persona, projector, failure)
+    return failures
 
 
 def fold_between(
-    connection: Connection, persona: UUID, projector: Projector, after: int, through: int, schema: str = "projection"
-) -> Failure | None:
-    """Fold into the tables in `schema`, stopping before the first event that fails."""
+    connection: Connection,
+    persona: UUID,
+    projectors: Sequence[Projector],
+    after: int,
+    through: int,
+    schema: str = "projection",
+) -> dict[str, Failure]:
+    """Fold into the tables in `schema`, reading the log once. Each stops before the first event that it fails on."""
     skipped = {
-        skip.seq
+        (skip.projection, skip.seq)
         for event in read.of_types(connection, persona, [ProjectionSkipped.TYPE])
-        if (skip := event.body(ProjectionSkipped)) and skip.projection == projector.name
+        if (skip := event.body(ProjectionSkipped))
     }
     [(usual_path,)] = connection.execute("SHOW search_path")
     connection.execute("SELECT set_config('search_path', %s, true)", [schema])
-    failure = None
-    while after < through and failure is None:
-        events, after = read.read_batch(connection, persona, after, through, projector.types)
-        failure = _fold(connection, persona, projector, [event for event in events if event.seq not in skipped])
+    failures: dict[str, Failure] = {}
+    while after < through and (going := [each for each in projectors if each.name not in failures]):
+        events, after = read.read_batch(connection, persona, after, through, {t for each in going for t in each.types})
+        for projector in going:
+            own = [
+                event
+                for event in events
+                if event.type in projector.types and (projector.name, event.seq) not in skipped
+            ]
+            if failure := _fold(connection, persona, projector, own):
+                failures[projector.name] = failure
     connection.execute("SELECT set_config('search_path', %s, true)", [usual_path])
-    return failure
+    return failures
 
 
 def _fold(connection: Connection, persona: UUID, projector: Projector, events: Sequence[Event]) -> Failure | None:

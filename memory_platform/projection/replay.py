@@ -33,12 +33,6 @@ class TableDifference(NamedTuple):
     samples: list[tuple[dict[str, Any], dict[str, Any] | None, dict[str, Any] | None]]
 
 
-def rebuild(database: Database, persona: UUID, projector: Projector) -> Failure | None:
-    with database.transaction() as connection:
-        checkpoints.lock(connection, persona, projector)
-        return folding.rebuild(connection, persona, projector)
-
-
 def rebuild_without(
     connection: Connection, runtime: Runtime, persona: UUID, erased: Collection[int] | None
 ) -> dict[str, Failure]:
@@ -47,11 +41,7 @@ def rebuild_without(
     Rebuilding costs more than deleting rows would, but no projector has to know how to forget. None empties
     the caches.
     """
-    failures = {}
-    for projector in runtime.projectors:
-        checkpoints.lock(connection, persona, projector)
-        if failure := folding.rebuild(connection, persona, projector):
-            failures[projector.name] = failure
+    failures = folding.rebuild(connection, persona, *runtime.projectors)
     for cache in runtime.caches:
         checkpoints.lock(connection, persona, cache)
         cache.purge(connection, persona, erased)
@@ -68,9 +58,8 @@ def compare(database: Database, persona: UUID, projector: Projector) -> tuple[li
         for row_type in projector.tables:
             create = sql.SQL("CREATE TEMPORARY TABLE {0} (LIKE projection.{0} INCLUDING ALL)")
             connection.execute(create.format(sql.Identifier(table_of(row_type).name)))
-        failure = folding.fold_between(
-            connection, persona, projector, 0, checkpoint.seq if checkpoint else 0, "pg_temp"
-        )
+        through = checkpoint.seq if checkpoint else 0
+        failure = folding.fold_between(connection, persona, [projector], 0, through, "pg_temp").get(projector.name)
         if failure is None and checkpoint and checkpoint.halted:
             failure = Failure(checkpoint.failed_seq or 0, checkpoint.error or "")
         differences = [_difference(connection, persona, row_type) for row_type in projector.tables]

@@ -135,7 +135,6 @@ def test_readers_go_on_reading_during_a_rebuild(persona, database):
     persona.catch_up()
     seen = []
     with database.transaction() as connection:
-        checkpoints.lock(connection, persona.id, MESSAGES)
         folding.rebuild(connection, persona.id, MESSAGES)
         reader = threading.Thread(
             target=lambda: seen.extend([texts(database, persona), len(persona.recall("still here"))])

@@ -9,7 +9,6 @@ import psycopg
 import pytest
 
 import memory_platform
-from memory_platform.projection import folding
 from memory_platform.services.daemon import Daemon
 from memory_platform.services.programs import Program
 from tests.support.command_line import CommandLine
@@ -71,9 +70,7 @@ def test_eight_writers_lose_nothing_while_workers_are_killed(own_platform):
     assert count(own_platform, "projection.embedding") == total
 
     by_workers = projected_rows(own_platform, mira)
-    with own_platform._database.transaction() as connection:
-        for projector in own_platform._installation.runtime.projectors:
-            folding.rebuild(connection, mira.id, projector)
+    assert own_platform.replay().ok
     assert by_workers == projected_rows(own_platform, mira)
     assert len(by_workers["message"]) == total
 
