@@ -5,9 +5,6 @@ A case has `turns`, in the native import format, and `questions`, each with `que
 
 import gzip
 import json
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -19,17 +16,6 @@ Case = dict[str, Any]
 def read_cases(path: Path) -> list[Case]:
     data = path.read_bytes()
     return [json.loads(line) for line in (gzip.decompress(data) if path.suffix == ".gz" else data).splitlines()]
-
-
-@contextmanager
-def benchmark_platform(home: Path | None) -> Iterator[memory_platform.Platform]:
-    """In `home`, where the personas stay for the next run, or else in a folder that is thrown away."""
-    with tempfile.TemporaryDirectory() as scratch, memory_platform.connect(home or scratch) as platform:
-        try:
-            yield platform
-        finally:
-            if home is None:
-                platform.down()
 
 
 def persona_named(platform: memory_platform.Platform, name: str) -> memory_platform.Persona:

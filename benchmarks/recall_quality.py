@@ -16,7 +16,8 @@ from statistics import fmean
 import psycopg
 
 import memory_platform
-from benchmarks.recall_cases import Case, benchmark_platform, persona_named, read_cases
+from benchmarks.recall_cases import Case, persona_named, read_cases
+from benchmarks.scratch import benchmark_platform
 from memory_platform.memory.text.terms import terms
 from memory_platform.models.embedder import local_embedder
 

@@ -24,7 +24,8 @@ import numpy as np
 import psycopg
 
 import memory_platform
-from benchmarks.recall_cases import Case, benchmark_platform, persona_named, read_cases
+from benchmarks.recall_cases import Case, persona_named, read_cases
+from benchmarks.scratch import benchmark_platform
 from memory_platform.config import Config, as_environment
 from memory_platform.memory.text.passages import passages
 from memory_platform.models.embedder import local_embedder

@@ -8,8 +8,8 @@ from memory_platform.memory.text.terms import term_id, terms
 from memory_platform.memory.text.times import named_periods
 from memory_platform.schemas.results import Memory
 
-_FIRST_PERSON = re.compile(r"\b(?:i|me|my|we|our)\b|我")
-_SECOND_PERSON = re.compile(r"\b(?:you|your)\b|[你您妳]")
+# One pattern, whose group is empty for the second person.
+_PERSON = re.compile(r"(?=[imwoy我你您妳])(?:(\b(?:i|me|my|we|our)\b|我)|\byour?\b|[你您妳])")
 _ENDS_IN_A_QUESTION = re.compile(r"[?？]\W*\Z")
 _ENDING_CHARS = 20
 
@@ -32,8 +32,9 @@ class Entry(NamedTuple):
 
 
 def entry_of(memory: Memory) -> Entry:
-    lower = memory.text.lower()
-    first, second = len(_FIRST_PERSON.findall(lower)), len(_SECOND_PERSON.findall(lower))
+    persons = _PERSON.findall(memory.text.lower())
+    second = persons.count("")
+    first = len(persons) - second
     days = [day.toordinal() for period in named_periods(memory.text, memory.at.date()) for day in period]
     return Entry(
         seq=memory.seq,
@@ -45,6 +46,6 @@ def entry_of(memory: Memory) -> Entry:
         day=memory.at.toordinal(),
         self_reference=100 * (first - second) // (first + second + 1),
         asks=bool(_ENDS_IN_A_QUESTION.search(memory.text.rstrip()[-_ENDING_CHARS:])),
-        terms=[term_id(term) for term in terms(memory.text)],
+        terms=list(map(term_id, terms(memory.text))),
         periods=days,
     )

@@ -116,4 +116,7 @@ _RULES: list[tuple[str, Callable[[re.Match[str], date], list[Period]]]] = [
 ]
 RULES = [(re.compile(rf"\b(?:{pattern})\b", re.ASCII), read) for pattern, read in _RULES]
 # Every rule needs one of these, and most text has none. Looking for them first saves trying each rule.
-HINT = re.compile(rf"day|week|month|year|night|this |tomorrow|(?:19|20)\d\d|{'|'.join((*_MONTHS, *_SEASONS))}")
+HINT = re.compile(
+    rf"day|week|month|year|night|this (?:morn|aftern|even)|tomorrow|(?:19|20)\d\d|{'|'.join(_SEASONS)}"
+    rf"|(?:{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\b"
+)

@@ -16,6 +16,7 @@ _TOKEN = re.compile(rf"([{UNSPACED}]+)|([^\W_{UNSPACED}]+)")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _CONTRACTION = re.compile(r"\b[a-z]+n['’]t\b|(?<=\w)['’](?:s|d|m|ll|re|ve)\b")
 _LONGEST_WORD = 64
+_LONGEST_REMEMBERED = 16
 
 _stemmer = Stemmer.Stemmer("english", 0)
 _stemming = threading.Lock()
@@ -23,14 +24,26 @@ _stemming = threading.Lock()
 
 def terms(text: str) -> list[str]:
     """The terms in order, with repeats."""
+    # No term spans white space, and most of what lies between has been seen before.
+    return [
+        term
+        for chunk in fold(text).split()
+        for term in (_remembered_terms if len(chunk) <= _LONGEST_REMEMBERED and chunk.isascii() else _terms_of)(chunk)
+    ]
+
+
+def _terms_of(chunk: str) -> tuple[str, ...]:
     found: list[str] = []
-    for run, word in _TOKEN.findall(_CONTRACTION.sub("", fold(text))):
+    for run, word in _TOKEN.findall(_CONTRACTION.sub("", chunk)):
         if run:
             found += run
             found += (run[start : start + 2] for start in range(len(run) - 1))
         elif word not in STOP_WORDS:
             found.append(_stem(word[:_LONGEST_WORD]))
-    return found
+    return tuple(found)
+
+
+_remembered_terms = lru_cache(maxsize=50_000)(_terms_of)
 
 
 @lru_cache(maxsize=100_000)
@@ -51,7 +64,6 @@ def simplified(text: str) -> str:
     return text if text.isascii() else text.translate(simplifications())
 
 
-@lru_cache(maxsize=50_000)
 def _stem(word: str) -> str:
     with _stemming:
         return str(_stemmer.stemWord(IRREGULAR_FORMS.get(word, word)))
