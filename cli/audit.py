@@ -86,6 +86,8 @@ def replay(check: bool, projections: tuple[str, ...], persona: str | None) -> No
 def verification_lines(result: Verification) -> Iterator[str]:
     for each in result.problems:
         yield f"FAILED {each.persona}, event {each.seq}: {each.problem}"
+    if result.problems:
+        yield "Restore a backup. If you put the database back yourself: memory-platform restore --accept-rollback"
     for restore in result.restores:
         yield (
             f"{restore.persona} was restored at {output.minute(restore.at)}: it went back from event "

@@ -42,18 +42,26 @@ def backup(store: str | None, only_list: bool) -> None:
 
 
 @click.command(cls=Command)
-@click.argument("path")
+@click.argument("path", required=False)
 @click.option("--drill", is_flag=True, help="Only try it, on a scratch database.")
+@click.option("--accept-rollback", is_flag=True, help="In place of PATH, after you restored Postgres by other means.")
 @yes_option
-def restore(path: str, drill: bool, yes: bool) -> None:
+def restore(path: str | None, drill: bool, accept_rollback: bool, yes: bool) -> None:
     """Replace every persona with those of a backup. What has been forgotten stays forgotten.
 
     PATH is a backup, or a store of them, whose latest is used.
     """
+    if bool(path) == accept_rollback or (drill and accept_rollback):
+        raise click.UsageError("Give either the PATH of a backup, or --accept-rollback alone.")
     platform = open_platform()
-    if not (drill or yes) and (count := len(platform.personas())):
-        confirm(f"This replaces the {count:,} persona(s) here, and loses whatever came after the backup. Go on?")
-    result = platform.drill(path) if drill else platform.restore(path)
+    if not path:
+        if not yes:
+            confirm("This signs the logs as they are now, and records what they lack as lost. Go on?")
+        result = platform.accept_rollback()
+    else:
+        if not (drill or yes) and (count := len(platform.personas())):
+            confirm(f"This replaces the {count:,} persona(s) here, and loses whatever came after the backup. Go on?")
+        result = platform.drill(path) if drill else platform.restore(path)
     lines = [f"{'Could restore' if drill else 'Restored'} {result.personas:,} persona(s) from {result.path}"]
     if result.lost_events:
         lines.append(f"{result.lost_events:,} later event(s) are lost, and the logs say so.")

@@ -23,7 +23,6 @@ _preview_option = click.option("--dry-run", "--preview", "dry_run", is_flag=True
 @click.argument("seqs", nargs=-1, type=click.IntRange(min=1), metavar="[SEQ]...")
 @click.option("--conversation", metavar="ID", help="Everything in this conversation.")
 @click.option("--speaker", metavar="NAME", help="Everything that this speaker said, and the facts about them.")
-@click.option("--ledger", is_flag=True, help="Erase again what was forgotten, after a restore by other means.")
 @click.option("--scrub", is_flag=True, help="Clear erased text out of Postgres' files. It locks tables meanwhile.")
 @_reason_option
 @_preview_option
@@ -33,7 +32,6 @@ def forget(
     seqs: tuple[int, ...],
     conversation: str | None,
     speaker: str | None,
-    ledger: bool,
     scrub: bool,
     reason: str | None,
     dry_run: bool,
@@ -43,14 +41,13 @@ def forget(
     """Erase events for good, with what was made from them, here and in every fork."""
     if any(each is not None and not each.strip() for each in (conversation, speaker)):
         raise click.UsageError("The conversation or speaker is empty. Name the one to forget.")
-    ways = sum(map(bool, (seqs, conversation or speaker, ledger)))
+    ways = sum(map(bool, (seqs, conversation or speaker)))
     if ways > 1 or not (ways or scrub):
-        raise click.UsageError("Say what to forget: either SEQ..., or --conversation or --speaker, or --ledger.")
-    if dry_run and (ledger or scrub):
-        raise click.UsageError("--dry-run doesn't go with --ledger or --scrub.")
-    if ledger or not ways:
-        erased = open_platform().enforce_ledger() if ledger else 0
-        output.show({"erased": erased}, [f"Erased {erased:,} event(s) again."] if ledger else [])
+        raise click.UsageError("Say what to forget: either SEQ..., or --conversation or --speaker.")
+    if dry_run and scrub:
+        raise click.UsageError("--dry-run doesn't go with --scrub.")
+    if not ways:
+        output.show({"erased": 0}, [])
     else:
         chosen = open_persona(persona)
         _erase(

@@ -68,7 +68,11 @@ def fail(message: str) -> None:
 
 
 def as_json(value: object) -> str:
-    text = json.dumps(value, ensure_ascii=False, default=_plain)
+    try:
+        text = json.dumps(value, ensure_ascii=False, default=_plain, allow_nan=False)
+    except ValueError:
+        # JSON has no NaN or Infinity, so they are given as strings, as Postgres gives them.
+        return as_json(json.loads(json.dumps(value, default=_plain), parse_constant=str))
     return _UNSAFE_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 

@@ -19,6 +19,8 @@ class FactAdded(Body):
     # The facts that end where this one begins, and those at whose beginning this one ends.
     supersedes: tuple[int, ...] = ()
     superseded_by: tuple[int, ...] = ()
+    # The wrong facts that it replaces. Forgetting it forgets them too, since they may say almost the same.
+    corrects: tuple[int, ...] = ()
     # These two are set on a fact that a model extracted.
     topic: str | None = None
     model: str | None = None

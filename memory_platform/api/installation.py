@@ -104,13 +104,14 @@ class Installation:
 
     def copy_ledger_to_backups(self) -> None:
         """Then an older backup can't undo an erasure, even if the audit store is lost with the database."""
-        from memory_platform.audit.ledger import copy_ledger
+        from memory_platform.audit.ledger import backup_stores, copy_ledger
 
-        try:
-            if self.backup_store.children():
-                copy_ledger(self.audit_store, self.backup_store)
-        except (MemoryPlatformError, OSError) as error:
-            logger.warning("The ledger is not copied to the backups yet; workers try again hourly: %s", error)
+        for address in {self.backup_store.address(), *backup_stores(self.audit_store)}:
+            try:
+                if (store := open_store(address)).children():
+                    copy_ledger(self.audit_store, store)
+            except (MemoryPlatformError, OSError) as error:
+                logger.warning("The ledger is not copied to %s yet; workers try again hourly: %s", address, error)
 
     def is_admin(self) -> bool:
         with self.database.connection() as connection:

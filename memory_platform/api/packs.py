@@ -19,4 +19,5 @@ def import_pack(
     persona, imported = unpacking.import_pack(installation.runtime, installation.audit_store, paths[0], name, dry_run)
     if dry_run:
         return imported
+    installation.copy_ledger_to_backups()
     return replace(imported, notes=[*imported.notes, *catch_up(installation, persona, imported.persona, on_progress)])

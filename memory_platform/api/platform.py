@@ -163,11 +163,11 @@ class Platform:
 
         return upkeep.drill(self._installation, path)
 
-    def enforce_ledger(self) -> int:
-        """Erase again what was forgotten, after a restore by other means. Returns how many events went."""
+    def accept_rollback(self) -> Restored:
+        """After a restore by other means: log and sign what was lost, and erase again what was forgotten."""
         from memory_platform.api import upkeep
 
-        return upkeep.enforce_ledger(self._installation)
+        return upkeep.accept_rollback(self._installation)
 
     def scrub(self) -> list[str]:
         """Clear erased text out of Postgres' files, with a note on anything that remains. It locks tables meanwhile."""

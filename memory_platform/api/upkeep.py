@@ -11,7 +11,7 @@ from memory_platform.api.installation import Installation
 from memory_platform.archive import backups, manifest, restoring
 from memory_platform.archive.drill import drill as run_drill
 from memory_platform.audit.forgetting import apply_ledger
-from memory_platform.audit.ledger import copy_ledger, ledger_files, read_ledger
+from memory_platform.audit.ledger import copy_ledger, ledger_files, note_backup_store, read_ledger
 from memory_platform.errors import MemoryPlatformError, ServiceError
 from memory_platform.log.upkeep import record_outcome
 from memory_platform.projection.failures import describe
@@ -26,8 +26,14 @@ def back_up(installation: Installation, location: FilePath | None, *, scheduled:
         store, config = _backup_store(installation, location), installation.config
         installation.sign_heads()
         result = backups.write_backup(
-            installation.runtime, installation.audit_store, store, config.backup_passphrase, scheduled=scheduled
+            installation.runtime,
+            installation.audit_store,
+            installation.signer,
+            store,
+            config.backup_passphrase,
+            scheduled=scheduled,
         )
+        note_backup_store(installation.audit_store, store)
         copy_ledger(installation.audit_store, store)
         if scheduled:
             backups.retire_backups(store, config.backups_kept)
@@ -49,10 +55,12 @@ def restore(installation: Installation, location: FilePath) -> Restored:
         # Erasures made after the backup have been copied to the store that it lies in.
         later = ledger_files(open_store(backup.address.rpartition("/")[0] or "/"))
         result = restoring.restore(installation.runtime, installation.audit_store, installation.signer, backup, later)
-    with installation.database.connection() as connection:
-        record_outcome(connection, "restore", ok=True, detail=result.path)
-    installation.sign_heads()
-    return result
+    return _restored(installation, result)
+
+
+def accept_rollback(installation: Installation) -> Restored:
+    result = restoring.accept_rollback(installation.runtime, installation.audit_store, installation.signer)
+    return _restored(installation, result)
 
 
 def drill(installation: Installation, location: FilePath | None) -> Restored:
@@ -78,7 +86,7 @@ def audit(installation: Installation) -> None:
 
 
 def enforce_ledger(installation: Installation) -> int:
-    """For a database that was restored by other means. Returns how many bodies went."""
+    """Workers do this unasked, in case the database was put back by other means. Returns how many bodies went."""
     ledger = read_ledger(installation.audit_store)
     if not ledger:
         return 0
@@ -86,6 +94,13 @@ def enforce_ledger(installation: Installation) -> int:
     with installation.database.transaction() as connection:
         revoke_again(connection, ledger)
         return apply_ledger(connection, installation.runtime, ledger)
+
+
+def _restored(installation: Installation, result: Restored) -> Restored:
+    with installation.database.connection() as connection:
+        record_outcome(connection, "restore", ok=True, detail=result.path)
+    installation.sign_heads()
+    return result
 
 
 def _backup_store(installation: Installation, location: FilePath | None) -> Store:

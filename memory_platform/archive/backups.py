@@ -16,7 +16,8 @@ from memory_platform.archive.lines import DamagedError, as_lines
 from memory_platform.archive.manifest import Backup, Chunk, Header, Manifest, SavedCache, SavedStream
 from memory_platform.archive.sealing import Encryption, Parts
 from memory_platform.audit import heads, keys, ledger
-from memory_platform.audit.chain_check import ChainCheck
+from memory_platform.audit.chain_check import ChainCheck, Fault
+from memory_platform.audit.keys import Signer, TrustedKeys
 from memory_platform.errors import InvalidInputError, ServiceError
 from memory_platform.log.records import Stream, hash_at, read_every_record, read_records, read_secret, read_streams
 from memory_platform.projection import cache_rows, checkpoints
@@ -35,7 +36,7 @@ _ABANDONED_AFTER = timedelta(days=2)
 
 
 def write_backup(
-    runtime: Runtime, audit_store: Store, store: Store, passphrase: str | None, *, scheduled: bool
+    runtime: Runtime, audit_store: Store, signer: Signer, store: Store, passphrase: str | None, *, scheduled: bool
 ) -> BackedUp:
     created_at = datetime.now(UTC)
     folder = created_at.strftime(_TIME_FORMAT) + _SCHEDULED * scheduled
@@ -44,11 +45,19 @@ def write_backup(
     parts = Parts(store, folder, encryption.cipher_for(passphrase) if encryption and passphrase else None)
     try:
         # Heads are read before the snapshot and the ledger after it: none may be ahead of it, and none behind.
-        audit_files = list(_files(audit_store, heads.FOLDER))
+        signed, damaged = heads.read_heads(audit_store, heads.signed_personas(audit_store))
+        signer.publish()
+        trusted = TrustedKeys.published_in(audit_store)
         with runtime.database.snapshot() as connection:
+            live = read_streams(connection)
+            for stream in live:
+                check = ChainCheck(stream, signed.get(stream.id)).run(read_every_record(connection, stream.id))
+                _require_sound(stream, (stream.head, "") if stream.id in damaged else check.first_fault(trusted))
+            own_heads = [heads.sign_head(signer, stream, signed.get(stream.id)) for stream in live if stream.head]
             saver = _Saver(connection, runtime.caches, parts, earlier)
-            streams = tuple(saver.save(stream) for stream in read_streams(connection))
+            streams = tuple(saver.save(stream) for stream in live)
             logins = tuple(read_logins(connection))
+        audit_files = (_line(heads.file_name(head.persona), head.model_dump_json()) for head in own_heads)
         saved_files = parts.write(
             [*audit_files, *_files(audit_store, keys.FOLDER), *_files(audit_store, ledger.FOLDER)]
         )
@@ -102,12 +111,6 @@ class _Saver:
 
     def save(self, stream: Stream) -> SavedStream:
         connection = self._connection
-        # A backup that could never be restored would only push good ones out.
-        if fault := ChainCheck(stream).run(read_every_record(connection, stream.id)).first_fault():
-            raise ServiceError(
-                f"The log of {stream.id} is wrong at event {fault[0]}, so no backup was made. "
-                "Run memory-platform verify, and restore the last good backup."
-            )
         spans = [(after, min(stream.head, after + CHUNK_EVENTS)) for after in range(0, stream.head, CHUNK_EVENTS)]
         fingerprints = {span: self._fingerprint(stream, *span) for span in spans}
         chunks = [
@@ -159,7 +162,18 @@ def _reusable(store: Store, passphrase: str | None) -> Backup | None:
     return None
 
 
+def _require_sound(stream: Stream, fault: Fault | None) -> None:
+    """A backup that could never be restored would only push good ones out."""
+    if fault:
+        raise ServiceError(
+            f"The log of {stream.id} is wrong at event {fault[0]}, so no backup was made. See: memory-platform verify"
+        )
+
+
 def _files(store: Store, folder: str) -> Iterator[bytes]:
     for name in (f"{folder}/{each}" for each in store.children(folder)):
-        content = store.read(name, ledger.MAX_FILE_BYTES) or b""
-        yield json.dumps({"name": name, "content": content.decode(errors="replace")}).encode() + b"\n"
+        yield _line(name, (store.read(name, ledger.MAX_FILE_BYTES) or b"").decode(errors="replace"))
+
+
+def _line(name: str, content: str) -> bytes:
+    return json.dumps({"name": name, "content": content}).encode() + b"\n"

@@ -50,7 +50,7 @@ class AuditFiles:
 
     def head(self, persona: UUID) -> SignedHead | None:
         with suppress(KeyError, DamagedHeadError):
-            return heads.parse_head(self.contents[f"{heads.FOLDER}/{persona}.json"], persona)
+            return heads.parse_head(self.contents[heads.file_name(persona)], persona)
         return None
 
 

@@ -105,7 +105,7 @@ def open_pack(path: Path) -> Iterator[Pack]:
 
 
 def write_pack(database: Database, store: Store, signer: Signer, persona: UUID, path: Path) -> Exported:
-    signed = heads.read_head(store, persona)
+    signed = _head_in(store, persona)
     signer.publish()
     keys = TrustedKeys.published_in(store)
     with (
@@ -131,8 +131,7 @@ def write_pack(database: Database, store: Store, signer: Signer, persona: UUID, 
             member.writelines(as_lines(check.passing(read_every_record(connection, persona))))
         if fault := check.first_fault(keys):
             raise ServiceError(f"The log is wrong at event {fault[0]}, so it is not exported. {fault[1]}")
-        earlier = signed if signed and signed.epoch == stream.epoch else None
-        archive.writestr(_HEAD, sign_head(signer, stream, earlier).model_dump_json(indent=2))
+        archive.writestr(_HEAD, sign_head(signer, stream, signed).model_dump_json(indent=2))
         archive.writestr(_KEYS, keys.as_pem())
         with archive.open(_READABLE, "w", force_zip64=True) as member:
             member.writelines(text.encode() for text in as_markdown(connection, persona, stream.name))

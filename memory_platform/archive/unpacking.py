@@ -11,7 +11,7 @@ from memory_platform.archive.lines import DamagedError
 from memory_platform.archive.pack import Pack, open_pack
 from memory_platform.audit.chain_check import ChainCheck
 from memory_platform.audit.forgetting import apply_ledger
-from memory_platform.audit.ledger import LedgerEntry, read_ledger
+from memory_platform.audit.ledger import LedgerEntry, read_ledger, write_entry
 from memory_platform.errors import ConflictError
 from memory_platform.log import erasure, personas, read
 from memory_platform.log.append import lock_stream
@@ -20,6 +20,7 @@ from memory_platform.log.records import Stream, hash_at, read_streams, write_rec
 from memory_platform.log.settings import read_settings
 from memory_platform.projection.replay import rebuild_without
 from memory_platform.projection.runtime import Runtime
+from memory_platform.schemas.events import LogErased
 from memory_platform.schemas.results import Imported
 from memory_platform.services.database import Connection
 from memory_platform.services.storage import Store
@@ -46,9 +47,19 @@ def import_pack(runtime: Runtime, store: Store, path: Path, name: str | None, dr
         if known < packed.head:
             _require_readable(connection, runtime, persona)
         erased = apply_ledger(connection, runtime, ledger)
+        if (entry := _erasures_new_to(ledger, connection, persona)).uids and not dry_run:
+            apply_ledger(connection, runtime, [entry])
+            write_entry(store, entry)
         notes = [f"{erased:,} event(s) in the pack have been forgotten here, and were erased again."] if erased else []
         head = read.head(connection, persona)
         return persona, Imported(name, packed.head - known, known, 0, head, notes, dry_run=dry_run)
+
+
+def _erasures_new_to(ledger: list[LedgerEntry], connection: Connection, persona: UUID) -> LedgerEntry:
+    """Those that the pack brought. They hold for the persona and its forks: a pack has no say over anyone else."""
+    logged = {uid for event in read.of_types(connection, persona, [LogErased.TYPE]) for uid in event.saw}
+    known = {uid for entry in ledger if entry.erases_in(persona) for uid in entry.uids}
+    return LedgerEntry(uids=tuple(logged - known), only_in=(persona, *personas.forks_of(connection, persona)))
 
 
 def _place(connection: Connection, pack: Pack, name: str, ledger: list[LedgerEntry]) -> tuple[UUID, int]:

@@ -26,6 +26,8 @@ class ChainCheck:
         self.erased = 0
         self.restores: list[tuple[Record, LogRestored]] = []
         self.is_deleted = False
+        # The seq of the erasure that names each erased uid.
+        self.erasures: dict[bytes, int] = {}
         self._stream = stream
         self._signed = signed
         self._forgotten = forgotten
@@ -34,7 +36,6 @@ class ChainCheck:
         self._last = GENESIS
         self._name: str | None = None
         self._bodiless: dict[bytes, int] = {}
-        self._explained: set[bytes] = set()
         # The first erasure that left a body behind, and the first body that the ledger had erased.
         self._undone = self._revived = 0
 
@@ -88,9 +89,9 @@ class ChainCheck:
     def _take_in(self, record: Record, previous: bytes) -> None:
         if record.type == _ERASED:
             for uid in split_uids(record.saw):
-                if self._bodiless.pop(uid, None) is None and uid not in self._explained:
+                if self._bodiless.pop(uid, None) is None and uid not in self.erasures:
                     self._undone = self._undone or record.seq
-                self._explained.add(uid)
+                self.erasures[uid] = record.seq
         elif record.type == _DELETED:
             self._bodiless.clear()
             self.is_deleted = True
@@ -111,7 +112,7 @@ class ChainCheck:
         if self._undone:
             yield self._undone, "This erasure names an event whose body is still there."
         if self._revived:
-            yield self._revived, "It was forgotten, and is back. Erase it again with: memory-platform forget --ledger"
+            yield self._revived, "It was forgotten, and is back."
 
     def _stream_faults(self) -> Iterator[Fault]:
         stream = self._stream
@@ -131,7 +132,7 @@ class ChainCheck:
             return
         if not signed.is_genuine(keys):
             yield signed.seq, "Its signed head was altered, or was signed by a key that isn't trusted."
-        elif self._epoch() > signed.epoch:
+        elif self._epoch() > signed.epoch and any(self._mark_faults(signed, may_end_early=False)):
             record, restore = self.restores[-1]
             statement = restore_statement(self._stream.id, record.seq, restore)
             if not keys.vouch_for(statement, restore.key_id, restore.signature):

@@ -5,6 +5,7 @@ from uuid import UUID
 
 from memory_platform.errors import InvalidInputError, NotFoundError
 from memory_platform.log import read
+from memory_platform.log.event import Event
 from memory_platform.schemas import events, facts
 from memory_platform.services.database import Connection
 
@@ -38,10 +39,10 @@ def chosen_uids(
                     f"Event {event.seq} is a {event.type}, which holds the log together. "
                     "Forget the memory that it concerns, or use: memory-platform persona delete"
                 )
-        return [event.uid for event in chosen]
+        return _with_corrected(connection, persona, chosen)
     rows = connection.execute(
         """
-        SELECT uid FROM (SELECT uid, body::jsonb FROM audit.chain WHERE id = %(persona)s OFFSET 0) e
+        SELECT seq FROM (SELECT seq, body::jsonb FROM audit.chain WHERE id = %(persona)s OFFSET 0) e
         WHERE (%(conversation)s::text IS NULL OR body ->> 'conversation' = %(conversation)s)
             AND (%(speaker)s::text IS NULL
                 OR lower(%(speaker)s) IN (lower(body ->> 'speaker'), lower(body ->> 'subject')))
@@ -53,4 +54,9 @@ def chosen_uids(
             f'{what} "{value}"' for what, value in (("conversation", conversation), ("speaker", speaker)) if value
         )
         raise NotFoundError(f"Nothing has the {named}. See what there is with: memory-platform log")
-    return [uid for (uid,) in rows]
+    return _with_corrected(connection, persona, read.require(connection, persona, [seq for (seq,) in rows]))
+
+
+def _with_corrected(connection: Connection, persona: UUID, chosen: list[Event]) -> list[UUID]:
+    corrected = {seq for event in chosen if (fact := event.body(facts.FactAdded)) for seq in fact.corrects}
+    return [event.uid for event in [*chosen, *read.require(connection, persona, corrected)]]

@@ -8,17 +8,25 @@ from memory_platform.audit.reach import Reach, Request, Touched, reach_of
 from memory_platform.log import erasure, read
 from memory_platform.log.append import Draft, append, lock_stream
 from memory_platform.log.mutex import take_turn
+from memory_platform.log.personas import forks_of
 from memory_platform.log.records import read_streams
 from memory_platform.projection.replay import rebuild_without
 from memory_platform.projection.runtime import Runtime
 from memory_platform.schemas.audit import Affected, Erasure
-from memory_platform.schemas.events import KeySpent, LogErased, LogRestored, PersonaForked, ProjectionSkipped
+from memory_platform.schemas.events import (
+    EventRetracted,
+    KeySpent,
+    LogErased,
+    LogRestored,
+    PersonaForked,
+    ProjectionSkipped,
+)
 from memory_platform.services.database import Connection, one_row
 from memory_platform.services.storage import Store
 
 _LEDGER_REASON = "Erased again, as the ledger requires."
 # They hold a log together, and stay in a fork when its origin is deleted.
-_BOOKKEEPING = (LogErased.TYPE, LogRestored.TYPE, KeySpent.TYPE, ProjectionSkipped.TYPE)
+_BOOKKEEPING = (EventRetracted.TYPE, LogErased.TYPE, LogRestored.TYPE, KeySpent.TYPE, ProjectionSkipped.TYPE)
 
 
 def forget(runtime: Runtime, store: Store, request: Request, reason: str | None, *, preview: bool) -> Erasure:
@@ -40,8 +48,9 @@ def delete_persona(
         if not preview:
             take_turn(connection, "erasing")
             lock_stream(connection, persona)
-        request = Request(set() if keep_forks else _shared_with_forks(connection, persona))
-        reaches = _reaches(connection, request, preview=preview, apart_from=persona)
+        forks = [] if keep_forks else forks_of(connection, persona)
+        request = Request(_shared_with(connection, persona, forks))
+        reaches = _reaches(connection, request, preview=preview, among=forks)
         report = _report(connection, reaches, preview=preview)
         [own] = one_row(connection, "SELECT count(*) FROM log.body WHERE persona = %s", [persona])
         if not preview:
@@ -75,10 +84,12 @@ def apply_ledger(connection: Connection, runtime: Runtime, ledger: Sequence[Ledg
     return erased
 
 
-def _reaches(connection: Connection, request: Request, *, preview: bool, apart_from: UUID | None = None) -> list[Reach]:
+def _reaches(
+    connection: Connection, request: Request, *, preview: bool, among: Collection[UUID] | None = None
+) -> list[Reach]:
     if not preview:
         take_turn(connection, "erasing")
-    personas = [persona for persona in _holders(connection, request.chosen) if persona != apart_from]
+    personas = [persona for persona in _holders(connection, request.chosen) if among is None or persona in among]
     for persona in () if preview else personas:
         lock_stream(connection, persona)
     return [reach_of(connection, persona, request) for persona in personas]
@@ -104,15 +115,19 @@ def _open_among(connection: Connection, personas: Collection[UUID]) -> list[UUID
     return [persona for (persona,) in connection.execute(query, [list(personas)])] if personas else []
 
 
-def _shared_with_forks(connection: Connection, persona: UUID) -> set[UUID]:
-    own_from = max((event.seq for event in read.of_types(connection, persona, [PersonaForked.TYPE])), default=0)
+def _shared_with(connection: Connection, persona: UUID, forks: Sequence[UUID]) -> set[UUID]:
+    """What it copied from an origin that is no longer here counts as its own."""
+    own_from = 0
+    for event in read.of_types(connection, persona, [PersonaForked.TYPE]):
+        if (forked := event.body(PersonaForked)) and _open_among(connection, [forked.origin]):
+            own_from = event.seq
     rows = connection.execute(
         """
         SELECT uid FROM log.event e
         WHERE persona = %s AND seq >= %s AND type <> ALL(%s)
-            AND EXISTS (SELECT FROM log.event copy WHERE copy.uid = e.uid AND copy.persona <> e.persona)
+            AND EXISTS (SELECT FROM log.event copy WHERE copy.uid = e.uid AND copy.persona = ANY(%s::uuid[]))
         """,
-        [persona, own_from, list(_BOOKKEEPING)],
+        [persona, own_from, list(_BOOKKEEPING), list(forks)],
     )
     return {uid for (uid,) in rows}
 

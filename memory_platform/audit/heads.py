@@ -1,5 +1,6 @@
 """Signed heads. They live outside the database, because a chain alone can't show that its tail was cut."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Literal
@@ -50,8 +51,9 @@ class SignedHead(Part):
 
 
 def sign_head(signer: Signer, stream: Stream, earlier: SignedHead | None) -> SignedHead:
-    """`earlier` must be known to lie on this chain."""
-    marks = [mark for mark in (earlier.marks if earlier else ()) if mark[0] < stream.head]
+    """If `earlier` is of the same epoch, it must be known to lie on this chain."""
+    kept = earlier.marks if earlier and earlier.epoch == stream.epoch else ()
+    marks = [mark for mark in kept if mark[0] < stream.head]
     if len(marks) >= _MOST_MARKS:
         # Drop the one whose neighbours are closest, for their age, so that old marks thin out but never vanish.
         crowded = min(
@@ -85,13 +87,29 @@ def parse_head(content: bytes, persona: UUID) -> SignedHead:
     return head
 
 
+def file_name(persona: UUID) -> str:
+    return f"{FOLDER}/{persona}.json"
+
+
+def read_heads(store: Store, personas: Iterable[UUID]) -> tuple[dict[UUID, SignedHead], set[UUID]]:
+    """The heads that there are, and the personas whose head cannot be read."""
+    found, damaged = {}, set()
+    for persona in personas:
+        try:
+            if head := read_head(store, persona):
+                found[persona] = head
+        except DamagedHeadError:
+            damaged.add(persona)
+    return found, damaged
+
+
 def read_head(store: Store, persona: UUID) -> SignedHead | None:
-    content = store.read(f"{FOLDER}/{persona}.json", MAX_FILE_BYTES)
+    content = store.read(file_name(persona), MAX_FILE_BYTES)
     return None if content is None else parse_head(content, persona)
 
 
 def write_head(store: Store, head: SignedHead) -> None:
-    store.write(f"{FOLDER}/{head.persona}.json", head.model_dump_json().encode())
+    store.write(file_name(head.persona), head.model_dump_json().encode())
 
 
 def signed_personas(store: Store) -> list[UUID]:

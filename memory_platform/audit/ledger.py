@@ -1,5 +1,6 @@
 """The ledger of what was erased or revoked. It lives outside the database, so that no restore can undo that."""
 
+import hashlib
 import secrets
 from collections.abc import Collection
 from datetime import UTC, datetime
@@ -14,6 +15,8 @@ from memory_platform.services.storage import Store
 
 FOLDER = "ledger"
 MAX_FILE_BYTES = 500_000_000
+
+_BACKUP_STORES = "backup-stores"
 
 
 class LedgerEntry(Part):
@@ -53,6 +56,16 @@ def ledger_files(store: Store, apart_from: Collection[str] = ()) -> dict[str, by
 def copy_ledger(source: Store, target: Store) -> None:
     for name, content in ledger_files(source, apart_from=set(target.children(FOLDER))).items():
         target.write(name, content)
+
+
+def note_backup_store(store: Store, backups: Store) -> None:
+    address = backups.address().encode()
+    store.write(f"{_BACKUP_STORES}/{hashlib.sha256(address).hexdigest()[:16]}", address)
+
+
+def backup_stores(store: Store) -> list[str]:
+    """Every place that has been backed up to."""
+    return [(store.read(f"{_BACKUP_STORES}/{name}", 10_000) or b"").decode() for name in store.children(_BACKUP_STORES)]
 
 
 def parse_entry(content: bytes, address: str) -> LedgerEntry:

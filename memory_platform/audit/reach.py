@@ -9,7 +9,7 @@ from uuid import UUID
 from memory_platform.audit.echoes import Phrase, distinctive_phrases, repeats
 from memory_platform.log import read
 from memory_platform.log.event import Event
-from memory_platform.schemas.events import MessagePerceived
+from memory_platform.schemas.events import LogErased, MessagePerceived, SettingChanged
 from memory_platform.services.database import Connection
 
 # Where any body keeps what a person or a model wrote.
@@ -44,23 +44,27 @@ class Reach:
 def reach_of(connection: Connection, persona: UUID, request: Request) -> Reach:
     """It follows sources. It follows `saw` only to generated text that repeats what was chosen."""
     reach = Reach(persona)
-    gone = {*request.chosen, *request.erased_before}
+    gone, spared = {*request.chosen, *request.erased_before}, request.spared_before
     first = min(read.seqs_of(connection, persona, gone).values(), default=None)
     if first is None:
         return reach
+    # A secret that was told twice is distinctive only when its last copy goes, and its echoes may be of the first.
+    gone_before = {uid for event in read.of_types(connection, persona, [LogErased.TYPE]) for uid in event.saw}
+    first = min([first, *read.seqs_of(connection, persona, gone_before).values()])
     distinctive: set[Phrase] | None = None
     for event in read.scan(connection, persona, first - 1):
         why = None
+        saw_it = not gone.isdisjoint(event.saw)
         if event.uid in gone:
-            why = "chosen"
+            why = "chosen; its setting goes back to the value before" if event.type == SettingChanged.TYPE else "chosen"
         elif not gone.isdisjoint(event.sources):
             why = "made from an erased event"
-        elif not gone.isdisjoint(event.saw) and event.uid not in request.spared_before and (text := text_of(event)):
+        elif (saw_it or not gone_before.isdisjoint(event.saw)) and event.uid not in spared and (text := text_of(event)):
             if distinctive is None:
                 distinctive = _distinctive(connection, persona, request, first)
             if repeats(text, distinctive):
                 why = "repeats an erased event"
-            else:
+            elif saw_it:
                 reach.kept[event.uid] = _touched(event, "had an erased event in view")
         if why:
             gone.add(event.uid)

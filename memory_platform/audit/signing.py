@@ -59,7 +59,7 @@ def _sign(connection: Connection, store: Store, signer: Signer, keys: TrustedKey
     if start is None or not _leads_to_head(connection, stream, *start):
         return False
     if earlier is None or earlier.hash != stream.hash.hex():
-        write_head(store, sign_head(signer, stream, earlier if earlier and earlier.epoch == stream.epoch else None))
+        write_head(store, sign_head(signer, stream, earlier))
     return True
 
 
@@ -68,12 +68,11 @@ def _last_trusted(
 ) -> tuple[int, bytes] | None:
     if not earlier.is_genuine(keys) or earlier.epoch > stream.epoch:
         return None
-    if earlier.epoch == stream.epoch:
-        signed = bytes.fromhex(earlier.hash)
-        return (earlier.seq, signed) if hash_at(connection, stream.id, earlier.seq) == signed else None
+    if hash_at(connection, stream.id, earlier.seq) == (signed := bytes.fromhex(earlier.hash)):
+        return earlier.seq, signed
     for event in read.of_types(connection, stream.id, [LogRestored.TYPE]):
         restore = event.body(LogRestored)
-        if restore and restore.epoch == stream.epoch:
+        if restore and restore.epoch == stream.epoch > earlier.epoch:
             statement = restore_statement(stream.id, event.seq, restore)
             if keys.vouch_for(statement, restore.key_id, restore.signature):
                 return event.seq - 1, bytes.fromhex(restore.resumed_hash)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from uuid import UUID
 
 from memory_platform.audit.chain_check import ChainCheck, Fault
-from memory_platform.audit.heads import DamagedHeadError, SignedHead, read_head, signed_personas
+from memory_platform.audit.heads import read_heads, signed_personas
 from memory_platform.audit.keys import TrustedKeys
 from memory_platform.audit.ledger import LedgerEntry, read_ledger
 from memory_platform.errors import ServiceError
@@ -45,7 +45,7 @@ def verify_database(database: Database, store: Store, keys: TrustedKeys, persona
     """It reads only the views in schema audit, so an auditor's login is enough."""
     tally = Tally()
     # Read before the snapshot is taken, so that no head is ahead of it.
-    heads, damaged = _read_heads(store, [persona] if persona else signed_personas(store))
+    heads, damaged = read_heads(store, [persona] if persona else signed_personas(store))
     ledger = read_ledger(store)
     with database.snapshot() as connection:
         scope = connection.execute("SELECT personas FROM audit.scope").fetchone()
@@ -54,12 +54,19 @@ def verify_database(database: Database, store: Store, keys: TrustedKeys, persona
                 "This login may not audit. An admin can make one with: memory-platform grant create --auditor"
             )
         streams = read_streams(connection, persona)
+        closed = {each for (each,) in connection.execute("SELECT id FROM audit.streams WHERE NOT is_open")}
+        listed = _uids(ledger)
         everywhere = _uids([entry for entry in ledger if entry.only_in is None])
         for stream in streams:
             here = _uids([entry for entry in ledger if entry.only_in and stream.id in entry.only_in])
             check = ChainCheck(stream, heads.get(stream.id), everywhere | here if here else everywhere)
             fault = check.run(read_every_record(connection, stream.id)).first_fault(keys)
-            tally.add(stream, check, fault or _other_fault(stream, damaged, ledger))
+            tally.add(stream, check, fault or _other_fault(stream, damaged, closed, ledger))
+            if unlisted := [seq for uid, seq in check.erasures.items() if uid not in listed]:
+                tally.notes.append(
+                    f"The erasure at event {min(unlisted)} of {label(stream.name, stream.id)} is not in the ledger. "
+                    "Unless this copy of the audit store is older than it, it was made behind the platform's back."
+                )
     for vanished in (heads.keys() | damaged) - {stream.id for stream in streams}:
         if scope[0] is None or vanished in scope[0]:
             tally.problems.append(
@@ -70,24 +77,15 @@ def verify_database(database: Database, store: Store, keys: TrustedKeys, persona
     return tally.result()
 
 
-def _read_heads(store: Store, personas: Sequence[UUID]) -> tuple[dict[UUID, SignedHead], set[UUID]]:
-    heads, damaged = {}, set()
-    for persona in personas:
-        try:
-            if head := read_head(store, persona):
-                heads[persona] = head
-        except DamagedHeadError:
-            damaged.add(persona)
-    return heads, damaged
-
-
 def _uids(entries: Sequence[LedgerEntry]) -> set[bytes]:
     return {uid.bytes for entry in entries for uid in entry.uids}
 
 
-def _other_fault(stream: Stream, damaged: set[UUID], ledger: Sequence[LedgerEntry]) -> Fault | None:
+def _other_fault(stream: Stream, damaged: set[UUID], closed: set[UUID], ledger: Sequence[LedgerEntry]) -> Fault | None:
     if stream.id in damaged:
         return stream.head, "Its signed head cannot be read. Put a good copy in its place."
+    if stream.name is not None and stream.id in closed:
+        return stream.head + 1, "The log was closed to new events, with no deletion to say so."
     if stream.name is not None and any(stream.id in entry.deleted_personas for entry in ledger):
-        return 1, "It was deleted, and is back. Delete it again with: memory-platform forget --ledger"
+        return 1, "It was deleted, and is back."
     return None

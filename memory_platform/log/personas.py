@@ -6,7 +6,7 @@ from uuid import UUID, uuid4
 
 from memory_platform.errors import ConflictError, InvalidInputError, NotFoundError
 from memory_platform.log.append import Draft, append_one
-from memory_platform.schemas.events import PersonaCreated
+from memory_platform.schemas.events import PersonaCreated, PersonaForked
 from memory_platform.schemas.limits import MAX_NAME_CHARS
 from memory_platform.schemas.results import PersonaSummary
 from memory_platform.services.database import Connection
@@ -55,6 +55,23 @@ def require(connection: Connection, name: str) -> UUID:
     if not names:
         remedy = "Create one with: memory-platform persona create NAME"
     raise NotFoundError(f'No persona named "{name}".{guess} {remedy}')
+
+
+def forks_of(connection: Connection, persona: UUID) -> list[UUID]:
+    """Those that name it as their origin, and those that have a copy of the event that it began with."""
+    rows = connection.execute(
+        """
+        SELECT id FROM audit.chain
+        WHERE type = %(forked)s AND CASE WHEN type = %(forked)s THEN body::json ->> 'origin' END = %(persona)s::text
+        UNION
+        SELECT persona FROM log.event WHERE persona <> %(persona)s AND uid = (
+            SELECT uid FROM log.event WHERE persona = %(persona)s AND type IN (%(created)s, %(forked)s)
+            ORDER BY seq DESC LIMIT 1
+        )
+        """,
+        {"persona": persona, "created": PersonaCreated.TYPE, "forked": PersonaForked.TYPE},
+    )
+    return [fork for (fork,) in rows]
 
 
 def summaries(connection: Connection, persona: UUID | None = None) -> list[PersonaSummary]:

@@ -42,7 +42,9 @@ class Stream(NamedTuple):
 
 def read_streams(connection: Connection, persona: UUID | None = None) -> list[Stream]:
     rows = connection.execute(
-        "SELECT * FROM audit.streams WHERE %(id)s::uuid IS NULL OR id = %(id)s ORDER BY name, id", {"id": persona}
+        "SELECT id, name, head, hash, epoch FROM audit.streams WHERE %(id)s::uuid IS NULL OR id = %(id)s "
+        "ORDER BY name, id",
+        {"id": persona},
     )
     return [Stream(*row) for row in rows]
 

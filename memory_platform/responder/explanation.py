@@ -11,7 +11,7 @@ from memory_platform.log.retraction import retracted_among
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.items import memory_of
 from memory_platform.responder.prompt import ERASED, Sources, quoted_seqs, transcript
-from memory_platform.schemas.events import ContextBuilt, MessagePerceived, ReplyGenerated, ReplyKept
+from memory_platform.schemas.events import ContextBuilt, MessagePerceived, ReplyGenerated, ReplyKept, SettingChanged
 from memory_platform.schemas.results import Check, Explanation, Memory, Segment
 from memory_platform.services.database import Connection
 
@@ -30,6 +30,11 @@ def explain(connection: Connection, persona: UUID, seq: int) -> Explanation:
     messages = sources.render(context.prompt)
     erased = [each for each in quoted if sources.events[each].json is None]
     checks = [_hash_check(context, sources, erased)]
+    changes = read.of_types(connection, persona, [SettingChanged.TYPE], context.known_at)
+    if lost := [event.seq for event in changes if event.json is None]:
+        checks.append(
+            Check("settings", None, f"They may have differed: the change in event {lost[-1]} has been erased.")
+        )
     if reply:
         is_whole = reply.finish_reason != "length"
         checks.append(

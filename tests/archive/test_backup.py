@@ -135,11 +135,38 @@ def test_a_backup_with_forged_checksums_is_still_refused(site):
     assert state(site) == before
 
 
-def test_a_backup_of_a_rewritten_log_is_refused_by_the_signed_heads(site):
+def test_a_rewritten_log_is_neither_backed_up_nor_restored(site, installations):
     site.verify()
     tamper(site, site.persona("mira"), *rewritten_body(12))
+    with pytest.raises(ServiceError, match="no backup was made"):
+        site.backup()
+    forger = installations(database_url=site.status().database_url)
     with pytest.raises(InvalidInputError, match="rewritten"):
-        site.restore(site.backup().path)
+        site.restore(forger.backup().path)
+
+
+def test_a_newer_backup_can_follow_an_older_one_that_was_restored_and_used(site, installations):
+    older = site.backup().path
+    for text in ("One.", "Two."):
+        site.persona("mira").perceive(text)
+    newer, there = site.backup().path, installations()
+    there.restore(older)
+    there.persona("mira").perceive("Another branch.")
+    assert there.verify().ok
+    there.restore(newer)
+    assert [row["text"] for row in there.sql("SELECT text FROM messages ORDER BY seq DESC LIMIT 1")] == ["Two."]
+    assert there.verify().ok
+
+
+def test_a_pack_of_a_restored_persona_can_follow_an_earlier_pack(site, installations, tmp_path):
+    mira, there = site.persona("mira"), installations()
+    there.import_files(mira.export(tmp_path / "first").path)
+    backup = site.backup().path
+    mira.perceive("Lost.")
+    site.restore(backup)
+    there.import_files(mira.export(tmp_path / "second").path)
+    verification = there.verify()
+    assert (verification.ok, verification.unsigned) == (True, 0)
 
 
 def test_a_broken_log_fails_the_backup_visibly(site):

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 import memory_platform
-from memory_platform import ConflictError, InvalidInputError, NotFoundError
+from memory_platform import ConflictError, InvalidInputError, NotFoundError, ServiceError
+from memory_platform.api import upkeep
 from tests.support.command_line import CommandLine
 from tests.support.tables import tables_holding
 
@@ -131,17 +132,17 @@ def test_it_stays_gone_when_the_file_or_an_older_backup_or_pack_comes_back(site,
     assert site.verify().ok
 
 
-def test_it_stays_gone_when_the_audit_store_is_lost_with_the_database(site, installations):
+def test_it_stays_gone_when_the_audit_store_is_lost_with_the_database(site, installations, tmp_path):
     mira = site.create_persona("mira")
     mira.perceive(CONFESSION)
-    backup = site.backup().path
+    backup = site.backup(tmp_path / "another disk").path
     mira.forget(2)
     new_host = installations()
     assert new_host.restore(backup).erased_again == 1
     assert holders(new_host) == []
 
 
-def test_after_a_restore_by_other_means_verify_says_so_and_the_ledger_mends_it(site, installations, database):
+def test_after_a_restore_by_other_means_verify_fails_until_the_rollback_is_accepted(site, installations, database):
     mira = site.create_persona("mira")
     mira.perceive(CONFESSION)
     url, home = site.status().database_url, site._installation.config.home
@@ -152,9 +153,16 @@ def test_after_a_restore_by_other_means_verify_says_so_and_the_ledger_mends_it(s
     mira.forget(2)
 
     old = installations(home, f"{url}_copy")
-    assert "forget --ledger" in old.verify().problems[0].problem
-    assert CommandLine.of(old).json("forget", "--ledger") == {"erased": 1}
+    assert "forgotten, and is back" in old.verify("mira").problems[0].problem
+    assert upkeep.enforce_ledger(old._installation) == 1
     assert holders(old) == []
+    with pytest.raises(ServiceError, match="no backup was made"):
+        old.backup()
+
+    CommandLine.of(old).run("restore", "--accept-rollback", "--yes")
+    verification = old.verify()
+    assert (verification.ok, [each.epoch for each in verification.restores if each.persona == "mira"]) == (True, [1])
+    assert old.drill(old.backup().path).personas == 1
 
 
 def test_a_conversation_or_a_speaker_is_forgotten_whole(site, llm):
@@ -271,3 +279,60 @@ def test_a_scrub_clears_the_databases_own_files(tmp_path):
             assert files_holding_it() == []
         finally:
             embedded.down()
+
+
+def test_the_echo_of_a_secret_told_twice_goes_with_its_last_copy(site, llm):
+    mira = site.create_persona("mira")
+    first = mira.perceive(CONFESSION).seq
+    say(mira, llm, "What is my bank password?", f"It is {SECRET}.")
+    second = mira.perceive(CONFESSION, conversation="again").seq
+    mira.forget(first)
+    mira.forget(second)
+    assert holders(site) == []
+
+
+def test_forgetting_a_corrected_fact_forgets_its_earlier_versions(site):
+    mira = site.create_persona("mira")
+    fact = mira.facts.add(CONFESSION)
+    for day in ("2020-01-01", "2021-01-01"):
+        fact = mira.facts.correct(fact.id, valid_from=day)
+    mira.forget(fact.id)
+    assert holders(site) == []
+
+
+def test_forgetting_a_setting_says_that_the_earlier_value_returns(scripted, llm):
+    scripted.set("temperature", 0.1)
+    seq = scripted.set("temperature", 0.2)
+    turn = say(scripted, llm, "Hello.", "Hello.")
+    assert "value before" in scripted.forget(seq).events[0].why
+    assert {check.name: check.passed for check in scripted.explain(turn.seq).checks}["settings"] is None
+
+
+def test_an_erasure_that_comes_in_a_pack_reaches_forks_and_survives_a_restore(site, installations, tmp_path):
+    mira, there = site.create_persona("mira"), installations()
+    mira.perceive(CONFESSION)
+    there.import_files(mira.export(tmp_path / "first").path)
+    there.persona("mira").fork("fork")
+    backup = there.backup().path
+    mira.forget(2)
+    there.import_files(mira.export(tmp_path / "second").path)
+    assert (holders(there), there.verify().notes) == ([], [])
+    there.restore(backup)
+    assert holders(there) == []
+
+
+def test_deleting_a_persona_in_the_middle_of_a_line_of_forks_unhides_nothing(site, installations, tmp_path):
+    first = site.create_persona("first")
+    first.perceive(CONFESSION)
+    second = first.fork("second")
+    second.retract(2)
+    third = second.fork("third")
+    second.delete()
+    assert (third.recall("bank password"), len(first.recall("bank password"))) == ([], 1)
+
+    there = installations()
+    there.import_files(first.export(tmp_path / "pack").path, "imported")
+    there.persona("imported").fork("its fork")
+    there.persona("imported").delete()
+    first.delete()
+    assert holders(there) == holders(site) == []

@@ -63,6 +63,7 @@ TAMPERING = {
     "a cut tail": (8, "was cut", cut_after(7)),
     "a lowered head": (8, "its head", [f"UPDATE log.stream SET head = 7 WHERE {MINE}"]),
     "a rewritten chain": (5, "from 5 to 10", rewritten_body(6)),
+    "a closed stream": (11, "was closed", [f"UPDATE log.stream SET secret = NULL WHERE {MINE}"]),
     "a hidden name": (11, "name was changed", [f"UPDATE log.stream SET name = NULL WHERE {MINE}"]),
     "a vanished persona": (
         1,
@@ -112,6 +113,16 @@ def test_a_forged_restore_does_not_excuse_a_cut_tail(own_platform):
     own_platform._installation.sign_heads()
     [problem] = own_platform.verify().problems
     assert (problem.seq, "no trusted key" in problem.problem) == (8, True)
+
+
+def test_an_erasure_that_the_ledger_lacks_is_pointed_out(own_platform):
+    mira = with_history(own_platform, "mira")
+    forged = f"""
+        SELECT log.append(persona, NULL, '{{log.erased}}', NULL, ARRAY['{{}}'], NULL, NULL, ARRAY[ARRAY[uid]::text])
+        FROM log.event WHERE {MINE} AND seq = 5
+    """
+    tamper(own_platform, mira, forged, f"DELETE FROM log.body WHERE {MINE} AND seq = 5")
+    assert "erasure at event 11 of mira is not in the ledger" in own_platform.verify().notes[0]
 
 
 def test_the_unsigned_tail_is_reported_and_then_signed(platform, persona):

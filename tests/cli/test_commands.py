@@ -117,3 +117,7 @@ def test_a_closed_pipe_is_no_crash(cli, persona):
         process.stdout.readline()
         process.stdout.close()
         assert process.stderr.read() == b""
+
+
+def test_json_output_is_json_even_for_nan(cli):
+    assert cli.run("sql", "SELECT 'NaN'::float8 AS a, 1.5 AS b", "--json").stdout == '[{"a": "NaN", "b": 1.5}]\n'

@@ -45,6 +45,7 @@ class FactChanges:
                 "supersedes": tuple(
                     each for each in with_predecessors(connection, self._persona, [fact_id]) if each != fact_id
                 ),
+                "corrects": (*old.corrects, fact_id),
                 "superseded_by": successors(connection, self._persona, fact_id),
             }
             retract(connection, self._persona, [fact_id], [FactAdded.TYPE], "Corrected.")

@@ -7,7 +7,7 @@ SELECT personas FROM access.me WHERE is_auditor;
 COMMENT ON VIEW audit.scope IS 'One row: the ids of the personas that this login may audit, or null for all of them.';
 
 CREATE VIEW audit.streams WITH (security_barrier) AS
-SELECT s.persona AS id, s.name, s.head, s.hash, s.epoch
+SELECT s.persona AS id, s.name, s.head, s.hash, s.epoch, s.secret IS NOT NULL AS is_open
 FROM access.visible v
 JOIN log.stream s USING (persona)
 WHERE v.is_auditor;
