@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import memory_platform
+import memory_platform.models  # switches telemetry off before any test imports onnxruntime itself
 from tests.support.command_line import CommandLine
 from tests.support.scripted_llm import ScriptedLLM
 
