@@ -41,7 +41,7 @@ def give_tour(platform: Platform, stage: Stage) -> list[Turn]:
         stage.say("It knows little Chinese. For better replies, set MEMORY_PLATFORM_LLM_URL to a larger model.")
 
     stage.heading("Recall knows about time, and can find nothing")
-    for question in ("What went wrong at the bakery in June?", "Who won the chess championship?"):
+    for question in ("What did Ana apply for in March?", "Who won the chess championship?"):
         stage.say(f"? {question}")
         found = mira.recall(question, k=1, now="2025-11-01", kinds=["message"])
         stage.memory(found[0]) if found else stage.say("  Nothing related.")
