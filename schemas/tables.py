@@ -86,3 +86,18 @@ class FactPinRow(Row, table=True):
 
 class UnexaminedRow(PendingRow, table=True):
     __tablename__ = "unexamined"
+
+
+class AxiomRow(Row, table=True):
+    __tablename__ = "axiom"
+
+    seq: int = position(key=True)
+    proposed_at: datetime = moment()
+    replaces: int | None = position()
+    approved_seq: int | None = position()
+    rejected_seq: int | None = position()
+    ended_seq: int | None = position()
+    retracted_seq: int | None = position()
+    source_seqs: list[int] = Field(sa_type=ARRAY(BigInteger))
+    proposed_by: str = words()
+    text: str | None = words()

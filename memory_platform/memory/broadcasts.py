@@ -1,0 +1,59 @@
+"""One persona's word to others, who log it as hearsay."""
+
+from collections.abc import Collection, Mapping
+from uuid import UUID
+
+from memory_platform.log import read
+from memory_platform.log.append import Draft, append_one, lock_stream
+from memory_platform.log.mutex import take_turn
+from memory_platform.log.retraction import retract
+from memory_platform.log.settings import read_settings
+from memory_platform.memory.language import language_for
+from memory_platform.schemas.broadcasts import Broadcast, BroadcastSent
+from memory_platform.schemas.events import MessagePerceived
+from memory_platform.services.database import Connection
+
+_CONVERSATIONS = {"en": "broadcasts", "zh": "广播"}
+
+
+def send(connection: Connection, origin: UUID, name: str, sent: BroadcastSent, names: Mapping[UUID, str]) -> Broadcast:
+    """To all of its recipients or to none."""
+    with connection.transaction():
+        # Erasure locks streams as it finds them, so the two must not overlap.
+        take_turn(connection, "erasing")
+        for persona in sorted([origin, *sent.recipients]):
+            lock_stream(connection, persona)
+        sources = [event.uid for event in read.require(connection, origin, sent.source_seqs)]
+        logged = append_one(connection, origin, Draft(sent, sources=sources))
+        delivered = {}
+        for persona in sent.recipients:
+            settings = read_settings(connection, persona)
+            conversation = _CONVERSATIONS[language_for(settings, sent.text)]
+            heard = MessagePerceived(text=sent.text, speaker=name, conversation=conversation, at=settings.now(), live=True)
+            delivered[names[persona]] = append_one(connection, persona, Draft(heard, heard.at, sources=[logged.uid])).seq
+    return Broadcast(logged.seq, delivered)
+
+
+def hearings_of(connection: Connection, uids: Collection[UUID]) -> list[tuple[UUID, int, UUID]]:
+    """The persona, seq and uid of each message that one of these events was heard as. No other message has a source."""
+    rows = connection.execute(
+        """
+        SELECT e.* FROM unnest(%s::uuid[]) sent, LATERAL (
+            SELECT persona, seq, uid FROM log.event
+            WHERE type = 'message.perceived' AND sources <> '{}' AND sources[1] = sent OFFSET 0
+        ) e
+        """,
+        [list(uids)],
+    )
+    return list(rows)
+
+
+def retract_hearings(connection: Connection, origin: UUID, retracted: Collection[int], reason: str | None) -> None:
+    """Take back what was heard of the broadcasts among these events, and whatever the hearers passed on."""
+    waiting = [(origin, retracted)]
+    while waiting:
+        persona, seqs = waiting.pop()
+        sent = [event.uid for event in read.by_seq(connection, persona, seqs).values() if event.type == BroadcastSent.TYPE]
+        for hearer, seq, _ in hearings_of(connection, sent):
+            if read.by_seq(connection, hearer, [seq])[seq].json is not None:
+                waiting.append((hearer, retract(connection, hearer, [seq], [MessagePerceived.TYPE], reason)))

@@ -1,0 +1,1 @@
+"""The three layers that compress a life: scenes, chapters and rings."""

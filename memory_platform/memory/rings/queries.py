@@ -1,0 +1,130 @@
+"""Reading the page, chapters and scenes."""
+
+from collections.abc import Collection
+from datetime import UTC, datetime, timedelta
+from uuid import UUID
+
+from memory_platform.errors import NotFoundError
+from memory_platform.log import read
+from memory_platform.memory.rings.describing import read_material
+from memory_platform.memory.rings.lines import ring_line
+from memory_platform.memory.rings.page import Entry, Row, eras_of, page_of, text_of
+from memory_platform.memory.rings.ring_rows import ENTRY_COLUMNS, LATEST_LINES
+from memory_platform.memory.rings.transcripts import read_transcripts
+from memory_platform.memory.summaries.wording import WORDINGS
+from memory_platform.schemas.rings import Chapter, ChapterLine, ChapterWritten, Ring, Scene, SceneSummarised
+from memory_platform.schemas.settings import Settings
+from memory_platform.services.database import Connection
+
+_LINES = LATEST_LINES.format(schema="projection.")
+
+
+def read_page(connection: Connection, persona: UUID, settings: Settings, known_at: int = read.LAST_SEQ) -> list[Row]:
+    rows = connection.execute(f"SELECT {ENTRY_COLUMNS} {_LINES}", {"persona": persona, "known_at": known_at})
+    return page_of([Entry(*row) for row in rows], settings.page_chars)
+
+
+def read_rings(
+    connection: Connection, persona: UUID, settings: Settings, known_at: int, as_of: datetime | None
+) -> tuple[str, list[Ring]]:
+    query = f"SELECT l.started_at, l.ended_at, r.reason, r.score_hundredths, l.scenes, {ENTRY_COLUMNS} {_LINES}"
+    found = []
+    for started_at, ended_at, reason, score, scenes, *columns in connection.execute(
+        query, {"persona": persona, "known_at": known_at}
+    ).fetchall():
+        entry = Entry(*columns)
+        if as_of and started_at > as_of:
+            break
+        if as_of and ended_at > as_of:
+            # Its line tells of later things, so it is put together again from the scenes that had ended by then.
+            material = read_material(connection, persona, entry.number)
+            if not (past := [summary for summary in material.summaries if summary.ended_at <= as_of]):
+                continue
+            stage, motto, change, scenes = ring_line(past, material.earlier, WORDINGS[entry.language])
+            ended_at = max(summary.ended_at for summary in past)
+            entry = entry._replace(stage=stage, motto=motto, text=change, last_day=ended_at.date(), provisional=True)
+        found.append((entry, started_at, ended_at, reason, score / 100, scenes))
+    page = page_of([each[0] for each in found], settings.page_chars)
+    eras = eras_of(page)
+    rings = [
+        Ring(
+            *(entry.number, eras.get(entry.number), started_at, ended_at),
+            *(entry.stage, entry.motto, entry.text, entry.provisional, reason, score, scenes, entry.seq),
+        )
+        for entry, started_at, ended_at, reason, score, scenes in found
+    ]
+    return "\n".join(text_of(row.line) for row in page), rings
+
+
+def chapter_seq(connection: Connection, persona: UUID, ring: int) -> int | None:
+    query = "SELECT seq FROM projection.chapter WHERE persona = %s AND ring = %s::bigint AND retracted_seq IS NULL"
+    return next((seq for (seq,) in connection.execute(query, [persona, ring])), None)
+
+
+def chapter_body(connection: Connection, persona: UUID, ring: int) -> ChapterWritten:
+    for event in read.by_seq(connection, persona, [chapter_seq(connection, persona, ring) or 0]).values():
+        if chapter := event.body(ChapterWritten):
+            return chapter
+    raise NotFoundError(f"There is no chapter {ring}. Each ring has one; list them with: memory-platform rings")
+
+
+def read_chapter(connection: Connection, persona: UUID, ring: int, notes: list[str]) -> Chapter:
+    chapter = chapter_body(connection, persona, ring)
+    lines = [
+        ChapterLine(
+            line, entry.parent, entry.parent and entry.scenes[0], text, list(entry.scenes), list(entry.message_seqs)
+        )
+        for line, (entry, text) in enumerate(zip(chapter.lines, chapter.text.split("\n"), strict=False), start=1)
+    ]
+    return Chapter(ring, chapter.edition, lines, notes)
+
+
+def newest_chapter_seq(connection: Connection, persona: UUID, known_at: int = read.LAST_SEQ) -> int | None:
+    """Of the newest ring that has any scenes."""
+    rows = connection.execute(
+        """
+        SELECT c.seq FROM projection.ring r JOIN projection.chapter c ON (c.persona, c.ring) = (r.persona, r.number)
+        WHERE r.persona = %s AND c.seq <= %s AND c.retracted_seq IS NULL
+            AND EXISTS (SELECT FROM projection.chapter_line l WHERE (l.persona, l.ring, l.line) = (c.persona, c.ring, 1))
+        ORDER BY r.started_at DESC, r.number DESC LIMIT 1
+        """,
+        [persona, known_at],
+    )
+    return next((seq for (seq,) in rows), None)
+
+
+def latest_summary_seq(connection: Connection, persona: UUID, message_seqs: Collection[int], known_at: int) -> int | None:
+    """Of the latest scene that holds any of these messages."""
+    rows = connection.execute(
+        """
+        SELECT s.summary_seq FROM unnest(%(seqs)s::bigint[]) wanted,
+            LATERAL (SELECT scene FROM projection.scene_message WHERE persona = %(persona)s AND seq = wanted OFFSET 0) p,
+            LATERAL (SELECT * FROM projection.scene WHERE persona = %(persona)s AND number = p.scene OFFSET 0) s
+        WHERE s.summary_seq <= %(known_at)s ORDER BY s.started_at DESC LIMIT 1
+        """,
+        {"persona": persona, "seqs": list(message_seqs), "known_at": known_at},
+    )
+    return next((seq for (seq,) in rows), None)
+
+
+def read_scene(connection: Connection, persona: UUID, number: int, settings: Settings) -> Scene:
+    scene = read_transcripts(connection, persona, [number]).get(number)
+    if scene is None:
+        raise NotFoundError(f"There is no scene {number}. A chapter lists its scenes: memory-platform chapter N")
+    if not scene.messages:
+        raise NotFoundError(f"Every message of scene {number} has been erased or retracted. See: memory-platform log")
+    events = read.by_seq(connection, persona, [scene.summary_seq or 0]).values()
+    summary = next((event.body(SceneSummarised) for event in events), None)
+    first, last = scene.messages[0], scene.messages[-1]
+    is_quiet = datetime.now(UTC) - last.at >= timedelta(minutes=settings.scene_quiet_minutes)
+    return Scene(
+        number=number,
+        ring=scene.ring,
+        conversation=first.conversation,
+        started_at=first.at,
+        ended_at=last.at,
+        closed=is_quiet or len(scene.messages) >= settings.scene_messages,
+        summary=summary.text if summary else None,
+        model=summary.model if summary and summary.is_written else None,
+        messages=scene.messages,
+    )

@@ -1,0 +1,65 @@
+"""A scene's messages, word for word, as the log holds them."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from datetime import datetime
+from uuid import UUID
+
+from memory_platform.log import read
+from memory_platform.log.retraction import retracted_among
+from memory_platform.memory.items import memory_of
+from memory_platform.memory.summaries.statements import Said, clipped
+from memory_platform.memory.summaries.wording import Wording
+from memory_platform.schemas.results import Memory
+from memory_platform.services.database import Connection
+
+_SAMPLE_CHARS = 200
+_SPEAKER_BYTES = 60
+
+
+@dataclass
+class Transcript:
+    number: int
+    ring: int | None
+    started_at: datetime
+    ended_at: datetime
+    room: int
+    summary_seq: int | None
+    # Without those that were erased or retracted, in the order that they were said.
+    messages: list[Memory] = field(default_factory=list)
+    uids: list[UUID] = field(default_factory=list)
+
+    @property
+    def sample(self) -> str:
+        return " ".join(memory.text[:_SAMPLE_CHARS] for memory in self.messages)
+
+    def said(self, wording: Wording) -> list[Said]:
+        return [Said(each.seq, _speaker(each, wording), each.role == "assistant", each.text) for each in self.messages]
+
+
+def read_transcripts(connection: Connection, persona: UUID, numbers: Collection[int]) -> dict[int, Transcript]:
+    rows = connection.execute(
+        """
+        SELECT number, ring, started_at, ended_at, room, summary_seq,
+            ARRAY(SELECT seq FROM projection.scene_message p WHERE p.scene = s.number AND p.persona = s.persona)
+        FROM projection.scene s WHERE persona = %s AND number = ANY(%s::bigint[])
+        """,
+        [persona, list(numbers)],
+        prepare=False,
+    ).fetchall()
+    seqs = [seq for row in rows for seq in row[-1]]
+    events = read.by_seq(connection, persona, set(seqs).difference(retracted_among(connection, persona, seqs)))
+    transcripts = {}
+    for *columns, members in rows:
+        scene = transcripts[columns[0]] = Transcript(*columns)
+        memories = filter(None, (memory_of(events[seq]) for seq in members if seq in events))
+        scene.messages = sorted(memories, key=lambda memory: (memory.at, memory.seq))
+        scene.uids = [events[memory.seq].uid for memory in scene.messages]
+    return transcripts
+
+
+def _speaker(memory: Memory, wording: Wording) -> str:
+    name = clipped(" ".join((memory.speaker or "").split()), _SPEAKER_BYTES)
+    if memory.hearsay:
+        return wording.hearsay.format(name)
+    return name or (wording.myself if memory.role == "assistant" else wording.user)

@@ -1,0 +1,1 @@
+"""Summarising text, in English and Chinese. All of it is pure functions."""

@@ -1,0 +1,69 @@
+"""What a summary leaves out of its sources, and what it says that they don't."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from memory_platform.memory.summaries import lexicon
+from memory_platform.memory.summaries.statements import MAX_READ_CHARS, content_words, particulars
+from memory_platform.memory.text.passages import sentences
+from memory_platform.memory.text.terms import fold
+
+# A statement is kept when the summary has this share of its words.
+_KEPT_SHARE = 0.6
+# A written line may have this share of words of its own, since any rewording needs a few.
+_OWN_WORDS_SHARE = 0.25
+
+
+class Loss(NamedTuple):
+    kept: list[str]
+    missing: list[str]
+    unsupported: list[str]
+
+    @property
+    def kept_thousandths(self) -> int:
+        return round(1000 * len(self.kept) / (len(self.kept) + len(self.missing))) if self.missing else 1000
+
+
+def loss_of(lines: Sequence[str], sources: Sequence[str], speakers: Collection[str] = ()) -> Loss:
+    """Key content is every name, number and date, and each sentence in which someone tells of a change in their life."""
+    sources = [source[:MAX_READ_CHARS] for source in sources]
+    summary, names = fold("\n".join(lines)), {fold(speaker) for speaker in speakers}
+    words = {word for line in lines for word in content_words(line)}
+    is_kept = {each: fold(each) in summary for text in sources for each in particulars(text) if fold(each) not in names}
+    for sentence in (each for text in sources if lexicon.CHANGE.search(text) for each in sentences(text)):
+        if lexicon.CHANGE.search(sentence) and lexicon.FIRST_PERSON.search(sentence):
+            own = set(content_words(sentence))
+            is_kept[sentence] = len(own & words) >= _KEPT_SHARE * len(own)
+    return Loss(
+        [each for each, kept in is_kept.items() if kept],
+        [each for each, kept in is_kept.items() if not kept],
+        unsupported(lines, sources, speakers),
+    )
+
+
+def unsupported(lines: Sequence[str], sources: Sequence[str], speakers: Collection[str] = ()) -> list[str]:
+    """The lines with a particular that the sources lack, too many words of their own, or a negation gained or lost."""
+    whole = " ".join(fold(" ".join(sources)).split())
+    return [line for line in lines if fold(line).rstrip("….。") not in whole and not _follows(line, sources, speakers)]
+
+
+def _follows(line: str, sources: Sequence[str], speakers: Collection[str]) -> bool:
+    for speaker in speakers:
+        line = line.replace(speaker, " ")
+    claimed = _units(line)
+    said = [(sentence, _units(sentence)) for source in sources for sentence in sentences(source)]
+    if not claimed or not said:
+        return False
+    known = {fold(each) for source in sources for each in particulars(source)}
+    whole = fold(" ".join(sources))
+    nearest, _ = max(said, key=lambda each: len(claimed & each[1]))
+    return (
+        all(fold(each) in (known if lexicon.NUMBER.fullmatch(each) else whole) for each in particulars(line))
+        and len(claimed.difference(*(units for _, units in said))) <= _OWN_WORDS_SHARE * len(claimed)
+        and bool(lexicon.NEGATION.search(line)) == bool(lexicon.NEGATION.search(nearest))
+    )
+
+
+def _units(text: str) -> set[str]:
+    """Stems, and single Chinese characters, whose pairs change with any rewording."""
+    return {unit for word in content_words(text) for unit in ([word] if word.isascii() else word)}
