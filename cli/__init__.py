@@ -4,6 +4,7 @@ import click
 
 from memory_platform.cli import (
     audit,
+    axioms,
     backups,
     conversation,
     demo,
@@ -12,6 +13,7 @@ from memory_platform.cli import (
     grants,
     importing,
     personas,
+    rings,
     services,
 )
 from memory_platform.cli.output import prepare_streams
@@ -30,7 +32,20 @@ def root(context: click.Context, /, **settings: str | None) -> None:
     context.obj = settings
 
 
-for module in (audit, backups, conversation, demo, erasing, facts, grants, importing, personas, services):
+for module in (
+    audit,
+    axioms,
+    backups,
+    conversation,
+    demo,
+    erasing,
+    facts,
+    grants,
+    importing,
+    personas,
+    rings,
+    services,
+):
     for command in module.COMMANDS:
         root.add_command(command)
 

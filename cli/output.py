@@ -91,6 +91,7 @@ def minute(moment: datetime) -> str:
 
 def memory_line(memory: Memory) -> str:
     who = "fact" if memory.kind == "fact" else memory.speaker or memory.role or memory.kind
+    who = f"scene {memory.id}" if memory.kind == "scene" else f"{who} (hearsay)" if memory.hearsay else who
     start = memory.span[0] if memory.span and memory.span[1] > 200 else 0
     return f"#{memory.seq:<5} {minute(memory.at)}  {one_line(who)}: {'…' * (start > 0)}{one_line(memory.text[start:])}"
 

@@ -17,10 +17,14 @@ if TYPE_CHECKING:
     from memory_platform.api.platform import Platform, connect, verify_pack
     from memory_platform.importers.reader import Entry, Reader, Skipped
     from memory_platform.importers.source import Source
+    from memory_platform.schemas.axioms import Axiom
     from memory_platform.schemas.facts import Fact
     from memory_platform.schemas.results import Imported, LoggedEvent, Memory, Recollection, Turn
+    from memory_platform.schemas.rings import Chapter, Ring, Scene
 
 __all__ = [
+    "Axiom",
+    "Chapter",
     "ConflictError",
     "Entry",
     "Fact",
@@ -35,6 +39,8 @@ __all__ = [
     "Platform",
     "Reader",
     "Recollection",
+    "Ring",
+    "Scene",
     "ServiceError",
     "Skipped",
     "Source",
@@ -49,7 +55,9 @@ _MODULES = {
     "Platform": "api.platform",
     "Persona": "api.persona",
     "Fact": "schemas.facts",
+    "Axiom": "schemas.axioms",
 }
+_MODULES |= dict.fromkeys(("Chapter", "Ring", "Scene"), "schemas.rings")
 _MODULES |= dict.fromkeys(("Entry", "Reader", "Skipped"), "importers.reader") | {"Source": "importers.source"}
 
 

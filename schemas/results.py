@@ -85,7 +85,7 @@ class Imported:
 @dataclass(frozen=True)
 class Memory:
     seq: int
-    # The caller's own id for a message, or a fact's id.
+    # The caller's own id for a message, a fact's id, or a scene's number.
     id: str | None
     kind: str
     conversation: str | None
@@ -99,6 +99,8 @@ class Memory:
     why: dict[str, float] = field(default_factory=dict)
     # The characters of `text` that matched best.
     span: tuple[int, int] | None = None
+    # It came in a broadcast, and the speaker is the persona that sent it.
+    hearsay: bool = False
 
 
 class Recollection(list[Memory]):

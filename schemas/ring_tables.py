@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import ARRAY, BigInteger, Integer
 from sqlmodel import Field
 
-from memory_platform.schemas.tables import PendingRow, Row, moment, position, words
+from memory_platform.schemas.tables import PendingRow, Row, TimedPendingRow, moment, position, words
 
 
 def _positions() -> Any:
@@ -129,10 +129,6 @@ class ChapterLineRow(Row, table=True):
     text: str = words()
     scenes: list[int] = _numbers()
     message_seqs: list[int] = _positions()
-
-
-class TimedPendingRow(PendingRow):
-    due_at: datetime = moment()
 
 
 class UncutRow(TimedPendingRow, table=True):

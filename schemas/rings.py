@@ -5,7 +5,7 @@ erasure, and the numbers with them. Every event that holds words names the event
 """
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from typing import Literal
 
 from pydantic import AwareDatetime
@@ -112,6 +112,7 @@ class RingRequested(Body):
 
 
 class ChapterEntry(Part):
+    day: date
     parent: int | None
     scenes: tuple[int, ...]
     message_seqs: tuple[int, ...]

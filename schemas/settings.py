@@ -23,6 +23,13 @@ class Settings(BaseModel):
     recall: bool = Field(default=True, description="Whether a turn looks for memories.")
     profile: bool = Field(default=True, description="Whether a context holds the latest facts about the speaker.")
     extract_facts: bool = Field(default=True, description="Whether workers have the model look for facts in messages.")
+    rings: bool = Field(default=True, description="Whether it keeps scenes, chapters and rings.")
+    rings_in_context: bool = Field(default=True, description="Whether a context holds the page, chapter and scene.")
+    write_summaries: bool = Field(default=True, description="Whether workers have the model write scene summaries.")
+    scene_quiet_minutes: int = Field(default=30, ge=1, le=10_080, description="The silence that closes a scene.")
+    scene_messages: int = Field(default=100, ge=1, le=200, description="The most messages in one scene.")
+    chapter_bytes: int = Field(default=5_000, ge=50, le=20_000, description="The size of a full chapter, in UTF-8.")
+    page_chars: int = Field(default=2_000, ge=1_000, le=100_000, description="The size of the ring page.")
     memories_per_turn: int = Field(default=10, ge=1, le=200, description="The most memories in one context.")
     history_turns: int = Field(default=20, ge=0, le=1_000, description="The most earlier messages in one context.")
     context_chars: int = Field(

@@ -36,6 +36,12 @@ class PendingRow(Row):
     live: bool
 
 
+class TimedPendingRow(PendingRow):
+    """One that the deriver leaves alone until it is due."""
+
+    due_at: datetime = moment()
+
+
 class MessageRow(Row, table=True):
     __tablename__ = "message"
 
@@ -46,6 +52,7 @@ class MessageRow(Row, table=True):
     retracted_seq: int | None = position()
     live: bool
     generated: bool
+    hearsay: bool
     id: str | None = words()
     conversation: str = words()
     speaker: str | None = words()

@@ -35,16 +35,19 @@ class Installation:
 
     @cached_property
     def runtime(self) -> Runtime:
+        from memory_platform.memory.axioms import AXIOMS
         from memory_platform.memory.facts.projector import FACTS
         from memory_platform.memory.messages import MESSAGES
         from memory_platform.memory.recall.items import RECALL_ITEMS
+        from memory_platform.memory.rings.derivers import layer_derivers
+        from memory_platform.memory.rings.projector import RINGS
         from memory_platform.projection.runtime import Runtime
 
         return Runtime(
             self.database,
-            projectors=[MESSAGES, FACTS, RECALL_ITEMS],
+            projectors=[MESSAGES, FACTS, AXIOMS, RINGS, RECALL_ITEMS],
             caches=[self.embeddings],
-            derivers=[self.fact_extraction],
+            derivers=[*layer_derivers(self.database), self.fact_extraction, self.summary_writing],
         )
 
     @cached_property
@@ -52,6 +55,12 @@ class Installation:
         from memory_platform.memory.facts.extraction import fact_extraction
 
         return fact_extraction(self.database, lambda: self.language_model)
+
+    @cached_property
+    def summary_writing(self) -> Deriver:
+        from memory_platform.memory.rings.derivers import summary_writing
+
+        return summary_writing(self.database, lambda: self.language_model)
 
     @cached_property
     def embeddings(self) -> Embeddings:

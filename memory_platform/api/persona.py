@@ -14,18 +14,21 @@ from memory_platform.api.installation import Installation
 from memory_platform.errors import InvalidInputError
 from memory_platform.log import personas, read
 from memory_platform.log.append import Draft, append_one
-from memory_platform.log.retraction import retract
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.perceptions import Perception, checked_perception, notes_on
 from memory_platform.schemas.audit import Erasure, Exported
+from memory_platform.schemas.broadcasts import Broadcast
 from memory_platform.schemas.events import SettingChanged
 from memory_platform.schemas.limits import MAX_QUERY_CHARS, MAX_RECALLED
 from memory_platform.schemas.results import Context, Explanation, Imported, LoggedEvent, Perceived, Recollection, Turn
+from memory_platform.schemas.rings import Waking
 from memory_platform.schemas.settings import checked_setting
 from memory_platform.schemas.values import checked_label, checked_text, storable
 
 if TYPE_CHECKING:
+    from memory_platform.api.axioms import Axioms
     from memory_platform.api.facts import Facts
+    from memory_platform.api.rings import Rings
 
 logger = logging.getLogger(__name__)
 
@@ -55,6 +58,30 @@ class Persona:
         from memory_platform.api.facts import Facts
 
         return Facts(self._installation, self.id)
+
+    @property
+    def rings(self) -> "Rings":
+        from memory_platform.api.rings import Rings
+
+        return Rings(self._installation, self.id)
+
+    @property
+    def axioms(self) -> "Axioms":
+        from memory_platform.api.axioms import Axioms
+
+        return Axioms(self._installation, self.id)
+
+    def wake(self, hand_over: str | None = None) -> Waking:
+        """Bearings for a new conversation. `hand_over` names one whose latest turns and open threads are added."""
+        from memory_platform.api.rings import wake
+
+        return wake(self._installation, self.id, self.name, checked_label(hand_over, "conversation"))
+
+    def broadcast(self, text: str, to: Iterable[str], *, sources: Iterable[int] = ()) -> Broadcast:
+        """Tell other personas, who log it as hearsay. Erasing it, or any of its `sources`, erases it for them too."""
+        from memory_platform.api.broadcasts import broadcast
+
+        return broadcast(self._database, self.id, self.name, text, to, sources)
 
     def perceive(
         self,
@@ -211,12 +238,12 @@ class Persona:
 
     def retract(self, *seqs: int, reason: str | None = None) -> list[int]:
         """Hide these memories and what was made from them, without erasing. Returns those that are newly hidden."""
-        from memory_platform.memory.items import ITEM_TYPES
+        from memory_platform.memory.broadcasts import retract_everywhere
 
         if not seqs:
             raise InvalidInputError("Say what to retract: give the seq of at least one memory.")
         with self._database.connection() as connection:
-            return retract(connection, self.id, arguments.seqs(seqs), ITEM_TYPES, arguments.reason_given(reason))
+            return retract_everywhere(connection, self.id, arguments.seqs(seqs), arguments.reason_given(reason))
 
     def forget(
         self,

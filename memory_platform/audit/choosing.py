@@ -5,7 +5,7 @@ from uuid import UUID
 
 from memory_platform.errors import InvalidInputError, NotFoundError
 from memory_platform.log import read
-from memory_platform.schemas import events, facts
+from memory_platform.schemas import events, facts, rings
 from memory_platform.services.database import Connection
 
 _UNFORGETTABLE = {
@@ -20,6 +20,9 @@ _UNFORGETTABLE = {
         events.ProjectionSkipped,
         facts.ExtractionRequested,
         facts.MessageExamined,
+        rings.ScenesCut,
+        rings.SummaryRequested,
+        rings.RingsPlaced,
     )
 }
 

@@ -1,6 +1,7 @@
 """Erasing events and personas: from the log, its forks, every projection and every cache, in one transaction."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from uuid import UUID
 
 from memory_platform.audit.ledger import LedgerEntry, write_entry
@@ -9,21 +10,26 @@ from memory_platform.log import erasure, read
 from memory_platform.log.append import Draft, append, lock_stream
 from memory_platform.log.mutex import take_turn
 from memory_platform.log.records import read_streams
+from memory_platform.memory.broadcasts import hearings_of
 from memory_platform.projection.replay import rebuild_without
 from memory_platform.projection.runtime import Runtime
 from memory_platform.schemas.audit import Affected, Erasure
+from memory_platform.schemas.broadcasts import BroadcastSent
 from memory_platform.schemas.events import KeySpent, LogErased, LogRestored, PersonaForked, ProjectionSkipped
+from memory_platform.schemas.rings import RingsPlaced, ScenesCut
 from memory_platform.services.database import Connection, one_row
 from memory_platform.services.storage import Store
 
 _LEDGER_REASON = "Erased again, as the ledger requires."
 # They hold a log together, and stay in a fork when its origin is deleted.
-_BOOKKEEPING = (LogErased.TYPE, LogRestored.TYPE, KeySpent.TYPE, ProjectionSkipped.TYPE)
+_BOOKKEEPING = tuple(
+    body.TYPE for body in (LogErased, LogRestored, KeySpent, ProjectionSkipped, ScenesCut, RingsPlaced)
+)
 
 
 def forget(runtime: Runtime, store: Store, request: Request, reason: str | None, *, preview: bool) -> Erasure:
     with runtime.database.transaction() as connection:
-        reaches = _reaches(connection, request, preview=preview)
+        request, reaches = _reaches(connection, request, preview=preview)
         report = _report(connection, reaches, preview=preview)
         if reaches and not preview:
             _erase(connection, runtime, reaches, reason)
@@ -35,13 +41,15 @@ def forget(runtime: Runtime, store: Store, request: Request, reason: str | None,
 def delete_persona(
     runtime: Runtime, store: Store, persona: UUID, reason: str | None, *, keep_forks: bool, preview: bool
 ) -> Erasure:
-    """What it brought about itself goes from its forks too. What it copied from an origin stays in that origin."""
+    """What it brought about goes from its forks and hearers too. What it copied from an origin stays there."""
     with runtime.database.transaction() as connection:
         if not preview:
             take_turn(connection, "erasing")
             lock_stream(connection, persona)
-        request = Request(set() if keep_forks else _shared_with_forks(connection, persona))
-        reaches = _reaches(connection, request, preview=preview, apart_from=persona)
+        request = Request(
+            _heard_from(connection, persona) | (set() if keep_forks else _shared_with_forks(connection, persona))
+        )
+        request, reaches = _reaches(connection, request, preview=preview, apart_from=persona)
         report = _report(connection, reaches, preview=preview)
         [own] = one_row(connection, "SELECT count(*) FROM log.body WHERE persona = %s", [persona])
         if not preview:
@@ -75,13 +83,32 @@ def apply_ledger(connection: Connection, runtime: Runtime, ledger: Sequence[Ledg
     return erased
 
 
-def _reaches(connection: Connection, request: Request, *, preview: bool, apart_from: UUID | None = None) -> list[Reach]:
+def _reaches(
+    connection: Connection, request: Request, *, preview: bool, apart_from: UUID | None = None
+) -> tuple[Request, list[Reach]]:
+    """The request grows by whatever others heard of a broadcast that goes. Each round adds to it, or is the last."""
     if not preview:
         take_turn(connection, "erasing")
-    personas = [persona for persona in _holders(connection, request.chosen) if persona != apart_from]
-    for persona in () if preview else personas:
-        lock_stream(connection, persona)
-    return [reach_of(connection, persona, request) for persona in personas]
+    while True:
+        personas = [persona for persona in _holders(connection, request.chosen) if persona != apart_from]
+        for persona in () if preview else personas:
+            lock_stream(connection, persona)
+        reaches = [reach_of(connection, persona, request) for persona in personas]
+        sent = {uid for reach in reaches for uid, each in reach.erased.items() if each.type == BroadcastSent.TYPE}
+        heard = {uid for _, _, uid in hearings_of(connection, sent)}
+        if heard <= request.chosen:
+            return request, reaches
+        request = replace(request, chosen=heard.union(request.chosen))
+
+
+def _heard_from(connection: Connection, persona: UUID) -> set[UUID]:
+    own_from = _own_from(connection, persona)
+    sent = [event.uid for event in read.of_types(connection, persona, [BroadcastSent.TYPE]) if event.seq > own_from]
+    return {uid for _, _, uid in hearings_of(connection, sent)}
+
+
+def _own_from(connection: Connection, persona: UUID) -> int:
+    return max((event.seq for event in read.of_types(connection, persona, [PersonaForked.TYPE])), default=0)
 
 
 def _holders(connection: Connection, uids: Collection[UUID]) -> list[UUID]:
@@ -105,14 +132,13 @@ def _open_among(connection: Connection, personas: Collection[UUID]) -> list[UUID
 
 
 def _shared_with_forks(connection: Connection, persona: UUID) -> set[UUID]:
-    own_from = max((event.seq for event in read.of_types(connection, persona, [PersonaForked.TYPE])), default=0)
     rows = connection.execute(
         """
         SELECT uid FROM log.event e
         WHERE persona = %s AND seq >= %s AND type <> ALL(%s)
             AND EXISTS (SELECT FROM log.event copy WHERE copy.uid = e.uid AND copy.persona <> e.persona)
         """,
-        [persona, own_from, list(_BOOKKEEPING)],
+        [persona, _own_from(connection, persona), list(_BOOKKEEPING)],
     )
     return {uid for (uid,) in rows}
 

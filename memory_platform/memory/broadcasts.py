@@ -8,6 +8,7 @@ from memory_platform.log.append import Draft, append_one, lock_stream
 from memory_platform.log.mutex import take_turn
 from memory_platform.log.retraction import retract
 from memory_platform.log.settings import read_settings
+from memory_platform.memory.items import ITEM_TYPES
 from memory_platform.memory.language import language_for
 from memory_platform.schemas.broadcasts import Broadcast, BroadcastSent
 from memory_platform.schemas.events import MessagePerceived
@@ -29,8 +30,12 @@ def send(connection: Connection, origin: UUID, name: str, sent: BroadcastSent, n
         for persona in sent.recipients:
             settings = read_settings(connection, persona)
             conversation = _CONVERSATIONS[language_for(settings, sent.text)]
-            heard = MessagePerceived(text=sent.text, speaker=name, conversation=conversation, at=settings.now(), live=True)
-            delivered[names[persona]] = append_one(connection, persona, Draft(heard, heard.at, sources=[logged.uid])).seq
+            heard = MessagePerceived(
+                text=sent.text, speaker=name, conversation=conversation, at=settings.now(), live=True
+            )
+            delivered[names[persona]] = append_one(
+                connection, persona, Draft(heard, heard.at, sources=[logged.uid])
+            ).seq
     return Broadcast(logged.seq, delivered)
 
 
@@ -48,12 +53,15 @@ def hearings_of(connection: Connection, uids: Collection[UUID]) -> list[tuple[UU
     return list(rows)
 
 
-def retract_hearings(connection: Connection, origin: UUID, retracted: Collection[int], reason: str | None) -> None:
-    """Take back what was heard of the broadcasts among these events, and whatever the hearers passed on."""
-    waiting = [(origin, retracted)]
+def retract_everywhere(connection: Connection, origin: UUID, seqs: Collection[int], reason: str | None) -> list[int]:
+    """Retract memories or broadcasts, and what others heard of them. Returns what is newly hidden in the origin."""
+    hidden = retract(connection, origin, seqs, {*ITEM_TYPES, BroadcastSent.TYPE}, reason)
+    # An event is retracted only once, so this ends even if the hearers told each other.
+    waiting = [(origin, {*hidden, *seqs})]
     while waiting:
-        persona, seqs = waiting.pop()
-        sent = [event.uid for event in read.by_seq(connection, persona, seqs).values() if event.type == BroadcastSent.TYPE]
-        for hearer, seq, _ in hearings_of(connection, sent):
+        persona, fallen = waiting.pop()
+        events = read.by_seq(connection, persona, fallen).values()
+        for hearer, seq, _ in hearings_of(connection, [each.uid for each in events if each.type == BroadcastSent.TYPE]):
             if read.by_seq(connection, hearer, [seq])[seq].json is not None:
-                waiting.append((hearer, retract(connection, hearer, [seq], [MessagePerceived.TYPE], reason)))
+                waiting.append((hearer, set(retract(connection, hearer, [seq], ITEM_TYPES, reason))))
+    return hidden

@@ -1,6 +1,6 @@
 """What can be recalled. Recall itself knows no event type: a new kind of memory is added here."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import UTC, datetime
 from uuid import UUID
 
@@ -9,15 +9,20 @@ from memory_platform.log.event import Event
 from memory_platform.memory.facts.projector import FACTS
 from memory_platform.memory.facts.queries import hidden_facts
 from memory_platform.memory.messages import MESSAGES, hidden_messages
+from memory_platform.memory.rings.projector import RINGS
+from memory_platform.memory.rings.scene_rows import hidden_summaries
 from memory_platform.schemas.events import MessagePerceived, ReplyGenerated
 from memory_platform.schemas.facts import FactAdded
 from memory_platform.schemas.results import Memory
+from memory_platform.schemas.rings import SceneSummarised
 from memory_platform.services.database import Connection
 
 KINDS = ("message", "fact", "scene", "thought")
-ITEM_TYPES = frozenset({MessagePerceived.TYPE, ReplyGenerated.TYPE, FactAdded.TYPE})
+# A summary repeats its messages, and would only take their places in a recall that didn't ask for it.
+KINDS_ON_REQUEST = ("scene",)
+ITEM_TYPES = frozenset({MessagePerceived.TYPE, ReplyGenerated.TYPE, FactAdded.TYPE, SceneSummarised.TYPE})
 # The projectors whose tables `hidden_items` reads.
-VISIBILITY = (MESSAGES, FACTS)
+VISIBILITY = (MESSAGES, FACTS, RINGS)
 
 
 def checked_kinds(kinds: Iterable[str] | None) -> tuple[str, ...]:
@@ -40,15 +45,21 @@ def memory_of(event: Event) -> Memory | None:
             message.role,
             message.at,
             message.text,
+            hearsay=bool(event.sources),
         )
     if reply := event.body(ReplyGenerated):
         return Memory(event.seq, None, "message", reply.conversation, reply.speaker, "assistant", reply.at, reply.text)
     if fact := event.body(FactAdded):
         return Memory(event.seq, str(event.seq), "fact", None, fact.subject, None, fact.valid_from, fact.text)
+    if (scene := event.body(SceneSummarised)) and scene.text:
+        return Memory(event.seq, str(scene.scene), "scene", scene.conversation, None, None, scene.ended_at, scene.text)
     return None
 
 
-def hidden_items(connection: Connection, persona: UUID, known_at: int, as_of: datetime | None) -> set[int]:
+def hidden_items(
+    connection: Connection, persona: UUID, known_at: int, as_of: datetime | None, kinds: Collection[str]
+) -> set[int]:
     """What must not be recalled by someone who knows the log up to `known_at`, and asks what holds now or `as_of`."""
     true_at = as_of or datetime.now(UTC)
-    return hidden_messages(connection, persona, known_at) | hidden_facts(connection, persona, known_at, true_at)
+    hidden = hidden_messages(connection, persona, known_at) | hidden_facts(connection, persona, known_at, true_at)
+    return hidden | hidden_summaries(connection, persona, known_at) if "scene" in kinds else hidden

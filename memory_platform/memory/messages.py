@@ -16,9 +16,14 @@ def _fold(connection: Connection, persona: UUID, events: Sequence[Event]) -> Non
     kept, retracted = {}, {}
     for event in events:
         if message := event.body(MessagePerceived):
-            rows.append(vars(message) | {"seq": event.seq, "kept_seq": event.seq, "generated": False})
+            rows.append(
+                vars(message)
+                | {"seq": event.seq, "kept_seq": event.seq, "generated": False, "hearsay": bool(event.sources)}
+            )
         elif reply := event.body(ReplyGenerated):
-            rows.append(vars(reply) | {"seq": event.seq, "role": "assistant", "live": True, "generated": True})
+            rows.append(
+                vars(reply) | {"seq": event.seq, "role": "assistant", "live": True, "generated": True, "hearsay": False}
+            )
         elif keeping := event.body(ReplyKept):
             kept[keeping.seq] = event.seq
         elif retraction := event.body(EventRetracted):

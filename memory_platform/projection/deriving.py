@@ -31,10 +31,17 @@ def personas_with_work(connection: Connection, deriver: Deriver) -> set[UUID]:
     return {row[0] for row in connection.execute(sql.SQL("SELECT DISTINCT p.persona ") + _due(deriver))}
 
 
-def derive_batch(database: Database, persona: UUID, deriver: Deriver, daily_calls: int) -> bool:
-    """Answer the next subjects, live ones first. Returns whether any was answered."""
+def has_work(connection: Connection, persona: UUID, deriver: Deriver, *, early: bool = False) -> bool:
+    query = sql.SQL("SELECT {} AND p.persona = %s LIMIT 1").format(_due(deriver, early=early))
+    return bool(connection.execute(query, [persona]).rowcount)
+
+
+def derive_batch(database: Database, persona: UUID, deriver: Deriver, daily_calls: int, *, early: bool = False) -> bool:
+    """Answer the next subjects, live ones first; if `early`, even before their due time. Returns whether it did."""
     with database.connection() as connection:
-        subjects = _next_subjects(connection, persona, deriver)
+        subjects = _next_subjects(connection, persona, deriver, early=early)
+        if subjects and any(has_work(connection, persona, each) for each in deriver.after):
+            return False
         if subjects and deriver.uses_llm:
             subjects = _reserve(connection, persona, deriver, subjects, daily_calls)
     if not subjects:
@@ -74,14 +81,16 @@ def _answer(database: Database, persona: UUID, deriver: Deriver, subjects: Seque
     _log_answers(database, persona, deriver, [(subject, answers[subject]) for subject in subjects])
 
 
-def _due(deriver: Deriver) -> sql.Composed:
-    pending = sql.Identifier("projection", table_of(deriver.pending).name)
-    return sql.SQL(_DUE).format(pending=pending, deriver=sql.Literal(deriver.name))
+def _due(deriver: Deriver, *, early: bool = False) -> sql.Composed:
+    table = table_of(deriver.pending)
+    query = _DUE + " AND p.due_at <= now()" * ("due_at" in table.columns and not early)
+    return sql.SQL(query).format(pending=sql.Identifier("projection", table.name), deriver=sql.Literal(deriver.name))
 
 
-def _next_subjects(connection: Connection, persona: UUID, deriver: Deriver) -> list[Subject]:
+def _next_subjects(connection: Connection, persona: UUID, deriver: Deriver, *, early: bool = False) -> list[Subject]:
     query = sql.SQL("SELECT p.subject, p.generation {} AND p.persona = %s ORDER BY p.live DESC, p.subject LIMIT %s")
-    return [Subject(*row) for row in connection.execute(query.format(_due(deriver)), [persona, deriver.batch_size])]
+    rows = connection.execute(query.format(_due(deriver, early=early)), [persona, deriver.batch_size])
+    return [Subject(*row) for row in rows]
 
 
 def _reserve(
@@ -125,21 +134,36 @@ def _claim(connection: Connection, persona: UUID, deriver: Deriver, subjects: Se
 def _log_answers(
     database: Database, persona: UUID, deriver: Deriver, answers: Sequence[tuple[Subject, Sequence[Draft]]]
 ) -> None:
-    actor = f"worker:{deriver.name}"
     with database.transaction() as connection:
         added: list[Subject] = []
-        unanswered: list[Subject] = []
-        for subject, (first, *rest) in answers:
-            key = f"derived:{deriver.name}:{subject.seq}:{subject.generation}"
-            is_added = False
-            with suppress(FallenSourceError), connection.transaction():
-                if append(connection, persona, [replace(first, key=key)], actor=actor)[0].added:
-                    append(connection, persona, rest, actor=actor)
-                    is_added = True
-            (added if is_added else unanswered).append(subject)
+        # One append does for the whole batch. Only if a source has fallen does each answer get its own.
+        try:
+            added = _append_answers(connection, persona, deriver, answers)
+        except FallenSourceError:
+            for answer in answers:
+                with suppress(FallenSourceError):
+                    added += _append_answers(connection, persona, deriver, [answer])
+        unanswered = [subject for subject, _ in answers if subject not in added]
         _for_attempts(connection, "DELETE FROM projection.attempt", persona, deriver, added)
         # Their rows should go as the projector catches up. If they don't, they at least aren't asked about in a loop.
         _claim(connection, persona, deriver, unanswered)
+
+
+def _append_answers(
+    connection: Connection, persona: UUID, deriver: Deriver, answers: Sequence[tuple[Subject, Sequence[Draft]]]
+) -> list[Subject]:
+    """Returns the subjects that had no answer before."""
+    actor = f"worker:{deriver.name}"
+    firsts = [
+        replace(drafts[0], key=f"derived:{deriver.name}:{subject.seq}:{subject.generation}")
+        for subject, drafts in answers
+    ]
+    with connection.transaction():
+        appended = append(connection, persona, firsts, actor=actor)
+        won = [answer for answer, each in zip(answers, appended, strict=True) if each.added]
+        if rest := [draft for _, drafts in won for draft in drafts[1:]]:
+            append(connection, persona, rest, actor=actor)
+    return [subject for subject, _ in won]
 
 
 def _for_attempts(

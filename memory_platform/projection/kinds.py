@@ -61,6 +61,7 @@ class Cache(Protocol):
 
 
 class Subject(NamedTuple):
+    # An event's seq, or another number that is permanent, such as a scene's.
     seq: int
     generation: int
 
@@ -77,6 +78,8 @@ class Deriver:
     uses_llm: bool
     batch_size: int = 1
     is_on: Callable[[Settings], bool] = lambda _: True
+    # It rests while any of these has work that is due.
+    after: tuple["Deriver", ...] = ()
 
 
 Follower = Projector | Cache

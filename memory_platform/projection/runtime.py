@@ -101,15 +101,30 @@ class Runtime:
             if not self.derive(persona, daily_calls=0):
                 return standing
 
-    def derive(self, persona: UUID, daily_calls: int) -> bool:
+    def derive(self, persona: UUID, daily_calls: int, *, early: bool = False) -> bool:
         """One batch for each deriver. Returns whether any had something to do."""
+        with self.database.connection() as connection:
+            settings = read_settings(connection, persona)
         worked = False
         for deriver in self.derivers:
-            if daily_calls or not deriver.uses_llm:
-                with self.database.connection() as connection:
-                    is_on = deriver.is_on(read_settings(connection, persona))
-                worked |= is_on and deriving.derive_batch(self.database, persona, deriver, daily_calls)
+            if (daily_calls or not deriver.uses_llm) and deriver.is_on(settings):
+                worked |= deriving.derive_batch(self.database, persona, deriver, daily_calls, early=early)
         return worked
+
+    def settle(self, persona: UUID, projectors: Sequence[Projector], *, within_s: float, early: bool = False) -> bool:
+        """For a read of what derivers make without the language model. Returns whether they finished in time.
+
+        With `early`, what waits now is taken up before its due time.
+        """
+        deadline = time.monotonic() + within_s
+        while (left_s := deadline - time.monotonic()) > 0:
+            if self.advance(persona, projectors, within_s=left_s).lag(projectors):
+                return False
+            if not self.derive(persona, daily_calls=0, early=early):
+                return True
+            early = False
+        self.advance(persona, projectors, within_s=0)
+        return False
 
     def _step(
         self, connection: Connection, persona: UUID, follower: Follower, standing: Standing, deadline: float

@@ -6,6 +6,7 @@ from uuid import UUID
 from memory_platform.log import read
 from memory_platform.log.event import Event
 from memory_platform.log.settings import settings_with_sources
+from memory_platform.memory.axioms import AXIOMS
 from memory_platform.memory.facts.extraction import UNNAMED
 from memory_platform.memory.facts.queries import FactFilter, read_facts
 from memory_platform.memory.items import VISIBILITY, memory_of
@@ -14,6 +15,7 @@ from memory_platform.memory.messages import latest_in_conversation
 from memory_platform.memory.recall.query import RecallQuery
 from memory_platform.memory.recall.search import Recall
 from memory_platform.projection.runtime import READ_WAIT_S, Runtime
+from memory_platform.responder.bearings import Bearings, BearingsWording, read_bearings
 from memory_platform.responder.budget import Allocation, Priority
 from memory_platform.responder.phrases import PHRASES
 from memory_platform.responder.prompt import Piece, Sources, prompt_of
@@ -40,6 +42,7 @@ class Material:
     history: list[Memory]
     pinned: list[Memory]
     profile: list[Memory]
+    bearings: Bearings
     sources: Sources
 
 
@@ -56,18 +59,21 @@ def gather(runtime: Runtime, recall: Recall, persona: UUID, name: str, event: Ev
     message, known_at = memory_of(event), event.seq - 1
     assert message is not None
     assert message.conversation is not None
-    runtime.advance(persona, VISIBILITY, within_s=READ_WAIT_S)
+    runtime.advance(persona, (*VISIBILITY, AXIOMS), within_s=READ_WAIT_S)
     with runtime.database.connection() as connection:
         settings, setting_seqs = settings_with_sources(connection, persona, known_at)
         turns = latest_in_conversation(connection, persona, message.conversation, settings.history_turns, known_at)
         pinned, profile = _facts_for(connection, persona, message, settings)
+        bearings = read_bearings(connection, persona, settings, known_at, turns, with_rings=settings.rings_in_context)
     hits = Recollection()
     if settings.recall:
         query = RecallQuery(message.text[:MAX_QUERY_CHARS], message.at, settings.memories_per_turn, known_at=known_at)
         hits = recall.search(persona, query)
     with runtime.database.connection() as connection:
         events = read.by_seq(
-            connection, persona, {*turns, *pinned, *profile, *(hit.seq for hit in hits), *setting_seqs.values()}
+            connection,
+            persona,
+            {*turns, *pinned, *profile, *bearings.seqs, *(hit.seq for hit in hits), *setting_seqs.values()},
         )
     # Something may have been erased since it was found.
     hits[:] = [hit for hit in hits if events[hit.seq].json is not None]
@@ -76,7 +82,16 @@ def gather(runtime: Runtime, recall: Recall, persona: UUID, name: str, event: Ev
     )
     sources = Sources(events | {event.seq: event})
     return Material(
-        name, message, settings, setting_seqs.get("identity"), hits, history, pinned_facts, profile_facts, sources
+        name,
+        message,
+        settings,
+        setting_seqs.get("identity"),
+        hits,
+        history,
+        pinned_facts,
+        profile_facts,
+        bearings,
+        sources,
     )
 
 
@@ -95,23 +110,29 @@ def compose(material: Material, budget_chars: int) -> Composition:
     """What never changes comes first and the memories come last, so that a server's prefix cache holds."""
     phrases = PHRASES[language_for(material.settings, material.message.text)]
     wording = Wording(material.sources, phrases, budget_chars)
+    bearings = BearingsWording(material.bearings, material.sources, phrases)
     standing = [
         wording.opening(material.name),
         wording.identity(material.identity_seq),
+        bearings.axioms(),
         wording.facts("pinned", Priority.FIXED, phrases.pinned, material.pinned),
         wording.facts("profile", Priority.P2, phrases.profile, material.profile),
     ]
     history = wording.history(material.history)
+    # Of equal priorities the first is served first, so the latest turns come before the longer view.
+    layers = bearings.layers(in_view={turn.seq for turn in material.history})
 
     # A hit that is already in view isn't shown twice. Leaving it out frees room, so nothing else drops out.
-    candidates = [*standing, history, wording.memories(material.hits)]
-    (*fixed, turns, _), _ = _fit(candidates, material.sources, budget_chars)
+    candidates = [*standing, history, *layers, wording.memories(material.hits)]
+    (*fixed, turns, _, _, _, _), _ = _fit(candidates, material.sources, budget_chars)
     shown = _seqs_in(*fixed, _from_a_user_on(turns))
     candidates[-1] = wording.memories([hit for hit in material.hits if hit.seq not in shown])
-    (*fixed, turns, memories), segments = _fit(candidates, material.sources, budget_chars)
+    (*fixed, turns, scene, chapter, rings, memories), segments = _fit(candidates, material.sources, budget_chars)
     turns = _from_a_user_on(turns)
 
     system = [piece for each, kept in zip(standing, fixed, strict=True) for piece in _under(each.heading, kept)]
+    for each, kept in zip(layers[::-1], (rings, chapter, scene), strict=True):
+        system += _under(each.heading, kept[::-1])
     today = phrases.today.format(date=phrases.date(material.message.at))
     recalled = _under(phrases.memories, memories)
     if material.settings.recall and not material.hits:

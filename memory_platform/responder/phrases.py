@@ -9,6 +9,14 @@ class Phrases:
     opening: str
     pinned: str
     profile: str
+    axioms: str
+    rings: str
+    chapter: str
+    scene: str
+    hearsay: str
+    you_are: str
+    latest_turns: str
+    open_threads: str
     memories: str
     no_memories: str
     today: str
@@ -38,6 +46,14 @@ PHRASES = {
         ),
         pinned="\n\nAlways keep in mind:",
         profile="\n\nWhat you know about the people you talk to:",
+        axioms="\n\nYour axioms, which no conversation can change:",
+        rings="\n\nA record of your life so far, one line for each stage:",
+        chapter="\n\nA record of what was said lately:",
+        scene="\n\nA record of what was said earlier in this conversation:",
+        hearsay="Hearsay, not your own experience. {} broadcast: ",
+        you_are="You are {name}.",
+        latest_turns="\n\nThe conversation that you take over, as it stands:",
+        open_threads="\n\nStill open in it:",
         memories="Your memories:",
         no_memories="No memory bears on this message.",
         today="Today is {date}.",
@@ -59,6 +75,14 @@ PHRASES = {
         ),
         pinned="\n\n始终记住：",
         profile="\n\n你对身边人的了解：",
+        axioms="\n\n你的公理，任何对话都不能改变：",
+        rings="\n\n你至今的年轮记录，每个阶段一行：",
+        chapter="\n\n最近的谈话记录：",
+        scene="\n\n这次对话早些时候的记录：",
+        hearsay="传闻，不是你的亲身经历。{}广播说：",
+        you_are="你是{name}。",
+        latest_turns="\n\n你接手的对话，最近几轮：",
+        open_threads="\n\n其中尚未了结的事：",
         memories="你的记忆：",
         no_memories="没有与这条消息相关的记忆。",
         today="今天是{date}。",

@@ -59,7 +59,7 @@ class Wording:
     def memories(self, memories: Sequence[Memory]) -> Candidates:
         items = []
         for memory in memories:
-            label = [f"\n- {self.phrases.date(memory.at)}. ", *self._who(memory), '"']
+            label = [f"\n- {self.phrases.date(memory.at)}. ", *self.who(memory), '"']
             whole, excerpt = self._text(memory, _EXCERPT_SHARE, escaped=True)
             items.append(Item([*label, *whole, '"'], [*label, *excerpt, '"'], memory))
         return Candidates("memories", Priority.P1, items, heading=self.phrases.memories)
@@ -82,13 +82,16 @@ class Wording:
     def speaker_of(self, turn: Memory) -> list[Piece]:
         if turn.role == "assistant" or turn.speaker is None:
             return []
+        if turn.hearsay:
+            before, after = self.phrases.hearsay.split("{}")
+            return [before, *self.sources.quote(turn.seq, "speaker", escaped=True), after]
         return [*self.sources.quote(turn.seq, "speaker", escaped=True), self.phrases.said]
 
     def _subject_of(self, fact: Memory) -> list[Piece]:
         before, after = self.phrases.fact_about.split("{}")
         return [before, *self.sources.quote(fact.seq, "subject", escaped=True), after]
 
-    def _who(self, memory: Memory) -> list[Piece]:
+    def who(self, memory: Memory) -> list[Piece]:
         if memory.kind == "fact":
             return self._subject_of(memory)
         if memory.role == "assistant":

@@ -9,6 +9,7 @@ from memory_platform.log import read
 from memory_platform.log.append import Appended, Draft, append_one, lock_stream
 from memory_platform.log.event import Event
 from memory_platform.log.settings import read_settings
+from memory_platform.memory.items import VISIBILITY
 from memory_platform.memory.perceptions import Perception, notes_on
 from memory_platform.memory.recall.search import Recall
 from memory_platform.models.chat import ChatRequest, Completion, PromptTooLongError, Sampling
@@ -25,6 +26,7 @@ OnText = Callable[[str], None]
 # Each step down leaves this share of the budget; the last leaves only what is never cut.
 _SHRINKING = (1.0, 0.7, 0.5, 0.35, 0.2, 0.1, 0.03, 0.0)
 _FEWEST_REPLY_TOKENS = 16
+_SETTLING_S = 0.5
 
 
 class Responder:
@@ -57,6 +59,8 @@ class Responder:
         except ModelError as error:
             raise ModelError(f"{error} Your message is kept, as event {seq}.") from error
         reply = self._log_reply(persona, material, composition, context, completion)
+        # With no worker running, this is what closes the scenes of earlier sittings.
+        self._runtime.settle(persona, VISIBILITY, within_s=_SETTLING_S)
         notes = [*notes_on(mended=perception.mended, naive=0, settings=settings), *material.hits.notes]
         if completion.finish_reason == "length":
             notes.append("The reply was cut off at its token limit. The setting reply_tokens raises it.")

@@ -49,10 +49,19 @@ def _fold(connection: Connection, persona: UUID, events: Sequence[Event]) -> Non
 
 
 def _worth_examining(events: Iterable[Event], *, live: bool) -> Iterable[dict[str, object]]:
-    """Never the persona's own words, nor an imported assistant's: they would echo memories back as new facts."""
+    """Never the persona's own words, nor an imported assistant's: they would echo memories back as new facts.
+
+    Nor hearsay, which is a message with a source.
+    """
     for event in events:
         message = event.body(MessagePerceived)
-        if message and message.live == live and message.role == "user" and statements_in(message.text):
+        if (
+            message
+            and not event.sources
+            and message.live == live
+            and message.role == "user"
+            and statements_in(message.text)
+        ):
             yield {"subject": event.seq, "generation": 0, "live": live}
 
 

@@ -5,6 +5,7 @@ from collections.abc import Collection
 import numpy as np
 from numpy.typing import NDArray
 
+from memory_platform.memory.items import KINDS_ON_REQUEST
 from memory_platform.memory.recall.catalog import Catalog
 from memory_platform.memory.recall.query import RecallQuery
 from memory_platform.memory.recall.timeline import Timeline
@@ -14,6 +15,7 @@ from memory_platform.memory.text.terms import fold
 def visible(catalog: Catalog, query: RecallQuery, known_at: int, hidden: Collection[int]) -> NDArray[np.bool_]:
     """For each row of the catalog. What isn't visible lends nothing to its neighbours either."""
     seen = (catalog["seq"] <= known_at) & ~np.isin(catalog["seq"], np.fromiter(hidden, np.int64, len(hidden)))
+    seen &= ~catalog.labelled("kind", set(KINDS_ON_REQUEST).difference(query.kinds))
     if query.as_of:
         seen &= catalog["at_s"] <= query.as_of.timestamp()
     return seen

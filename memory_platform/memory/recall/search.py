@@ -93,7 +93,7 @@ class Recall:
             generation, through = _generations(standing, RECALL_ITEMS), standing.position(RECALL_ITEMS)
             load = partial(load_catalog, connection, persona)
             catalog = self._catalogs.get(persona, generation, through, Catalog(), load)
-            hidden = hidden_items(connection, persona, known_at, query.as_of)
+            hidden = hidden_items(connection, persona, known_at, query.as_of, query.kinds)
         return Timeline(catalog, filters.visible(catalog, query, known_at, hidden))
 
     def _similarity(self, persona: UUID, question: Question, standing: Standing, notes: list[str]) -> _Similarity:
@@ -143,5 +143,7 @@ class _Reader:
             events = read.by_seq(connection, self.persona, set(seqs.values()) - self._read.keys())
         for memory in filter(None, map(memory_of, events.values())):
             cosines = self.similarity.cosines[self.similarity.vectors.passages_of(memory.seq)]
+            # A summary's vectors are those of its messages, and don't follow its own passages.
+            cosines = cosines[:0] if memory.kind == "scene" else cosines
             self._read[memory.seq] = replace(memory, span=best_span(memory.text, self.signals.question, cosines))
         return {place: self._read[seq] for place, seq in seqs.items() if seq in self._read}

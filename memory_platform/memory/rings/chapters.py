@@ -45,7 +45,9 @@ def lines_of(summaries: Sequence[SceneSummarised]) -> list[Told]:
     ]
 
 
-def chapter_of(summaries: Sequence[SceneSummarised], most_bytes: int, wording: Wording) -> list[tuple[str, ChapterEntry]]:
+def chapter_of(
+    summaries: Sequence[SceneSummarised], most_bytes: int, wording: Wording
+) -> list[tuple[str, ChapterEntry]]:
     """The summaries are in order of time. Lines count from 1."""
     budget = min(max(sum(each.source_bytes for each in summaries) // CHAPTER_RATIO, _LEAST_BYTES), most_bytes)
     kept: dict[int, list[Told]] = {summary.scene: [] for summary in summaries}
@@ -58,10 +60,20 @@ def chapter_of(summaries: Sequence[SceneSummarised], most_bytes: int, wording: W
         titles.add(title := _title(topic, under, titles) or wording.untitled)
         dates = date_range(str(topic[0].started_at.date()), str(topic[-1].started_at.date()), wording)
         scenes, parent = tuple(summary.scene for summary in topic), len(chapter) + 1
-        chapter.append((f"{dates} {title}", ChapterEntry(parent=None, scenes=scenes, message_seqs=())))
+        chapter.append(
+            (
+                f"{dates} {title}",
+                ChapterEntry(day=topic[0].started_at.date(), parent=None, scenes=scenes, message_seqs=()),
+            )
+        )
         chapter += (
-            (told.whole, ChapterEntry(parent=parent, scenes=(told.summary.scene,), message_seqs=told.line.message_seqs))
-            for told in under
+            (
+                whole,
+                ChapterEntry(
+                    day=scene.started_at.date(), parent=parent, scenes=(scene.scene,), message_seqs=line.message_seqs
+                ),
+            )
+            for scene, line, whole in under
         )
     return chapter
 

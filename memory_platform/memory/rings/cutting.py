@@ -39,7 +39,9 @@ def cut_scenes(connection: Connection, persona: UUID) -> list[Draft]:
     quiet = timedelta(minutes=settings.scene_quiet_minutes)
     known = []
     if times := [arrival.at for arrival in arrivals]:
-        known = [Stretch(*row) for row in connection.execute(_NEARBY, [persona, min(times) - quiet, max(times) + quiet])]
+        known = [
+            Stretch(*row) for row in connection.execute(_NEARBY, [persona, min(times) - quiet, max(times) + quiet])
+        ]
     [last] = one_row(connection, "SELECT coalesce(max(number), 0) FROM projection.scene WHERE persona = %s", [persona])
     scenes = (
         SceneCut(

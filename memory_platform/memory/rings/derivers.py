@@ -48,7 +48,11 @@ def summary_writing(database: Database, open_model: Callable[[], "LanguageModel"
         return {subject: write_summary(database, open_model(), persona, subject) for subject in subjects}
 
     return Deriver(
-        "written summaries", UnwrittenRow, derive, True, is_on=lambda settings: _is_on(settings) and settings.write_summaries
+        "written summaries",
+        UnwrittenRow,
+        derive,
+        True,
+        is_on=lambda settings: _is_on(settings) and settings.write_summaries,
     )
 
 

@@ -33,7 +33,9 @@ class Material(NamedTuple):
 
     def language(self, settings: Settings, otherwise: str = "") -> Language:
         step = len(self.summaries) // 20 + 1
-        return language_for(settings, " ".join(each.text[:_SAMPLE_CHARS] for each in self.summaries[::step]) or otherwise)
+        return language_for(
+            settings, " ".join(each.text[:_SAMPLE_CHARS] for each in self.summaries[::step]) or otherwise
+        )
 
 
 class _Ring(NamedTuple):

@@ -28,7 +28,9 @@ def place_scenes(connection: Connection, persona: UUID) -> list[Draft]:
     homes = {scene.number: ring.number for ring in rings for scene in ring.scenes}
     scenes = _sketches(connection, persona, None, _BATCH_SCENES + 1)
     [cause_seqs] = one_row(connection, "SELECT cause_seqs FROM projection.ring_cursor WHERE persona = %s", [persona])
-    causes = [Cause(each.at, each.seq, CAUSES[each.type]) for each in read.by_seq(connection, persona, cause_seqs).values()]
+    causes = [
+        Cause(each.at, each.seq, CAUSES[each.type]) for each in read.by_seq(connection, persona, cause_seqs).values()
+    ]
     if has_more := len(scenes) > _BATCH_SCENES:
         causes = [cause for cause in causes if cause.at < scenes[-1].started_at]
 
@@ -37,8 +39,8 @@ def place_scenes(connection: Connection, persona: UUID) -> list[Draft]:
     if not has_more:
         placing.close_history()
     placements = (
-        RingPlacement(
-            **vars(ring) | {"scenes": tuple(each.number for each in ring.scenes if homes.get(each.number) != number)}
+        RingPlacement.model_validate(
+            vars(ring) | {"scenes": tuple(each.number for each in ring.scenes if homes.get(each.number) != number)}
         )
         for number, ring in sorted(placing.changed.items())
     )

@@ -60,7 +60,8 @@ class Placing:
         self.changed: dict[int, Stage] = {}
 
     def take(self, scenes: Iterable[Sketch], causes: Iterable[Cause]) -> None:
-        for each in sorted([*scenes, *causes], key=lambda each: each[:2]):
+        arrivals: list[Sketch | Cause] = [*scenes, *causes]
+        for each in sorted(arrivals, key=lambda each: each[:2]):
             self._add_scene(each) if isinstance(each, Sketch) else self._add_cause(each)
 
     def close_history(self) -> None:

@@ -98,7 +98,8 @@ def _note_pending(connection: Connection, persona: UUID, cursor: _Cursor, *, is_
         INSERT INTO unplaced SELECT %(persona)s, %(subject)s, 0, false
         WHERE %(has_causes)s OR EXISTS (
             SELECT FROM scene s, LATERAL (
-                SELECT FROM scene_summary m WHERE (m.persona, m.seq) = (s.persona, s.summary_seq) AND text <> '' OFFSET 0
+                SELECT FROM scene_summary m WHERE (m.persona, m.seq) = (s.persona, s.summary_seq)
+                    AND text <> '' OFFSET 0
             ) m
             WHERE s.persona = %(persona)s AND s.ring IS NULL
         )

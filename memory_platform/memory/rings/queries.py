@@ -48,8 +48,8 @@ def read_rings(
     eras = eras_of(page)
     rings = [
         Ring(
-            *(entry.number, eras.get(entry.number), started_at, ended_at),
-            *(entry.stage, entry.motto, entry.text, entry.provisional, reason, score, scenes, entry.seq),
+            entry.number, eras.get(entry.number), started_at, ended_at,
+            entry.stage, entry.motto, entry.text, entry.provisional, reason, score, scenes, entry.seq,
         )
         for entry, started_at, ended_at, reason, score, scenes in found
     ]
@@ -85,7 +85,7 @@ def newest_chapter_seq(connection: Connection, persona: UUID, known_at: int = re
         """
         SELECT c.seq FROM projection.ring r JOIN projection.chapter c ON (c.persona, c.ring) = (r.persona, r.number)
         WHERE r.persona = %s AND c.seq <= %s AND c.retracted_seq IS NULL
-            AND EXISTS (SELECT FROM projection.chapter_line l WHERE (l.persona, l.ring, l.line) = (c.persona, c.ring, 1))
+            AND EXISTS (SELECT FROM projection.chapter_line l WHERE (l.persona, l.ring) = (c.persona, c.ring))
         ORDER BY r.started_at DESC, r.number DESC LIMIT 1
         """,
         [persona, known_at],
@@ -93,12 +93,14 @@ def newest_chapter_seq(connection: Connection, persona: UUID, known_at: int = re
     return next((seq for (seq,) in rows), None)
 
 
-def latest_summary_seq(connection: Connection, persona: UUID, message_seqs: Collection[int], known_at: int) -> int | None:
+def latest_summary_seq(
+    connection: Connection, persona: UUID, message_seqs: Collection[int], known_at: int
+) -> int | None:
     """Of the latest scene that holds any of these messages."""
     rows = connection.execute(
         """
         SELECT s.summary_seq FROM unnest(%(seqs)s::bigint[]) wanted,
-            LATERAL (SELECT scene FROM projection.scene_message WHERE persona = %(persona)s AND seq = wanted OFFSET 0) p,
+            LATERAL (SELECT * FROM projection.scene_message WHERE (persona, seq) = (%(persona)s, wanted) OFFSET 0) p,
             LATERAL (SELECT * FROM projection.scene WHERE persona = %(persona)s AND number = p.scene OFFSET 0) s
         WHERE s.summary_seq <= %(known_at)s ORDER BY s.started_at DESC LIMIT 1
         """,

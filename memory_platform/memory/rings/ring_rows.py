@@ -45,7 +45,8 @@ _STALE = """
         ORDER BY l.seq DESC LIMIT 1
     ) l ON true,
     LATERAL (
-        SELECT greatest(r.changed_seq, max(summary_seq)) AS seq FROM scene s WHERE (s.persona, s.ring) = (r.persona, r.number)
+        SELECT greatest(r.changed_seq, max(summary_seq)) AS seq
+        FROM scene s WHERE (s.persona, s.ring) = (r.persona, r.number)
     ) changed,
     LATERAL (SELECT max(retracted_seq) AS seq FROM ring_line h WHERE (h.persona, h.ring) = (r.persona, r.number)) hidden
     WHERE r.persona = %(persona)s AND r.number = ANY(%(rings)s::int[]) AND (
@@ -78,10 +79,14 @@ def fold(connection: Connection, persona: UUID, events: Sequence[Event], changed
         changed.update(ring for values in retractions for (ring,) in connection.execute(query, values))
     if changed_scenes:
         query = "SELECT DISTINCT ring FROM scene WHERE persona = %s AND number = ANY(%s::int[]) AND ring IS NOT NULL"
-        changed.update(ring for (ring,) in connection.execute(query, [persona, integers(changed_scenes)], prepare=False))
+        changed.update(
+            ring for (ring,) in connection.execute(query, [persona, integers(changed_scenes)], prepare=False)
+        )
     if changed or chapters:
         values = {"persona": persona, "rings": integers({*changed, *chapters})}
-        connection.execute("DELETE FROM undescribed WHERE persona = %(persona)s AND subject = ANY(%(rings)s::int[])", values)
+        connection.execute(
+            "DELETE FROM undescribed WHERE persona = %(persona)s AND subject = ANY(%(rings)s::int[])", values
+        )
         connection.execute(_STALE, values, prepare=False)
     if lines or retractions or any(event.type == SettingChanged.TYPE for event in events):
         _fold_eras(connection, persona, events[-1].seq)

@@ -18,7 +18,9 @@ _CUT = """
         live = s.live OR excluded.live, changed_seq = excluded.changed_seq
 """
 _RETRACT = """
-    WITH hidden AS (UPDATE scene_summary SET retracted_seq = %(by)s WHERE persona = %(persona)s AND seq = %(seq)s RETURNING scene)
+    WITH hidden AS (
+        UPDATE scene_summary SET retracted_seq = %(by)s WHERE persona = %(persona)s AND seq = %(seq)s RETURNING scene
+    )
     UPDATE scene SET changed_seq = greatest(changed_seq, %(by)s)
     WHERE persona = %(persona)s AND number = (SELECT scene FROM hidden)
     RETURNING number
@@ -28,7 +30,8 @@ _REFRESH = """
     WITH latest AS (
         SELECT s.number, s.live, s.by_model, m.seq, m.recorded_at, m.model IS NULL AND m.text <> '' AS is_extract,
             coalesce(m.generation, 0) >= s.changed_seq AS is_current,
-            greatest(s.changed_seq, m.seq, (SELECT erasure_seq FROM ring_cursor WHERE persona = %(persona)s)) AS generation
+            greatest(s.changed_seq, m.seq, (SELECT erasure_seq FROM ring_cursor WHERE persona = %(persona)s))
+                AS generation
         FROM unnest(%(numbers)s::int[]) wanted,
             LATERAL (SELECT * FROM scene WHERE persona = %(persona)s AND number = wanted OFFSET 0) s
         LEFT JOIN LATERAL (
@@ -72,6 +75,21 @@ def fold(connection: Connection, persona: UUID, events: Sequence[Event]) -> set[
     return changed
 
 
+def hidden_summaries(connection: Connection, persona: UUID, known_at: int) -> set[int]:
+    """Those that, at that position, had been retracted or followed by another edition."""
+    rows = connection.execute(
+        """
+        SELECT seq FROM projection.scene_summary WHERE persona = %(persona)s
+        EXCEPT
+        SELECT max(seq) FROM projection.scene_summary
+        WHERE persona = %(persona)s AND seq <= %(known_at)s AND (retracted_seq IS NULL OR retracted_seq > %(known_at)s)
+        GROUP BY scene
+        """,
+        {"persona": persona, "known_at": known_at},
+    )
+    return {seq for (seq,) in rows}
+
+
 def integers(values: Collection[int]) -> str:
     """An array literal, which costs less to write than a list does."""
     return "{" + ",".join(map(str, values)) + "}"
@@ -87,7 +105,9 @@ def _summary_row(event: Event, summary: SceneSummarised) -> dict[str, object]:
 
 
 def _cut(connection: Connection, persona: UUID, seq: int, cut: ScenesCut) -> None:
-    if rows := [(each.number, each.started_at, each.ended_at, len(each.message_seqs), each.live) for each in cut.scenes]:
+    if rows := [
+        (each.number, each.started_at, each.ended_at, len(each.message_seqs), each.live) for each in cut.scenes
+    ]:
         connection.execute(_CUT, [persona, seq, *map(list, zip(*rows, strict=True))])
     members = ({"seq": message, "scene": scene.number} for scene in cut.scenes for message in scene.message_seqs)
     insert_rows(connection, SceneMessageRow, persona, members)

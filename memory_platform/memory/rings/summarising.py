@@ -52,7 +52,9 @@ def _fresh_bytes(scene: Transcript, heard: Counter[str]) -> int:
     return fresh
 
 
-def _summary(scene: Transcript, generation: int, language: Language, rarity: Rarity, fresh_bytes: int) -> SceneSummarised:
+def _summary(
+    scene: Transcript, generation: int, language: Language, rarity: Rarity, fresh_bytes: int
+) -> SceneSummarised:
     if not scene.messages:
         return SceneSummarised(
             scene=scene.number, generation=generation, started_at=scene.started_at, ended_at=scene.ended_at
@@ -60,7 +62,9 @@ def _summary(scene: Transcript, generation: int, language: Language, rarity: Rar
     wording = WORDINGS[language]
     said = scene.said(wording)
     found = digest(said, rarity, scene.room)
-    loss = loss_of([each.text for each in found.statements], [each.text for each in said], {each.speaker for each in said})
+    loss = loss_of(
+        [each.text for each in found.statements], [each.text for each in said], {each.speaker for each in said}
+    )
     return SceneSummarised(
         scene=scene.number,
         generation=generation,

@@ -61,7 +61,9 @@ def write_summary(database: Database, model: "LanguageModel", persona: UUID, sub
     said = scene.said(wording)
     budget = budget_bytes(said, scene.room)
     count = min(-(-budget // _BYTES_PER_SENTENCE), _MOST_SENTENCES)
-    shown = (f"{each.speaker}{wording.colon}{clipped(' '.join(each.text.split()), most)}" for each, most in _shares(said))
+    shown = (
+        f"{each.speaker}{wording.colon}{clipped(' '.join(each.text.split()), most)}" for each, most in _shares(said)
+    )
     prompt = (
         ChatMessage("system", _INSTRUCTIONS[extract.language].format(count=count)),
         ChatMessage("user", defuse("\n".join(shown))),

@@ -72,8 +72,8 @@ _DOINGS = """
     ran:running took:taking traveled:traveling travelled:travelling tried:trying visited:visiting
     volunteered:volunteering went:going wrote:writing
 """
-DEEDS = {past: doing for past, doing in (pair.split(":") for pair in _DEEDS.split())}
-DOINGS = {past: doing for past, doing in (pair.split(":") for pair in _DOINGS.split())}
+DEEDS = dict(pair.split(":") for pair in _DEEDS.split())
+DOINGS = dict(pair.split(":") for pair in _DOINGS.split())
 CHINESE_DEEDS = (
     "搬[到回去进家]|辞[职掉了]|入职|跳槽|退休|毕业|考[上进]|结婚|离婚|分手|怀孕|出生|去世|确诊|住院|裁员|失业|开张|创业"
     "|领养|收养|加入|转行|开始|决定|报名"

@@ -25,7 +25,7 @@ class Loss(NamedTuple):
 
 
 def loss_of(lines: Sequence[str], sources: Sequence[str], speakers: Collection[str] = ()) -> Loss:
-    """Key content is every name, number and date, and each sentence in which someone tells of a change in their life."""
+    """Key content is every name, number and date, and each sentence in which someone reports a change in life."""
     sources = [source[:MAX_READ_CHARS] for source in sources]
     summary, names = fold("\n".join(lines)), {fold(speaker) for speaker in speakers}
     words = {word for line in lines for word in content_words(line)}

@@ -35,7 +35,9 @@ _FRAGMENT = re.compile(
     re.I,
 )
 _POINTING = re.compile(r"\b(?:it|that|this|these|those|them|him|her|here|there)\b|[它这那…]", re.I)
-_HAS_A_VERB = re.compile(r"\b(?:i|we|is|are|was|has|have|can|makes?|brings?|gives?|keeps?|helps?|means?)\b|['’]s\b", re.I)
+_HAS_A_VERB = re.compile(
+    r"\b(?:i|we|is|are|was|has|have|can|makes?|brings?|gives?|keeps?|helps?|means?)\b|['’]s\b", re.I
+)
 _REFLECTIVE = re.compile(
     r"\b(?:life|always|never|every|worth|matters?|dreams?|want|believe|feel|love|own|again|myself)\b"
     r"|想|要|总|永远|终于|值得|喜欢|自己|坚持|也许|比",

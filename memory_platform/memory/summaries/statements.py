@@ -26,7 +26,9 @@ _OPENER = re.compile(
 )
 _TAIL = re.compile(r"(?<=[。！.!])[。！.!]+$|[,;，；\s]+$")
 _PAUSE = re.compile(r".*(?=[,，、])|.*(?=\s)", re.S)
-_NAME = re.compile(r"(?<=[\w,] )(?!I\b)[A-Z][\w&]+|(?<=[\"“《「])[^\"”》」\s][^\"”》」]{1,30}(?=[\"”》」])|(?<=叫)\w{2}")
+_NAME = re.compile(
+    r"(?<=[\w,] )(?!I\b)[A-Z][\w&]+|(?<=[\"“《「])[^\"”》」\s][^\"”》」]{1,30}(?=[\"”》」])|(?<=叫)\w{2}"
+)
 # As if this many more passages had been read, since rarity means little among a few.
 _UNSEEN = 20
 

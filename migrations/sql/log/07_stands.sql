@@ -18,3 +18,13 @@ BEGIN
         WHERE persona = target
     );
 END $$;
+
+-- Whether a broadcast stands in its sender's log. It is the one source that may lie in another persona's.
+CREATE FUNCTION log.was_broadcast(wanted uuid) RETURNS boolean LANGUAGE plpgsql STABLE
+SET enable_seqscan = off AS $$
+BEGIN
+    RETURN EXISTS (
+        SELECT FROM (SELECT persona, type FROM log.event WHERE uid = wanted OFFSET 0) e
+        WHERE type = 'broadcast.sent' AND log.stands(persona, wanted)
+    );
+END $$;

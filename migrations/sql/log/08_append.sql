@@ -59,7 +59,10 @@ BEGIN
 
         event.sources := coalesce(draft.sources, '{}')::uuid[];
         IF cardinality(event.sources) > 0 THEN
-            IF EXISTS (SELECT FROM unnest(event.sources) source WHERE NOT log.stands(target, source)) THEN
+            IF EXISTS (
+                SELECT FROM unnest(event.sources) source
+                WHERE NOT log.stands(target, source) AND NOT (draft.type = 'message.perceived' AND log.was_broadcast(source))
+            ) THEN
                 RAISE 'A source of this event has been erased or retracted' USING ERRCODE = 'MP003';
             END IF;
         END IF;

@@ -11,7 +11,7 @@ SELECT
             WHEN v.is_auditor THEN b.body::jsonb
             -- Apps get a list of types, so that a new one is hidden until someone decides otherwise.
             WHEN e.type NOT IN ('persona.created', 'message.perceived', 'reply.generated', 'reply.kept')
-                AND e.type NOT LIKE 'fact.%' THEN NULL
+                AND split_part(e.type, '.', 1) NOT IN ('fact', 'scene', 'chapter', 'ring', 'axiom') THEN NULL
             WHEN EXISTS (
                 SELECT FROM log.event r
                 WHERE r.type = 'event.retracted' AND r.sources[1] = e.uid AND r.persona = e.persona

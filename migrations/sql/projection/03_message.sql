@@ -6,6 +6,7 @@ CREATE TABLE projection.message (
     retracted_seq bigint,
     live boolean NOT NULL,
     generated boolean NOT NULL,
+    hearsay boolean NOT NULL,
     id text,
     conversation text NOT NULL,
     speaker text,

@@ -1,0 +1,136 @@
+"""One persona's scenes, chapters and rings, and its waking."""
+
+from collections.abc import Iterable
+from uuid import UUID
+
+from memory_platform.api import arguments
+from memory_platform.api.arguments import Position, Time
+from memory_platform.api.installation import Installation
+from memory_platform.errors import ConflictError, InvalidInputError
+from memory_platform.log import read
+from memory_platform.log.append import Draft, append_one
+from memory_platform.log.settings import read_settings
+from memory_platform.memory.axioms import AXIOMS
+from memory_platform.memory.messages import MESSAGES
+from memory_platform.memory.rings import queries
+from memory_platform.memory.rings.losses import LAYERS, worst_summaries
+from memory_platform.memory.rings.projector import RINGS
+from memory_platform.projection import deriving
+from memory_platform.projection.runtime import READ_WAIT_S
+from memory_platform.responder.waking import waking_text
+from memory_platform.schemas.limits import MAX_REDONE_SCENES, MAX_STAGE_CHARS
+from memory_platform.schemas.rings import (
+    Chapter,
+    Ring,
+    RingPage,
+    RingRequested,
+    Scene,
+    SummaryLoss,
+    SummaryRequested,
+    Waking,
+)
+from memory_platform.schemas.settings import Settings
+from memory_platform.schemas.values import checked_label
+
+_LAST_NUMBER = 2**31 - 1
+_MOST_ROOM = 8
+_OFF = "Rings are switched off for this persona. Switch them on with: memory-platform persona set rings on"
+_BEHIND = "The latest messages are not summarised yet. Workers do that; start them with: memory-platform up"
+
+
+class Rings:
+    """Get it as `persona.rings`. Each read first summarises what is new, for up to two seconds."""
+
+    def __init__(self, installation: Installation, persona: UUID) -> None:
+        self._installation = installation
+        self._database = installation.database
+        self._persona = persona
+
+    def page(self, *, as_of: Time | None = None, known_at: Position | None = None) -> RingPage:
+        """The whole life; or the life up to `as_of`; or as the log had it at `known_at`."""
+        settings, notes = _settled(self._installation, self._persona)
+        with self._database.snapshot() as connection:
+            position = arguments.position(connection, self._persona, known_at, settings)
+            page, rings = queries.read_rings(
+                connection,
+                self._persona,
+                settings,
+                read.LAST_SEQ if position is None else position,
+                arguments.moment(as_of, settings, day_end=True),
+            )
+        return RingPage(page, rings, notes)
+
+    def chapter(self, ring: int) -> Chapter:
+        arguments.whole_number(ring, "ring's number", 1, _LAST_NUMBER)
+        _, notes = _settled(self._installation, self._persona)
+        with self._database.snapshot() as connection:
+            return queries.read_chapter(connection, self._persona, ring, notes)
+
+    def scene(self, number: int) -> Scene:
+        """Its messages, word for word."""
+        arguments.whole_number(number, "scene's number", 1, _LAST_NUMBER)
+        settings, _ = _settled(self._installation, self._persona)
+        with self._database.snapshot() as connection:
+            return queries.read_scene(connection, self._persona, number, settings)
+
+    def open(self, stage: str | None = None) -> Ring:
+        """Close the newest ring and open another. It is named after its scenes unless `stage` names it."""
+        stage = checked_label(stage, "stage's name", MAX_STAGE_CHARS)
+        self._require_level()
+        rings = self.page().rings
+        if not rings or not rings[-1].scenes:
+            raise ConflictError("There is no stage to close: the newest has no scenes yet. Add some messages first.")
+        with self._database.connection() as connection:
+            append_one(connection, self._persona, Draft(RingRequested(text=stage and " ".join(stage.split()))))
+        self._require_level()
+        return self.page().rings[-1]
+
+    def losses(self, worst: int = 10, *, layer: str | None = None) -> list[SummaryLoss]:
+        """The summaries that say what their sources don't, and then those that keep least of their key content."""
+        arguments.whole_number(worst, "number of summaries", 1, MAX_REDONE_SCENES)
+        if layer is not None and layer not in LAYERS:
+            raise InvalidInputError(f"Unknown layer {layer!r}. The layers are: {', '.join(LAYERS)}.")
+        _settled(self._installation, self._persona)
+        with self._database.snapshot() as connection:
+            return worst_summaries(connection, self._persona, [layer] if layer else LAYERS, worst)
+
+    def summarise_again(self, scenes: Iterable[int], *, room: int = 2, by_model: bool = False) -> list[Scene]:
+        """Log new summaries, `room` times the usual length. Their chapters follow; closed rings stay as they are.
+
+        With `by_model`, the model writes them now, at one call each and outside the daily budget.
+        """
+        numbers = sorted({arguments.whole_number(each, "scene's number", 1, _LAST_NUMBER) for each in scenes})
+        arguments.whole_number(len(numbers), "count of scenes", 1, MAX_REDONE_SCENES)
+        arguments.whole_number(room, "room", 1, _MOST_ROOM)
+        self._require_level()
+        self._scenes(numbers)
+        with self._database.connection() as connection:
+            request = SummaryRequested(scenes=tuple(numbers), room=room, by_model=by_model)
+            append_one(connection, self._persona, Draft(request))
+        self._require_level()
+        for _ in numbers if by_model else ():
+            deriving.derive_now(self._database, self._persona, self._installation.summary_writing)
+            self._require_level()
+        return self._scenes(numbers)
+
+    def _scenes(self, numbers: Iterable[int]) -> list[Scene]:
+        with self._database.snapshot() as connection:
+            settings = read_settings(connection, self._persona)
+            return [queries.read_scene(connection, self._persona, number, settings) for number in numbers]
+
+    def _require_level(self) -> None:
+        for note in _settled(self._installation, self._persona, within_s=60)[1]:
+            raise ConflictError(note)
+
+
+def wake(installation: Installation, persona: UUID, name: str, hand_over: str | None) -> Waking:
+    settings, notes = _settled(installation, persona)
+    with installation.database.snapshot() as connection:
+        return Waking(waking_text(connection, persona, name, hand_over), notes if settings.rings else [])
+
+
+def _settled(installation: Installation, persona: UUID, within_s: float = READ_WAIT_S) -> tuple[Settings, list[str]]:
+    is_level = installation.runtime.settle(persona, (MESSAGES, AXIOMS, RINGS), within_s=within_s, early=True)
+    with installation.database.connection() as connection:
+        settings = read_settings(connection, persona)
+    return settings, [_OFF] if not settings.rings else [] if is_level else [_BEHIND]
