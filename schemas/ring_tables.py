@@ -66,6 +66,7 @@ class SceneSummaryRow(Row, table=True):
     tone_thousandths: int
     kept_thousandths: int
     unsupported: int
+    has_news: bool
     is_written: bool
     model: str | None = words()
     conversation: str | None = words()

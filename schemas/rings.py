@@ -65,6 +65,8 @@ class SceneSummarised(Summary):
     # Of those, what didn't repeat a recent message.
     fresh_bytes: int = 0
     tone_thousandths: int = 0
+    # Someone in it reports a change in life.
+    has_news: bool = False
     term_ids: tuple[int, ...] = ()
     # Candidates for the ring's line; the phrases come with their fitness, in hundredths.
     names: tuple[tuple[str, int], ...] = ()

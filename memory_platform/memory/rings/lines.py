@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 from memory_platform.memory.rings.chapters import Told, lines_of
 from memory_platform.memory.summaries import lexicon
-from memory_platform.memory.summaries.statements import clipped, content_words, size
+from memory_platform.memory.summaries.statements import clipped, content_words, reports_a_change, size
 from memory_platform.memory.summaries.wording import Wording
 from memory_platform.memory.text.terms import term_id
 from memory_platform.schemas.rings import SceneSummarised
 
 _QUOTE_BYTES = 100
+# Quotations up to this length are preferred, which makes a line about a twentieth of a full chapter.
+_SHORT_BYTES = 50
 _NAME_BYTES = 40
 # What a stage is named after tends to come at its start.
 _AT_THE_START = 0.5
@@ -58,8 +60,8 @@ def ring_line(summaries: Sequence[SceneSummarised], earlier: Sequence[Collection
         return 1 - 0.8 * len(words & used) / max(1, len(words))
 
     def worth(told: Told) -> float:
-        brevity = min(1, _QUOTE_BYTES / size(told.text or " ")) ** 3
-        is_news = 1.5 if lexicon.CHANGE.search(told.text) else 1
+        brevity = min(1, _SHORT_BYTES / size(told.text or " ")) ** 1.5
+        is_news = 1.5 if reports_a_change(told.text) else 1
         return told.line.emphasis_hundredths * themes.of(told.text) * freshness(told.text) * brevity * is_news
 
     learned = max([told for told in lines if not told.line.is_own] or lines, key=worth)
@@ -67,7 +69,7 @@ def ring_line(summaries: Sequence[SceneSummarised], earlier: Sequence[Collection
     change = [(_quoting(wording.persona_learned, learned, wording), learned.summary.scene)]
     others = [told for told in lines if told.text != learned.text and not told.line.is_own]
     advice = [(themes.of(each.advice), each.advice, each.scene) for each in summaries if each.advice]
-    if lessons := [told for told in others if told.speaker and lexicon.REALISING.search(told.text)]:
+    if lessons := [told for told in others if _is_a_lesson(told)]:
         lesson = max(lessons, key=worth)
         change.append((_quoting(wording.user_learned, lesson, wording), lesson.summary.scene))
     elif advice and not learned.line.is_own:
@@ -86,6 +88,10 @@ def ring_line(summaries: Sequence[SceneSummarised], earlier: Sequence[Collection
     _, motto, said_in = max(mottoes, default=(0, _shortened(learned.text), learned.summary.scene))
     scenes = sorted({named_in, said_in, *(scene for _, scene in change)})
     return RingLine(stage, motto, wording.space.join(text for text, _ in change), scenes)
+
+
+def _is_a_lesson(told: Told) -> bool:
+    return bool(told.speaker and lexicon.REALISING.search(told.text)) and size(told.text) <= _QUOTE_BYTES
 
 
 def _quoting(template: str, told: Told, wording: Wording) -> str:

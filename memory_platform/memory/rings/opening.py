@@ -50,7 +50,7 @@ def place_scenes(connection: Connection, persona: UUID) -> list[Draft]:
 def _sketches(connection: Connection, persona: UUID, ring: int | None, most: int) -> list[Sketch]:
     rows = connection.execute(
         f"""
-        SELECT s.started_at, s.number, s.ended_at, m.day, m.fresh_bytes, m.tone_thousandths, m.term_ids
+        SELECT s.started_at, s.number, s.ended_at, m.day, m.fresh_bytes, m.tone_thousandths, m.has_news, m.term_ids
         FROM projection.scene s, LATERAL (
             SELECT * FROM projection.scene_summary m WHERE (m.persona, m.seq) = (s.persona, s.summary_seq) OFFSET 0
         ) m

@@ -29,6 +29,7 @@ class Sketch(NamedTuple):
     day: date
     fresh_bytes: int
     tone_thousandths: int
+    has_news: bool
     term_ids: Sequence[int]
 
 
@@ -100,7 +101,7 @@ class Placing:
         if (silence := scene.started_at - ring.ended_at) >= SILENCE:
             return self._split(ring, len(ring.scenes), scene, "silence", silence / SILENCE)
         if scene.day > ring.scenes[-1].day:
-            starts, days = _latest_days(ring.scenes, shifts.MOST_DAYS_BEFORE + shifts.LASTING_DAYS)
+            starts, days = _latest_days(ring.scenes, shifts.DAYS_IN_VIEW)
             if shift := shifts.lasting_shift(days):
                 return self._split(ring, starts[-shift.days_ago], scene, shift.reason, shift.score)
         fullness = max(sum(each.fresh_bytes for each in ring.scenes) / self._full_bytes, len(ring.scenes) / MAX_SCENES)
@@ -137,13 +138,14 @@ def _latest_days(scenes: Sequence[Sketch], most: int) -> tuple[list[int], list[s
         shifts.Day(
             frozenset().union(*(scene.term_ids for scene in group)),
             sum(scene.tone_thousandths for scene in group) / 1000 / len(group) ** 0.5,
+            any(scene.has_news for scene in group),
         )
         for group in groups
     ]
 
 
 def _end_of_full(scenes: Sequence[Sketch], arriving: Sketch) -> int:
-    starts, days = _latest_days([*scenes, arriving], _MOST_DAYS_GIVEN_UP + shifts.LASTING_DAYS)
+    starts, days = _latest_days([*scenes, arriving], _MOST_DAYS_GIVEN_UP + shifts.LASTING_DAYS[0])
     before = list(accumulate((scene.fresh_bytes for scene in scenes), initial=0))
     allowed = [
         place

@@ -85,6 +85,7 @@ def _summary(
         source_bytes=sum(size(each.text) for each in said),
         fresh_bytes=fresh_bytes,
         tone_thousandths=round(1000 * tone(said)),
+        has_news=found.has_news,
         term_ids=tuple(map(term_id, found.words)),
         names=tuple((name.text, round(100 * name.fitness)) for name in found.names),
         mottoes=tuple((motto.text, round(100 * motto.fitness)) for motto in found.mottoes),

@@ -17,7 +17,7 @@ class Candidate(NamedTuple):
 
 
 def candidates_of(statements: Sequence[Statement], rarity: Rarity, speakers: Collection[str]) -> list[Candidate]:
-    return [Candidate(each.text, information(each.text, rarity, speakers), emphasis(each)) for each in statements]
+    return [Candidate(each.text, information(each.text, rarity, speakers), emphasis(each, in_dialogue=len(speakers) > 1)) for each in statements]
 
 
 def choose(candidates: Sequence[Candidate], budget_bytes: int, most: int, overhead_bytes: int = 0) -> list[int]:

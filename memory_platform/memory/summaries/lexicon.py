@@ -7,7 +7,7 @@ from memory_platform.memory.text.terms import terms
 # Small talk, praise and all-purpose verbs: they say nothing of what a passage is about.
 SMALL_TALK = frozenset(
     terms("""
-    absolutely actually agree ah almost already always amazing anyone anything anyway appreciate around ask away awesome
+    absolutely actually agree ah almost already always amazing anyone anything anyway appreciate around ask near away awesome
     aw back bad beautiful best better big bit bye chat check cheers come congrats congratulations cool course cute day
     definitely different enjoy enough especially even everyone everything exactly excited exciting experience fantastic
     feel find fine fun get give glad go gonna good gotta great guess ha haha happen happy hard hear hello help hey hi hm
@@ -29,7 +29,7 @@ NEGATION = re.compile(r"\b(?:not|no|never|cannot|without)\b|n['’]t\b|[不没�
 LEANING = re.compile(r"(?:it|its|that|this|these|those|they|he|she|there|here|both|what|such)\b|[它他她这那]", re.I)
 REALISING = re.compile(
     r"\b(?:reali[sz]\w+|learn(?:ed|t)|taught me|showed me|underst(?:and|ood) now|turns out|found out)\b"
-    r"|明白|意识到|学会|懂得|发现|原来",
+    r"|明白了|意识到|学会了|懂得了|[我才]发现",
     re.I,
 )
 TIME = re.compile(
@@ -60,24 +60,26 @@ PAINED = re.compile(
 
 # What people report when life moves on, each with the form that it takes in a stage's name.
 _DEEDS = """
-    accepted:accepting adopted:adopting applied:applying began:beginning became:becoming bought:buying broke:breaking
-    built:building enrolled:enrolling finished:finishing founded:founding graduated:graduating joined:joining
-    launched:launching left:leaving lost:losing married:marrying moved:moving opened:opening passed:passing
-    published:publishing quit:quitting relocated:relocating resigned:resigning retired:retiring signed:signing
-    sold:selling started:starting switched:switching won:winning
+    accepted:accepting adopted:adopting applied:applying began:beginning became:becoming enrolled:enrolling
+    founded:founding graduated:graduating joined:joining launched:launching left:leaving lost:losing married:marrying
+    moved:moving opened:opening passed:passing published:publishing quit:quitting relocated:relocating
+    resigned:resigning retired:retiring signed:signing started:starting switched:switching won:winning
 """
 _DOINGS = """
-    attended:attending created:creating decided:deciding found:finding got:getting had:having hosted:hosting
-    learned:learning made:making met:meeting organized:organizing painted:painting planted:planting played:playing
-    ran:running took:taking traveled:traveling travelled:travelling tried:trying visited:visiting
-    volunteered:volunteering went:going wrote:writing
+    attended:attending bought:buying broke:breaking built:building created:creating decided:deciding
+    finished:finishing found:finding got:getting hosted:hosting learned:learning made:making met:meeting
+    organized:organizing painted:painting planted:planting played:playing ran:running sold:selling took:taking
+    traveled:traveling travelled:travelling tried:trying visited:visiting volunteered:volunteering went:going
+    wrote:writing
 """
+# What befalls people, as against what they do.
+FORTUNES = "died|passed away|born|diagnosed|engaged|pregnant|promoted|divorced|fired|laid off|broke up"
 DEEDS = dict(pair.split(":") for pair in _DEEDS.split())
 DOINGS = dict(pair.split(":") for pair in _DOINGS.split())
 CHINESE_DEEDS = (
     "搬[到回去进家]|辞[职掉了]|入职|跳槽|退休|毕业|考[上进]|结婚|离婚|分手|怀孕|出生|去世|确诊|住院|裁员|失业|开张|创业"
-    "|领养|收养|加入|转行|开始|决定|报名"
+    "|领养|收养|加入|转行|报名"
 )
-CHINESE_DOINGS = "参加|买了|卖了|养了|开了|写了|学会|完成|去了|种了"
-CHANGE = re.compile(rf"\b(?:{'|'.join(DEEDS)}|died|born|diagnosed|engaged|pregnant|promoted)\b|{CHINESE_DEEDS}", re.I)
+CHINESE_DOINGS = "开始|决定|参加|买了|卖了|养了|开了|写了|学会|完成|去了|种了"
+CHANGE = re.compile(rf"\b(?:{'|'.join(DEEDS)}|{FORTUNES})\b|{CHINESE_DEEDS}", re.I)
 DOING = re.compile(rf"\b(?:{'|'.join(DOINGS)}|[a-z]{{3,}}ed)\b|{CHINESE_DOINGS}", re.I)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from memory_platform.memory.summaries import lexicon
-from memory_platform.memory.summaries.statements import MAX_READ_CHARS, content_words, particulars
+from memory_platform.memory.summaries.statements import MAX_READ_CHARS, content_words, particulars, reports_a_change
 from memory_platform.memory.text.passages import sentences
 from memory_platform.memory.text.terms import fold
 
@@ -31,7 +31,7 @@ def loss_of(lines: Sequence[str], sources: Sequence[str], speakers: Collection[s
     words = {word for line in lines for word in content_words(line)}
     is_kept = {each: fold(each) in summary for text in sources for each in particulars(text) if fold(each) not in names}
     for sentence in (each for text in sources if lexicon.CHANGE.search(text) for each in sentences(text)):
-        if lexicon.CHANGE.search(sentence) and lexicon.FIRST_PERSON.search(sentence):
+        if reports_a_change(sentence):
             own = set(content_words(sentence))
             is_kept[sentence] = len(own & words) >= _KEPT_SHARE * len(own)
     return Loss(

@@ -21,6 +21,11 @@ _DEED = re.compile(
     r"([\w'’ -]+)",
     re.I,
 )
+_FORTUNE = re.compile(
+    rf"\b(?:(?:I|we)(?:['’]m| am| are)?|(?:my|our) (\w+)) (?:(?:was|were|is|got|has been|have been|just) )*"
+    rf"((?:{lexicon.FORTUNES})\b(?: with \w{{4,}})?)",
+    re.I,
+)
 _THING = re.compile(r"(?=\b(?:a|an|the|my|our|some|about|of|in|at|for) ([\w'’ -]+))", re.I)
 _LINKS = frozenset(["a", "an", "the", "my", "our", "to", "for", "in", "at", "up", "into", "of", "from", "on", "as"])
 _SOFTENERS = frozenset(["new", "first", "own", "big", "little", "back"])
@@ -73,7 +78,8 @@ def mottoes_in(text: str) -> list[Phrase]:
         fitness = 1.0
         for applies, factor in (
             (_REFLECTIVE.search(clause), 1.6),
-            (lexicon.PLEASED.search(clause) or lexicon.PAINED.search(clause), 1.2),
+            (lexicon.PLEASED.search(clause), 1.2),
+            (_CHINESE_DEED.search(clause), 0.4),
             (lexicon.FIRST_PERSON.search(clause), 1.3),
             (lexicon.LEANING.match(clause) or _POINTING.search(clause), 0.3),
             (_FRAGMENT.match(clause) or not (is_chinese or _HAS_A_VERB.search(clause)), 0.2),
@@ -87,9 +93,14 @@ def mottoes_in(text: str) -> list[Phrase]:
 
 def _english_names(text: str) -> Iterator[Phrase]:
     for verb, rest in _DEED.findall(text):
-        if words := _object(rest.split()):
-            doing = _VERBS[verb.lower()]
+        doing, words = _VERBS[verb.lower()], rest.split()
+        # "Started learning Welsh" is named "Learning Welsh".
+        if words and words[0].endswith("ing") and doing in ("starting", "beginning", "trying"):
+            doing, *words = words
+        if words := ["the" if word in ("my", "our") else word for word in _object(words)]:
             yield Phrase(_capitalised(" ".join([doing, *words])), 3 if verb.lower() in lexicon.DEEDS else 1.5)
+    for who, what in _FORTUNE.findall(text):
+        yield Phrase(_capitalised(f"{who} {what}".strip()), 3)
     for rest in _THING.findall(text):
         words = list(takewhile(_is_substantial, rest.split()))
         if 0 < len(words) <= 3 and not lexicon.NUMBER.search(" ".join(words)):
@@ -118,11 +129,11 @@ def _is_substantial(word: str) -> bool:
 
 def _chinese_names(text: str) -> Iterator[Phrase]:
     for clause in _CLAUSE.findall(text):
-        name = _CHINESE_LEAD.sub("", clause.strip()).rstrip("了啦啊呀")
+        name = _CHINESE_LEAD.sub("", clause.strip()).rstrip("了啦啊呀吧的")
         if (deed := _CHINESE_DEED.search(name)) and not lexicon.NEGATION.search(name[: deed.start()]):
             name = name if len(name) <= _NAME_CHARACTERS else name[deed.start() :]
             name = name.replace(f"{deed[0]}的", deed[0])
-            if 2 < len(name) <= _NAME_CHARACTERS:
+            if len(deed[0]) < len(name) <= _NAME_CHARACTERS:
                 yield Phrase(name, 3 if deed[1] else 1.5)
         for run in _CHINESE_BREAK.split(lexicon.TIME.sub(" ", clause)):
             if 2 <= len(run) <= _NAME_CHARACTERS and not lexicon.NUMBER.search(run):

@@ -14,13 +14,14 @@ from memory_platform.memory.summaries.statements import (
     Statement,
     clipped,
     content_words,
+    reports_a_change,
     size,
     statements_of,
 )
 
 # A little looser than a chapter's ratio, so that the chapter has a choice.
 _RATIO = 8
-_LEAST_BYTES = 110
+_LEAST_BYTES = 130
 _MOST_BYTES = 1_200
 MAX_LINES = 24
 _PHRASES_KEPT = 3
@@ -36,6 +37,7 @@ class Digest(NamedTuple):
     # The best of what the persona itself said.
     advice: str | None
     words: list[str]
+    has_news: bool
 
 
 def budget_bytes(messages: Sequence[Said], room: int) -> int:
@@ -64,6 +66,7 @@ def digest(messages: Sequence[Said], rarity: Rarity, room: int = 1) -> Digest:
         _best(mottoes_in, heard, counts, rarity, speakers),
         advice[0] if advice else None,
         [word for word, _ in counts.most_common(_WORDS_KEPT)],
+        any(reports_a_change(each.text) for each in heard),
     )
 
 

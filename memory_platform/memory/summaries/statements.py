@@ -20,7 +20,7 @@ _ASIDE = re.compile(r"\[[^\]]*\]|```.*?(?:```|$)|https?://\S+|[*#`]+", re.S)
 _BREAK = re.compile(r"\s[-–—]+\s|[–—]+|;\s|,\s(?=(?:and|but|so) (?:I|it|we|now)\b|which\b)")
 _OPENER = re.compile(
     r"(?:(?:oh|ah|wow|yeah|yes|yep|yup|hey|hi|hello|thanks|well|ok|okay|haha|lol|sure|anyway|btw|by the way|guess what"
-    r"|actually|honestly|plus|also)\b[^,.!]{0,12}[,!:]\s+|(?:and|but|so|oh|anyway|btw)\s+|[-•]\s+"
+    r"|actually|honestly|plus|also)\b[^,.!]{0,12}[,!:]\s+|(?:and|but|so|oh|anyway|btw),?\s+|[-•]\s+"
     r"|(?:对了|你好|哈哈+|嗯+|哦|唉|其实|好的)[，、！]|可是|但是|不过)+",
     re.I,
 )
@@ -111,6 +111,12 @@ def particulars(text: str) -> list[str]:
     return [*_NAME.findall(text), *lexicon.NUMBER.findall(text), *lexicon.TIME.findall(text)]
 
 
+def reports_a_change(text: str) -> bool:
+    """Whether its speaker tells of something that moves a life on, such as a new home or a birth."""
+    is_asked_or_denied = lexicon.QUESTION.search(text) or lexicon.NEGATION.search(text)
+    return bool(lexicon.CHANGE.search(text) and lexicon.FIRST_PERSON.search(text) and not is_asked_or_denied)
+
+
 def information(text: str, rarity: Rarity, speakers: Collection[str]) -> dict[str, float]:
     """What each word and particular adds. Calling someone by name, or by the start of it, adds nothing."""
     names = [speaker.lower() for speaker in speakers]
@@ -121,15 +127,20 @@ def information(text: str, rarity: Rarity, speakers: Collection[str]) -> dict[st
     # Chinese pairs overlap, so there are about two for each word.
     words = {word: rarity.of(word) / (2 if _UNSPACED.match(word) else 1) for word in content_words(text)}
     found = {word: weight for word, weight in words.items() if not is_address(word)}
+    if reports_a_change(text):
+        found[f"!{text}"] = 1.5
     return found | {f"={each.lower()}": 0.8 for each in particulars(text) if not is_address(each)}
 
 
-def emphasis(statement: Statement) -> float:
-    """People's news about themselves counts most; questions and remarks on the listener count least."""
+def emphasis(statement: Statement, *, in_dialogue: bool = True) -> float:
+    """People's news about themselves counts most; questions and remarks on the listener count least.
+
+    Someone who speaks alone, as in a diary, tells their own news whether or not they say "I".
+    """
     text = statement.text
     about_self, about_listener = lexicon.FIRST_PERSON.search(text), lexicon.SECOND_PERSON.search(text)
     factors = (
-        (about_self, 1.5),
+        (about_self or not in_dialogue, 1.5),
         (about_listener, 0.7 if about_self else 0.4),
         (lexicon.QUESTION.search(text), 0.2),
         (lexicon.CHANGE.search(text), 1.4),

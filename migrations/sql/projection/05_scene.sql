@@ -56,6 +56,7 @@ CREATE TABLE projection.scene_summary (
     tone_thousandths integer NOT NULL,
     kept_thousandths integer NOT NULL,
     unsupported integer NOT NULL,
+    has_news boolean NOT NULL,
     is_written boolean NOT NULL,
     model text,
     conversation text,
