@@ -33,7 +33,9 @@ KINDS = ((10, 0.4, (20, 70)), (4, 0.4, (20, 70)), (10, 0.15, (20, 70)), (10, 0.4
 Figures = dict[str, object]
 
 
-def lived(platform: memory_platform.Platform, life: Life, **settings: object) -> tuple[memory_platform.Persona, RingPage]:
+def lived(
+    platform: memory_platform.Platform, life: Life, **settings: object
+) -> tuple[memory_platform.Persona, RingPage]:
     persona = platform.create_persona(f"life-{uuid4().hex[:8]}")
     for key, value in settings.items():
         persona.set(key, value)

@@ -91,7 +91,9 @@ def main() -> None:
             } | {name: total[name] for name in ("rings", "unsupported", "questions")}
             for name in ("anywhere", "in_evidence"):
                 figures |= {name: total[name], f"random_{name}": total[f"random_{name}"]}
-            print(json.dumps({"file": path.name} | {key: round(value, 2) for key, value in figures.items()}), flush=True)
+            print(
+                json.dumps({"file": path.name} | {key: round(value, 2) for key, value in figures.items()}), flush=True
+            )
 
 
 if __name__ == "__main__":

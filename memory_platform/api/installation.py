@@ -35,6 +35,7 @@ class Installation:
 
     @cached_property
     def runtime(self) -> Runtime:
+        from memory_platform.identity.anchors import ANCHORS
         from memory_platform.memory.axioms import AXIOMS
         from memory_platform.memory.facts.projector import FACTS
         from memory_platform.memory.messages import MESSAGES
@@ -45,7 +46,7 @@ class Installation:
 
         return Runtime(
             self.database,
-            projectors=[MESSAGES, FACTS, AXIOMS, RINGS, RECALL_ITEMS],
+            projectors=[MESSAGES, FACTS, AXIOMS, RINGS, RECALL_ITEMS, ANCHORS],
             caches=[self.embeddings],
             derivers=[*layer_derivers(self.database), self.fact_extraction, self.summary_writing],
         )
@@ -92,6 +93,10 @@ class Installation:
         return open_store(self.config.audit_store or self.config.folder("audit"))
 
     @cached_property
+    def backup_store(self) -> Store:
+        return open_store(self.config.backup_store or self.config.folder("backups"))
+
+    @cached_property
     def signer(self) -> Signer:
         from memory_platform.audit.keys import Signer
 
@@ -105,6 +110,16 @@ class Installation:
             sign_heads(self.database, self.audit_store, self.signer, persona)
         except (MemoryPlatformError, OSError) as error:
             logger.warning("The heads are not signed: %s", error)
+
+    def copy_ledger_to_backups(self) -> None:
+        """Then an older backup can't undo an erasure, even if the audit store is lost with the database."""
+        from memory_platform.audit.ledger import copy_ledger
+
+        try:
+            if self.backup_store.children():
+                copy_ledger(self.audit_store, self.backup_store)
+        except (MemoryPlatformError, OSError) as error:
+            logger.warning("The ledger is not copied to the backups yet; workers try again hourly: %s", error)
 
     def is_admin(self) -> bool:
         with self.database.connection() as connection:

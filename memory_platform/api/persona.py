@@ -19,6 +19,7 @@ from memory_platform.memory.perceptions import Perception, checked_perception, n
 from memory_platform.schemas.audit import Erasure, Exported
 from memory_platform.schemas.broadcasts import Broadcast
 from memory_platform.schemas.events import SettingChanged
+from memory_platform.schemas.identity import Anchor
 from memory_platform.schemas.limits import MAX_QUERY_CHARS, MAX_RECALLED
 from memory_platform.schemas.results import Context, Explanation, Imported, LoggedEvent, Perceived, Recollection, Turn
 from memory_platform.schemas.rings import Waking
@@ -202,6 +203,14 @@ class Persona:
             arguments.whole_number(budget, "budget", 0, read.LAST_SEQ)
         return self._installation.responder.preview(self.id, self.name, _said(message, speaker, conversation), budget)
 
+    def anchors(self) -> list[Anchor]:
+        """What holds of it in every conversation, as read from a character card."""
+        from memory_platform.identity.anchors import ANCHORS, read_anchors
+
+        self._installation.runtime.advance(self.id, [ANCHORS])
+        with self._database.connection() as connection:
+            return read_anchors(connection, self.id)
+
     def log(
         self,
         *,
@@ -265,7 +274,9 @@ class Persona:
             chosen = choosing.chosen_uids(connection, self.id, arguments.seqs(seqs), conversation, speaker)
         request = Request(set(chosen), names=[speaker] if speaker and not conversation else [])
         runtime, store = self._installation.runtime, self._installation.audit_store
-        return self._signed(forgetting.forget(runtime, store, request, arguments.reason_given(reason), preview=preview))
+        return self._secured(
+            forgetting.forget(runtime, store, request, arguments.reason_given(reason), preview=preview)
+        )
 
     def delete(self, *, keep_forks: bool = False, reason: str | None = None, preview: bool = False) -> Erasure:
         """Erase the whole persona for good, and unless `keep_forks`, what its forks copied from it."""
@@ -276,7 +287,7 @@ class Persona:
             self._installation.audit_store,
             arguments.reason_given(reason),
         )
-        return self._signed(delete_persona(runtime, store, self.id, reason, keep_forks=keep_forks, preview=preview))
+        return self._secured(delete_persona(runtime, store, self.id, reason, keep_forks=keep_forks, preview=preview))
 
     def fork(self, name: str, *, at: Position | None = None) -> "Persona":
         """A new persona that starts with this one's log, up to a position or a time of recording."""
@@ -314,8 +325,9 @@ class Persona:
         with self._database.connection() as connection:
             return append_one(connection, self.id, Draft(SettingChanged(key=key, value=value))).seq
 
-    def _signed(self, erasure: Erasure) -> Erasure:
+    def _secured(self, erasure: Erasure) -> Erasure:
         if not erasure.preview:
+            self._installation.copy_ledger_to_backups()
             self._installation.sign_heads()
         return erasure
 

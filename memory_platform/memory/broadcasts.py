@@ -8,7 +8,7 @@ from memory_platform.log.append import Draft, append_one, lock_stream
 from memory_platform.log.mutex import take_turn
 from memory_platform.log.retraction import retract
 from memory_platform.log.settings import read_settings
-from memory_platform.memory.items import ITEM_TYPES
+from memory_platform.memory.items import RETRACTABLE_TYPES
 from memory_platform.memory.language import language_for
 from memory_platform.schemas.broadcasts import Broadcast, BroadcastSent
 from memory_platform.schemas.events import MessagePerceived
@@ -55,7 +55,7 @@ def hearings_of(connection: Connection, uids: Collection[UUID]) -> list[tuple[UU
 
 def retract_everywhere(connection: Connection, origin: UUID, seqs: Collection[int], reason: str | None) -> list[int]:
     """Retract memories or broadcasts, and what others heard of them. Returns what is newly hidden in the origin."""
-    hidden = retract(connection, origin, seqs, {*ITEM_TYPES, BroadcastSent.TYPE}, reason)
+    hidden = retract(connection, origin, seqs, {*RETRACTABLE_TYPES, BroadcastSent.TYPE}, reason)
     # An event is retracted only once, so this ends even if the hearers told each other.
     waiting = [(origin, {*hidden, *seqs})]
     while waiting:
@@ -63,5 +63,5 @@ def retract_everywhere(connection: Connection, origin: UUID, seqs: Collection[in
         events = read.by_seq(connection, persona, fallen).values()
         for hearer, seq, _ in hearings_of(connection, [each.uid for each in events if each.type == BroadcastSent.TYPE]):
             if read.by_seq(connection, hearer, [seq])[seq].json is not None:
-                waiting.append((hearer, set(retract(connection, hearer, [seq], ITEM_TYPES, reason))))
+                waiting.append((hearer, set(retract(connection, hearer, [seq], RETRACTABLE_TYPES, reason))))
     return hidden

@@ -13,6 +13,7 @@ from memory_platform.memory.rings.projector import RINGS
 from memory_platform.memory.rings.scene_rows import hidden_summaries
 from memory_platform.schemas.events import MessagePerceived, ReplyGenerated
 from memory_platform.schemas.facts import FactAdded
+from memory_platform.schemas.knowledge import KnowledgeNoted
 from memory_platform.schemas.results import Memory
 from memory_platform.schemas.rings import SceneSummarised
 from memory_platform.services.database import Connection
@@ -20,7 +21,8 @@ from memory_platform.services.database import Connection
 KINDS = ("message", "fact", "scene", "thought")
 # A summary repeats its messages, and would only take their places in a recall that didn't ask for it.
 KINDS_ON_REQUEST = ("scene",)
-ITEM_TYPES = frozenset({MessagePerceived.TYPE, ReplyGenerated.TYPE, FactAdded.TYPE, SceneSummarised.TYPE})
+RETRACTABLE_TYPES = frozenset({MessagePerceived.TYPE, ReplyGenerated.TYPE, FactAdded.TYPE})
+ITEM_TYPES = RETRACTABLE_TYPES | {KnowledgeNoted.TYPE, SceneSummarised.TYPE}
 # The projectors whose tables `hidden_items` reads.
 VISIBILITY = (MESSAGES, FACTS, RINGS)
 
@@ -53,6 +55,9 @@ def memory_of(event: Event) -> Memory | None:
         return Memory(event.seq, str(event.seq), "fact", None, fact.subject, None, fact.valid_from, fact.text)
     if (scene := event.body(SceneSummarised)) and scene.text:
         return Memory(event.seq, str(scene.scene), "scene", scene.conversation, None, None, scene.ended_at, scene.text)
+    if lore := event.body(KnowledgeNoted):
+        subject = lore.title or next(iter(lore.keywords), None)
+        return Memory(event.seq, None, "fact", None, subject, None, event.at.astimezone(UTC), lore.text)
     return None
 
 

@@ -48,8 +48,18 @@ def read_rings(
     eras = eras_of(page)
     rings = [
         Ring(
-            entry.number, eras.get(entry.number), started_at, ended_at,
-            entry.stage, entry.motto, entry.text, entry.provisional, reason, score, scenes, entry.seq,
+            entry.number,
+            eras.get(entry.number),
+            started_at,
+            ended_at,
+            entry.stage,
+            entry.motto,
+            entry.text,
+            entry.provisional,
+            reason,
+            score,
+            scenes,
+            entry.seq,
         )
         for entry, started_at, ended_at, reason, score, scenes in found
     ]
