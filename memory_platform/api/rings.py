@@ -7,6 +7,7 @@ from memory_platform.api import arguments
 from memory_platform.api.arguments import Position, Time
 from memory_platform.api.installation import Installation
 from memory_platform.errors import ConflictError, InvalidInputError
+from memory_platform.identity.anchors import ANCHORS
 from memory_platform.log import read
 from memory_platform.log.append import Draft, append_one
 from memory_platform.log.settings import read_settings
@@ -130,7 +131,7 @@ def wake(installation: Installation, persona: UUID, name: str, hand_over: str | 
 
 
 def _settled(installation: Installation, persona: UUID, within_s: float = READ_WAIT_S) -> tuple[Settings, list[str]]:
-    is_level = installation.runtime.settle(persona, (MESSAGES, AXIOMS, RINGS), within_s=within_s, early=True)
+    is_level = installation.runtime.settle(persona, (MESSAGES, AXIOMS, RINGS, ANCHORS), within_s=within_s, early=True)
     with installation.database.connection() as connection:
         settings = read_settings(connection, persona)
     return settings, [_OFF] if not settings.rings else [] if is_level else [_BEHIND]

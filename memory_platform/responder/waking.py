@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from uuid import UUID
 
 from memory_platform.errors import NotFoundError
+from memory_platform.identity.anchors import read_anchors
 from memory_platform.log import read
 from memory_platform.log.settings import settings_with_sources
 from memory_platform.memory.items import memory_of
@@ -18,7 +19,6 @@ from memory_platform.responder.bearings import BearingsWording, read_bearings
 from memory_platform.responder.phrases import PHRASES
 from memory_platform.responder.prompt import Sources
 from memory_platform.responder.segments import Item, Wording
-from memory_platform.schemas.identity import AnchorSet
 from memory_platform.schemas.results import Memory
 from memory_platform.services.database import Connection
 
@@ -43,8 +43,7 @@ def waking_text(connection: Connection, persona: UUID, name: str, hand_over: str
     bearings = read_bearings(connection, persona, settings, read.LAST_SEQ, (), with_rings=True)
     events = read.by_seq(connection, persona, {*seqs, *bearings.seqs, *setting_seqs.values()})
     turns = [memory for seq in seqs[::-1] if (memory := memory_of(events[seq]))]
-    anchor_events = read.of_types(connection, persona, [AnchorSet.TYPE])
-    anchors = [anchor.content for event in anchor_events if (anchor := event.body(AnchorSet))][:_ANCHORS]
+    anchors = [anchor.content for anchor in read_anchors(connection, persona)[:_ANCHORS]]
 
     sources = Sources(events)
     samples = [sources.field(seq, "text") for seq in (*seqs[:3], bearings.chapter_seq or 0, *bearings.axioms)]

@@ -8,6 +8,7 @@ import memory_platform
 from memory_platform.log import read
 from memory_platform.memory.messages import MESSAGES
 from memory_platform.projection import checkpoints, folding
+from tests.support.lives import said
 from tests.support.scripted_llm import ScriptedLLM
 from tests.support.superuser import tamper
 from tests.support.tables import projected_rows, texts
@@ -20,6 +21,7 @@ steps = st.one_of(
     st.tuples(st.just("chat"), words),
     st.tuples(st.sampled_from(["fact", "correct", "pin"]), places),
     st.tuples(st.sampled_from(["retract", "forget", "advance"]), places),
+    st.tuples(st.sampled_from(["history", "wake", "axiom", "ring", "redo", "broadcast"]), places),
     st.tuples(st.sampled_from(["restart", "crash", "fork", "request"]), st.none()),
 )
 numbers = itertools.count()
@@ -52,6 +54,19 @@ class History:
             persona.facts.pin(facts[value % len(facts)].id, value % 2 == 0)
         elif step == "request":
             persona.facts.extract(history=True, calls=0)
+        elif step == "history":
+            persona.perceive_many(said(f"I moved to flat {n}.", value * 40 * n, value) for n in range(3))
+            persona.wake()
+        elif step == "wake":
+            persona.wake()
+        elif step == "axiom":
+            held = [axiom.id for axiom in persona.axioms.list() if axiom.status == "approved"]
+            axiom = persona.axioms.propose("Be kind.", sources=self.memory_at(value), replaces=max(held, default=None))
+            (persona.axioms.approve if value % 3 else persona.axioms.reject)(axiom.id)
+        elif step in ("ring", "redo") and (rings := persona.rings.page().rings) and rings[-1].scenes:
+            persona.rings.open("Next") if step == "ring" else persona.rings.summarise_again(rings[-1].scenes)
+        elif step == "broadcast":
+            self.platform.create_persona(f"random history {next(numbers)}").broadcast("News.", [persona.name])
         elif step == "retract" and (seqs := self.memory_at(value)):
             self.hidden.update(persona.retract(*seqs))
         elif step == "forget" and (seqs := self.memory_at(value)):

@@ -62,7 +62,8 @@ def ring_line(summaries: Sequence[SceneSummarised], earlier: Sequence[Collection
     def worth(told: Told) -> float:
         brevity = min(1, _SHORT_BYTES / size(told.text or " ")) ** 1.5
         is_news = 1.5 if reports_a_change(told.text) else 1
-        return told.line.emphasis_hundredths * themes.of(told.text) * freshness(told.text) * brevity * is_news
+        about = themes.of(told.text) * freshness(told.text) * _self_containment(told.text)
+        return float(told.line.emphasis_hundredths * about * brevity * is_news)
 
     learned = max([told for told in lines if not told.line.is_own] or lines, key=worth)
     used.update(content_words(learned.text))
@@ -88,6 +89,12 @@ def ring_line(summaries: Sequence[SceneSummarised], earlier: Sequence[Collection
     _, motto, said_in = max(mottoes, default=(0, _shortened(learned.text), learned.summary.scene))
     scenes = sorted({named_in, said_in, *(scene for _, scene in change)})
     return RingLine(stage, motto, wording.space.join(text for text, _ in change), scenes)
+
+
+def _self_containment(text: str) -> float:
+    """ "I started that a week ago" says nothing out of its place."""
+    words = content_words(lexicon.CHANGE.sub("", lexicon.TIME.sub("", lexicon.NUMBER.sub("", text))))
+    return min(1, 0.1 + len(words) ** 2 / 5) * (0.4 if lexicon.POINTING.search(text) else 1)
 
 
 def _is_a_lesson(told: Told) -> bool:

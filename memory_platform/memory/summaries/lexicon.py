@@ -7,12 +7,13 @@ from memory_platform.memory.text.terms import terms
 # Small talk, praise and all-purpose verbs: they say nothing of what a passage is about.
 SMALL_TALK = frozenset(
     terms("""
-    absolutely actually agree ah almost already always amazing anyone anything anyway appreciate around ask near away awesome
+    absolutely actually agree ah almost already always amazing anyone anything anyway appreciate around ask away awesome
     aw back bad beautiful best better big bit bye chat check cheers come congrats congratulations cool course cute day
     definitely different enjoy enough especially even everyone everything exactly excited exciting experience fantastic
     feel find fine fun get give glad go gonna good gotta great guess ha haha happen happy hard hear hello help hey hi hm
     hope idea image important incredible inspiring interesting keep kind kinda know lately let life like little lol long
-    look lot love lovely luck make maybe mean might moment need never new next nice nothing oh ok okay one people
+    look lot love lovely luck make maybe mean might moment
+    near need never new next nice nothing oh ok okay one people
     perfect photo pic picture please pretty probably proud put quite recently right say see seem share since someone
     something soon sorry sound special stay still stuff super sure sweet take talk tell thank thing think time totally
     tough true try use wait wanna want way well whoa wish woah wonderful wow ya yay yeah yep yes yup
@@ -27,6 +28,7 @@ QUESTION = re.compile(r"[?？]\W*$|[吗呢][。！]?$")
 NEGATION = re.compile(r"\b(?:not|no|never|cannot|without)\b|n['’]t\b|[不没未](?![错少])", re.I)
 # A sentence that opens so leans on the one before it.
 LEANING = re.compile(r"(?:it|its|that|this|these|those|they|he|she|there|here|both|what|such)\b|[它他她这那]", re.I)
+POINTING = re.compile(r"\b(?:it|that|this|these|those|them|him|her|here|there)\b|[它这那…]", re.I)
 REALISING = re.compile(
     r"\b(?:reali[sz]\w+|learn(?:ed|t)|taught me|showed me|underst(?:and|ood) now|turns out|found out)\b"
     r"|明白了|意识到|学会了|懂得了|[我才]发现",

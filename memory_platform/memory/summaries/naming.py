@@ -22,7 +22,7 @@ _DEED = re.compile(
     re.I,
 )
 _FORTUNE = re.compile(
-    rf"\b(?:(?:I|we)(?:['’]m| am| are)?|(?:my|our) (\w+)) (?:(?:was|were|is|got|has been|have been|just) )*"
+    rf"\b(?:(?:I|we)(?:['’]m| am| are)?|(?:my|our) (\w+)) ((?:(?:was|were|is|got|has been|have been|just) )*)"
     rf"((?:{lexicon.FORTUNES})\b(?: with \w{{4,}})?)",
     re.I,
 )
@@ -39,7 +39,6 @@ _FRAGMENT = re.compile(
     r"|glad|hope|sounds|good|great|so)\b|因为|如果|虽然|然后|而且",
     re.I,
 )
-_POINTING = re.compile(r"\b(?:it|that|this|these|those|them|him|her|here|there)\b|[它这那…]", re.I)
 _HAS_A_VERB = re.compile(
     r"\b(?:i|we|is|are|was|has|have|can|makes?|brings?|gives?|keeps?|helps?|means?)\b|['’]s\b", re.I
 )
@@ -81,7 +80,7 @@ def mottoes_in(text: str) -> list[Phrase]:
             (lexicon.PLEASED.search(clause), 1.2),
             (_CHINESE_DEED.search(clause), 0.4),
             (lexicon.FIRST_PERSON.search(clause), 1.3),
-            (lexicon.LEANING.match(clause) or _POINTING.search(clause), 0.3),
+            (lexicon.LEANING.match(clause) or lexicon.POINTING.search(clause), 0.3),
             (_FRAGMENT.match(clause) or not (is_chinese or _HAS_A_VERB.search(clause)), 0.2),
             (lexicon.NUMBER.search(clause) or lexicon.TIME.search(clause), 0.5),
             (not is_chinese and place < len(clauses) - 1, 0.6),
@@ -99,8 +98,8 @@ def _english_names(text: str) -> Iterator[Phrase]:
             doing, *words = words
         if words := ["the" if word in ("my", "our") else word for word in _object(words)]:
             yield Phrase(_capitalised(" ".join([doing, *words])), 3 if verb.lower() in lexicon.DEEDS else 1.5)
-    for who, what in _FORTUNE.findall(text):
-        yield Phrase(_capitalised(f"{who} {what}".strip()), 3)
+    for who, verb, what in _FORTUNE.findall(text):
+        yield Phrase(_capitalised(f"the {who} {verb}{what}" if who else what), 3)
     for rest in _THING.findall(text):
         words = list(takewhile(_is_substantial, rest.split()))
         if 0 < len(words) <= 3 and not lexicon.NUMBER.search(" ".join(words)):

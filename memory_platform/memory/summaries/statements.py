@@ -31,6 +31,8 @@ _NAME = re.compile(
 )
 # As if this many more passages had been read, since rarity means little among a few.
 _UNSEEN = 20
+_WORDS_POWER = 0.6
+_LINE_BYTES = 40
 
 
 @dataclass(frozen=True)
@@ -118,7 +120,10 @@ def reports_a_change(text: str) -> bool:
 
 
 def information(text: str, rarity: Rarity, speakers: Collection[str]) -> dict[str, float]:
-    """What each word and particular adds. Calling someone by name, or by the start of it, adds nothing."""
+    """What each word, each particular (marked "=") and a reported change ("!") adds.
+
+    Calling someone by name, or by the start of it, adds nothing.
+    """
     names = [speaker.lower() for speaker in speakers]
 
     def is_address(word: str) -> bool:
@@ -154,7 +159,11 @@ def emphasis(statement: Statement, *, in_dialogue: bool = True) -> float:
 
 def merit(adds: Mapping[str, float], covered: Collection[str], text: str) -> float:
     """What is new in it, for its length. A fixed cost for each line keeps fragments from winning."""
-    return float(sum(weight for word, weight in adds.items() if word not in covered) / (size(text) + 40) ** 0.8)
+    new = {word: weight for word, weight in adds.items() if word not in covered}
+    marked = sum(weight for word, weight in new.items() if word[0] in "=!")
+    # The tenth rare word in a sentence tells less than the first.
+    plain = max(0, sum(new.values()) - marked) ** _WORDS_POWER
+    return float((plain + marked) / (size(text) + _LINE_BYTES))
 
 
 def tone(messages: Iterable[Said]) -> float:

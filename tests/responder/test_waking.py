@@ -1,0 +1,28 @@
+import pytest
+
+from memory_platform import NotFoundError
+from tests.support.lives import said, two_rings
+
+
+def test_waking_gives_identity_axioms_the_page_and_the_latest_lines_in_that_order(persona, cli):
+    persona.set("identity", "A patient listener.")
+    two_rings(persona)
+    persona.axioms.approve(persona.axioms.propose("Never lie.").id)
+    text = cli.json("wake", "-p", persona.name)["text"]
+    parts = (persona.name, "A patient listener.", "Never lie.", persona.rings.page().page, '"Ana: I opened a bakery')
+    places = [text.index(part) for part in parts]
+    assert places == sorted(places)
+
+
+def test_a_hand_over_adds_the_latest_turns_and_what_is_still_open(persona):
+    turns = [
+        said("Where should we go?"),
+        said("Try Riga. I'll look up the trains.", minute=1, role="assistant"),
+        said("Good. Is it cold in March?", minute=2),
+    ]
+    persona.perceive_many([*(turn | {"conversation": "trip"} for turn in turns), said("Shall we dance?", minute=3)])
+    latest, threads = persona.wake("trip").text.split("take over")[1].split("Still open")
+    assert all(turn["text"] in latest for turn in turns)
+    assert threads.splitlines()[1:] == ['- You said: "I\'ll look up the trains."', '- Ana said: "Is it cold in March?"']
+    with pytest.raises(NotFoundError, match="No conversation"):
+        persona.wake("tirp")
