@@ -7,7 +7,7 @@ from typing import Protocol
 
 from memory_platform.api.persona import Persona
 from memory_platform.api.platform import Platform
-from memory_platform.errors import NotFoundError
+from memory_platform.errors import ConflictError, NotFoundError
 from memory_platform.schemas.facts import Fact
 from memory_platform.schemas.results import Memory, Turn
 
@@ -16,6 +16,9 @@ ENGLISH, CHINESE = "demo-mira", "demo-小雨"
 _CONVERSATION = "demo questions"
 # Short prompts and replies keep a small model on a laptop's processor quick, and to the point.
 _SETTINGS = {"temperature": 0, "reply_tokens": 60, "memories_per_turn": 3, "history_turns": 0, "profile": False}
+# These lives are short, so their chapters are made to fill sooner.
+_SETTINGS |= {"rings_in_context": False, "chapter_bytes": 140}
+_LIVES_END = "2025-10-31"
 
 
 class Stage(Protocol):
@@ -51,19 +54,29 @@ def give_tour(platform: Platform, stage: Stage) -> list[Turn]:
     for day in ("2025-03-01", "2025-11-01"):
         stage.say(f"As of {day}: {' '.join(fact.text for fact in mira.facts.list(as_of=day))}")
 
+    stage.heading("A whole life on one page")
+    for persona in (mira, xiaoyu):
+        stage.say(persona.rings.page(as_of=_LIVES_END).page)
+    line = mira.rings.chapter(2).lines[1]
+    stage.say(f'A line of chapter 2, "{line.text}", leads down to scene {line.scene}:')
+    for memory in mira.rings.scene(line.scene or 0).messages[:2]:
+        stage.memory(memory)
+
     stage.heading("Everything can be explained, erased and checked")
     _show_audit(platform, stage, mira, turns[0])
     return turns
 
 
 def _import_life(platform: Platform, stage: Stage, file: str, name: str) -> Persona:
-    with resources.as_file(resources.files(__package__) / file) as path:
-        imported = platform.import_files(path, name)
-    stage.say(f"{name}: {imported.added} messages added, {imported.duplicates} already there.")
+    with suppress(ConflictError):
+        platform.create_persona(name)
     persona = platform.persona(name)
     for key, value in _SETTINGS.items():
         if persona.settings()[key] != value:
             persona.set(key, value)
+    with resources.as_file(resources.files(__package__) / file) as path:
+        imported = platform.import_files(path, name)
+    stage.say(f"{name}: {imported.added} messages added, {imported.duplicates} already there.")
     # An earlier run's questions would be recalled in place of the life itself.
     with suppress(NotFoundError):
         persona.forget(conversation=_CONVERSATION, reason="A new run of the demo.")

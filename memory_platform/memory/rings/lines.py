@@ -41,7 +41,7 @@ class _Themes:
 
     def of(self, text: str) -> float:
         weights = sorted((self._weights.get(term_id(word), 0) for word in set(content_words(text))), reverse=True)
-        return 0.01 + sum(weight / place for place, weight in enumerate(weights[:4], start=1))
+        return 0.01 + sum(weight / place**2 for place, weight in enumerate(weights[:4], start=1))
 
 
 def ring_line(summaries: Sequence[SceneSummarised], earlier: Sequence[Collection[int]], wording: Wording) -> RingLine:

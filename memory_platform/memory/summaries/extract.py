@@ -8,6 +8,8 @@ from memory_platform.memory.summaries.statements import Rarity, Statement, empha
 
 # A statement is a repeat when less than this share of it is new.
 _LEAST_NEW = 0.3
+# Room that is left over isn't filled with what is worth less than this share of the best.
+_LEAST_WORTH = 0.08
 
 
 class Candidate(NamedTuple):
@@ -33,12 +35,15 @@ def choose(candidates: Sequence[Candidate], budget_bytes: int, most: int, overhe
 
     # Worth only falls as more is covered, so one that is still on top after another look is the best.
     queue = sorted((-worth(place), place) for place in range(len(candidates)))
+    least = -_LEAST_WORTH * queue[0][0] if queue else 0
     chosen: list[int] = []
     while queue and len(chosen) < most:
         _, place = heapq.heappop(queue)
         if queue and (entry := (-worth(place), place)) > queue[0]:
             heapq.heappush(queue, entry)
             continue
+        if worth(place) < least:
+            break
         text, adds, _ = candidates[place]
         new = sum(weight for word, weight in adds.items() if word not in covered)
         cost = size(text) + overhead_bytes

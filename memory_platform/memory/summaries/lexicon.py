@@ -56,7 +56,7 @@ PLEASED = re.compile(
 PAINED = re.compile(
     r"\b(?:sad\w*|lonel\w+|miserable|depress\w+|anxi\w+|afraid|scared|angry|furious|cr(?:y|ied|ying)|grie\w+|hopeless"
     r"|exhausted|awful|terrible|worr\w+|stress\w*|hurts?|hate\w*|upset|empty|numb|dread\w*|unhappy|ashamed|gloomy)\b"
-    r"|难过|伤心|孤独|焦虑|害怕|生气|绝望|痛苦|崩溃|失眠|沮丧|委屈|烦|哭|压抑|郁闷|难受",
+    r"|难过|伤心|孤独|焦虑|害怕|生气|绝望|痛苦|崩溃|失眠|沮丧|委屈|烦|哭|压抑|郁闷|难受|放弃",
     re.I,
 )
 

@@ -78,11 +78,13 @@ def mottoes_in(text: str) -> list[Phrase]:
         for applies, factor in (
             (_REFLECTIVE.search(clause), 1.6),
             (lexicon.PLEASED.search(clause), 1.2),
+            (lexicon.PAINED.search(clause), 0.6),
             (_CHINESE_DEED.search(clause), 0.4),
             (lexicon.FIRST_PERSON.search(clause), 1.3),
             (lexicon.LEANING.match(clause) or lexicon.POINTING.search(clause), 0.3),
             (_FRAGMENT.match(clause) or not (is_chinese or _HAS_A_VERB.search(clause)), 0.2),
             (lexicon.NUMBER.search(clause) or lexicon.TIME.search(clause), 0.5),
+            (clause.split()[0] in IRREGULAR_FORMS or re.match(r"[a-z]+(?:ed|ing) ", clause), 0.3),
             (not is_chinese and place < len(clauses) - 1, 0.6),
         ):
             fitness *= factor if applies else 1

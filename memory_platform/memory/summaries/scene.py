@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from memory_platform.memory.summaries.extract import candidates_of, choose
+from memory_platform.memory.summaries.lexicon import LEANING
 from memory_platform.memory.summaries.naming import Phrase, mottoes_in, names_in
 from memory_platform.memory.summaries.statements import (
     MAX_READ_CHARS,
@@ -75,7 +76,7 @@ def rarity_among(texts: Iterable[str]) -> Rarity:
 
 
 def _could_be_advice(text: str) -> bool:
-    return not text.endswith(("?", "？")) and len(content_words(text)) >= 3
+    return not text.endswith(("?", "？")) and len(content_words(text)) >= 3 and not LEANING.match(text)
 
 
 def _best(
@@ -91,5 +92,6 @@ def _best(
         weights = [rarity.of(word) * counts[word] ** 0.5 for word in content_words(phrase.text)]
         return float(phrase.fitness * max(weights, default=0))
 
-    found = {phrase.text: phrase for each in statements for phrase in find(each.text) if phrase.text not in speakers}
+    phrases = sorted((phrase for each in statements for phrase in find(each.text)), key=lambda phrase: phrase.fitness)
+    found = {phrase.text: phrase for phrase in phrases if phrase.text not in speakers}
     return sorted(found.values(), key=worth, reverse=True)[:_PHRASES_KEPT]

@@ -39,7 +39,7 @@ def test_late_history_joins_its_scene_and_adds_an_edition_but_leaves_a_closed_ri
     persona.perceive_many([said("The ferry took 9 hours.", 0, -5), said("I adopted a parrot called Pico.", 5)])
     assert texts(persona.rings.scene(1))[0] == "The ferry took 9 hours."
     chapter = persona.rings.chapter(1)
-    assert (chapter.edition, chapter.lines[0].scenes) == (2, [1, 4, 2])
+    assert (chapter.edition, [n for line in chapter.lines if not line.parent for n in line.scenes]) == (2, [1, 4, 2])
     assert any("Pico" in line.text for line in chapter.lines)
     assert persona.rings.page().rings[0] == closed
 

@@ -56,7 +56,7 @@ def test_tone_follows_words_of_feeling_and_their_negation():
 
 def test_the_loss_lists_the_names_numbers_and_dates_that_are_left_out():
     loss = loss_of(["I sold the car to Tomas."], ["I sold the car to Tomas for 3,200 euros on Friday."])
-    assert (loss.kept, loss.missing, loss.kept_thousandths) == (["Tomas"], ["3,200", "Friday"], 333)
+    assert (loss.kept, loss.missing, loss.kept_thousandths) == (["Tomas"], ["Friday", "3,200"], 333)
 
 
 @pytest.mark.parametrize(
