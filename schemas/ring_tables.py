@@ -58,7 +58,6 @@ class SceneSummaryRow(Row, table=True):
     scene: int
     generation: int = position()
     retracted_seq: int | None = position()
-    recorded_at: datetime = moment()
     started_at: datetime = moment()
     ended_at: datetime = moment()
     day: date

@@ -27,8 +27,6 @@ CAUSES: dict[str, rings.Reason] = {
     AnchorSet.TYPE: "anchor",
     rings.RingRequested.TYPE: "admin",
 }
-# Live talk is left this long, so that a sitting isn't summarised again after every turn.
-SETTLING = timedelta(minutes=30)
 
 _MOST_CAUSES = 100
 _COLUMNS = ("latest_message", "cut_seq", "cut_through", "cut_due_at", "placed_seq", "cause_seqs", "erasure_seq")
@@ -44,7 +42,7 @@ class _Cursor:
     def note(self, event: Event) -> None:
         if event.type in (MessagePerceived.TYPE, ReplyKept.TYPE):
             if event.json is not None:
-                due_at = event.recorded_at + SETTLING if _is_live(event) else event.recorded_at
+                due_at = event.recorded_at + scene_rows.SETTLING if _is_live(event) else event.recorded_at
                 self.latest_message, self.cut_due_at = event.seq, min(due_at, self.cut_due_at or due_at)
         elif cut := event.body(rings.ScenesCut):
             self.cut_seq, self.cut_through = event.seq, cut.through

@@ -1,6 +1,7 @@
 """The projector's work on scenes and their summaries."""
 
 from collections.abc import Collection, Sequence
+from datetime import timedelta
 from uuid import UUID
 
 from memory_platform.log.event import Event
@@ -9,6 +10,9 @@ from memory_platform.schemas.events import EventRetracted
 from memory_platform.schemas.ring_tables import SceneMessageRow, SceneSummaryRow
 from memory_platform.schemas.rings import ScenesCut, SceneSummarised, SummaryRequested
 from memory_platform.services.database import Connection
+
+# Live talk is left this long, so that a sitting isn't summarised again after every turn.
+SETTLING = timedelta(minutes=30)
 
 _CUT = """
     INSERT INTO scene AS s (persona, number, started_at, ended_at, messages, live, changed_seq, room, by_model)
@@ -28,7 +32,7 @@ _RETRACT = """
 # What waits follows from the rows alone, so it comes out the same however the events were batched.
 _REFRESH = """
     WITH latest AS (
-        SELECT s.number, s.live, s.by_model, m.seq, m.recorded_at, m.model IS NULL AND m.text <> '' AS is_extract,
+        SELECT s.number, s.live, s.by_model, s.ended_at, m.seq, m.model IS NULL AND m.text <> '' AS is_extract,
             coalesce(m.generation, 0) >= s.changed_seq AS is_current,
             greatest(s.changed_seq, m.seq, (SELECT erasure_seq FROM ring_cursor WHERE persona = %(persona)s))
                 AS generation
@@ -42,7 +46,7 @@ _REFRESH = """
         INSERT INTO unsummarised SELECT %(persona)s, number, generation, live FROM latest WHERE NOT is_current
     ), for_the_model AS (
         INSERT INTO unwritten
-        SELECT %(persona)s, number, generation, by_model, recorded_at + interval '30 min' * (NOT by_model)::int
+        SELECT %(persona)s, number, generation, by_model, CASE WHEN by_model THEN 'epoch' ELSE ended_at + %(settling)s END
         FROM latest WHERE is_current AND is_extract AND (live OR by_model)
     )
     INSERT INTO scene (persona, number, summary_seq, started_at, ended_at, messages, live, changed_seq, room, by_model)
@@ -98,7 +102,6 @@ def integers(values: Collection[int]) -> str:
 def _summary_row(event: Event, summary: SceneSummarised) -> dict[str, object]:
     return vars(summary) | {
         "seq": event.seq,
-        "recorded_at": event.recorded_at,
         "day": summary.started_at.date(),
         "term_ids": integers(summary.term_ids),
     }
@@ -114,7 +117,7 @@ def _cut(connection: Connection, persona: UUID, seq: int, cut: ScenesCut) -> Non
 
 
 def _refresh(connection: Connection, persona: UUID, scenes: Collection[int]) -> None:
-    values = {"persona": persona, "numbers": integers(scenes)}
+    values = {"persona": persona, "numbers": integers(scenes), "settling": SETTLING}
     for table in ("unsummarised", "unwritten"):
         query = f"DELETE FROM {table} WHERE persona = %(persona)s AND subject = ANY(%(numbers)s::bigint[])"
         connection.execute(query, values, prepare=False)

@@ -47,7 +47,6 @@ CREATE TABLE projection.scene_summary (
     scene integer NOT NULL,
     generation bigint NOT NULL,
     retracted_seq bigint,
-    recorded_at timestamptz NOT NULL,
     started_at timestamptz NOT NULL,
     ended_at timestamptz NOT NULL,
     -- In the speaker's own calendar.
