@@ -12,7 +12,7 @@ from memory_platform.log.append import Draft, FallenSourceError, append
 from memory_platform.projection.failures import describe, is_transient
 from memory_platform.projection.kinds import Deriver, Subject
 from memory_platform.projection.rows import table_of
-from memory_platform.services.database import Connection, Database
+from memory_platform.services.database import Connection, Database, one_row
 
 logger = logging.getLogger(__name__)
 
@@ -154,8 +154,10 @@ def _append_answers(
 ) -> list[Subject]:
     """Returns the subjects that had no answer before."""
     actor = f"worker:{deriver.name}"
+    # After a restore, positions are used again, and the keys of erased answers from the lost epoch stay spent.
+    [epoch] = one_row(connection, "SELECT epoch FROM log.stream WHERE persona = %s", [persona])
     firsts = [
-        replace(drafts[0], key=f"derived:{deriver.name}:{subject.seq}:{subject.generation}")
+        replace(drafts[0], key=f"derived:{deriver.name}:{subject.seq}:{subject.generation}:{epoch}")
         for subject, drafts in answers
     ]
     with connection.transaction():

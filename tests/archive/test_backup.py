@@ -289,10 +289,10 @@ def test_backups_heads_and_the_ledger_can_live_in_s3(installations, llm, bucket)
     second = upkeep.back_up(site._installation, None, scheduled=True)
     assert second.reused_bytes > 0
     assert [each.path for each in site.backups()] == [second.path]
-    site.persona("mira").forget(7)
+    erasure = site.persona("mira").forget(7)
 
     other_host = installations(**stores)
-    assert other_host.restore(second.path).erased_again == 2
+    assert other_host.restore(second.path).erased_again == erasure.erased > 0
     assert other_host.verify().ok
     with pytest.raises(ServiceError, match="bucket exists"):
         site.backup("s3://Not A Bucket/x")

@@ -42,7 +42,7 @@ def test_a_pack_becomes_the_same_persona_on_another_installation(mira, pack, ins
     assert view_rows(there) == view_rows(mira)
     moved = there.persona("mira")
     assert there.verify().ok
-    assert moved.explain(mira.head - 1).checks[0].passed
+    assert moved.explain(mira.log(types=["reply.generated"])[0].seq).checks[0].passed
     assert not moved.perceive("A mistake.", id="m2").added
 
 
@@ -76,11 +76,11 @@ def test_under_another_name_it_is_a_fork_and_a_namesake_is_left_alone(pack, inst
     assert there.verify().ok
 
 
-def test_the_markdown_copy_reads_as_text(pack):
+def test_the_markdown_copy_reads_as_text(mira, pack):
     text = zipfile.ZipFile(pack).read("persona.md").decode()
     assert "### 2026-03-02, default\n\n**\\*Ana\\***, 04:00 (3)\n> \\# Not a heading\n> \\<script\\>" in text
     assert "A cat." in text
-    assert "- **Ana**, from 2026-03-02 (10): Ana has a cat." in text
+    assert f"- **Ana**, from 2026-03-02 ({mira.facts.list()[0].id}): Ana has a cat." in text
     assert "A mistake" not in text
 
 

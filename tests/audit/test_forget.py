@@ -115,13 +115,14 @@ def test_it_stays_gone_when_the_file_or_an_older_backup_or_pack_comes_back(site,
     before_the_import = site.backup().path
     site.import_files(file, "mira")
     with_the_secret, pack = site.backup().path, mira.export(tmp_path / "old.zip").path
-    mira.forget(3)
+    gone = [each.type for each in mira.forget(3).events]
+    assert gone == ["message.perceived", "scene.summarised", "chapter.written", "ring.described"]
 
     assert site.import_files(file, "mira").added == 0
-    assert site.import_files(pack, "from the pack").notes[0].startswith("1 event(s) in the pack have been forgotten")
+    assert site.import_files(pack, "from the pack").notes[0].startswith("4 event(s) in the pack have been forgotten")
     assert holders(site) == []
 
-    assert site.restore(with_the_secret).erased_again == 1
+    assert site.restore(with_the_secret).erased_again == 4
     assert holders(site) == []
     assert site.verify().ok
 

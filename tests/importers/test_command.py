@@ -32,7 +32,10 @@ def test_each_option_reaches_the_import(cli, persona, logged, write):
     options = "--format csv --column text=Was --column speaker=Wer --date-order MDY --timezone Asia/Tokyo"
     more = "--encoding cp1251 --conversation letters --persona-speaker Mira"
     result = cli.json("import", path, "-p", persona.name, *options.split(), *more.split())
-    assert result.items() >= {"persona": persona.name, "added": 1, "duplicates": 0, "skipped": 0, "head": 2}.items()
+    assert (
+        result.items()
+        >= {"persona": persona.name, "added": 1, "duplicates": 0, "skipped": 0, "head": persona.head}.items()
+    )
     [body] = logged()
     assert (body["text"], body["role"], body["conversation"]) == ("Привет", "assistant", "letters")
     assert body["at"] == "2021-02-03T09:30:00+09:00"

@@ -96,7 +96,7 @@ def test_other_options_do_not_make_old_messages_new(bring):
 
 @pytest.mark.parametrize("name", ["whatsapp.txt", "chatgpt.json", "card.json"])
 def test_what_was_erased_does_not_come_back_with_a_renamed_file(bring, persona, write, name):
-    head = bring(SAMPLES / name).head
-    persona.forget(*range(2, head + 1))
+    bring(SAMPLES / name)
+    persona.forget(*(event.seq for event in persona.log(after=1) if not event.actor.startswith("worker:")))
     assert bring(write(f"copy of {name}", sample(name))).added == 0
     assert persona.settings()["identity"] == ""

@@ -1,7 +1,6 @@
 """The projector of scenes, chapters and rings. It stores what the derivers decided, and what they have yet to."""
 
 from collections.abc import Sequence
-from datetime import timedelta
 from uuid import UUID
 
 from memory_platform.log.event import Event

@@ -120,7 +120,7 @@ def latest_summary_seq(
 
 
 def read_scene(connection: Connection, persona: UUID, number: int, settings: Settings) -> Scene:
-    scene = read_transcripts(connection, persona, [number]).get(number)
+    scene = read_transcripts(connection, persona, [number], most_chars=None).get(number)
     if scene is None:
         raise NotFoundError(f"There is no scene {number}. A chapter lists its scenes: memory-platform chapter N")
     if not scene.messages:

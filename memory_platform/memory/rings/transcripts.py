@@ -1,18 +1,19 @@
 """A scene's messages, word for word, as the log holds them."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from uuid import UUID
 
 from memory_platform.log import read
 from memory_platform.log.retraction import retracted_among
 from memory_platform.memory.items import memory_of
-from memory_platform.memory.summaries.statements import Said, clipped
+from memory_platform.memory.summaries.statements import MAX_READ_CHARS, Said, clipped
 from memory_platform.memory.summaries.wording import Wording
 from memory_platform.schemas.results import Memory
 from memory_platform.services.database import Connection
 
+_READ_AT_ONCE = 100
 _SAMPLE_CHARS = 200
 _SPEAKER_BYTES = 60
 
@@ -37,7 +38,10 @@ class Transcript:
         return [Said(each.seq, _speaker(each, wording), each.role == "assistant", each.text) for each in self.messages]
 
 
-def read_transcripts(connection: Connection, persona: UUID, numbers: Collection[int]) -> dict[int, Transcript]:
+def read_transcripts(
+    connection: Connection, persona: UUID, numbers: Collection[int], most_chars: int | None = MAX_READ_CHARS
+) -> dict[int, Transcript]:
+    """Each message is cut to `most_chars` as it is read, so that many long ones needn't fit in memory."""
     rows = connection.execute(
         """
         SELECT number, ring, started_at, ended_at, room, summary_seq,
@@ -48,13 +52,19 @@ def read_transcripts(connection: Connection, persona: UUID, numbers: Collection[
         prepare=False,
     ).fetchall()
     seqs = [seq for row in rows for seq in row[-1]]
-    events = read.by_seq(connection, persona, set(seqs).difference(retracted_among(connection, persona, seqs)))
+    seqs = sorted(set(seqs).difference(retracted_among(connection, persona, seqs)))
+    found = {
+        event.seq: (replace(memory, text=memory.text.lstrip()[:most_chars] if most_chars else memory.text), event.uid)
+        for start in range(0, len(seqs), _READ_AT_ONCE)
+        for event in read.by_seq(connection, persona, seqs[start : start + _READ_AT_ONCE]).values()
+        if (memory := memory_of(event))
+    }
     transcripts = {}
     for *columns, members in rows:
         scene = transcripts[columns[0]] = Transcript(*columns)
-        memories = filter(None, (memory_of(events[seq]) for seq in members if seq in events))
+        memories = (found[seq][0] for seq in members if seq in found)
         scene.messages = sorted(memories, key=lambda memory: (memory.at, memory.seq))
-        scene.uids = [events[memory.seq].uid for memory in scene.messages]
+        scene.uids = [found[memory.seq][1] for memory in scene.messages]
     return transcripts
 
 

@@ -193,3 +193,17 @@ def test_the_layers_reach_the_prompt_as_references(database, scripted, llm):
     assert tables_holding(database, "Xanaduu") == []
     scripted.set("rings_in_context", False)
     assert "Zanzibar" not in scripted.context("Good morning!").prompt
+
+
+def test_summaries_are_made_after_a_restore_that_uses_an_erased_ones_position_again(own_platform):
+    mira = own_platform.create_persona("mira")
+    mira.perceive_many([said("I moved to Riga.")])
+    backup = own_platform.backup().path
+    mira.perceive_many(said(f"Note {number}.", 0, 1) for number in range(10))
+    mira.catch_up()
+    [cut] = mira.log(types=["scene.cut"])
+    mira.forget(3)
+    own_platform.restore(backup)
+    mira.perceive_many(said(f"Other note {number}.", 0, 1) for number in range(cut.seq - mira.head - 1))
+    assert "Riga" in mira.rings.scene(1).summary
+    assert [each.seq for each in mira.log(types=["scene.cut"])] == [cut.seq]
