@@ -8,6 +8,7 @@ from memory_platform.api import arguments
 from memory_platform.api.installation import Installation
 from memory_platform.errors import InvalidInputError
 from memory_platform.memory.axioms import AXIOMS, AxiomChanges, read_axioms
+from memory_platform.memory.messages import MESSAGES
 from memory_platform.memory.rings.projector import RINGS
 from memory_platform.projection.runtime import READ_WAIT_S
 from memory_platform.schemas.axioms import Axiom, AxiomProposed
@@ -36,7 +37,7 @@ class Axioms:
     def approve(self, id: int) -> Axiom:
         """From now on it is in every context. A new ring opens."""
         self._changes.approve(arguments.seqs([id])[0])
-        self._runtime.settle(self._persona, [RINGS], within_s=READ_WAIT_S, early=True)
+        self._runtime.settle(self._persona, (MESSAGES, RINGS), within_s=READ_WAIT_S, early=True)
         return self._one(id)
 
     def reject(self, id: int) -> Axiom:

@@ -126,12 +126,13 @@ class Rings:
 
 def wake(installation: Installation, persona: UUID, name: str, hand_over: str | None) -> Waking:
     settings, notes = _settled(installation, persona)
+    installation.runtime.advance(persona, (AXIOMS, ANCHORS), within_s=READ_WAIT_S)
     with installation.database.snapshot() as connection:
         return Waking(waking_text(connection, persona, name, hand_over), notes if settings.rings else [])
 
 
 def _settled(installation: Installation, persona: UUID, within_s: float = READ_WAIT_S) -> tuple[Settings, list[str]]:
-    is_level = installation.runtime.settle(persona, (MESSAGES, AXIOMS, RINGS, ANCHORS), within_s=within_s, early=True)
+    is_level = installation.runtime.settle(persona, (MESSAGES, RINGS), within_s=within_s, early=True)
     with installation.database.connection() as connection:
         settings = read_settings(connection, persona)
     return settings, [_OFF] if not settings.rings else [] if is_level else [_BEHIND]

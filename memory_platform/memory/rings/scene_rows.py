@@ -46,7 +46,8 @@ _REFRESH = """
         INSERT INTO unsummarised SELECT %(persona)s, number, generation, live FROM latest WHERE NOT is_current
     ), for_the_model AS (
         INSERT INTO unwritten
-        SELECT %(persona)s, number, generation, by_model, CASE WHEN by_model THEN 'epoch' ELSE ended_at + %(settling)s END
+        SELECT %(persona)s, number, generation, by_model,
+            CASE WHEN by_model THEN 'epoch' ELSE ended_at + %(settling)s END
         FROM latest WHERE is_current AND is_extract AND (live OR by_model)
     )
     INSERT INTO scene (persona, number, summary_seq, started_at, ended_at, messages, live, changed_seq, room, by_model)

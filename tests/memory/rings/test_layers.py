@@ -58,7 +58,7 @@ def test_history_outside_every_ring_gets_new_rings_and_the_page_sorts_by_date(pe
 @pytest.mark.parametrize("removal", ["forget", "retract"])
 def test_a_removed_message_leaves_every_layer_and_the_numbers_stay(platform, database, persona, removal):
     word = f"Quux{removal}"
-    persona.perceive_many([said(f"I moved to {word}.", 0, -1)])
+    persona.perceive_many([said(f"I moved to {word} Island.", 0, -1)])
     assert word in two_rings(persona).rings[0].stage
     getattr(persona, removal)(2)
     persona.catch_up()
