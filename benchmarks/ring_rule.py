@@ -15,7 +15,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from datetime import UTC, date, datetime, timedelta
 from functools import partial
-from itertools import groupby
+from itertools import groupby, product
 from pathlib import Path
 from uuid import uuid4
 
@@ -79,26 +79,25 @@ def milliseconds(work: Callable[[], object]) -> float:
 
 
 def measure_age(platform: memory_platform.Platform, seed: int) -> Iterator[Figures]:
-    whole = generated_life(seed, 3_653 + 60, 28)
-    for days in (100, 3_653):
-        started = time.perf_counter()
-        persona, page = lived(platform, Life(whole.messages[: 28 * days], []))
-        built_s, events = time.perf_counter() - started, persona.head
-        wakes = sorted(milliseconds(persona.wake) for _ in range(100))
-        costs = []
-        for day in range(days, days + 60):
-            persona.perceive_many(whole.messages[28 * day : 28 * (day + 1)])
-            costs.append(milliseconds(persona.rings.page))
+    daily, ages, more_days = 28, (100, 3_653), 60
+    whole = generated_life(seed, max(ages) + more_days, daily)
+    lives = {days: lived(platform, Life(whole.messages[: daily * days], [])) for days in ages}
+    wakes: dict[int, list[float]] = {days: [] for days in ages}
+    costs: dict[int, list[float]] = {days: [] for days in ages}
+    # Taking turns spreads any other load on the machine over both.
+    for more, (days, (persona, _)) in product(range(more_days), lives.items()):
+        persona.perceive_many(whole.messages[daily * (days + more) : daily * (days + more + 1)])
+        costs[days].append(milliseconds(persona.rings.page))
+        wakes[days].append(milliseconds(persona.wake))
+    for days, (persona, page) in lives.items():
         yield {
-            "messages": 28 * days,
-            "events": events,
-            "built_s": round(built_s, 1),
+            "messages": daily * days,
             "rings": len(page.rings),
             "page_chars": len(page.page),
             **scored(page, [day for day in whole.turning_points if day < page.rings[-1].ended_at.date()]),
-            "wake_p50_ms": round(wakes[50], 1),
-            "wake_p95_ms": round(wakes[95], 1),
-            "one_more_day_p50_ms": round(statistics.median(costs), 1),
+            "wake_p50_ms": round(statistics.median(wakes[days])),
+            "wake_p95_ms": round(statistics.quantiles(wakes[days], n=20)[-1]),
+            "one_more_day_p50_ms": round(statistics.median(costs[days])),
             "replay_events_per_s": round(1000 * persona.head / milliseconds(partial(platform.replay, persona.name))),
         }
 

@@ -7,7 +7,7 @@ from uuid import UUID
 from memory_platform.log.event import Event
 from memory_platform.projection.rows import insert_rows
 from memory_platform.schemas.events import EventRetracted
-from memory_platform.schemas.ring_tables import SceneMessageRow, SceneSummaryRow
+from memory_platform.schemas.ring_tables import SceneSummaryRow
 from memory_platform.schemas.rings import ScenesCut, SceneSummarised, SummaryRequested
 from memory_platform.services.database import Connection
 
@@ -113,8 +113,12 @@ def _cut(connection: Connection, persona: UUID, seq: int, cut: ScenesCut) -> Non
         (each.number, each.started_at, each.ended_at, len(each.message_seqs), each.live) for each in cut.scenes
     ]:
         connection.execute(_CUT, [persona, seq, *map(list, zip(*rows, strict=True))])
-    members = ({"seq": message, "scene": scene.number} for scene in cut.scenes for message in scene.message_seqs)
-    insert_rows(connection, SceneMessageRow, persona, members)
+    seqs = [message for scene in cut.scenes for message in scene.message_seqs]
+    numbers = [scene.number for scene in cut.scenes for _ in scene.message_seqs]
+    connection.execute(
+        "INSERT INTO scene_message (persona, seq, scene) SELECT %s, * FROM unnest(%s::bigint[], %s::int[])",
+        [persona, integers(seqs), integers(numbers)],
+    )
 
 
 def _refresh(connection: Connection, persona: UUID, scenes: Collection[int]) -> None:
