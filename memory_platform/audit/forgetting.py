@@ -1,6 +1,6 @@
 """Erasing events and personas: from the log, its forks, every projection and every cache, in one transaction."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Sequence, Set
 from dataclasses import replace
 from uuid import UUID
 
@@ -9,13 +9,21 @@ from memory_platform.audit.reach import Reach, Request, Touched, reach_of
 from memory_platform.log import erasure, read
 from memory_platform.log.append import Draft, append, lock_stream
 from memory_platform.log.mutex import take_turn
+from memory_platform.log.personas import forks_of
 from memory_platform.log.records import read_streams
 from memory_platform.memory.broadcasts import hearings_of
 from memory_platform.projection.replay import rebuild_without
 from memory_platform.projection.runtime import Runtime
 from memory_platform.schemas.audit import Affected, Erasure
 from memory_platform.schemas.broadcasts import BroadcastSent
-from memory_platform.schemas.events import KeySpent, LogErased, LogRestored, PersonaForked, ProjectionSkipped
+from memory_platform.schemas.events import (
+    EventRetracted,
+    KeySpent,
+    LogErased,
+    LogRestored,
+    PersonaForked,
+    ProjectionSkipped,
+)
 from memory_platform.schemas.rings import RingsPlaced, ScenesCut
 from memory_platform.services.database import Connection, one_row
 from memory_platform.services.storage import Store
@@ -23,7 +31,7 @@ from memory_platform.services.storage import Store
 _LEDGER_REASON = "Erased again, as the ledger requires."
 # They hold a log together, and stay in a fork when its origin is deleted.
 _BOOKKEEPING = tuple(
-    body.TYPE for body in (LogErased, LogRestored, KeySpent, ProjectionSkipped, ScenesCut, RingsPlaced)
+    body.TYPE for body in (EventRetracted, LogErased, LogRestored, KeySpent, ProjectionSkipped, ScenesCut, RingsPlaced)
 )
 
 
@@ -46,10 +54,11 @@ def delete_persona(
         if not preview:
             take_turn(connection, "erasing")
             lock_stream(connection, persona)
-        request = Request(
-            _heard_from(connection, persona) | (set() if keep_forks else _shared_with_forks(connection, persona))
-        )
-        request, reaches = _reaches(connection, request, preview=preview, apart_from=persona)
+        forks = [] if keep_forks else forks_of(connection, persona)
+        hearings = _hearings_of_its_own(connection, persona)
+        request = Request(_shared_with(connection, persona, forks).union(uid for _, _, uid in hearings))
+        among = {*forks, *(hearer for hearer, _, _ in hearings)}
+        request, reaches = _reaches(connection, request, preview=preview, among=among)
         report = _report(connection, reaches, preview=preview)
         [own] = one_row(connection, "SELECT count(*) FROM log.body WHERE persona = %s", [persona])
         if not preview:
@@ -84,31 +93,29 @@ def apply_ledger(connection: Connection, runtime: Runtime, ledger: Sequence[Ledg
 
 
 def _reaches(
-    connection: Connection, request: Request, *, preview: bool, apart_from: UUID | None = None
+    connection: Connection, request: Request, *, preview: bool, among: Set[UUID] | None = None
 ) -> tuple[Request, list[Reach]]:
     """The request grows by whatever others heard of a broadcast that goes. Each round adds to it, or is the last."""
     if not preview:
         take_turn(connection, "erasing")
     while True:
-        personas = [persona for persona in _holders(connection, request.chosen) if persona != apart_from]
+        personas = [persona for persona in _holders(connection, request.chosen) if among is None or persona in among]
         for persona in () if preview else personas:
             lock_stream(connection, persona)
         reaches = [reach_of(connection, persona, request) for persona in personas]
         sent = {uid for reach in reaches for uid, each in reach.erased.items() if each.type == BroadcastSent.TYPE}
-        heard = {uid for _, _, uid in hearings_of(connection, sent)}
+        hearings = hearings_of(connection, sent)
+        heard = {uid for _, _, uid in hearings}
         if heard <= request.chosen:
             return request, reaches
         request = replace(request, chosen=heard.union(request.chosen))
+        among = None if among is None else {*among, *(hearer for hearer, _, _ in hearings)}
 
 
-def _heard_from(connection: Connection, persona: UUID) -> set[UUID]:
+def _hearings_of_its_own(connection: Connection, persona: UUID) -> list[tuple[UUID, int, UUID]]:
     own_from = _own_from(connection, persona)
     sent = [event.uid for event in read.of_types(connection, persona, [BroadcastSent.TYPE]) if event.seq > own_from]
-    return {uid for _, _, uid in hearings_of(connection, sent)}
-
-
-def _own_from(connection: Connection, persona: UUID) -> int:
-    return max((event.seq for event in read.of_types(connection, persona, [PersonaForked.TYPE])), default=0)
+    return hearings_of(connection, sent)
 
 
 def _holders(connection: Connection, uids: Collection[UUID]) -> list[UUID]:
@@ -131,14 +138,23 @@ def _open_among(connection: Connection, personas: Collection[UUID]) -> list[UUID
     return [persona for (persona,) in connection.execute(query, [list(personas)])] if personas else []
 
 
-def _shared_with_forks(connection: Connection, persona: UUID) -> set[UUID]:
+def _own_from(connection: Connection, persona: UUID) -> int:
+    """What it copied from an origin that is no longer here counts as its own."""
+    own_from = 0
+    for event in read.of_types(connection, persona, [PersonaForked.TYPE]):
+        if (forked := event.body(PersonaForked)) and _open_among(connection, [forked.origin]):
+            own_from = event.seq
+    return own_from
+
+
+def _shared_with(connection: Connection, persona: UUID, forks: Sequence[UUID]) -> set[UUID]:
     rows = connection.execute(
         """
         SELECT uid FROM log.event e
         WHERE persona = %s AND seq >= %s AND type <> ALL(%s)
-            AND EXISTS (SELECT FROM log.event copy WHERE copy.uid = e.uid AND copy.persona <> e.persona)
+            AND EXISTS (SELECT FROM log.event copy WHERE copy.uid = e.uid AND copy.persona = ANY(%s::uuid[]))
         """,
-        [persona, _own_from(connection, persona), list(_BOOKKEEPING)],
+        [persona, _own_from(connection, persona), list(_BOOKKEEPING), list(forks)],
     )
     return {uid for (uid,) in rows}
 
