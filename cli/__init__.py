@@ -4,6 +4,7 @@ import click
 
 from memory_platform.cli import (
     audit,
+    axioms,
     backups,
     conversation,
     demo,
@@ -13,6 +14,7 @@ from memory_platform.cli import (
     identity,
     importing,
     personas,
+    rings,
     services,
 )
 from memory_platform.cli.output import prepare_streams
@@ -31,7 +33,21 @@ def root(context: click.Context, /, **settings: str | None) -> None:
     context.obj = settings
 
 
-for module in (audit, backups, conversation, demo, erasing, facts, grants, identity, importing, personas, services):
+for module in (
+    audit,
+    axioms,
+    backups,
+    conversation,
+    demo,
+    erasing,
+    facts,
+    grants,
+    identity,
+    importing,
+    personas,
+    rings,
+    services,
+):
     for command in module.COMMANDS:
         root.add_command(command)
 

@@ -36,6 +36,12 @@ class PendingRow(Row):
     live: bool
 
 
+class TimedPendingRow(PendingRow):
+    """One that the deriver leaves alone until it is due."""
+
+    due_at: datetime = moment()
+
+
 class MessageRow(Row, table=True):
     __tablename__ = "message"
 
@@ -46,6 +52,7 @@ class MessageRow(Row, table=True):
     retracted_seq: int | None = position()
     live: bool
     generated: bool
+    hearsay: bool
     id: str | None = words()
     conversation: str = words()
     speaker: str | None = words()
@@ -96,3 +103,18 @@ class FactPinRow(Row, table=True):
 
 class UnexaminedRow(PendingRow, table=True):
     __tablename__ = "unexamined"
+
+
+class AxiomRow(Row, table=True):
+    __tablename__ = "axiom"
+
+    seq: int = position(key=True)
+    proposed_at: datetime = moment()
+    replaces: int | None = position()
+    approved_seq: int | None = position()
+    rejected_seq: int | None = position()
+    ended_seq: int | None = position()
+    retracted_seq: int | None = position()
+    source_seqs: list[int] = Field(sa_type=ARRAY(BigInteger))
+    proposed_by: str = words()
+    text: str | None = words()
