@@ -101,8 +101,11 @@ def memory_line(memory: Memory) -> str:
 
 
 def check_line(check: Check) -> str:
-    verdict = {True: "ok", False: "FAILED", None: "-"}[check.passed]
-    return f"{verdict:<7}{check.name}: {check.detail}"
+    return f"{verdict(check.passed)}{check.name}: {check.detail}"
+
+
+def verdict(passed: bool | None) -> str:
+    return {True: "ok", False: "FAILED", None: "-"}[passed].ljust(7)
 
 
 class Progress:

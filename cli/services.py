@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 @click.option("--workers", type=click.IntRange(1, 64), default=1, help="How many worker processes to keep running.")
 @click.option("--foreground", is_flag=True, help="Stay attached, as under systemd or in a container.")
 def up(workers: int, foreground: bool) -> None:
-    """Start the database and the workers."""
+    """Start the database, the workers and an engine."""
     if foreground:
         from memory_platform.workers.supervisor import supervise
 
@@ -64,6 +64,17 @@ def worker(supervisor: int | None) -> None:
 
     run_worker(config(), stopping, supervisor)
     output.show({"stopped": ["worker"]}, [])
+
+
+@click.command(cls=Command)
+@click.option("--supervisor", type=int, hidden=True)
+def engine(supervisor: int | None) -> None:
+    """Run one engine worker in the foreground. Any number may run, and they share the personas."""
+    stopping = _run_until_signalled()
+    from memory_platform.workers.engine import run_engine
+
+    run_engine(config(), stopping, supervisor)
+    output.show({"stopped": ["engine"]}, [])
 
 
 @click.group(cls=Group)
@@ -114,6 +125,7 @@ def _status_lines(status: Status) -> Iterator[str]:
     yield f"database  {address.get('dbname')} at {address.get('host')}:{address.get('port', 5432)} (--json has its URL)"
     yield f"personas  {status.personas:,}"
     yield f"workers   {status.workers}"
+    yield f"engines   {status.engines}"
     if status.model:
         yield f"model     {status.model}"
     yield f"lag       {status.lag:,} event(s)"
@@ -132,4 +144,4 @@ def _status_lines(status: Status) -> Iterator[str]:
         yield f"failed    {status.failed_derivations:,} derivation(s), to be tried again"
 
 
-COMMANDS: list[click.Command] = [up, down, status, doctor, worker, projection]
+COMMANDS: list[click.Command] = [up, down, status, doctor, worker, engine, projection]

@@ -196,6 +196,7 @@ class Status:
     # Summed over personas: the events that the slowest projection of each has yet to take in.
     lag: int
     workers: int
+    engines: int
     # The embedded language model, while it runs.
     model: str | None
     # The projections that are halted or furthest behind.

@@ -1,4 +1,4 @@
-"""Keeps a number of workers running."""
+"""Keeps a number of workers running, and one engine."""
 
 import logging
 import os
@@ -10,6 +10,7 @@ from threading import Event
 from memory_platform.api.installation import Installation
 from memory_platform.config import Config, as_environment
 from memory_platform.services.broker import open_broker
+from memory_platform.workers.scheduler import Chore
 
 logger = logging.getLogger(__name__)
 
@@ -21,17 +22,19 @@ def supervise(config: Config, count: int, stopping: Event) -> None:
     # A wrong address should stop us here with its message, not make the workers crash for ever.
     with closing(Installation(config)) as installation:
         open_broker(config, installation.database.url).close()
-    command = [sys.executable, "-P", "-m", "memory_platform", "worker", "--supervisor", str(os.getpid())]
-    environment = os.environ | as_environment(config)
-    workers = [subprocess.Popen(command, env=environment) for _ in range(count)]
+    kinds = [*["worker"] * count, "engine"]
+    workers = [_start(config, kind) for kind in kinds]
     try:
         while not stopping.wait(_CHECK_EVERY_S):
             for place, worker in enumerate(workers):
                 if worker.poll() is not None:
                     logger.warning(
-                        "Worker process %d ended with status %d; starting another", worker.pid, worker.returncode
+                        "The %s process %d ended with status %d; starting another",
+                        kinds[place],
+                        worker.pid,
+                        worker.returncode,
                     )
-                    workers[place] = subprocess.Popen(command, env=environment)
+                    workers[place] = _start(config, kinds[place])
     finally:
         for worker in workers:
             worker.terminate()
@@ -40,3 +43,18 @@ def supervise(config: Config, count: int, stopping: Event) -> None:
                 worker.wait(_STOP_PATIENCE_S)
             except subprocess.TimeoutExpired:
                 worker.kill()
+
+
+def watching(supervisor_pid: int | None, stopping: Event) -> list[Chore]:
+    """For a supervised process, the chore that stops it once its supervisor is gone."""
+
+    def watch_supervisor() -> None:
+        if os.getppid() != supervisor_pid:
+            stopping.set()
+
+    return [] if supervisor_pid is None else [Chore(2, watch_supervisor)]
+
+
+def _start(config: Config, kind: str) -> subprocess.Popen[bytes]:
+    command = [sys.executable, "-P", "-m", "memory_platform", kind, "--supervisor", str(os.getpid())]
+    return subprocess.Popen(command, env=os.environ | as_environment(config))

@@ -1,7 +1,6 @@
 """One worker process."""
 
 import logging
-import os
 from contextlib import closing, suppress
 from threading import Event, Thread
 from uuid import uuid4
@@ -14,6 +13,7 @@ from memory_platform.errors import ServiceError
 from memory_platform.services.broker import open_broker
 from memory_platform.workers.actors import DERIVING, PROJECTING, Actors
 from memory_platform.workers.scheduler import Chore, run_chores
+from memory_platform.workers.supervisor import watching
 from memory_platform.workers.sweeper import Sweeper
 from memory_platform.workers.upkeep import UPKEEP, Upkeep
 
@@ -33,9 +33,6 @@ def run_worker(config: Config, stopping: Event, supervisor_pid: int | None = Non
     ):
 
         def show_life() -> None:
-            if supervisor_pid is not None and os.getppid() != supervisor_pid:
-                stopping.set()
-                return
             with installation.database.connection() as connection:
                 connection.execute(
                     "INSERT INTO projection.worker VALUES (%s, now()) ON CONFLICT (id) DO UPDATE SET seen_at = now()",
@@ -53,7 +50,8 @@ def run_worker(config: Config, stopping: Event, supervisor_pid: int | None = Non
         logger.info("Worker %s is ready", identity)
         # In a thread of their own, so that a slow audit store doesn't hold up the sweeper.
         Thread(target=run_chores, args=(upkeep.chores(), stopping), daemon=True).start()
-        run_chores([Chore(2, show_life), *Sweeper(installation.runtime, actors).chores()], stopping)
+        sweeping = Sweeper(installation.runtime, actors).chores()
+        run_chores([*watching(supervisor_pid, stopping), Chore(2, show_life), *sweeping], stopping)
         for consumer in consumers:
             consumer.stop(_STOP_PATIENCE_MS)
         installation.sign_heads()

@@ -8,6 +8,7 @@ from uuid import UUID
 from memory_platform.api import arguments
 from memory_platform.api.installation import Installation
 from memory_platform.config import Config, as_environment
+from memory_platform.engine.leases import live_engines
 from memory_platform.errors import NotFoundError
 from memory_platform.log.append import Draft, append_one
 from memory_platform.log.upkeep import latest_outcomes
@@ -50,6 +51,7 @@ def status(installation: Installation) -> Status:
             personas=count,
             lag=lag,
             workers=_live_workers(connection),
+            engines=live_engines(connection),
             model=running_model(installation.config),
             behind=[Progress(*row) for row in behind],
             failed_derivations=failed,

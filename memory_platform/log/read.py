@@ -74,12 +74,14 @@ def scan(
         yield from events
 
 
-def of_types(connection: Connection, persona: UUID, types: Collection[str], through: int | None = None) -> list[Event]:
+def of_types(
+    connection: Connection, persona: UUID, types: Collection[str], through: int | None = None, *, after: int = 0
+) -> list[Event]:
     """For the rare types; it doesn't find messages."""
     return _select(
         connection,
-        f"{_NOT_A_MESSAGE} AND e.type = ANY(%(types)s) AND e.seq <= %(through)s ORDER BY e.seq",
-        {"persona": persona, "types": list(types), "through": LAST_SEQ if through is None else through},
+        f"{_NOT_A_MESSAGE} AND e.type = ANY(%(types)s) AND e.seq > %(after)s AND e.seq <= %(through)s ORDER BY e.seq",
+        {"persona": persona, "types": list(types), "after": after, "through": LAST_SEQ if through is None else through},
     )
 
 

@@ -28,6 +28,15 @@ def sentences(text: str) -> list[str]:
     return [text[start:end] for start, end in _pieces(text)]
 
 
+def opening(text: str, most_bytes: int) -> int:
+    """Where to cut the text so that its start stands for it: within one line, and between words if it has any."""
+    line = text[:most_bytes].encode(errors="replace")[:most_bytes].decode(errors="ignore")
+    if (line_end := line.find("\n", len(line) - len(line.lstrip()))) >= 0:
+        return len(line[:line_end].rstrip())
+    pause = _LAST_PAUSE.match(line, len(line) // 2) if len(line) < len(text) else None
+    return len(pause[0].rstrip(" ,，、")) + len(line) // 2 if pause else len(line)
+
+
 def _pieces(text: str) -> Iterator[tuple[int, int]]:
     """The sentences, with any that is too long for one passage cut at its pauses."""
     start = 0

@@ -1,0 +1,135 @@
+"""One engine worker: it ticks its share of the personas, each at its own rate."""
+
+import logging
+import time
+from contextlib import closing, suppress
+from dataclasses import replace
+from datetime import datetime
+from itertools import islice
+from threading import Event
+from uuid import UUID, uuid4
+
+from memory_platform.api.installation import Installation
+from memory_platform.config import Config
+from memory_platform.engine import leases
+from memory_platform.engine.advancing import Engine
+from memory_platform.engine.clock import tick_due
+from memory_platform.engine.journal import Journal
+from memory_platform.engine.ticking import ticked_together
+from memory_platform.errors import ServiceError
+from memory_platform.projection.failures import describe
+from memory_platform.workers.scheduler import Chore, run_chores
+from memory_platform.workers.supervisor import watching
+
+logger = logging.getLogger(__name__)
+
+# Reading news and ticking each stop after this long, so that the leases are renewed in time.
+_SLICE_S = 0.8
+_BATCH_PERSONAS = 128
+_MOST_TICKS_AT_ONCE = 100
+_PAUSE_AFTER_FAILURE_S = 60
+
+
+class Ticker:
+    def __init__(self, engine: Engine) -> None:
+        self.id = uuid4()
+        self._engine = engine
+        # The position at which each persona's news was last read, and the runs that aren't at rest.
+        self._seen: dict[UUID, tuple[int, int]] = {}
+        self._moving: dict[UUID, Journal] = {}
+        self._paused_until: dict[UUID, float] = {}
+
+    def renew(self) -> None:
+        with self._engine.database.connection() as connection:
+            leases.renew(connection, self.id)
+
+    def release(self) -> None:
+        with self._engine.database.connection() as connection:
+            leases.release(connection, self.id)
+
+    def work(self, now: datetime | None = None) -> bool:
+        """One round. Returns whether work is left over."""
+        with self._engine.database.connection() as connection:
+            held = leases.held_by(connection, self.id)
+        for persona in self._seen.keys() - held.positions.keys():
+            self._drop(persona)
+        has_news_left = self._read_news(held.positions, now or held.now)
+        return self._tick(held.positions, now or held.now) or has_news_left
+
+    def _read_news(self, positions: dict[UUID, tuple[int, int]], now: datetime) -> bool:
+        started = time.monotonic()
+        self._paused_until = {persona: until for persona, until in self._paused_until.items() if until > started}
+        # Those longest unread come first, and a persona that was never read comes last: someone may be talking.
+        for persona in [*self._seen, *(positions.keys() - self._seen.keys())]:
+            if self._seen.get(persona) == positions[persona] or persona in self._paused_until:
+                continue
+            if time.monotonic() - started > _SLICE_S:
+                return True
+            try:
+                journal, level = self._engine.informed(persona, self._moving.get(persona), now)
+                self._drop(persona)
+                self._seen[persona] = level, positions[persona][1]
+                if journal.run and journal.run.intake:
+                    self._keep(persona, journal)
+            except Exception as error:
+                self._pause(persona, error)
+        return False
+
+    def _tick(self, positions: dict[UUID, tuple[int, int]], now: datetime) -> bool:
+        started = time.monotonic()
+        # One whose news is unread waits, or its inputs would come at a later tick than they did.
+        due = {
+            persona: (run, target)
+            for persona, journal in self._moving.items()
+            if (run := journal.run)
+            and (target := tick_due(run.clock, run.tuning, now)) > run.tick
+            and self._seen[persona][0] >= positions[persona][0]
+        }
+        waiting, is_behind = iter(due), False
+        while batch := list(islice(waiting, _BATCH_PERSONAS)):
+            if time.monotonic() - started > _SLICE_S:
+                return True
+            runs = [due[persona][0] for persona in batch]
+            targets = [min(due[persona][1], due[persona][0].tick + _MOST_TICKS_AT_ONCE) for persona in batch]
+            for persona, run in zip(batch, ticked_together(runs, targets), strict=True):
+                is_behind |= run.tick < due[persona][1] and not run.at_rest
+                try:
+                    self._keep(persona, replace(self._moving.pop(persona), run=run))
+                except Exception as error:
+                    self._pause(persona, error)
+        return is_behind
+
+    def _keep(self, persona: UUID, journal: Journal) -> None:
+        logged = self._engine.log(persona, journal, holder=self.id)
+        if logged is None:
+            self._drop(persona)
+        elif logged.run and not logged.run.at_rest:
+            self._moving[persona] = logged
+
+    def _pause(self, persona: UUID, error: Exception) -> None:
+        """One persona's trouble must not stop the others."""
+        self._drop(persona)
+        if isinstance(error, ServiceError):
+            raise error
+        self._paused_until[persona] = time.monotonic() + _PAUSE_AFTER_FAILURE_S
+        logger.warning("The field of persona %s must wait: %s", persona, describe(error))
+
+    def _drop(self, persona: UUID) -> None:
+        self._seen.pop(persona, None)
+        self._moving.pop(persona, None)
+
+
+def run_engine(config: Config, stopping: Event, supervisor_pid: int | None = None) -> None:
+    """Work until `stopping` is set, or the supervisor is gone."""
+    with closing(Installation(config)) as installation:
+        ticker = Ticker(installation.engine)
+        ticker.renew()
+        logger.info("Engine %s is ready", ticker.id)
+
+        def tick() -> None:
+            while ticker.work() and not stopping.is_set():
+                ticker.renew()
+
+        run_chores([Chore(2, ticker.renew), Chore(1, tick), *watching(supervisor_pid, stopping)], stopping)
+        with suppress(ServiceError):
+            ticker.release()
