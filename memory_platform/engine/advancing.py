@@ -56,7 +56,7 @@ class Engine:
     def informed(
         self, persona: UUID, held: Journal | None, now: datetime | None, through: int | None = None
     ) -> tuple[Journal, int]:
-        """Fed with what is new, and the position up to which that is all. With `now`, the clock runs up to the input."""
+        """Fed with what is new, and the position that was read up to. With `now`, the clock runs up to the input."""
         standing = self._runtime.advance(persona, self._inputs, within_s=READ_WAIT_S)
         level = standing.head - standing.lag(self._inputs)
         with self.database.connection() as connection:

@@ -1,6 +1,7 @@
 """Computes stretches of ticks again from the log, and compares each with the state that was logged."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from uuid import UUID
 
 import numpy as np
@@ -28,7 +29,7 @@ def audit(connection: Connection, persona: UUID, last: int, through: int) -> Eng
     seqs = [seq for (seq,) in rows][::-1]
     stretches = [
         stretch
-        for first, end in zip(seqs, seqs[1:], strict=False)
+        for first, end in pairwise(seqs)
         if (stretch := _recomputed(read.of_types(connection, persona, LINK_TYPES, end, after=first - 1)))
     ]
     return EngineAudit(all(stretch.passed is not False for stretch in stretches), stretches)

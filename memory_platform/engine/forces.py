@@ -14,7 +14,7 @@ from memory_platform.engine.field import NO_FOCUS, PARTICLES, PERCEPTIONS, WELLS
 # Raise it with any change to what a tick or an input does. An audit recomputes only its own version's ticks.
 DYNAMICS_VERSION = 1
 
-_MORSE_NARROWNESS = 3.0
+_MORSE_NARROWNESS = 2.5
 _MORSE_DISTANCE = 0.35
 _REPULSION_RANGE = 0.5
 _TWIST = 1.5
@@ -22,6 +22,7 @@ _FIT_TEMPERATURE = 0.1
 _SPREAD = 0.25
 _HOLD_RANGE = 0.5
 _TIRING = 0.04
+_FATIGUE_POWER = 3
 _STIR_LEFT = 0.995
 # Another point must hold the field this much more to take the focus, so that a tie doesn't flicker.
 _FOCUS_MARGIN = 1.15
@@ -59,7 +60,7 @@ def tick(field: Field, strengths: Strengths = ALL_FORCES) -> Field:
     to_points = particles @ points.mT
     lengths = among.diagonal(axis1=1, axis2=2)[..., None]
     gaps = np.maximum(lengths + 1 - 2 * to_points, 1e-4)
-    pulls = (field.weights * (1 - field.fatigue))[:, None]
+    pulls = (field.weights * (1 - field.fatigue) ** _FATIGUE_POWER)[:, None]
 
     by_wells = strengths.wells * pulls[..., :WELLS] * _morse(gaps[..., :WELLS])
     by_fit = strengths.variation * (0.75 + 0.5 * field.arousal)[:, None, None] * pulls[..., WELLS:]

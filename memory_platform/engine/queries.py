@@ -38,7 +38,9 @@ def episodes_naming(connection: Connection, persona: UUID, seqs: Collection[int]
     rows = connection.execute(
         """
         SELECT array_agg(step ORDER BY place) FROM projection.episode
-        WHERE (persona, seq) IN (SELECT persona, seq FROM projection.episode WHERE persona = %s AND step = ANY(%s::bigint[]))
+        WHERE (persona, seq) IN (
+            SELECT persona, seq FROM projection.episode WHERE persona = %s AND step = ANY(%s::bigint[])
+        )
         GROUP BY seq HAVING count(*) > 1
         ORDER BY seq DESC LIMIT %s
         """,

@@ -24,7 +24,7 @@ def coordinates(embeddings: NDArray[np.floating], dimensions: int) -> Floats:
 
 
 def lifted(vectors: Floats, dimensions: int) -> Floats:
-    """Spreads coordinates evenly over the field's dimensions, and keeps all angles. A shuffle is then a fair control."""
+    """Spreads coordinates evenly over the dimensions, and keeps all angles. A shuffle is then a fair control."""
     spread: Floats = vectors @ _hadamard_rows(vectors.shape[-1], dimensions)
     return spread
 
