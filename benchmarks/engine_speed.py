@@ -13,11 +13,11 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.generated_fields import feed, lived, point
 from benchmarks.scratch import benchmark_platform, command_for
 from memory_platform import Platform
 from memory_platform.engine.ticking import ticked, ticked_together
 from memory_platform.workers.engine import Ticker
-from tests.support.fields import feed, lived, point
 
 PERSONAS = 1_000
 WATCHED_S = 40

@@ -13,7 +13,8 @@ from memory_platform.cli import output
 from memory_platform.cli.command import Command, open_persona, persona_option
 
 if TYPE_CHECKING:
-    from memory_platform import EngineState, Persona, Step
+    from memory_platform import EngineState, Persona
+    from memory_platform.schemas.engine import Step
 
 _WATCH_EVERY_S = 1.0
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from memory_platform.importers.reader import Entry, Reader, Skipped
     from memory_platform.importers.source import Source
     from memory_platform.schemas.axioms import Axiom
+    from memory_platform.schemas.engine import EngineState
     from memory_platform.schemas.facts import Fact
     from memory_platform.schemas.results import Imported, LoggedEvent, Memory, Recollection, Turn
     from memory_platform.schemas.rings import Chapter, Ring, Scene
@@ -26,6 +27,7 @@ __all__ = [
     "Axiom",
     "Chapter",
     "ConflictError",
+    "EngineState",
     "Entry",
     "Fact",
     "Imported",
@@ -56,6 +58,7 @@ _MODULES = {
     "Persona": "api.persona",
     "Fact": "schemas.facts",
     "Axiom": "schemas.axioms",
+    "EngineState": "schemas.engine",
 }
 _MODULES |= dict.fromkeys(("Chapter", "Ring", "Scene"), "schemas.rings")
 _MODULES |= dict.fromkeys(("Entry", "Reader", "Skipped"), "importers.reader") | {"Source": "importers.source"}

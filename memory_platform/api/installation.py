@@ -16,6 +16,7 @@ from memory_platform.services.storage import Store, open_store
 
 if TYPE_CHECKING:
     from memory_platform.audit.keys import Signer
+    from memory_platform.engine.advancing import Engine
     from memory_platform.memory.recall.embeddings import Embeddings
     from memory_platform.memory.recall.search import Recall
     from memory_platform.models.language_model import LanguageModel
@@ -35,6 +36,7 @@ class Installation:
 
     @cached_property
     def runtime(self) -> Runtime:
+        from memory_platform.engine.projector import ENGINE
         from memory_platform.identity.anchors import ANCHORS
         from memory_platform.memory.axioms import AXIOMS
         from memory_platform.memory.facts.projector import FACTS
@@ -46,7 +48,7 @@ class Installation:
 
         return Runtime(
             self.database,
-            projectors=[MESSAGES, FACTS, AXIOMS, RINGS, RECALL_ITEMS, ANCHORS],
+            projectors=[MESSAGES, FACTS, AXIOMS, RINGS, RECALL_ITEMS, ANCHORS, ENGINE],
             caches=[self.embeddings],
             derivers=[*layer_derivers(self.database), self.fact_extraction, self.summary_writing],
         )
@@ -75,6 +77,15 @@ class Installation:
         from memory_platform.memory.recall.search import Recall
 
         return Recall(self.runtime, self.embeddings)
+
+    @cached_property
+    def engine(self) -> Engine:
+        from memory_platform.engine.advancing import Engine
+        from memory_platform.identity.anchors import ANCHORS
+        from memory_platform.memory.messages import MESSAGES
+        from memory_platform.memory.rings.projector import RINGS
+
+        return Engine(self.runtime, inputs=(MESSAGES, RINGS, ANCHORS))
 
     @cached_property
     def language_model(self) -> LanguageModel:

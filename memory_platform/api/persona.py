@@ -28,6 +28,7 @@ from memory_platform.schemas.values import checked_label, checked_text, storable
 
 if TYPE_CHECKING:
     from memory_platform.api.axioms import Axioms
+    from memory_platform.api.engine import Engine
     from memory_platform.api.facts import Facts
     from memory_platform.api.rings import Rings
 
@@ -71,6 +72,12 @@ class Persona:
         from memory_platform.api.axioms import Axioms
 
         return Axioms(self._installation, self.id)
+
+    @property
+    def engine(self) -> "Engine":
+        from memory_platform.api.engine import Engine
+
+        return Engine(self._installation, self.id)
 
     def wake(self, hand_over: str | None = None) -> Waking:
         """Bearings for a new conversation. `hand_over` names one whose latest turns and open threads are added."""

@@ -129,7 +129,7 @@ class InputReader:
         )
 
     def _mood(self, connection: Connection, values: Mapping[str, object]) -> tuple[int, int]:
-        row = connection.execute(_MOOD, values).fetchone() if self.settings.emotion else None
+        row = connection.execute(_MOOD, values).fetchone() if getattr(self.settings, "emotion", False) else None
         return (row[0], row[1]) if row else NEUTRAL_MOOD
 
     def _perceptions(self, messages: Sequence[_Message]) -> tuple[Point, ...]:

@@ -6,8 +6,12 @@ from uuid import UUID
 from memory_platform.errors import InvalidInputError
 from memory_platform.log import read
 from memory_platform.log.append import Draft, append, lock_stream
+from memory_platform.schemas.engine import FieldFed
 from memory_platform.schemas.events import EventRetracted
 from memory_platform.services.database import Connection
+
+# What has moved the field stays done.
+_NOT_REWOUND = [EventRetracted.TYPE, FieldFed.TYPE]
 
 
 def retract(
@@ -26,10 +30,10 @@ def retract(
         for seq, uid, sources in connection.execute(
             """
             SELECT seq, uid, sources FROM log.event
-            WHERE persona = %s AND seq > %s AND sources <> '{}' AND type <> %s
+            WHERE persona = %s AND seq > %s AND sources <> '{}' AND type <> ALL(%s)
             ORDER BY seq
             """,
-            [persona, min(seqs), EventRetracted.TYPE],
+            [persona, min(seqs), _NOT_REWOUND],
         ):
             if not targets.keys().isdisjoint(sources):
                 targets[uid] = seq

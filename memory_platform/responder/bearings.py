@@ -69,7 +69,7 @@ class BearingsWording:
         """The scene, the chapter and the rings, each with its newest line first. No message is told of twice."""
         told = set(in_view)
         return [
-            Candidates(name, Priority.P0, [Item(line, line) for line in lines], heading, unbroken=True)
+            Candidates(name, Priority.P0, [Item(line, line) for line in lines], heading, gap="")
             for name, heading, lines in (
                 ("scene", self.phrases.scene, self._scene(told)),
                 ("chapter", self.phrases.chapter, self._chapter(told)),

@@ -1,6 +1,7 @@
 """Fitting the context into its budget of characters, by priority. Cuts fall between whole items."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -30,8 +31,18 @@ class Claim:
     sizes: Sequence[Size]
     # Paid for once, with the first item that is kept.
     heading: int = 0
-    # If so, nothing is kept after an item that was cut: a conversation with a turn missing misleads.
-    unbroken: bool = False
+    # So many of its items are served before the other items of that priority.
+    urgent: int = 0
+    # For items that read as one text, the size of the mark that shows a gap. They leave one only to fill spare room.
+    gap: int | None = None
+
+    @property
+    def chars(self) -> int:
+        return sum(size.whole for size in self.sizes) + self.heading if self.sizes else 0
+
+
+def left_by_supplement(budget_chars: int, supplement_chars: int) -> int:
+    return max(budget_chars // 2, budget_chars - supplement_chars)
 
 
 class Allocation:
@@ -41,36 +52,56 @@ class Allocation:
         self._claims = claims
         self.kept: list[dict[int, bool]] = [{} for _ in claims]
         self.used = 0
-        self._take(Priority.FIXED, limit=None)
-        self._take(Priority.P0, limit=budget, enough=self.used + min(P0_FLOOR_CHARS, int(budget * _P0_FLOOR_SHARE)))
+        self._take(Priority.FIXED, math.inf)
+        self._make_whole(Priority.FIXED, math.inf)
+        floor = self.used + min(P0_FLOOR_CHARS, int(budget * _P0_FLOOR_SHARE))
+        self._take(Priority.P0, budget, enough=floor)
+        self._make_whole(Priority.P0, budget, enough=floor)
         for priority in (Priority.P1, Priority.P0, Priority.P2):
-            self._take(priority, limit=budget)
-        self._make_whole(budget)
+            self._take(priority, budget)
+        for priority in (Priority.P1, Priority.P0, Priority.P2):
+            self._make_whole(priority, budget)
+        # An item that closes a gap frees the room of its mark, which another may then use.
+        while self._fill_gaps(budget):
+            pass
 
     def kept_chars(self, place: int) -> int:
         claim, kept = self._claims[place], self.kept[place]
         items = sum(claim.sizes[item].whole if whole else claim.sizes[item].excerpt for item, whole in kept.items())
-        return items + claim.heading if kept else 0
+        gaps = sum(item > 0 and item - 1 not in kept for item in kept)
+        return items + claim.heading + gaps * (claim.gap or 0) if kept else 0
 
-    def _take(self, priority: Priority, limit: int | None, enough: int | None = None) -> None:
-        for claim, kept in zip(self._claims, self.kept, strict=True):
-            for item, size in enumerate(claim.sizes if claim.priority == priority else ()):
-                if enough is not None and self.used >= enough:
-                    return
-                if item in kept:
-                    continue
-                cost = (size.whole if limit is None else size.excerpt) + (0 if kept else claim.heading)
-                if limit is None or self.used + cost <= limit:
-                    kept[item] = limit is None or size.excerpt == size.whole
+    def _take(self, priority: Priority, limit: float, enough: float = math.inf, *, with_gaps: bool = False) -> None:
+        for place, item, is_urgent in self._in_turn(priority):
+            claim, kept = self._claims[place], self.kept[place]
+            if self.used >= enough and not is_urgent:
+                return
+            follows_on = claim.gap is None or item == 0 or item - 1 in kept
+            if item not in kept and (follows_on or with_gaps):
+                marks = (not follows_on) - (item + 1 in kept)
+                cost = claim.sizes[item].excerpt + (0 if kept else claim.heading) + marks * (claim.gap or 0)
+                if self.used + cost <= limit:
+                    kept[item] = claim.sizes[item].excerpt == claim.sizes[item].whole
                     self.used += cost
-                elif claim.unbroken:
-                    break
 
-    def _make_whole(self, budget: int) -> None:
+    def _make_whole(self, priority: Priority, limit: float, enough: float = math.inf) -> None:
+        for place, item, _ in self._in_turn(priority):
+            size = self._claims[place].sizes[item]
+            extra = size.whole - size.excerpt
+            if self.used < enough and self.kept[place].get(item) is False and self.used + extra <= limit:
+                self.kept[place][item] = True
+                self.used += extra
+
+    def _fill_gaps(self, budget: int) -> bool:
+        before = sum(map(len, self.kept))
         for priority in (Priority.P0, Priority.P1, Priority.P2):
-            for claim, kept in zip(self._claims, self.kept, strict=True):
-                for item in sorted(kept) if claim.priority == priority else ():
-                    extra = claim.sizes[item].whole - claim.sizes[item].excerpt
-                    if not kept[item] and self.used + extra <= budget:
-                        kept[item] = True
-                        self.used += extra
+            self._take(priority, budget, with_gaps=True)
+            self._make_whole(priority, budget)
+        return sum(map(len, self.kept)) > before
+
+    def _in_turn(self, priority: Priority) -> Iterator[tuple[int, int, bool]]:
+        claims = [(place, claim) for place, claim in enumerate(self._claims) if claim.priority == priority]
+        for place, claim in claims:
+            yield from ((place, item, True) for item in range(min(claim.urgent, len(claim.sizes))))
+        for place, claim in claims:
+            yield from ((place, item, False) for item in range(claim.urgent, len(claim.sizes)))

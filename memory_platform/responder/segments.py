@@ -13,7 +13,11 @@ from memory_platform.schemas.results import Memory
 # When room is short, one memory takes at most this share of the budget, and one earlier turn twice as much.
 _EXCERPT_SHARE = 0.1
 _SHORTEST_EXCERPT_CHARS = 120
+_NEWEST_TURNS = 2
+_BEST_MEMORIES = 3
 _ELLIPSIS = "…"
+# Stands for turns that are left out.
+GAP = f"[{_ELLIPSIS}]"
 _SENTENCE = re.compile(r".{1,300}?(?:[.!?]\s+|[。！？\n]+|$)|.{1,300}", re.DOTALL)
 
 
@@ -30,11 +34,13 @@ class Candidates:
     priority: Priority
     items: Sequence[Item]
     heading: str = ""
-    unbroken: bool = False
+    urgent: int = 0
+    # For items that read as one text, what stands for those left out between them.
+    gap: str | None = None
 
     def claim(self, sources: Sources) -> Claim:
         sizes = [Size(len(sources.text_of(item.whole)), len(sources.text_of(item.excerpt))) for item in self.items]
-        return Claim(self.priority, sizes, len(self.heading), self.unbroken)
+        return Claim(self.priority, sizes, len(self.heading), self.urgent, None if self.gap is None else len(self.gap))
 
 
 @dataclass(frozen=True)
@@ -54,7 +60,7 @@ class Wording:
             for sentence in _SENTENCE.finditer(self.sources.field(setting_seq, "value") or ""):
                 pieces = self.sources.quote(setting_seq, "value", sentence.span())
                 items.append(Item(pieces, pieces))
-        return Candidates("identity", Priority.P2, items, heading="\n\n", unbroken=True)
+        return Candidates("identity", Priority.P2, items, heading="\n\n", gap=f"{_ELLIPSIS} ")
 
     def memories(self, memories: Sequence[Memory]) -> Candidates:
         items = []
@@ -62,7 +68,7 @@ class Wording:
             label = [f"\n- {self.phrases.date(memory.at)}. ", *self.who(memory), '"']
             whole, excerpt = self._text(memory, _EXCERPT_SHARE, escaped=True)
             items.append(Item([*label, *whole, '"'], [*label, *excerpt, '"'], memory))
-        return Candidates("memories", Priority.P1, items, heading=self.phrases.memories)
+        return Candidates("memories", Priority.P1, items, heading=self.phrases.memories, urgent=_BEST_MEMORIES)
 
     def facts(self, name: str, priority: Priority, heading: str, facts: Sequence[Memory]) -> Candidates:
         items = []
@@ -77,7 +83,7 @@ class Wording:
             label = self.speaker_of(turn)
             whole, excerpt = self._text(turn, 2 * _EXCERPT_SHARE, escaped=False)
             items.append(Item([*label, *whole], [*label, *excerpt], turn))
-        return Candidates("history", Priority.P0, items, unbroken=True)
+        return Candidates("history", Priority.P0, items, heading=GAP, urgent=_NEWEST_TURNS, gap=GAP)
 
     def speaker_of(self, turn: Memory) -> list[Piece]:
         if turn.role == "assistant" or turn.speaker is None:

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.generated_fields import feed, lived, point
 from memory_platform.engine import phi
 from memory_platform.engine.field import WELLS, noise, unit
 from memory_platform.engine.forces import Strengths, run_ticks
 from memory_platform.engine.ticking import ticked
-from tests.support.fields import feed, lived, point
 
 NONE = Strengths(wells=0, repulsion=0, normalisation=0, variation=0)
 
@@ -81,7 +81,7 @@ def test_two_orders_of_the_same_experiences_still_differ_at_rest(life):
 def test_a_pleased_mood_widens_the_field_and_arousal_draws_it_to_perceptions():
     low, high = (ticked(lived(valence=valence), 200) for valence in (-800, 800))
     assert phi.variance(particles(high)) > phi.variance(particles(low)) + 0.02
-    calm, aroused = (ticked(lived(arousal=arousal), 200) for arousal in (0, 1_000))
+    calm, aroused = (lived(arousal=arousal) for arousal in (0, 1_000))
     fits = [(unit(particles(run)) @ run.field.points[0, WELLS]).max() for run in (calm, aroused)]
     assert fits[1] > fits[0] + 0.01
 

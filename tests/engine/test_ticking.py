@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.generated_fields import CLOCK, feed, lived, point
 from memory_platform.engine.auditing import TOLERANCE
 from memory_platform.engine.clock import pace_of, tick_due
 from memory_platform.engine.field import noise
@@ -14,7 +15,6 @@ from memory_platform.engine.phi import PHI_VERSION
 from memory_platform.engine.states import MOST_QUIET_TICKS
 from memory_platform.engine.ticking import ticked, ticked_together
 from memory_platform.schemas.engine import EpisodeNoted, StateSaved
-from tests.support.fields import CLOCK, feed, lived, point
 
 
 def links(run, kind):
