@@ -1,0 +1,119 @@
+"""The engine's part in a context: the tick, Φ, feeling, chain and variance, and the related episodes."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+from uuid import UUID
+
+from memory_platform.engine import phi
+from memory_platform.engine.feeling import feeling_of
+from memory_platform.engine.queries import Named, episodes_naming, steps_named
+from memory_platform.engine.reading import FOCUS_BYTES
+from memory_platform.engine.run import Run
+from memory_platform.memory.language import Language
+from memory_platform.memory.text.passages import opening
+from memory_platform.responder.budget import Priority
+from memory_platform.responder.prompt import Piece, Sources
+from memory_platform.responder.segments import Candidates, Item
+from memory_platform.services.database import Connection
+
+_EPISODES = 2
+_STEP_BYTES = 36
+_EPISODE_STEP_BYTES = 80
+
+
+class _Words(NamedTuple):
+    tick: str
+    phi: str
+    variance: str
+    chain: str
+    episodes: str
+    beside: str
+
+
+_WORDS = {
+    "en": _Words(
+        tick="Your state, not to be mentioned: tick {}.",
+        phi=" Net Φ {:.2f}.",
+        variance=" Variance {:.2f}.",
+        chain="\nYour thoughts passed: ",
+        episodes="Records that you once had in mind together:",
+        beside=" with ",
+    ),
+    "zh": _Words(
+        tick="你的状态（不必提起）：第{}拍。",
+        phi="净Φ {:.2f}。",
+        variance="方差 {:.2f}。",
+        chain="\n你的思绪依次经过：",
+        episodes="你曾同时想到的记录：",
+        beside="和",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class InnerState:
+    run: Run
+    net_phi: float
+    chain: list[int]
+    episodes: list[list[int]]
+    named: Mapping[int, Named]
+
+
+def read_inner_state(connection: Connection, persona: UUID, run: Run, hits: Collection[int], before: int) -> InnerState:
+    """An episode is related if it dwelt on one of the hits. Nothing from position `before` on is named."""
+    episodes = episodes_naming(connection, persona, hits, _EPISODES) if hits else []
+    seqs = {seq for steps in (run.chain, *episodes) for seq in steps if seq < before}
+    named = steps_named(connection, persona, seqs, run)
+    standing = ([seq for seq in steps if seq in named] for steps in episodes)
+    return InnerState(
+        run,
+        phi.net_components(run.field.particles[0], run.field.points[0])["phi"],
+        [seq for seq in run.chain if seq in named],
+        [steps for steps in standing if len(steps) > 1],
+        named,
+    )
+
+
+@dataclass(frozen=True)
+class InnerStateWording:
+    state: InnerState | None
+    sources: Sources
+    language: Language
+
+    def figures(self) -> list[Candidates]:
+        """They make one paragraph, in this order."""
+        words, state = _WORDS[self.language], self.state
+        lines: dict[str, list[list[Piece]]] = {name: [] for name in ("tick", "phi", "variance", "feeling", "chain")}
+        if state:
+            feeling = feeling_of(state.run, self.language)
+            focus = [[feeling.before, *self._excerpt(seq, FOCUS_BYTES), feeling.after] for seq in state.chain[-1:]]
+            lines = {
+                "tick": [[words.tick.format(state.run.tick)]],
+                "phi": [[words.phi.format(round(state.net_phi, 2) + 0.0)]],
+                "variance": [[words.variance.format(phi.variance(state.run.field.particles[0]))]],
+                "feeling": [["\n", *(focus[0] if focus else [feeling.alone])]],
+                "chain": [
+                    [" → " * bool(place), '"', *self._excerpt(seq, _STEP_BYTES), '"']
+                    for place, seq in enumerate(state.chain)
+                ],
+            }
+        return [
+            Candidates(name, Priority.P1, [Item(line, line) for line in items], words.chain * (name == "chain"))
+            for name, items in lines.items()
+        ]
+
+    def episodes(self) -> Candidates:
+        words, items = _WORDS[self.language], []
+        for steps in self.state.episodes if self.state else ():
+            line: list[Piece] = []
+            for seq in steps:
+                line += [words.beside if line else "\n- ", '"', *self._excerpt(seq, _EPISODE_STEP_BYTES), '"']
+            items.append(Item(line, line))
+        return Candidates("episodes", Priority.P0, items, words.episodes, urgent=len(items))
+
+    def _excerpt(self, seq: int, most_bytes: int) -> list[Piece]:
+        assert self.state is not None
+        step, field = self.state.named[seq]
+        end = opening(step.text, most_bytes)
+        return [*self.sources.quote(seq, field, (0, end), escaped=True), "…" * (end < len(step.text))]
