@@ -17,9 +17,11 @@ DYNAMICS_VERSION = 1
 _MORSE_NARROWNESS = 2.5
 _MORSE_DISTANCE = 0.35
 _REPULSION_RANGE = 0.5
+_SOFTENING = 0.01
 _TWIST = 1.5
 _FIT_TEMPERATURE = 0.1
-_SPREAD = 0.25
+_BROAD_FIT = 0.01
+_SPREAD = 2.0
 _HOLD_RANGE = 0.5
 _TIRING = 0.04
 _FATIGUE_POWER = 3
@@ -28,7 +30,6 @@ _STIR_LEFT = 0.995
 _FOCUS_MARGIN = 1.15
 
 _EYE = np.eye(PARTICLES)
-_CENTRING = _EYE - 1 / PARTICLES
 # Turns each perception towards the one that came after it.
 _SUCCESSION = np.eye(PERCEPTIONS, k=-1) - np.eye(PERCEPTIONS, k=1)
 
@@ -36,8 +37,8 @@ _SUCCESSION = np.eye(PERCEPTIONS, k=-1) - np.eye(PERCEPTIONS, k=1)
 class Strengths(NamedTuple):
     """An experiment sets one to 0 to see what that force does."""
 
-    wells: float = 0.05
-    repulsion: float = 0.03
+    wells: float = 0.04
+    repulsion: float = 0.018
     normalisation: float = 0.3
     variation: float = 0.3
 
@@ -64,10 +65,12 @@ def tick(field: Field, strengths: Strengths = ALL_FORCES) -> Field:
 
     by_wells = strengths.wells * pulls[..., :WELLS] * _morse(gaps[..., :WELLS])
     by_fit = strengths.variation * (0.75 + 0.5 * field.arousal)[:, None, None] * pulls[..., WELLS:]
-    towards = np.concatenate([by_wells, by_fit * _claims(gaps[..., WELLS:])], axis=2)
+    towards = np.concatenate([by_wells, by_fit * _fit(gaps[..., WELLS:])], axis=2)
     apart = lengths + lengths.mT - 2 * among
-    repulsion = strengths.repulsion * _repulsion(apart)
-    spread = strengths.variation * _spread(apart, field.valence)
+    nearness = np.exp(apart * (-1 / _REPULSION_RANGE))
+    # It stays firm at close range, or particles in one well would merge for good.
+    repulsion = _apart_by(strengths.repulsion * nearness / np.sqrt(apart + _SOFTENING))
+    spread = _apart_by(strengths.variation * _spread(nearness, field.valence))
     own = repulsion + spread + _EYE * (1 - towards.sum(axis=2, keepdims=True))
     towards[..., WELLS:] += _twist(repulsion @ to_points[..., WELLS:], field)
     moved = _normalised(own @ particles + towards @ points, strengths.normalisation)
@@ -87,9 +90,9 @@ def _morse(squared_distances: Floats) -> Floats:
     return shares
 
 
-def _repulsion(squared_distances: Floats) -> Floats:
-    nearness = np.exp(squared_distances * (-1 / _REPULSION_RANGE))
-    pushes: Floats = _EYE * nearness.sum(axis=2, keepdims=True) - nearness
+def _apart_by(weights: Floats) -> Floats:
+    """The matrix that pushes each particle away from each other one, by these weights."""
+    pushes: Floats = _EYE * weights.sum(axis=2, keepdims=True) - weights
     return pushes
 
 
@@ -100,18 +103,17 @@ def _twist(pushes_along_perceptions: Floats, field: Field) -> Floats:
     return _TWIST * field.stir[:, None, None] * turned
 
 
-def _claims(squared_distances: Floats) -> Floats:
-    """The gradient of a mixture's log likelihood: each perception draws the particles that best account for it."""
+def _fit(squared_distances: Floats) -> Floats:
+    """Each perception draws the particles that best account for it, and all others a little, so that none strays."""
     odds = np.exp((squared_distances.min(axis=1, keepdims=True) - squared_distances) * (1 / _FIT_TEMPERATURE))
-    claims: Floats = odds / odds.sum(axis=1, keepdims=True)
-    return claims
+    shares: Floats = odds / odds.sum(axis=1, keepdims=True) + _BROAD_FIT
+    return shares
 
 
-def _spread(squared_distances: Floats, valence: Floats) -> Floats:
-    """The gradient of the log of the field's variance. A pleased mood widens the field."""
-    variance = squared_distances.mean(axis=(1, 2)) / 2
-    widening: Floats = (_SPREAD * (1 + 0.5 * valence) / (PARTICLES * (variance + 0.05)))[:, None, None] * _CENTRING
-    return widening
+def _spread(nearness: Floats, valence: Floats) -> Floats:
+    """The weights in the gradient of the field's Rényi entropy. A pleased mood widens the field."""
+    weights: Floats = nearness * (_SPREAD * (1 + 0.5 * valence) / nearness.sum(axis=(1, 2)))[:, None, None]
+    return weights
 
 
 def _normalised(particles: Floats, share: float) -> Floats:

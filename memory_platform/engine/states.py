@@ -15,7 +15,7 @@ from memory_platform.schemas.engine import Clock, StateSaved, Tuning
 # A field is at rest once no particle moves this far in a tick. This long after an input it is put to rest
 # regardless, which bounds the work of catching up.
 _RESTING_SPEED = 2e-4
-MOST_QUIET_TICKS = 2_000
+MOST_QUIET_TICKS = 1_000
 
 Reset = Literal["start", "erasure", "settings"]
 

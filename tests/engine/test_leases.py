@@ -79,7 +79,7 @@ def test_downtime_changes_nothing_and_catching_up_is_bounded(own_platform, perso
     bodies = [[event.body for event in each.log(types=["engine.saved"])] for each in (steady, neglected)]
     assert bodies[0] == bodies[1]
     assert bodies[0][-1]["at_rest"]
-    assert bodies[0][-1]["tick"] <= 2_000
+    assert bodies[0][-1]["tick"] <= 1_500
     assert not ticker._moving
 
 
