@@ -9,6 +9,7 @@ import click
 
 from memory_platform.cli import output
 from memory_platform.cli.command import Command, open_persona, open_platform, persona_option
+from memory_platform.cli.emotion import attention_lines
 
 if TYPE_CHECKING:
     from memory_platform import LoggedEvent
@@ -122,6 +123,8 @@ def _explanation_lines(result: Explanation) -> Iterator[str]:
         yield f"  {memory.score:5.2f} {output.memory_line(memory)}" + " (retracted since)" * (
             memory.seq in result.retracted
         )
+    if result.attention:
+        yield from attention_lines(result.attention)
     yield f"\n{result.prompt}\n"
     yield from map(output.check_line, result.checks)
 

@@ -27,6 +27,8 @@ _chat_option = click.option("--conversation", metavar="ID", help='The conversati
 @click.option("--conversation", metavar="ID", help='The conversation that it belongs to; else "default".')
 @click.option("--role", type=click.Choice(["user", "assistant"]), default="user")
 @click.option("--id", metavar="ID", help="Your own id for it. Sending one id twice adds one message.")
+@click.option("--valence", type=click.FloatRange(-1, 1), help="How pleasant it is, in place of the appraisal.")
+@click.option("--arousal", type=click.FloatRange(0, 1), help="How stirring it is, in place of the appraisal.")
 @persona_option
 def perceive(text: str, persona: str | None, **details: Any) -> None:
     """Log a message, with no reply. TEXT may be - for standard input."""

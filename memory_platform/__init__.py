@@ -18,11 +18,13 @@ if TYPE_CHECKING:
     from memory_platform.importers.reader import Entry, Reader, Skipped
     from memory_platform.importers.source import Source
     from memory_platform.schemas.axioms import Axiom
+    from memory_platform.schemas.emotion import Association, Mood
     from memory_platform.schemas.facts import Fact
     from memory_platform.schemas.results import Imported, LoggedEvent, Memory, Recollection, Turn
     from memory_platform.schemas.rings import Chapter, Ring, Scene
 
 __all__ = [
+    "Association",
     "Axiom",
     "Chapter",
     "ConflictError",
@@ -34,6 +36,7 @@ __all__ = [
     "Memory",
     "MemoryPlatformError",
     "ModelError",
+    "Mood",
     "NotFoundError",
     "Persona",
     "Platform",
@@ -57,6 +60,7 @@ _MODULES = {
     "Fact": "schemas.facts",
     "Axiom": "schemas.axioms",
 }
+_MODULES |= dict.fromkeys(("Association", "Mood"), "schemas.emotion")
 _MODULES |= dict.fromkeys(("Chapter", "Ring", "Scene"), "schemas.rings")
 _MODULES |= dict.fromkeys(("Entry", "Reader", "Skipped"), "importers.reader") | {"Source": "importers.source"}
 

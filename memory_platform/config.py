@@ -26,6 +26,9 @@ class Config:
     llm_model: str | None = None
     llm_api_key: str | None = field(default=None, repr=False)
     llm_timeout_s: int = 120
+    weather_url: str | None = field(default=None, repr=False)
+    weather_model: str | None = None
+    weather_api_key: str | None = field(default=None, repr=False)
     embedder_url: str | None = field(default=None, repr=False)
     embedder_model: str | None = None
     embedder_api_key: str | None = field(default=None, repr=False)

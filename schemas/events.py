@@ -6,7 +6,7 @@ A type's name is stored, so it never changes. A released body only gains optiona
 from typing import ClassVar, Literal
 from uuid import UUID
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, JsonValue
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, JsonValue
 
 Role = Literal["user", "assistant"]
 
@@ -62,6 +62,9 @@ class MessagePerceived(Body):
     at: AwareDatetime
     # False for history.
     live: bool
+    # The caller's own appraisal.
+    valence: float | None = Field(default=None, exclude_if=lambda value: value is None)
+    arousal: float | None = Field(default=None, exclude_if=lambda value: value is None)
 
 
 class Quote(Part):

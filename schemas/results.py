@@ -3,8 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from uuid import UUID
+
+if TYPE_CHECKING:
+    from memory_platform.schemas.emotion import Attention
 
 
 @dataclass(frozen=True)
@@ -168,6 +171,8 @@ class Explanation:
     # What the prompt quoted that has been erased or retracted since.
     erased: list[int]
     retracted: list[int]
+    # The state, the card, the vetoes and the monologue. None if emotion took no part.
+    attention: "Attention | None" = None
 
 
 @dataclass(frozen=True)

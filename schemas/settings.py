@@ -5,14 +5,15 @@ from datetime import datetime
 from typing import Literal
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
+from pydantic import ConfigDict, Field, JsonValue, ValidationError
 
 from memory_platform.errors import InvalidInputError
+from memory_platform.schemas.emotion_settings import EmotionSettings
 from memory_platform.schemas.limits import MAX_IDENTITY_CHARS
 from memory_platform.schemas.values import in_zone, storable, zone_named
 
 
-class Settings(BaseModel):
+class Settings(EmotionSettings):
     model_config = ConfigDict(frozen=True, defer_build=True, allow_inf_nan=False)
 
     language: Literal["auto", "en", "zh"] = Field(

@@ -35,6 +35,7 @@ class Installation:
 
     @cached_property
     def runtime(self) -> Runtime:
+        from memory_platform.emotion.projector import EMOTION
         from memory_platform.identity.anchors import ANCHORS
         from memory_platform.memory.axioms import AXIOMS
         from memory_platform.memory.facts.projector import FACTS
@@ -46,9 +47,9 @@ class Installation:
 
         return Runtime(
             self.database,
-            projectors=[MESSAGES, FACTS, AXIOMS, RINGS, RECALL_ITEMS, ANCHORS],
+            projectors=[MESSAGES, FACTS, AXIOMS, RINGS, RECALL_ITEMS, ANCHORS, EMOTION],
             caches=[self.embeddings],
-            derivers=[*layer_derivers(self.database), self.fact_extraction, self.summary_writing],
+            derivers=[*layer_derivers(self.database), self.appraising, self.fact_extraction, self.summary_writing],
         )
 
     @cached_property
@@ -62,6 +63,18 @@ class Installation:
         from memory_platform.memory.rings.derivers import summary_writing
 
         return summary_writing(self.database, lambda: self.language_model)
+
+    @cached_property
+    def appraising(self) -> Deriver:
+        from memory_platform.emotion.appraising import appraising
+
+        return appraising(self.database, self.embeddings)
+
+    @cached_property
+    def weather_model(self) -> LanguageModel | None:
+        from memory_platform.models.language_model import open_weather_model
+
+        return open_weather_model(self.config) if self.config.weather_url or self.config.weather_model else None
 
     @cached_property
     def embeddings(self) -> Embeddings:
@@ -84,9 +97,14 @@ class Installation:
 
     @cached_property
     def responder(self) -> Responder:
+        from memory_platform.emotion.weather import Weather
+        from memory_platform.responder.steering import Steering
         from memory_platform.responder.turn import Responder
 
-        return Responder(self.runtime, self.recall, self.language_model)
+        steering = Steering(
+            self.runtime, self.recall, self.appraising, Weather(self.language_model, self.weather_model)
+        )
+        return Responder(self.runtime, steering, self.language_model)
 
     @cached_property
     def audit_store(self) -> Store:
@@ -135,6 +153,6 @@ class Installation:
         return calls
 
     def close(self) -> None:
-        if "language_model" in vars(self):
-            self.language_model.close()
+        for model in filter(None, map(vars(self).get, ("language_model", "weather_model"))):
+            model.close()
         self.database.close()

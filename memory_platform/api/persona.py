@@ -28,6 +28,7 @@ from memory_platform.schemas.values import checked_label, checked_text, storable
 
 if TYPE_CHECKING:
     from memory_platform.api.axioms import Axioms
+    from memory_platform.api.emotion import Emotion
     from memory_platform.api.facts import Facts
     from memory_platform.api.rings import Rings
 
@@ -67,6 +68,12 @@ class Persona:
         return Rings(self._installation, self.id)
 
     @property
+    def emotion(self) -> "Emotion":
+        from memory_platform.api.emotion import Emotion
+
+        return Emotion(self._installation, self.id)
+
+    @property
     def axioms(self) -> "Axioms":
         from memory_platform.api.axioms import Axioms
 
@@ -94,6 +101,8 @@ class Persona:
         role: str = "user",
         id: str | None = None,
         live: bool | None = None,
+        valence: float | None = None,
+        arousal: float | None = None,
         idempotency_key: str | None = None,
         expected_head: int | None = None,
     ) -> Perceived:
@@ -101,9 +110,11 @@ class Persona:
 
         The message is live unless it has a time. A repeated `id` in one conversation, or a repeated
         `idempotency_key`, adds nothing. With `expected_head`, it is refused if the log has moved on.
+        `valence` (-1 to 1) and `arousal` (0 to 1) take the place of the built-in appraisal.
         """
         perception = checked_perception(
             {"text": text, "speaker": speaker, "at": at, "conversation": conversation, "role": role, "id": id}
+            | {"valence": valence, "arousal": arousal}
         )
         key = checked_label(idempotency_key, "idempotency key")
         if expected_head is not None:

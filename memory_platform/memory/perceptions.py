@@ -1,7 +1,9 @@
 """A message on its way into the log: checked, keyed and dated."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
+from numbers import Real
 from typing import NamedTuple
 
 from memory_platform.errors import InvalidInputError
@@ -11,7 +13,7 @@ from memory_platform.schemas.settings import Settings
 from memory_platform.schemas.values import checked_label, checked_text, in_zone, parse_time
 
 DEFAULT_CONVERSATION = "default"
-FIELDS = frozenset({"text", "speaker", "role", "conversation", "id", "at"})
+FIELDS = frozenset({"text", "speaker", "role", "conversation", "id", "at", "valence", "arousal"})
 
 _ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant"}
 
@@ -26,6 +28,8 @@ class Perception(NamedTuple):
     at: datetime | None
     # Whether characters that cannot be stored were replaced.
     mended: bool
+    valence: float | None = None
+    arousal: float | None = None
 
     @property
     def is_naive(self) -> bool:
@@ -50,6 +54,8 @@ class Perception(NamedTuple):
             id=self.id,
             at=at,
             live=live,
+            valence=self.valence,
+            arousal=self.arousal,
         )
         return Draft(body, at=at, key=key)
 
@@ -70,7 +76,18 @@ def checked_perception(fields: Mapping[str, object]) -> Perception:
         id=checked_label(fields.get("id"), "id"),
         at=None if at is None or at == "" else parse_time(at),
         mended=text != fields["text"],
+        valence=_rating(fields.get("valence"), "valence", -1),
+        arousal=_rating(fields.get("arousal"), "arousal", 0),
     )
+
+
+def _rating(value: object, what: str, least: int) -> float | None:
+    if value is None or value == "":
+        return None
+    with suppress(ValueError, OverflowError):
+        if isinstance(value, str | Real) and not isinstance(value, bool) and least <= float(value) <= 1:
+            return float(value)
+    raise InvalidInputError(f"The {what} is {str(value)[:40]!r}. Give a number from {least} to 1, or leave it out.")
 
 
 def notes_on(*, mended: int, naive: int, settings: Settings) -> list[str]:

@@ -28,6 +28,8 @@ class ChatRequest:
     cache_salt: str | None = None
     # Overrides the configured model, for example with the name of a LoRA adapter.
     model: str | None = None
+    # For a base model, which has no chat template: the messages' contents are joined, and it goes on from there.
+    as_text: bool = False
 
 
 @dataclass(frozen=True)

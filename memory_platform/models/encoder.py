@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import threading
+from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -29,6 +30,8 @@ _log = logging.getLogger(__name__)
 _FORMAT = 2
 _ARCHITECTURES = ("bert", "roberta", "xlm-roberta")
 _MAX_THREADS = 8
+# One turn's message is wanted for its appraisal, as a question and for the cache. It is run once.
+_REMEMBERED = 16
 
 
 @dataclass(frozen=True)
@@ -50,15 +53,23 @@ class Encoder:
         self._classifier = classifier
         self._loading = threading.Lock()
         self._model: _Model | None = None
+        self._latest: deque[tuple[Tokens, NDArray[np.float32]]] = deque(maxlen=_REMEMBERED)
 
     def encode(self, inputs: Sequence[Input]) -> NDArray[np.float32]:
         with self._loading:
             model = self._model = self._model or _Model(_converted(self._repo, self._classifier))
         tokens = model.tokenize(inputs)
+
+        def run(each: Tokens) -> NDArray[np.float32]:
+            output = next((output for known, output in self._latest.copy() if known == each), None)
+            if output is None:
+                self._latest.append((each, output := model.run(each)))
+            return output
+
         if len(tokens) <= 1:
-            return np.array([model.run(each) for each in tokens], dtype=np.float32)
+            return np.array([run(each) for each in tokens], dtype=np.float32)
         with ThreadPoolExecutor(min(len(tokens), _cores(), _MAX_THREADS)) as pool:
-            return np.stack(list(pool.map(model.run, tokens)))
+            return np.stack(list(pool.map(run, tokens)))
 
 
 class _Model:

@@ -5,7 +5,7 @@ import re
 import threading
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
@@ -19,12 +19,13 @@ from memory_platform.models.llm_failures import RefusalError, TransientError
 from memory_platform.models.llm_server import LLMServer
 from memory_platform.models.local_models import absolute_choice, fetch_model
 from memory_platform.models.token_estimate import estimate_tokens
-from memory_platform.services.model_server import RunningServer, ensure_model_server
+from memory_platform.services.model_server import VOICE, WEATHER, RunningServer, ensure_model_server
 
 T = TypeVar("T", bound=BaseModel)
 Result = TypeVar("Result")
 
 _JSON_ATTEMPTS = 3
+_WEATHER_TIMEOUT_S = 30
 _ABOUT_THE_FORMAT = re.compile(r"response.format|schema|grammar|guided|structured", re.IGNORECASE)
 
 
@@ -42,7 +43,8 @@ class Patience:
 class LanguageModel:
     """Safe to share between threads. Every failure is a ModelError."""
 
-    def __init__(self, config: Config, patience: Patience) -> None:
+    def __init__(self, config: Config, patience: Patience, part: str = VOICE) -> None:
+        self._part = part
         self.is_embedded = not config.llm_url
         self._config = config
         self._patience = patience
@@ -62,7 +64,7 @@ class LanguageModel:
             try:
                 completion = self._complete(asked, extra, None)
             except RefusalError as refusal:
-                if not extra or not (refusal.status in (400, 422) or _ABOUT_THE_FORMAT.search(refusal.complaint)):
+                if not extra or not _is_about_the_format(refusal):
                     raise
                 asked, extra = with_schema_in_prompt(request, schema), {}
                 completion = self._complete(asked, extra, None)
@@ -75,6 +77,15 @@ class LanguageModel:
             f"{completion.model} gave no valid {schema.__name__} in {_JSON_ATTEMPTS} attempts ({fault}). "
             "Allow more tokens, or use a larger model or a server with guided JSON, such as vLLM."
         )
+
+    def complete_guided(self, request: ChatRequest, schema: type[BaseModel]) -> Completion:
+        """One attempt, held to the schema if the server can do that. The caller checks the text."""
+        try:
+            return self._complete(request, {"response_format": response_format(schema)}, None)
+        except RefusalError as refusal:
+            if not _is_about_the_format(refusal):
+                raise
+            return self._complete(request, {}, None)
 
     def context_tokens(self) -> int | None:
         """The window that prompt and reply share, if the server tells."""
@@ -144,7 +155,7 @@ class LanguageModel:
                 )
                 return self._server
             # Checked before every request: the server may have died, or come back on another port.
-            running = _start_embedded(config)
+            running = _start_embedded(config, self._part)
             if self._server is None or running != self._embedded:
                 # Other threads may still be using the previous connection, so it is closed one restart later.
                 if self._superseded:
@@ -159,9 +170,23 @@ def open_language_model(config: Config, patience: Patience | None = None) -> Lan
     return LanguageModel(config, patience or Patience())
 
 
-def _start_embedded(config: Config) -> RunningServer:
+def open_weather_model(config: Config) -> LanguageModel:
+    """At its own URL, or else on the voice's server. With neither, it gets an embedded server of its own."""
+    if config.weather_url:
+        config = replace(config, llm_url=config.weather_url, llm_api_key=config.weather_api_key)
+    # A turn can do without a card, so it waits less for one.
+    timeout_s = min(config.llm_timeout_s, _WEATHER_TIMEOUT_S)
+    config = replace(config, llm_model=config.weather_model, llm_timeout_s=timeout_s)
+    return LanguageModel(config, Patience(attempts=2, longest_pause_s=2, timeouts_per_call=2), WEATHER)
+
+
+def _is_about_the_format(refusal: RefusalError) -> bool:
+    return refusal.status in (400, 422) or bool(_ABOUT_THE_FORMAT.search(refusal.complaint))
+
+
+def _start_embedded(config: Config, part: str) -> RunningServer:
     try:
-        return ensure_model_server(config, absolute_choice(config.llm_model), fetch_model)
+        return ensure_model_server(config, absolute_choice(config.llm_model), fetch_model, part)
     except (OSError, ServiceError) as error:
         raise ModelError(
             f"The local language model did not start: {error}\n"

@@ -44,7 +44,13 @@ class LLMServer:
         self, request: ChatRequest, extra: dict[str, Any], on_text: Callable[[str], None], deadline: float
     ) -> Completion:
         model = request.model or self.model_name(deadline)
-        messages = [asdict(message) for message in request.messages]
+        path = "chat/completions"
+        prompt: dict[str, Any] = {"messages": [asdict(message) for message in request.messages]}
+        if request.as_text:
+            path, prompt = "completions", {"prompt": "".join(message.content for message in request.messages)}
+            # On this route llama.cpp takes a schema only under a name of its own.
+            if "response_format" in extra and self._is_run_by("llamacpp", deadline):
+                extra = {"json_schema": extra["response_format"]["json_schema"]["schema"]}
         shown: list[str] = []
 
         def show(text: str) -> None:
@@ -53,7 +59,7 @@ class LLMServer:
 
         for _ in range(len(_NEGOTIABLE_FIELDS) + 1):
             parameters = self._parameters(model, request, deadline) | extra
-            events = self.connection.stream("chat/completions", {"messages": messages, **parameters}, deadline)
+            events = self.connection.stream(path, prompt | parameters, deadline)
             try:
                 with closing(events):
                     return read_reply(self.connection.server, events, parameters, show)

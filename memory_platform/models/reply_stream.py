@@ -33,6 +33,8 @@ class _Delta(BaseModel):
 class _Choice(BaseModel):
     delta: _Delta | None = None
     message: _Delta | None = None
+    # From /v1/completions.
+    text: _Text = ""
     finish_reason: _Text = ""
 
 
@@ -60,7 +62,7 @@ def read_reply(
         event = _parsed(server, raw)
         model, usage = event.model or model, event.usage or usage
         for choice in (event.choices or [])[:1]:
-            delta = choice.delta or choice.message or _Delta()
+            delta = choice.delta or choice.message or _Delta(content=choice.text)
             # vLLM renamed this field, and some releases send the same text under both names.
             thought = delta.reasoning or delta.reasoning_content
             reply_chars += len(delta.content) + len(thought)

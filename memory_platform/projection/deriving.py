@@ -25,6 +25,11 @@ _DUE = """
         ON (a.persona, a.deriver, a.subject, a.generation) = (p.persona, {deriver}, p.subject, p.generation)
     WHERE (a.retry_at IS NULL OR a.retry_at <= now())
 """
+_CACHED = """
+    AND p.subject <= (
+        SELECT c.seq FROM projection.checkpoint c WHERE (c.persona, c.name, c.variant) = (p.persona, {name}, {variant})
+    )
+"""
 
 
 def personas_with_work(connection: Connection, deriver: Deriver) -> set[UUID]:
@@ -47,7 +52,7 @@ def derive_batch(database: Database, persona: UUID, deriver: Deriver, daily_call
     if not subjects:
         return False
     try:
-        _answer(database, persona, deriver, subjects)
+        answer_subjects(database, persona, deriver, subjects)
     except Exception as error:
         if is_transient(error):
             raise
@@ -71,11 +76,11 @@ def derive_now(database: Database, persona: UUID, deriver: Deriver) -> bool:
         )
         subjects = _next_subjects(connection, persona, deriver)
     if subjects:
-        _answer(database, persona, deriver, subjects)
+        answer_subjects(database, persona, deriver, subjects)
     return bool(subjects)
 
 
-def _answer(database: Database, persona: UUID, deriver: Deriver, subjects: Sequence[Subject]) -> None:
+def answer_subjects(database: Database, persona: UUID, deriver: Deriver, subjects: Sequence[Subject]) -> None:
     """No connection, and so no lock, is held while the model thinks."""
     answers = deriver.derive(persona, subjects)
     _log_answers(database, persona, deriver, [(subject, answers[subject]) for subject in subjects])
@@ -84,7 +89,10 @@ def _answer(database: Database, persona: UUID, deriver: Deriver, subjects: Seque
 def _due(deriver: Deriver, *, early: bool = False) -> sql.Composed:
     table = table_of(deriver.pending)
     query = _DUE + " AND p.due_at <= now()" * ("due_at" in table.columns and not early)
-    return sql.SQL(query).format(pending=sql.Identifier("projection", table.name), deriver=sql.Literal(deriver.name))
+    due = sql.SQL(query).format(pending=sql.Identifier("projection", table.name), deriver=sql.Literal(deriver.name))
+    if cache := deriver.waits_for:
+        due += sql.SQL(_CACHED).format(name=sql.Literal(cache.name), variant=sql.Literal(cache.variant))
+    return due
 
 
 def _next_subjects(connection: Connection, persona: UUID, deriver: Deriver, *, early: bool = False) -> list[Subject]:
@@ -138,18 +146,18 @@ def _log_answers(
         added: list[Subject] = []
         # One append does for the whole batch. Only if a source has fallen does each answer get its own.
         try:
-            added = _append_answers(connection, persona, deriver, answers)
+            added = append_answers(connection, persona, deriver, answers)
         except FallenSourceError:
             for answer in answers:
                 with suppress(FallenSourceError):
-                    added += _append_answers(connection, persona, deriver, [answer])
+                    added += append_answers(connection, persona, deriver, [answer])
         unanswered = [subject for subject, _ in answers if subject not in added]
         _for_attempts(connection, "DELETE FROM projection.attempt", persona, deriver, added)
         # Their rows should go as the projector catches up. If they don't, they at least aren't asked about in a loop.
         _claim(connection, persona, deriver, unanswered)
 
 
-def _append_answers(
+def append_answers(
     connection: Connection, persona: UUID, deriver: Deriver, answers: Sequence[tuple[Subject, Sequence[Draft]]]
 ) -> list[Subject]:
     """Returns the subjects that had no answer before."""

@@ -80,6 +80,8 @@ class Deriver:
     is_on: Callable[[Settings], bool] = lambda _: True
     # It rests while any of these has work that is due.
     after: tuple["Deriver", ...] = ()
+    # A subject, which is then a seq, isn't due until this cache has come as far.
+    waits_for: Cache | None = None
 
 
 Follower = Projector | Cache

@@ -101,12 +101,14 @@ class Runtime:
             if not self.derive(persona, daily_calls=0):
                 return standing
 
-    def derive(self, persona: UUID, daily_calls: int, *, early: bool = False) -> bool:
+    def derive(
+        self, persona: UUID, daily_calls: int, *, early: bool = False, among: Sequence[Deriver] | None = None
+    ) -> bool:
         """One batch for each deriver. Returns whether any had something to do."""
         with self.database.connection() as connection:
             settings = read_settings(connection, persona)
         worked = False
-        for deriver in self.derivers:
+        for deriver in self.derivers if among is None else among:
             if (daily_calls or not deriver.uses_llm) and deriver.is_on(settings):
                 worked |= deriving.derive_batch(self.database, persona, deriver, daily_calls, early=early)
         return worked
@@ -114,13 +116,14 @@ class Runtime:
     def settle(self, persona: UUID, projectors: Sequence[Projector], *, within_s: float, early: bool = False) -> bool:
         """For a read of what derivers make without the language model. Returns whether they finished in time.
 
-        With `early`, what waits now is taken up before its due time.
+        It runs the derivers that these projectors find work for. With `early`, that is taken up before it is due.
         """
+        own = [each for each in self.derivers if any(each.pending in projector.tables for projector in projectors)]
         deadline = time.monotonic() + within_s
         while (left_s := deadline - time.monotonic()) > 0:
             if self.advance(persona, projectors, within_s=left_s).lag(projectors):
                 return False
-            if not self.derive(persona, daily_calls=0, early=early):
+            if not self.derive(persona, daily_calls=0, early=early, among=own):
                 return True
             early = False
         self.advance(persona, projectors, within_s=0)

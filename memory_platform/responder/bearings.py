@@ -81,7 +81,7 @@ class BearingsWording:
         seq = self.bearings.summary_seq
         if seq is None or not (summary := self.sources.events[seq].body(SceneSummarised)):
             return []
-        spans = _line_spans(summary.text)
+        spans = line_spans(summary.text)
         new = [place for place, line in enumerate(summary.lines) if not told.issuperset(line.message_seqs)]
         told.update(message for line in summary.lines for message in line.message_seqs)
         return [['\n- "', *self.sources.quote(seq, span=spans[place], escaped=True), '"'] for place in new[::-1]]
@@ -90,7 +90,7 @@ class BearingsWording:
         seq = self.bearings.chapter_seq
         if seq is None or not (chapter := self.sources.events[seq].body(ChapterWritten)):
             return []
-        spans = _line_spans(chapter.text)
+        spans = line_spans(chapter.text)
         return [
             [f'\n- {entry.day} "', *self.sources.quote(seq, span=span, escaped=True), '"']
             for entry, span in list(zip(chapter.lines, spans, strict=False))[::-1]
@@ -107,7 +107,7 @@ class BearingsWording:
         return self.sources.events[seq].json is not None
 
 
-def _line_spans(text: str) -> Sequence[tuple[int, int]]:
+def line_spans(text: str) -> Sequence[tuple[int, int]]:
     lengths = [len(line) for line in text.split("\n")]
     ends = accumulate(length + 1 for length in lengths)
     return [(end - 1 - length, end - 1) for end, length in zip(ends, lengths, strict=True)]

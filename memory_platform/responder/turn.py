@@ -1,22 +1,28 @@
 """One turn: the message, its context and the reply, each logged as it comes about."""
 
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from functools import partial
 from uuid import UUID, uuid4
 
-from memory_platform.errors import ConflictError, ModelError
+from memory_platform.emotion.keeping import log_effects
+from memory_platform.errors import ModelError
 from memory_platform.log import read
-from memory_platform.log.append import Appended, Draft, append_one, lock_stream
+from memory_platform.log.append import Appended, Draft, append_one
 from memory_platform.log.event import Event
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.items import VISIBILITY
 from memory_platform.memory.perceptions import Perception, notes_on
-from memory_platform.memory.recall.search import Recall
 from memory_platform.models.chat import ChatRequest, Completion, PromptTooLongError, Sampling
 from memory_platform.models.language_model import LanguageModel
 from memory_platform.projection.runtime import Runtime
 from memory_platform.responder.context import Composition, Material, compose, gather
+from memory_platform.responder.discretion import speak_discreetly
+from memory_platform.responder.erased import refuse_if_erased
+from memory_platform.responder.monologue import think
 from memory_platform.responder.prompt import quoted_seqs, transcript
+from memory_platform.responder.stance import quotable_seqs
+from memory_platform.responder.steering import Steering
 from memory_platform.schemas.events import ContextBuilt, RecalledMemory, ReplyGenerated, ReplyKept, SegmentSize
 from memory_platform.schemas.results import Context, Turn
 from memory_platform.schemas.values import storable
@@ -30,41 +36,56 @@ _SETTLING_S = 0.5
 
 
 class Responder:
-    def __init__(self, runtime: Runtime, recall: Recall, model: LanguageModel) -> None:
+    def __init__(self, runtime: Runtime, steering: Steering, model: LanguageModel) -> None:
         self._runtime = runtime
         self._database = runtime.database
-        self._recall = recall
+        self._steering = steering
         self._model = model
 
     def preview(self, persona: UUID, name: str, perception: Perception, budget_chars: int | None) -> Context:
         """The context that this message would get. It logs nothing, and asks no language model."""
         with self._database.connection() as connection:
-            draft = perception.draft(read_settings(connection, persona), live=True, key=None)
+            settings = read_settings(connection, persona)
+            draft = perception.draft(settings, live=True, key=None)
             seq = read.head(connection, persona) + 1
         assert draft.at is not None
         event = Event(seq, uuid4(), draft.body.TYPE, draft.at, draft.at, "", [], [], b"", draft.body.model_dump_json())
-        material = gather(self._runtime, self._recall, persona, name, event)
+        steered = self._steering.steer(persona, settings, event, preview=True)
+        material = gather(self._runtime, persona, name, event, steered)
         composition = compose(material, material.settings.context_chars if budget_chars is None else budget_chars)
         prompt = transcript(material.sources.render(composition.prompt))
-        return Context(prompt, composition.segments, composition.memories, material.hits.notes)
+        return Context(prompt, composition.segments, composition.memories, [*steered.hits.notes, *steered.notes])
 
     def take_turn(self, persona: UUID, name: str, perception: Perception, on_text: OnText | None) -> Turn:
         with self._database.connection() as connection:
             settings = read_settings(connection, persona)
             seq = append_one(connection, persona, perception.draft(settings, live=True, key=None)).seq
             [message] = read.require(connection, persona, [seq])
-        material = gather(self._runtime, self._recall, persona, name, message)
+        steered = self._steering.steer(persona, settings, message, preview=False)
+        material = self._deliberate(persona, gather(self._runtime, persona, name, message, steered))
         try:
-            composition, context, completion = self._generate(persona, material, on_text)
+            composition, context, completion = speak_discreetly(material, on_text, partial(self._generate, persona))
         except ModelError as error:
             raise ModelError(f"{error} Your message is kept, as event {seq}.") from error
         reply = self._log_reply(persona, material, composition, context, completion)
         # With no worker running, this is what closes the scenes of earlier sittings.
         self._runtime.settle(persona, VISIBILITY, within_s=_SETTLING_S)
-        notes = [*notes_on(mended=perception.mended, naive=0, settings=settings), *material.hits.notes]
+        notes = [*notes_on(mended=perception.mended, naive=0, settings=settings), *steered.hits.notes]
+        notes += material.steered.notes
         if completion.finish_reason == "length":
             notes.append("The reply was cut off at its token limit. The setting reply_tokens raises it.")
         return Turn(storable(completion.text), reply.seq, seq, composition.memories, completion.model, notes)
+
+    def _deliberate(self, persona: UUID, material: Material) -> Material:
+        """Logs what emotion made of the message. Then the voice may veto memories, and write its monologue."""
+        steered = self._steering.log(persona, material.sources.events[material.message.seq], material.steered)
+        monologue = material.settings.monologue
+        if steered.card and (self._steering.weather.is_set(material.settings) if monologue is None else monologue):
+            steered = think(self._database, self._model, persona, replace(material, steered=steered))
+        if not (quotable := quotable_seqs(steered)):
+            return replace(material, steered=steered)
+        with self._database.connection() as connection:
+            return material.having(steered, read.by_seq(connection, persona, quotable).values())
 
     def _generate(
         self, persona: UUID, material: Material, on_text: OnText | None
@@ -129,16 +150,13 @@ class Responder:
         )
         sources = [material.sources.events[message.seq].uid, context.uid]
         with self._database.transaction() as connection:
-            lock_stream(connection, persona)
-            seen = read.by_seq(connection, persona, quoted_seqs(composition.prompt))
-            if any(event.json is None for event in seen.values()):
-                raise ConflictError(
-                    "Something in the context was erased while the model answered, so the reply is not kept. "
-                    "Send the message again."
-                )
+            refuse_if_erased(connection, persona, quoted_seqs(composition.prompt))
             draft = Draft(body, at=body.at, sources=sources, saw=_saw(material, composition))
             reply = append_one(connection, persona, draft)
             append_one(connection, persona, Draft(ReplyKept(seq=reply.seq), sources=[reply.uid]))
+            if material.steered.card:
+                recalled = [memory.seq for memory in composition.memories]
+                log_effects(connection, persona, material.settings, reply.uid, message.text, recalled)
         return reply
 
 

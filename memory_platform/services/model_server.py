@@ -1,4 +1,4 @@
-"""The embedded llama-server: one for each home, started on demand, on loopback behind a random key."""
+"""The embedded llama-servers, for the voice and the weather: started on demand, on loopback behind a random key."""
 
 import json
 import logging
@@ -25,6 +25,8 @@ LLAMA_CPP = Program(
     remedy="Check the network, or set MEMORY_PLATFORM_LLM_URL to an OpenAI-compatible server.",
 )
 WINDOW_TOKENS = 4096
+# The names of the daemons.
+VOICE, WEATHER = "model", "weather"
 _IDLE_S = 600
 _START_TIMEOUT_S = 300
 _STOP_PATIENCE_S = 5
@@ -51,16 +53,18 @@ class RunningServer:
         return f"http://127.0.0.1:{self.port}/v1"
 
 
-def ensure_model_server(config: Config, choice: str | None, fetch: Callable[[str | None], ModelFile]) -> RunningServer:
+def ensure_model_server(
+    config: Config, choice: str | None, fetch: Callable[[str | None], ModelFile], part: str = VOICE
+) -> RunningServer:
     """The server for `choice`, ready for requests. `fetch` is called only if one has to be started."""
-    daemon = Daemon(config, "model")
-    if (server := _running(config)) and server.choice == choice:
+    daemon = Daemon(config, part)
+    if (server := _running(config, part)) and server.choice == choice:
         return server
     # Downloads come before the lock, so that `down` never waits for one and a bad choice stops nothing.
     model = fetch(choice)
     program = LLAMA_CPP.bin_folder() / "llama-server"
     with daemon.controlling():
-        if (server := _running(config)) and server.choice == choice:
+        if (server := _running(config, part)) and server.choice == choice:
             return server
         logger.info("Starting the local language model %s", model.name)
         for _ in range(_START_ATTEMPTS - 1):
@@ -72,34 +76,34 @@ def ensure_model_server(config: Config, choice: str | None, fetch: Callable[[str
         return _start(config, daemon, program, choice, model)
 
 
-def stop_model_server(config: Config) -> bool:
+def stop_model_server(config: Config, part: str = VOICE) -> bool:
     """Returns whether it was running."""
-    return _stop(config, Daemon(config, "model"))
+    return _stop(config, Daemon(config, part))
 
 
 def running_model(config: Config) -> str | None:
     """The name of the model being served, if any. Starts nothing."""
-    server = _running(config)
+    server = _running(config, VOICE)
     return server.model if server else None
 
 
-def _record_path(config: Config) -> Path:
-    return config.folder("run") / "model.json"
+def _record_path(config: Config, part: str) -> Path:
+    return config.folder("run") / f"{part}.json"
 
 
-def _running(config: Config) -> RunningServer | None:
+def _running(config: Config, part: str) -> RunningServer | None:
     """The record is written once the server is ready, and removed before the next one starts."""
-    if not Daemon(config, "model").is_running():
+    if not Daemon(config, part).is_running():
         return None
     try:
-        return RunningServer(**json.loads(_record_path(config).read_bytes()))
+        return RunningServer(**json.loads(_record_path(config, part).read_bytes()))
     except (FileNotFoundError, TypeError, ValueError):
         return None
 
 
 def _stop(config: Config, daemon: Daemon) -> bool:
     with daemon.controlling():
-        _record_path(config).unlink(missing_ok=True)
+        _record_path(config, daemon.name).unlink(missing_ok=True)
         return daemon.stop(patience_s=_STOP_PATIENCE_S)
 
 
@@ -108,8 +112,8 @@ def _start(config: Config, daemon: Daemon, program: Path, choice: str | None, mo
     server = RunningServer(choice, model.name, _free_port(), secrets.token_hex(24))
     daemon.start([program, *_arguments(model, server.port)], env=_environment(server.api_key))
     daemon.wait_until(lambda: _is_ready(server), _START_TIMEOUT_S)
-    _record_path(config).touch(mode=0o600)
-    _record_path(config).write_text(json.dumps(asdict(server)))
+    _record_path(config, daemon.name).touch(mode=0o600)
+    _record_path(config, daemon.name).write_text(json.dumps(asdict(server)))
     return server
 
 

@@ -95,7 +95,7 @@ class ScriptedLLM:
             handler.send_whole(401, {"error": {"message": f"Incorrect API key provided: {offered}"}})
         elif path in self.routes:
             handler.send_whole(200, self.routes[path](body))
-        elif path == "/v1/chat/completions":
+        elif path in ("/v1/chat/completions", "/v1/completions"):
             self.requests.append(body)
             self._next_step()(handler)
         else:

@@ -21,7 +21,7 @@ from memory_platform.projection import checkpoints
 from memory_platform.schemas.rings import SceneSummarised
 from memory_platform.services.database import Connection
 
-_PASSAGES_PER_ROW = 16
+PASSAGES_PER_ROW = 16
 _BATCH_EVENTS = 256
 _BATCH_CHARS = 12_000
 _FILL_S = 0.7
@@ -138,8 +138,8 @@ class Embeddings:
 
 def _parts(seq: int, text: str) -> Iterator[_Part]:
     texts = [simplified(text[start:end]) for start, end in passages(text)]
-    for number, start in enumerate(range(0, len(texts), _PASSAGES_PER_ROW)):
-        yield _Part(seq, number, texts[start : start + _PASSAGES_PER_ROW])
+    for number, start in enumerate(range(0, len(texts), PASSAGES_PER_ROW)):
+        yield _Part(seq, number, texts[start : start + PASSAGES_PER_ROW])
 
 
 def _batches(parts: Iterator[_Part]) -> Iterator[list[_Part]]:

@@ -19,6 +19,12 @@ def pack(vectors: NDArray[np.float32]) -> bytes:
     return packed.tobytes()
 
 
+def unpack(packed: bytes, dimensions: int) -> NDArray[np.float32]:
+    rows = np.frombuffer(packed, _layout(dimensions))
+    vectors: NDArray[np.float32] = rows["values"] * rows["scale"][:, None]
+    return vectors
+
+
 @dataclass(frozen=True)
 class Vectors:
     dimensions: int

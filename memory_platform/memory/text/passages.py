@@ -24,6 +24,10 @@ def passages(text: str) -> list[tuple[int, int]]:
     return spans
 
 
+def sentence_spans(text: str) -> list[tuple[int, int]]:
+    return list(_pieces(text))
+
+
 def sentences(text: str) -> list[str]:
     return [text[start:end] for start, end in _pieces(text)]
 

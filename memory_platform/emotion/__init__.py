@@ -1,0 +1,1 @@
+"""Appraisal, mood, emotional edges and the intent card: what steers attention and recall."""

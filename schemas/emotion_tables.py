@@ -1,0 +1,83 @@
+"""Emotion's tables, which other faculties may read. Valence, arousal and strength are in thousandths."""
+
+from datetime import datetime
+
+from sqlalchemy import ARRAY, BigInteger, Integer
+from sqlmodel import Field
+
+from memory_platform.schemas.tables import PendingRow, Row, moment, position, words
+
+
+class UnappraisedRow(PendingRow, table=True):
+    __tablename__ = "unappraised"
+
+
+class AppraisalRow(Row, table=True):
+    """One for each appraised perception that stands."""
+
+    __tablename__ = "appraisal"
+
+    seq: int = position(key=True)
+    valence: int
+    arousal: int
+
+
+class EdgeRow(Row, table=True):
+    __tablename__ = "edge"
+
+    # The memory that made the edge, and the one that was there before it.
+    later: int = position(key=True)
+    earlier: int = position(key=True)
+    strength: int
+    recalls: int
+
+
+class OpenEndsRow(Row, table=True):
+    """The memories in one cell of the valence and arousal plane that can take another edge."""
+
+    __tablename__ = "open_ends"
+
+    cell: int = Field(primary_key=True)
+    # Five little-endian int64 for each: seq, Unix time, valence, arousal and edges left.
+    ends: bytes
+
+
+class MoodRow(Row, table=True):
+    """The state after each push. The mood at a position is the last row whose `counts_from` isn't beyond it."""
+
+    __tablename__ = "mood"
+
+    seq: int = position(key=True)
+    # Neither ever goes back from one row to the next.
+    counts_from: int = position()
+    at: datetime = moment()
+    valence: int
+    arousal: int
+    # In millionths: what the layers need to go on from here.
+    state: list[int] = Field(sa_type=ARRAY(Integer))
+    cause: str = words()
+
+
+class RecollectionRow(Row, table=True):
+    """One for each kept turn."""
+
+    __tablename__ = "recollection"
+
+    seq: int = position(key=True)
+    seqs: list[int] = Field(sa_type=ARRAY(BigInteger))
+
+
+class CardRow(Row, table=True):
+    __tablename__ = "card"
+
+    message_seq: int = position(key=True)
+    seq: int = position()
+    image: str = words()
+
+
+class NarrativeRow(Row, table=True):
+    __tablename__ = "narrative"
+
+    seq: int = position(key=True)
+    at: datetime = moment()
+    text: str = words()
