@@ -19,7 +19,7 @@ _SPEAKERS_SHOWN = 12
 _FILES_SHOWN = 20
 
 
-def _columns(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+def column_pairs(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
     if not all("=" in each for each in given):
         raise click.BadParameter("Write it as FIELD=COLUMN, such as text=Body.")
     return dict(each.split("=", 1) for each in given)
@@ -38,7 +38,7 @@ def _columns(context: click.Context, parameter: click.Parameter, given: tuple[st
     "--column",
     "columns",
     multiple=True,
-    callback=_columns,
+    callback=column_pairs,
     metavar="FIELD=COLUMN",
     help="A table's column for text, speaker, role, at, clock, conversation or id. Repeat it for each.",
 )

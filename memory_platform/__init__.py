@@ -19,15 +19,18 @@ if TYPE_CHECKING:
     from memory_platform.importers.source import Source
     from memory_platform.schemas.axioms import Axiom
     from memory_platform.schemas.facts import Fact
+    from memory_platform.schemas.forecasts import Calibration, Forecast
     from memory_platform.schemas.results import Imported, LoggedEvent, Memory, Recollection, Turn
     from memory_platform.schemas.rings import Chapter, Ring, Scene
 
 __all__ = [
     "Axiom",
+    "Calibration",
     "Chapter",
     "ConflictError",
     "Entry",
     "Fact",
+    "Forecast",
     "Imported",
     "InvalidInputError",
     "LoggedEvent",
@@ -57,6 +60,7 @@ _MODULES = {
     "Fact": "schemas.facts",
     "Axiom": "schemas.axioms",
 }
+_MODULES |= dict.fromkeys(("Calibration", "Forecast"), "schemas.forecasts")
 _MODULES |= dict.fromkeys(("Chapter", "Ring", "Scene"), "schemas.rings")
 _MODULES |= dict.fromkeys(("Entry", "Reader", "Skipped"), "importers.reader") | {"Source": "importers.source"}
 

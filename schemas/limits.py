@@ -17,6 +17,11 @@ MAX_OPEN_PROPOSALS = 100
 MAX_STAGE_CHARS = 60
 MAX_RECIPIENTS = 1_000
 MAX_REDONE_SCENES = 1_000
+# For a conclusion, its steps together, and each note on its outcome. memory.add_forecast repeats the first two.
+MAX_FORECAST_BYTES = 2_000
+MAX_FORECAST_LINKS = 20
+MAX_IMPORTED_FORECASTS = 50_000
+MAX_TRACK_RECORD_BYTES = 64 * 1024**2
 
 # Leaves room for the longest text with every character escaped.
 MAX_LINE_BYTES = 8 * MAX_TEXT_BYTES

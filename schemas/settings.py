@@ -26,6 +26,11 @@ class Settings(BaseModel):
     rings: bool = Field(default=True, description="Whether it keeps scenes, chapters and rings.")
     rings_in_context: bool = Field(default=True, description="Whether a context holds the page, chapter and scene.")
     write_summaries: bool = Field(default=True, description="Whether workers have the model write scene summaries.")
+    forecasts: bool = Field(default=True, description="Whether it proposes forecasts, checks them and wakes to them.")
+    forecast_every_days: int = Field(
+        default=0, ge=0, le=3_650, description="How often workers have the model propose a forecast; 0 is never."
+    )
+    approve_verdicts: bool = Field(default=True, description="Whether a model's verdict waits for an admin.")
     scene_quiet_minutes: int = Field(default=30, ge=1, le=10_080, description="The silence that closes a scene.")
     scene_messages: int = Field(default=100, ge=1, le=200, description="The most messages in one scene.")
     chapter_bytes: int = Field(default=5_000, ge=50, le=20_000, description="The size of a full chapter, in UTF-8.")

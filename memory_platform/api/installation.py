@@ -16,6 +16,7 @@ from memory_platform.services.storage import Store, open_store
 
 if TYPE_CHECKING:
     from memory_platform.audit.keys import Signer
+    from memory_platform.forecasts.derivers import ForecastDerivers
     from memory_platform.memory.recall.embeddings import Embeddings
     from memory_platform.memory.recall.search import Recall
     from memory_platform.models.language_model import LanguageModel
@@ -35,6 +36,7 @@ class Installation:
 
     @cached_property
     def runtime(self) -> Runtime:
+        from memory_platform.forecasts.projector import FORECASTS
         from memory_platform.identity.anchors import ANCHORS
         from memory_platform.memory.axioms import AXIOMS
         from memory_platform.memory.facts.projector import FACTS
@@ -46,10 +48,16 @@ class Installation:
 
         return Runtime(
             self.database,
-            projectors=[MESSAGES, FACTS, AXIOMS, RINGS, RECALL_ITEMS, ANCHORS],
+            projectors=[MESSAGES, FACTS, AXIOMS, RINGS, RECALL_ITEMS, ANCHORS, FORECASTS],
             caches=[self.embeddings],
-            derivers=[*layer_derivers(self.database), self.fact_extraction, self.summary_writing],
+            derivers=[*layer_derivers(self.database), self.fact_extraction, self.summary_writing, *self.forecasting],
         )
+
+    @cached_property
+    def forecasting(self) -> ForecastDerivers:
+        from memory_platform.forecasts.derivers import forecast_derivers
+
+        return forecast_derivers(self.database, lambda: self.language_model, lambda: self.recall)
 
     @cached_property
     def fact_extraction(self) -> Deriver:

@@ -29,6 +29,7 @@ from memory_platform.schemas.values import checked_label, checked_text, storable
 if TYPE_CHECKING:
     from memory_platform.api.axioms import Axioms
     from memory_platform.api.facts import Facts
+    from memory_platform.api.forecasts import Forecasts
     from memory_platform.api.rings import Rings
 
 logger = logging.getLogger(__name__)
@@ -59,6 +60,12 @@ class Persona:
         from memory_platform.api.facts import Facts
 
         return Facts(self._installation, self.id)
+
+    @property
+    def forecasts(self) -> "Forecasts":
+        from memory_platform.api.forecasts import Forecasts
+
+        return Forecasts(self._installation, self.id)
 
     @property
     def rings(self) -> "Rings":

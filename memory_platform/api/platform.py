@@ -16,6 +16,7 @@ from memory_platform.config import Config, load_config
 from memory_platform.errors import InvalidInputError
 from memory_platform.log import personas
 from memory_platform.schemas.audit import BackedUp, BackupSummary, Grant, Replay, Restored, Verification
+from memory_platform.schemas.forecasts import ForecastsImported
 from memory_platform.schemas.results import Check, Imported, PersonaSummary, Status
 
 
@@ -113,6 +114,22 @@ class Platform:
         if not dry_run:
             self._installation.sign_heads()
         return imported
+
+    def import_forecasts(
+        self,
+        path: FilePath,
+        persona: str | None = None,
+        *,
+        date_order: str | None = None,
+        encoding: str | None = None,
+        columns: Mapping[str, str] | None = None,
+    ) -> ForecastsImported:
+        """Log a track record from a CSV file: all or none, and nothing twice. The persona is created if need be."""
+        from memory_platform.api.track_records import import_track_record
+        from memory_platform.importers.reading import Choices
+
+        choices = Choices(encoding=encoding, date_order=date_order, columns=columns or {})
+        return import_track_record(self._installation, Path(path), self._name(persona), choices)
 
     def sql(self, query: str) -> list[dict[str, Any]]:
         """Run one read-only statement. For an admin it runs as an auditor of every persona."""

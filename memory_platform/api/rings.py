@@ -1,12 +1,13 @@
 """One persona's scenes, chapters and rings, and its waking."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from uuid import UUID
 
 from memory_platform.api import arguments
 from memory_platform.api.arguments import Position, Time
 from memory_platform.api.installation import Installation
 from memory_platform.errors import ConflictError, InvalidInputError
+from memory_platform.forecasts.projector import FORECASTS
 from memory_platform.identity.anchors import ANCHORS
 from memory_platform.log import read
 from memory_platform.log.append import Draft, append_one
@@ -17,6 +18,7 @@ from memory_platform.memory.rings import queries
 from memory_platform.memory.rings.losses import LAYERS, worst_summaries
 from memory_platform.memory.rings.projector import RINGS
 from memory_platform.projection import deriving
+from memory_platform.projection.kinds import Projector
 from memory_platform.projection.runtime import READ_WAIT_S
 from memory_platform.responder.waking import waking_text
 from memory_platform.schemas.limits import MAX_REDONE_SCENES, MAX_STAGE_CHARS
@@ -125,14 +127,15 @@ class Rings:
 
 
 def wake(installation: Installation, persona: UUID, name: str, hand_over: str | None) -> Waking:
-    settings, notes = _settled(installation, persona)
-    installation.runtime.advance(persona, (AXIOMS, ANCHORS), within_s=READ_WAIT_S)
+    settings, notes = _settled(installation, persona, also=(AXIOMS, ANCHORS, FORECASTS))
     with installation.database.snapshot() as connection:
         return Waking(waking_text(connection, persona, name, hand_over), notes if settings.rings else [])
 
 
-def _settled(installation: Installation, persona: UUID, within_s: float = READ_WAIT_S) -> tuple[Settings, list[str]]:
-    is_level = installation.runtime.settle(persona, (MESSAGES, RINGS), within_s=within_s, early=True)
+def _settled(
+    installation: Installation, persona: UUID, within_s: float = READ_WAIT_S, also: Sequence[Projector] = ()
+) -> tuple[Settings, list[str]]:
+    is_level = installation.runtime.settle(persona, (MESSAGES, RINGS, *also), within_s=within_s, early=True)
     with installation.database.connection() as connection:
         settings = read_settings(connection, persona)
     return settings, [_OFF] if not settings.rings else [] if is_level else [_BEHIND]

@@ -6,7 +6,7 @@ from uuid import UUID
 from memory_platform.errors import InvalidInputError, NotFoundError
 from memory_platform.log import read
 from memory_platform.log.event import Event
-from memory_platform.schemas import events, facts, rings
+from memory_platform.schemas import events, facts, forecasts, rings
 from memory_platform.services.database import Connection
 
 _UNFORGETTABLE = {
@@ -21,6 +21,9 @@ _UNFORGETTABLE = {
         events.ProjectionSkipped,
         facts.ExtractionRequested,
         facts.MessageExamined,
+        forecasts.ForecastNumbered,
+        forecasts.ProposalAttempted,
+        forecasts.EvidenceSearched,
         rings.ScenesCut,
         rings.SummaryRequested,
         rings.RingsPlaced,

@@ -24,6 +24,7 @@ from memory_platform.schemas.events import (
     PersonaForked,
     ProjectionSkipped,
 )
+from memory_platform.schemas.forecasts import ForecastNumbered
 from memory_platform.schemas.rings import RingsPlaced, ScenesCut
 from memory_platform.services.database import Connection, one_row
 from memory_platform.services.storage import Store
@@ -31,7 +32,17 @@ from memory_platform.services.storage import Store
 _LEDGER_REASON = "Erased again, as the ledger requires."
 # They hold a log together, and stay in a fork when its origin is deleted.
 _BOOKKEEPING = tuple(
-    body.TYPE for body in (EventRetracted, LogErased, LogRestored, KeySpent, ProjectionSkipped, ScenesCut, RingsPlaced)
+    body.TYPE
+    for body in (
+        EventRetracted,
+        LogErased,
+        LogRestored,
+        KeySpent,
+        ProjectionSkipped,
+        ScenesCut,
+        RingsPlaced,
+        ForecastNumbered,
+    )
 )
 
 

@@ -52,7 +52,7 @@ def give_tour(platform: Platform, stage: Stage) -> list[Turn]:
     stage.heading("Facts change, and the old ones are kept")
     _add_facts(mira)
     for day in ("2025-03-01", "2025-11-01"):
-        stage.say(f"As of {day}: {' '.join(fact.text for fact in mira.facts.list(as_of=day))}")
+        stage.say(f"As of {day}: {' '.join(fact.text for fact in mira.facts.list(as_of=day) if not fact.topic)}")
 
     stage.heading("A whole life on one page")
     for persona in (mira, xiaoyu):
@@ -61,6 +61,9 @@ def give_tour(platform: Platform, stage: Stage) -> list[Turn]:
     stage.say(f'A line of chapter 2, "{line.text}", leads down to scene {line.scene}:')
     for memory in mira.rings.scene(line.scene or 0).messages[:2]:
         stage.memory(memory)
+
+    stage.heading("Forecasts are checked, and only what came true becomes a fact")
+    _show_forecast(stage, mira)
 
     stage.heading("Everything can be explained, erased and checked")
     _show_audit(platform, stage, mira, turns[0])
@@ -99,6 +102,16 @@ def _add_facts(mira: Persona) -> None:
 
     if not mira.facts.list(any_time=True):
         add("Ana lives in Oslo.", "2025-05-31", add("Ana lives in Lyon.", "2025-01-12"))
+
+
+def _show_forecast(stage: Stage, mira: Persona) -> None:
+    if not mira.forecasts.list():
+        made = mira.forecasts.add("Ana will move to Oslo.", "70%", "2025-08-31", subject="Ana", created="2025-04-15")
+        evidence = mira.forecasts.verify(calls=0).waiting[0].evidence[-1]
+        mira.forecasts.resolve(made.id, "verified", happened=evidence.text, evidence=[evidence.seq])
+    first = mira.forecasts.list()[0]
+    stage.say(f'{first.id}, "{first.conclusion}", is {first.status}, and left fact {first.fact_id}.')
+    stage.say(f"  The evidence: {first.verdict and first.verdict.happened}\n{mira.forecasts.score().summary}")
 
 
 def _show_audit(platform: Platform, stage: Stage, mira: Persona, turn: Turn) -> None:

@@ -26,27 +26,27 @@ _ROLES = dict.fromkeys(("user", "human", "用户"), "user") | dict.fromkeys(
     ("assistant", "ai", "bot", "model", "gpt", "助手"), "assistant"
 )
 _NOT_CONVERSATION = ("system", "developer", "tool", "function")
-_ABSENT = ("null", "none", "n/a", "#n/a", "nan", "\\n", "-")
+ABSENT = ("null", "none", "n/a", "#n/a", "nan", "\\n", "-")
 
 
 def plain_name(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).casefold()
 
 
-def checked_columns(columns: Mapping[str, str]) -> dict[str, str]:
+def checked_columns(columns: Mapping[str, str], known: Mapping[str, str] = _NAMES) -> dict[str, str]:
     chosen = {field.strip().lower(): column.strip() for field, column in columns.items()}
     for field in chosen:
-        if field not in _NAMES:
-            raise InvalidInputError(f'A message has no field "{field[:40]}". Give a column to: {", ".join(_NAMES)}.')
+        if field not in known:
+            raise InvalidInputError(f'A row has no field "{field[:40]}". Give a column to: {", ".join(known)}.')
     return chosen
 
 
-def match_columns(names: Iterable[str], chosen: Mapping[str, str]) -> dict[str, str]:
+def match_columns(names: Iterable[str], chosen: Mapping[str, str], known: Mapping[str, str] = _NAMES) -> dict[str, str]:
     """The column of each field that has one. The user's choices come first, and an empty one means none."""
     free = {plain_name(name): name for name in reversed(list(names))}
     matched = {}
-    for field in (*chosen, *(field for field in _NAMES if field not in chosen)):
-        wanted = [plain_name(chosen[field])] if field in chosen else _NAMES[field].split()
+    for field in (*chosen, *(field for field in known if field not in chosen)):
+        wanted = [plain_name(chosen[field])] if field in chosen else known[field].split()
         if name := next((name for name in wanted if name and name in free), None):
             matched[field] = free.pop(name)
     return matched
@@ -62,7 +62,7 @@ def require_columns(names: Iterable[str], matched: Mapping[str, str], fields: It
 def entry_from_row(place: str, row: Record, matched: Mapping[str, str]) -> Entry | Skipped:
     fields = {field: row[name] for field, name in matched.items()}
     for field in fields.keys() & {"at", "clock", "id", "role"}:
-        if str(fields[field]).strip().lower() in _ABSENT:
+        if str(fields[field]).strip().lower() in ABSENT:
             fields[field] = None
     left_out = [name for name in row if name not in matched.values()]
     clock = fields.pop("clock", None)

@@ -1,12 +1,11 @@
 """Axioms: the table, and the path from a proposal to a locked belief."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from uuid import UUID
 
-from memory_platform.errors import ConflictError, NotFoundError, ServiceError
+from memory_platform.errors import ConflictError, NotFoundError
 from memory_platform.log import read
-from memory_platform.log.append import Draft, append_one, lock_stream
+from memory_platform.log.append import Draft, append_one
 from memory_platform.log.event import Event
 from memory_platform.projection.kinds import Projector
 from memory_platform.projection.rows import insert_rows
@@ -73,7 +72,7 @@ class AxiomChanges:
         self._persona = persona
 
     def propose(self, proposal: AxiomProposed) -> int:
-        with self._changing() as connection:
+        with self._runtime.holding_still(self._persona, AXIOMS) as connection:
             if proposal.replaces is not None:
                 self._require(connection, proposal.replaces, "approved")
             if len(read_axioms(connection, self._persona, "proposed")) >= MAX_OPEN_PROPOSALS:
@@ -84,7 +83,7 @@ class AxiomChanges:
             return append_one(connection, self._persona, Draft(proposal, sources=sources)).seq
 
     def approve(self, id: int) -> None:
-        with self._changing() as connection:
+        with self._runtime.holding_still(self._persona, AXIOMS) as connection:
             proposal = self._require(connection, id, "proposed")
             ended = [] if proposal.replaces is None else [self._require(connection, proposal.replaces, "approved").id]
             staying = [each for each in read_axioms(connection, self._persona, "approved") if each.id not in ended]
@@ -97,19 +96,9 @@ class AxiomChanges:
             append_one(connection, self._persona, draft)
 
     def reject(self, id: int) -> None:
-        with self._changing() as connection:
+        with self._runtime.holding_still(self._persona, AXIOMS) as connection:
             self._require(connection, id, "proposed")
             append_one(connection, self._persona, Draft(AxiomRejected(seq=id), sources=self._uids(connection, id)))
-
-    @contextmanager
-    def _changing(self) -> Iterator[Connection]:
-        """Holds the log still, with the table level with it, so that each check is made on the latest axioms."""
-        self._runtime.advance(self._persona, [AXIOMS])
-        with self._runtime.database.transaction() as connection:
-            lock_stream(connection, self._persona)
-            if self._runtime.advance(self._persona, [AXIOMS]).lag([AXIOMS]):
-                raise ServiceError("The projection of axioms is halted. See: memory-platform status")
-            yield connection
 
     def _require(self, connection: Connection, id: int, status: str) -> Axiom:
         axiom = next((each for each in read_axioms(connection, self._persona) if each.id == id), None)

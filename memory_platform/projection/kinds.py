@@ -80,6 +80,8 @@ class Deriver:
     is_on: Callable[[Settings], bool] = lambda _: True
     # It rests while any of these has work that is due.
     after: tuple["Deriver", ...] = ()
+    # If so, no read takes a subject up before its due time.
+    keeps_time: bool = False
 
 
 Follower = Projector | Cache

@@ -2,14 +2,16 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from uuid import UUID
 
 import psycopg
 
-from memory_platform.errors import ModelError
+from memory_platform.errors import ModelError, ServiceError
 from memory_platform.log import read
+from memory_platform.log.append import lock_stream
 from memory_platform.log.settings import read_settings
 from memory_platform.projection import checkpoints, deriving, folding
 from memory_platform.projection.checkpoints import Checkpoint
@@ -94,6 +96,17 @@ class Runtime:
                     break
         return standing
 
+    @contextmanager
+    def holding_still(self, persona: UUID, projector: Projector) -> Iterator[Connection]:
+        """A transaction with the log locked and the projection level with it, so each check is on the latest rows."""
+        self.advance(persona, [projector])
+        with self.database.transaction() as connection:
+            lock_stream(connection, persona)
+            if self.advance(persona, [projector]).lag([projector]):
+                raise ServiceError(f"The projection of {projector.name} is halted. See: memory-platform status")
+            yield connection
+        self.advance(persona, [projector])
+
     def catch_up(self, persona: UUID, on_progress: OnProgress | None = None) -> Standing:
         """Everything but the work of the language model."""
         while True:
@@ -108,7 +121,8 @@ class Runtime:
         worked = False
         for deriver in self.derivers:
             if (daily_calls or not deriver.uses_llm) and deriver.is_on(settings):
-                worked |= deriving.derive_batch(self.database, persona, deriver, daily_calls, early=early)
+                hurried = early and not deriver.keeps_time
+                worked |= deriving.derive_batch(self.database, persona, deriver, daily_calls, early=hurried)
         return worked
 
     def settle(self, persona: UUID, projectors: Sequence[Projector], *, within_s: float, early: bool = False) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from uuid import UUID
 
 from memory_platform.errors import NotFoundError
+from memory_platform.forecasts.outlook import read_outlook
 from memory_platform.identity.anchors import read_anchors
 from memory_platform.log import read
 from memory_platform.log.settings import settings_with_sources
@@ -47,7 +48,10 @@ def waking_text(connection: Connection, persona: UUID, name: str, hand_over: str
 
     sources = Sources(events)
     samples = [sources.field(seq, "text") for seq in (*seqs[:3], bearings.chapter_seq or 0, *bearings.axioms)]
-    phrases = PHRASES[language_for(settings, " ".join(filter(None, (*samples, settings.identity, *anchors))) or name)]
+    outlook = read_outlook(connection, persona, settings)
+    samples += [settings.identity, *anchors, *(forecast.conclusion for forecast in outlook.forecasts)]
+    language = language_for(settings, " ".join(filter(None, samples)) or name)
+    phrases = PHRASES[language]
     wording, long_view = Wording(sources, phrases, settings.context_chars), BearingsWording(bearings, sources, phrases)
     identity, axioms = wording.identity(setting_seqs.get("identity")), long_view.axioms()
     _, chapter, rings = long_view.layers(in_view=seqs[:_TURNS_SHOWN])
@@ -64,6 +68,7 @@ def waking_text(connection: Connection, persona: UUID, name: str, hand_over: str
         (axioms.heading, lines(axioms.items)),
         (rings.heading, lines(rings.items)[::-1]),
         (chapter.heading, lines(chapter.items)[::-1]),
+        *outlook.sections(language),
         (phrases.latest_turns, [quoted(turn, turn.text) for turn in turns[-_TURNS_SHOWN:]]),
         (phrases.open_threads, [quoted(*thread) for thread in open_threads(turns)][-_THREADS:]),
     )

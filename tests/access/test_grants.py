@@ -52,6 +52,7 @@ def test_no_view_table_or_function_reaches_another_persona(login, persona, stran
     assert not [name for name, rows in readable.items() if "stranger" in rows or str(stranger.id) in rows]
 
     calls = {"search": "%s, 'private matter', 5", "caught_up": "%s, 1", "perceive": "%s, 'x'"}
+    calls["add_forecast"] = "%s, 'x', 0.5, '2999-01-01'"
     offered = connection.execute("SELECT DISTINCT proname FROM pg_proc WHERE pronamespace = 'memory'::regnamespace")
     assert {name for (name,) in offered} == calls.keys()
     for function, arguments in calls.items():

@@ -1,5 +1,6 @@
 import itertools
 import threading
+from contextlib import suppress
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -22,6 +23,7 @@ steps = st.one_of(
     st.tuples(st.sampled_from(["fact", "correct", "pin"]), places),
     st.tuples(st.sampled_from(["retract", "forget", "advance"]), places),
     st.tuples(st.sampled_from(["history", "wake", "axiom", "ring", "redo", "broadcast"]), places),
+    st.tuples(st.sampled_from(["forecast", "verdict"]), places),
     st.tuples(st.sampled_from(["restart", "crash", "fork", "request"]), st.none()),
 )
 numbers = itertools.count()
@@ -65,6 +67,13 @@ class History:
             (persona.axioms.approve if value % 3 else persona.axioms.reject)(axiom.id)
         elif step in ("ring", "redo") and (rings := persona.rings.page().rings) and rings[-1].scenes:
             persona.rings.open("Next") if step == "ring" else persona.rings.summarise_again(rings[-1].scenes)
+        elif step == "forecast":
+            known = {event.seq for event in persona.log(types=["message", "fact.added"])} - self.hidden
+            sources = [seq for seq in self.memory_at(value) if seq in known]
+            with suppress(memory_platform.ConflictError):
+                persona.forecasts.add("Tea in Oslo.", 0.7, "2021-06-01", created="2020-01-01", sources=sources)
+        elif step == "verdict" and (forecasts := [each for each in persona.forecasts.list() if each.status != "void"]):
+            persona.forecasts.resolve(forecasts[-1].id, ("verified", "not_happened", "pending")[value % 3])
         elif step == "broadcast":
             self.platform.create_persona(f"random history {next(numbers)}").broadcast("News.", [persona.name])
         elif step == "retract" and (seqs := self.memory_at(value)):

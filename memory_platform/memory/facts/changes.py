@@ -1,13 +1,12 @@
 """An admin's or app's changes to facts."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from uuid import UUID
 
-from memory_platform.errors import ConflictError, InvalidInputError, NotFoundError, ServiceError
+from memory_platform.errors import ConflictError, InvalidInputError, NotFoundError
 from memory_platform.log import read
-from memory_platform.log.append import Appended, Draft, append_one, lock_stream
+from memory_platform.log.append import Appended, Draft, append_one
 from memory_platform.log.retraction import retract
 from memory_platform.memory.facts.projector import FACTS
 from memory_platform.memory.facts.queries import FactFilter, read_facts, successors, with_predecessors
@@ -24,7 +23,7 @@ class FactChanges:
 
     def add(self, fact: FactAdded, *, pinned: bool) -> int:
         """It takes over the pin of a fact that it supersedes."""
-        with self._changing() as connection:
+        with self._runtime.holding_still(self._persona, FACTS) as connection:
             earlier = [self._require(connection, each) for each in fact.supersedes]
             for each in earlier:
                 if each.valid_from > fact.valid_from:
@@ -37,7 +36,7 @@ class FactChanges:
 
     def correct(self, fact_id: int, changes: dict[str, object]) -> int:
         """The old one was never true: it is retracted, and the new one takes its sources, its place and its pin."""
-        with self._changing() as connection:
+        with self._runtime.holding_still(self._persona, FACTS) as connection:
             pinned = self._require(connection, fact_id).pinned
             old = read.require(connection, self._persona, [fact_id])[0].body(FactAdded)
             assert old is not None
@@ -54,7 +53,7 @@ class FactChanges:
             )
 
     def pin(self, fact_id: int, *, pinned: bool) -> None:
-        with self._changing() as connection:
+        with self._runtime.holding_still(self._persona, FACTS) as connection:
             fact = self._require(connection, fact_id)
             if pinned and fact.valid_to and fact.valid_to <= datetime.now(UTC):
                 raise InvalidInputError(
@@ -67,17 +66,6 @@ class FactChanges:
                 append_one(
                     connection, self._persona, Draft(FactPinned(seq=fact_id, pinned=pinned), sources=[event.uid])
                 )
-
-    @contextmanager
-    def _changing(self) -> Iterator[Connection]:
-        """Holds the log still, with the tables level with it, so that each check is made on the latest facts."""
-        self._runtime.advance(self._persona, [FACTS])
-        with self._runtime.database.transaction() as connection:
-            lock_stream(connection, self._persona)
-            if self._runtime.advance(self._persona, [FACTS]).lag([FACTS]):
-                raise ServiceError("The projection of facts is halted. See: memory-platform status")
-            yield connection
-        self._runtime.advance(self._persona, [FACTS])
 
     def _require(self, connection: Connection, fact_id: int) -> Fact:
         for fact in read_facts(connection, self._persona, FactFilter(ids=[fact_id])):

@@ -17,6 +17,6 @@ BEGIN
     EXECUTE format('GRANT USAGE ON SCHEMA memory, audit, memory_platform TO %I', readers);
     EXECUTE format('GRANT SELECT ON ALL TABLES IN SCHEMA memory, audit, memory_platform TO %I', readers);
     EXECUTE format('GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA memory TO %I', readers);
-    EXECUTE format('REVOKE EXECUTE ON FUNCTION memory.perceive FROM %I', readers);
-    EXECUTE format('GRANT EXECUTE ON FUNCTION memory.perceive TO %I', writers);
+    EXECUTE format('REVOKE EXECUTE ON FUNCTION memory.perceive, memory.add_forecast FROM %I', readers);
+    EXECUTE format('GRANT EXECUTE ON FUNCTION memory.perceive, memory.add_forecast TO %I', writers);
 END $$;

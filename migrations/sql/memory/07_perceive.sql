@@ -13,7 +13,7 @@ DECLARE
     target uuid := access.persona_named(perceive.persona, for_writing => true);
     live boolean := perceive.at IS NULL;
     moment timestamptz := coalesce(perceive.at, clock_timestamp());
-    zone text;
+    zone text := log.zone_of(target);
     wall_clock timestamp;
     offset_s integer;
 BEGIN
@@ -33,14 +33,8 @@ BEGIN
         RAISE invalid_parameter_value USING MESSAGE = 'The time is out of range. Give a year from 1000 to 2999.';
     END IF;
 
-    SELECT b.body::json ->> 'value' INTO zone
-    FROM log.event e
-    CROSS JOIN LATERAL (SELECT * FROM log.body b WHERE (b.persona, b.seq) = (e.persona, e.seq) OFFSET 0) b
-    WHERE e.persona = target AND e.type = 'setting.changed' AND b.body::json ->> 'key' = 'timezone'
-    ORDER BY e.seq DESC
-    LIMIT 1;
     -- Whole minutes: old local mean times have seconds, which ISO 8601 cannot write.
-    offset_s := extract(epoch FROM timezone(coalesce(zone, 'UTC'), moment) - timezone('UTC', moment))::integer / 60 * 60;
+    offset_s := extract(epoch FROM timezone(zone, moment) - timezone('UTC', moment))::integer / 60 * 60;
     wall_clock := timezone('UTC', moment) + make_interval(secs => offset_s);
 
     RETURN (

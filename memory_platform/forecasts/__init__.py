@@ -1,0 +1,1 @@
+"""Forecasts: what a persona expects, and how that turned out."""

@@ -1,0 +1,83 @@
+"""What may count as evidence of a forecast, and how well its words fit."""
+
+import re
+from collections.abc import Collection
+from datetime import datetime
+from typing import NamedTuple
+
+from memory_platform.forecasts.wording import WORDINGS
+from memory_platform.log.event import Event
+from memory_platform.memory.language import language_of
+from memory_platform.memory.summaries.lexicon import QUESTION
+from memory_platform.memory.summaries.statements import clipped
+from memory_platform.memory.text.passages import sentences
+from memory_platform.memory.text.terms import UNSPACED, terms
+from memory_platform.schemas.events import MessagePerceived
+from memory_platform.schemas.facts import FactAdded
+from memory_platform.schemas.forecasts import Evidence
+
+# The topic of the facts that verdicts are written back as.
+OUTCOME_TOPIC = "outcome"
+
+_READ_CHARS = 8_000
+_PASSAGE_BYTES = 400
+_UNSPACED = re.compile(f"[{UNSPACED}]")
+# They occur in forecasts and reports of anything.
+_EMPTY_WORDS = frozenset(
+    terms("""
+    get go make take come become keep put give new next last soon probably likely day week month year today tomorrow
+    yesterday time end one user really still
+    可能 应该 已经 今天 明天 昨天 今年 明年 下周 月底 年底 之前 以前 最近 用户
+    """)
+)
+_EMPTY_CHARACTERS = frozenset("的了是在会将要我你他她它们这那一个和与就都也还很把被给到得不没有")
+
+
+class Report(NamedTuple):
+    """Something that the persona was told."""
+
+    seq: int
+    at: datetime
+    speaker: str | None
+    text: str
+
+    def as_evidence(self, wanted: Collection[str]) -> Evidence:
+        """Whole if it is short; else from its sentence that has most of these keywords."""
+        parts = sentences(self.text[:_READ_CHARS])
+        best = max(range(len(parts)), key=lambda place: len(keywords(parts[place]) & set(wanted)), default=0)
+        is_short = len(self.text.encode()) <= _PASSAGE_BYTES
+        text = " ".join((self.text if is_short else clipped(" ".join(parts[best:]), _PASSAGE_BYTES)).split())
+        said = WORDINGS[language_of(text)].said
+        return Evidence(self.seq, self.at, said.format(speaker=self.speaker, text=text) if self.speaker else text)
+
+    def stated_keywords(self) -> set[str]:
+        """A question reports nothing, and a speaker's name is in all that they say."""
+        stated = (each for each in sentences(self.text[:_READ_CHARS]) if not QUESTION.search(each))
+        return keywords(" ".join(stated), self.speaker)
+
+
+def report_in(event: Event) -> Report | None:
+    """A user's message, or a fact from an admin or app. Never the persona's words or inferences, nor hearsay."""
+    if (message := event.body(MessagePerceived)) and message.role == "user" and not event.sources:
+        return Report(event.seq, message.at, message.speaker, message.text)
+    if (fact := event.body(FactAdded)) and fact.model is None and fact.topic != OUTCOME_TOPIC:
+        return Report(event.seq, fact.valid_from, None, fact.text)
+    return None
+
+
+def keywords(text: str, name: str | None = None) -> set[str]:
+    """Stems, and for Chinese both characters and pairs of them."""
+    found = set(terms(text)) - _EMPTY_WORDS - set(terms(name or ""))
+    return {word for word in found if _EMPTY_CHARACTERS.isdisjoint(word)}
+
+
+def fit_hundredths(expected: Collection[str], stated: set[str], speaker: str | None) -> int:
+    """The share of a forecast's keywords that a report has, or 0 if they are too few to mean anything."""
+    wanted = set(expected).difference(terms(speaker or ""))
+    shared = wanted & stated
+    if not shared:
+        return 0
+    share = 100 * len(shared) // len(wanted)
+    # One Chinese character is less than a word. A Chinese pair comes with both of its characters.
+    words = sum(0.5 if _UNSPACED.fullmatch(each) else 1 for each in shared)
+    return share if words >= 2 or share >= (25 if words >= 1 else 20) else 0
