@@ -162,7 +162,8 @@ def _line(forecast: Forecast) -> str:
         return f"{forecast.id}  {status:<12}  (erased)"
     stated, corrected = f"{forecast.probability:.0%}", f"{forecast.corrected_probability:.0%}"
     chance = stated if stated == corrected else f"{stated} (corrected {corrected})"
-    return f"{forecast.id}  {status:<12}  due {forecast.due_at:%Y-%m-%d}  {chance:>4}  {output.one_line(forecast.conclusion)}"
+    conclusion = output.one_line(forecast.conclusion)
+    return f"{forecast.id}  {status:<12}  due {forecast.due_at:%Y-%m-%d}  {chance:>4}  {conclusion}"
 
 
 def _details(forecast: Forecast) -> Iterator[str]:

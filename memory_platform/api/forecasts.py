@@ -13,6 +13,7 @@ from memory_platform.forecasts import queries, verifying
 from memory_platform.forecasts.changes import ForecastChanges, require_forecast
 from memory_platform.forecasts.drafts import forecast_drafts, known_uids
 from memory_platform.forecasts.projector import FORECASTS
+from memory_platform.forecasts.proposing import propose
 from memory_platform.forecasts.queries import ForecastFilter
 from memory_platform.log import read
 from memory_platform.log.append import append
@@ -85,8 +86,6 @@ class Forecasts:
 
     def propose(self, type: str = "causal") -> Proposed:
         """Have the model propose one now, outside the daily budget. If it doesn't know, nothing is logged."""
-        from memory_platform.forecasts.proposing import propose
-
         if (proposer := values.checked_type(type)) == "stated":
             raise InvalidInputError("The persona proposes causal and conditional forecasts. Add a stated one yourself.")
         self._require_on()

@@ -66,8 +66,8 @@ class ForecastChanges:
             reviews = read_reviews(connection, self._persona, read_settings(connection, self._persona), id)
             if not (suggestion := reviews[0].suggestion if reviews else None):
                 raise ConflictError(f"No verdict on {id} waits. Give your own with: memory-platform forecast resolve")
-            judgement = read.require(connection, self._persona, [suggestion.seq])[0].body(EvidenceJudged)
-            self._log(connection, ForecastResolved.model_validate(vars(judgement)))
+            [judged] = read.require(connection, self._persona, [suggestion.seq])
+            self._log(connection, ForecastResolved.model_validate(vars(judged.body(EvidenceJudged))), judged.saw)
 
     def dismiss(self, id: str) -> None:
         with self._runtime.holding_still(self._persona, FORECASTS) as connection:
@@ -119,8 +119,8 @@ class ForecastChanges:
         batches = (drafts[start : start + _APPENDED_AT_ONCE] for start in range(0, len(drafts), _APPENDED_AT_ONCE))
         return sum(each.added for batch in batches for each in append(connection, self._persona, batch))
 
-    def _log(self, connection: Connection, verdict: ForecastResolved) -> None:
-        append_one(connection, self._persona, finding_draft(connection, self._persona, verdict))
+    def _log(self, connection: Connection, verdict: ForecastResolved, saw: Sequence[UUID] = ()) -> None:
+        append_one(connection, self._persona, finding_draft(connection, self._persona, verdict, saw))
 
     def _withdraw_verdicts(self, connection: Connection, forecast: Forecast) -> None:
         """Also one that lost a race, which an erasure of the winner would otherwise bring to life."""

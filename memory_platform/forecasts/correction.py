@@ -18,7 +18,7 @@ _NEAREST_TO_CERTAIN = 0.01
 
 
 class Record(NamedTuple):
-    """Sums over resolved forecasts, in millionths: `lean` is probability less a half, `miss` outcome less probability."""
+    """Sums in millionths. `lean` is the probability less a half, and `miss` the outcome less the probability."""
 
     outcomes: int = 0
     lean: int = 0

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from uuid import UUID
 
 from memory_platform.forecasts import verifying
+from memory_platform.forecasts.proposal_prompt import Proposer
+from memory_platform.forecasts.proposing import propose
 from memory_platform.log.append import Draft
 from memory_platform.projection.kinds import Deriver, Subject
 from memory_platform.schemas.forecast_tables import UnjudgedRow, UnproposedRow, UnrecordedRow, UnsearchedRow
@@ -41,12 +43,9 @@ def forecast_derivers(
         return {each: [facts[each.seq]] for each in subjects}
 
     def take_turn(persona: UUID, subjects: Sequence[Subject]) -> _Answers:
-        # It loads numpy, which a command that only reads forecasts has no need of.
-        from memory_platform.forecasts.proposing import propose
-
         with database.connection() as connection:
             turn = connection.execute("SELECT type FROM projection.unproposed WHERE persona = %s", [persona]).fetchone()
-        proposer = turn[0] if turn else "causal"
+        proposer: Proposer = turn[0] if turn else "causal"
         attempt = propose(database, open_model, persona, proposer)
         return {subjects[0]: [Draft(ProposalAttempted(type=proposer, result=attempt.result)), *attempt.drafts]}
 

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple
 
+from memory_platform.forecasts.quoting import one_line
 from memory_platform.forecasts.wording import WORDINGS
 from memory_platform.log.event import Event
 from memory_platform.memory.language import language_of
@@ -41,12 +42,16 @@ class Report(NamedTuple):
     speaker: str | None
     text: str
 
-    def as_evidence(self, wanted: Collection[str]) -> Evidence:
+    def passage(self, wanted: Collection[str]) -> str:
         """Whole if it is short; else from its sentence that has most of these keywords."""
+        if len(self.text.encode()) <= _PASSAGE_BYTES:
+            return one_line(self.text)
         parts = sentences(self.text[:_READ_CHARS])
         best = max(range(len(parts)), key=lambda place: len(keywords(parts[place]) & set(wanted)), default=0)
-        is_short = len(self.text.encode()) <= _PASSAGE_BYTES
-        text = " ".join((self.text if is_short else clipped(" ".join(parts[best:]), _PASSAGE_BYTES)).split())
+        return clipped(one_line(" ".join(parts[best:])), _PASSAGE_BYTES)
+
+    def as_evidence(self, wanted: Collection[str]) -> Evidence:
+        text = self.passage(wanted)
         said = WORDINGS[language_of(text)].said
         return Evidence(self.seq, self.at, said.format(speaker=self.speaker, text=text) if self.speaker else text)
 

@@ -51,7 +51,7 @@ def read_timeline(connection: Connection, persona: UUID, settings: Settings) -> 
         """,
         [persona, [seq for entry, _ in lines for seq in entry.message_seqs]],
     )
-    speakers = dict(rows.fetchall())
+    speakers: dict[int, str | None] = dict(rows.fetchall())
     told = []
     for entry, text in lines:
         if seqs := tuple(seq for seq in entry.message_seqs if seq in speakers):

@@ -23,6 +23,8 @@ _CHINESE_KEYS = {"message": "消息", "verdict": "判定", "true_part": "应验�
 
 
 class Judgement(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
     # The number of the message that decides it.
     message: int
     verdict: Literal["happened", "failed", "partly", "unknown"]

@@ -25,6 +25,8 @@ _CHINESE_KEYS = {
 
 
 class Proposal(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
     uses: list[int] = Field(min_length=2, max_length=3)
     steps: list[Annotated[str, Field(max_length=160)]] = Field(min_length=1, max_length=3)
     forecast: str = Field(max_length=160)

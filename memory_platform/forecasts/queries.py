@@ -57,8 +57,9 @@ def read_forecasts(connection: Connection, persona: UUID, settings: Settings, wa
     forecasts = []
     for row in connection.execute(f"{_FORECASTS}{where} ORDER BY {order}, f.seq LIMIT %(first_due)s", values):
         columns = _localised(row, settings)
-        verdict = Verdict(*columns[_FORECAST_COLUMNS:]) if columns[_FORECAST_COLUMNS] else None
-        forecasts.append(Forecast(*[*columns[:_FORECAST_COLUMNS], verdict]))
+        verdict = columns[_FORECAST_COLUMNS:]
+        columns[_FORECAST_COLUMNS:] = [Verdict(*verdict) if verdict[0] else None]
+        forecasts.append(Forecast(*columns))
     return forecasts
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import date, timedelta
 from uuid import UUID
 
 from memory_platform.forecasts import queue
@@ -126,7 +126,8 @@ def take_retractions(connection: Connection, persona: UUID, events: Sequence[Eve
 # One event is only ever one of these things, so no two parts change the same row.
 _RETRACT = """
     WITH voided AS (
-        UPDATE forecast SET status = 'void', retracted = true, verdict_seq = NULL, suggestion_seq = NULL, fact_seq = NULL
+        UPDATE forecast
+        SET status = 'void', retracted = true, verdict_seq = NULL, suggestion_seq = NULL, fact_seq = NULL
         WHERE persona = %(persona)s AND seq = %(seq)s RETURNING seq
     ), reopened AS (
         UPDATE forecast SET status = 'pending', verdict_seq = NULL, fact_seq = NULL
@@ -148,7 +149,7 @@ _RETRACT = """
 def _take_numbers(connection: Connection, persona: UUID, events: Sequence[Event]) -> None:
     days = {event.seq + 1: numbered.day for event in events if (numbered := event.body(ForecastNumbered))}
     query = "SELECT day, max(number) FROM forecast_number WHERE persona = %s AND day = ANY(%s::date[]) GROUP BY day"
-    latest = Counter(dict(connection.execute(query, [persona, list(set(days.values()))]).fetchall()))
+    latest = Counter[date](dict(connection.execute(query, [persona, list(set(days.values()))]).fetchall()))
     rows = []
     for forecast, day in days.items():
         latest[day] += 1

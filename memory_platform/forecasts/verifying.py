@@ -1,11 +1,11 @@
 """The steps of verification that need a model or another projection: search, judge and write back."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 from uuid import UUID
 
 from memory_platform.forecasts.drafts import finding_draft
-from memory_platform.forecasts.evidence import OUTCOME_TOPIC, report_in
+from memory_platform.forecasts.evidence import OUTCOME_TOPIC, Report, keywords, report_in
 from memory_platform.forecasts.judge_prompt import FORMS, PROMPT_VERSION, SAMPLING, Judgement, judge_prompt
 from memory_platform.forecasts.queries import ForecastFilter, read_evidence, read_forecasts, waiting_evidence
 from memory_platform.forecasts.quoting import one_line
@@ -19,6 +19,7 @@ from memory_platform.memory.facts.support import supporting_statement
 from memory_platform.memory.language import language_for
 from memory_platform.memory.recall.query import RecallQuery
 from memory_platform.models.chat import ChatRequest
+from memory_platform.models.embedder import local_embedder
 from memory_platform.schemas.facts import FactAdded
 from memory_platform.schemas.forecasts import EvidenceJudged, EvidenceSearched, Forecast, ForecastMade, ForecastResolved
 from memory_platform.services.database import Connection, Database
@@ -30,6 +31,8 @@ if TYPE_CHECKING:
 # Recall also returns the persona's own words, which are dropped afterwards.
 _RECALLED = 20
 _FOUND_BY_MEANING = 3
+# For the built-in embedder. It errs towards too much evidence, which costs only a look.
+_NEAR_COSINE = 0.3
 
 
 def search(database: Database, recall: "Recall", persona: UUID, seq: int, generation: int | None) -> Draft:
@@ -44,9 +47,8 @@ def search(database: Database, recall: "Recall", persona: UUID, seq: int, genera
         with database.connection() as connection:
             events = read.by_seq(connection, persona, hits)
             seen = waiting_evidence(connection, persona, [seq], ("new", "judged", "dismissed")).get(seq, [])
-        reports = filter(None, (report_in(events[hit]) for hit in hits))
-        best = [each.seq for each in reports if each.at > forecast.created_at and each.stated_keywords()]
-        found = [events[each] for each in best[:_FOUND_BY_MEANING] if each not in seen]
+        best = _nearest(forecast, filter(None, map(report_in, events.values())))
+        found = [events[each] for each in best if each not in seen]
     body = EvidenceSearched(forecast_seq=seq, generation=generation, evidence_seqs=tuple(each.seq for each in found))
     return Draft(body, sources=[event.uid], saw=[each.uid for each in found])
 
@@ -106,6 +108,17 @@ def outcome_facts(connection: Connection, persona: UUID, verdict_seqs: Sequence[
             fact = fact.model_copy(update=words | {"valid_from": verdict.at, "model": verdict.model})
         drafts[seq] = Draft(fact, fact.valid_from, sources=[events[seq].uid])
     return drafts
+
+
+def _nearest(forecast: ForecastMade, reports: Iterable[Report]) -> list[int]:
+    """Recall lets a message pass for its neighbours' sake, so each is compared with the forecast by itself."""
+    later = [each for each in reports if each.at > forecast.created_at and each.stated_keywords()]
+    if not later:
+        return []
+    wanted = keywords(forecast.text, forecast.subject)
+    vectors = local_embedder().embed([forecast.text, *(each.passage(wanted) for each in later)])
+    ranked = sorted(zip(vectors[1:] @ vectors[0], (each.seq for each in later), strict=True), reverse=True)
+    return [seq for cosine, seq in ranked[:_FOUND_BY_MEANING] if cosine >= _NEAR_COSINE]
 
 
 def _true_part(answer: Judgement, forecast: Forecast, cited: Event) -> str | None:

@@ -29,15 +29,18 @@ def read(path, **choices):
     [
         (CLEAN.replace("\n", "\r\n"), "utf-16"),
         (
-            "My record\n\nConclusion;Probability;Created;Due;Outcome\nCafé opens;0,8;01.03.2025;14.03.2025;Verified\n下雨;0,25;02.03.2025;01.04.2025;\n;;;;\n",
+            "My record\n\nConclusion;Probability;Created;Due;Outcome\n"
+            "Café opens;0,8;01.03.2025;14.03.2025;Verified\n下雨;0,25;02.03.2025;01.04.2025;\n;;;;\n",
             "utf-8-sig",
         ),
         (
-            "due\tcreated\tprediction\tconfidence\tresult\n3/14/25\t3/1/25\tCafé opens\t80 %\tTRUE\n4/1/25\t3/2/25\t下雨\t25%\n",
+            "due\tcreated\tprediction\tconfidence\tresult\n"
+            "3/14/25\t3/1/25\tCafé opens\t80 %\tTRUE\n4/1/25\t3/2/25\t下雨\t25%\n",
             "utf-8",
         ),
         (
-            "预测,概率,创建日期,到期日,结果\nCafé opens,高,2025年3月1日,2025年3月14日,应验\n下雨,低,2025年3月2日,2025年4月1日,待验证\n",
+            "预测,概率,创建日期,到期日,结果\n"
+            "Café opens,高,2025年3月1日,2025年3月14日,应验\n下雨,低,2025年3月2日,2025年4月1日,待验证\n",
             "gb18030",
         ),
         (HEADER + 'Café opens,80,1 March 2025,"Mar 14, 2025",yes\n下雨,25,45718,20250401,N/A\n', "utf-8"),

@@ -61,7 +61,7 @@ def test_on_the_due_date_evidence_is_found_by_meaning_and_silence_settles_nothin
     searched = [
         (event.body["forecast_seq"], event.body["generation"]) for event in persona.log(types=["forecast.searched"])
     ]
-    assert searched == [(early.seq, 1), (due.seq, 0), (silent.seq, 0)]
+    assert sorted(searched) == [(early.seq, 1), (due.seq, 0), (silent.seq, 0)]
 
 
 def test_a_models_verdict_waits_for_approval_and_falls_with_its_evidence(mira, llm):
