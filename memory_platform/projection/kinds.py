@@ -82,6 +82,8 @@ class Deriver:
     after: tuple["Deriver", ...] = ()
     # A subject, which is then a seq, isn't due until this cache has come as far.
     waits_for: Cache | None = None
+    # If so, no read takes a subject up before its due time.
+    keeps_time: bool = False
 
 
 Follower = Projector | Cache
