@@ -18,24 +18,30 @@ if TYPE_CHECKING:
     from memory_platform.importers.reader import Entry, Reader, Skipped
     from memory_platform.importers.source import Source
     from memory_platform.schemas.axioms import Axiom
+    from memory_platform.schemas.emotion import Association, Mood
     from memory_platform.schemas.engine import EngineState
     from memory_platform.schemas.facts import Fact
+    from memory_platform.schemas.forecasts import Calibration, Forecast
     from memory_platform.schemas.results import Imported, LoggedEvent, Memory, Recollection, Turn
     from memory_platform.schemas.rings import Chapter, Ring, Scene
 
 __all__ = [
+    "Association",
     "Axiom",
+    "Calibration",
     "Chapter",
     "ConflictError",
     "EngineState",
     "Entry",
     "Fact",
+    "Forecast",
     "Imported",
     "InvalidInputError",
     "LoggedEvent",
     "Memory",
     "MemoryPlatformError",
     "ModelError",
+    "Mood",
     "NotFoundError",
     "Persona",
     "Platform",
@@ -60,6 +66,8 @@ _MODULES = {
     "Axiom": "schemas.axioms",
     "EngineState": "schemas.engine",
 }
+_MODULES |= dict.fromkeys(("Association", "Mood"), "schemas.emotion")
+_MODULES |= dict.fromkeys(("Calibration", "Forecast"), "schemas.forecasts")
 _MODULES |= dict.fromkeys(("Chapter", "Ring", "Scene"), "schemas.rings")
 _MODULES |= dict.fromkeys(("Entry", "Reader", "Skipped"), "importers.reader") | {"Source": "importers.source"}
 

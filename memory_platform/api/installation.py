@@ -17,6 +17,7 @@ from memory_platform.services.storage import Store, open_store
 if TYPE_CHECKING:
     from memory_platform.audit.keys import Signer
     from memory_platform.engine.advancing import Engine
+    from memory_platform.forecasts.derivers import ForecastDerivers
     from memory_platform.memory.recall.embeddings import Embeddings
     from memory_platform.memory.recall.search import Recall
     from memory_platform.models.language_model import LanguageModel
@@ -36,7 +37,9 @@ class Installation:
 
     @cached_property
     def runtime(self) -> Runtime:
+        from memory_platform.emotion.projector import EMOTION
         from memory_platform.engine.projector import ENGINE
+        from memory_platform.forecasts.projector import FORECASTS
         from memory_platform.identity.anchors import ANCHORS
         from memory_platform.memory.axioms import AXIOMS
         from memory_platform.memory.facts.projector import FACTS
@@ -48,10 +51,22 @@ class Installation:
 
         return Runtime(
             self.database,
-            projectors=[MESSAGES, FACTS, AXIOMS, RINGS, RECALL_ITEMS, ANCHORS, ENGINE],
+            projectors=[MESSAGES, FACTS, AXIOMS, RINGS, RECALL_ITEMS, ANCHORS, FORECASTS, EMOTION, ENGINE],
             caches=[self.embeddings],
-            derivers=[*layer_derivers(self.database), self.fact_extraction, self.summary_writing],
+            derivers=[
+                *layer_derivers(self.database),
+                self.appraising,
+                self.fact_extraction,
+                self.summary_writing,
+                *self.forecasting,
+            ],
         )
+
+    @cached_property
+    def forecasting(self) -> ForecastDerivers:
+        from memory_platform.forecasts.derivers import forecast_derivers
+
+        return forecast_derivers(self.database, lambda: self.language_model, lambda: self.recall)
 
     @cached_property
     def fact_extraction(self) -> Deriver:
@@ -64,6 +79,18 @@ class Installation:
         from memory_platform.memory.rings.derivers import summary_writing
 
         return summary_writing(self.database, lambda: self.language_model)
+
+    @cached_property
+    def appraising(self) -> Deriver:
+        from memory_platform.emotion.appraising import appraising
+
+        return appraising(self.database, self.embeddings)
+
+    @cached_property
+    def weather_model(self) -> LanguageModel | None:
+        from memory_platform.models.language_model import open_weather_model
+
+        return open_weather_model(self.config) if self.config.weather_url or self.config.weather_model else None
 
     @cached_property
     def embeddings(self) -> Embeddings:
@@ -80,12 +107,13 @@ class Installation:
 
     @cached_property
     def engine(self) -> Engine:
+        from memory_platform.emotion.projector import EMOTION
         from memory_platform.engine.advancing import Engine
         from memory_platform.identity.anchors import ANCHORS
         from memory_platform.memory.messages import MESSAGES
         from memory_platform.memory.rings.projector import RINGS
 
-        return Engine(self.runtime, inputs=(MESSAGES, RINGS, ANCHORS))
+        return Engine(self.runtime, inputs=(MESSAGES, RINGS, ANCHORS, EMOTION))
 
     @cached_property
     def language_model(self) -> LanguageModel:
@@ -95,9 +123,14 @@ class Installation:
 
     @cached_property
     def responder(self) -> Responder:
+        from memory_platform.emotion.weather import Weather
+        from memory_platform.responder.steering import Steering
         from memory_platform.responder.turn import Responder
 
-        return Responder(self.runtime, self.recall, self.language_model)
+        steering = Steering(
+            self.runtime, self.recall, self.appraising, Weather(self.language_model, self.weather_model)
+        )
+        return Responder(self.runtime, steering, self.language_model)
 
     @cached_property
     def audit_store(self) -> Store:
@@ -146,6 +179,6 @@ class Installation:
         return calls
 
     def close(self) -> None:
-        if "language_model" in vars(self):
-            self.language_model.close()
+        for model in filter(None, map(vars(self).get, ("language_model", "weather_model"))):
+            model.close()
         self.database.close()
