@@ -125,6 +125,8 @@ def _explanation_lines(result: Explanation) -> Iterator[str]:
         )
     if result.attention:
         yield from attention_lines(result.attention)
+    if result.tick is not None:
+        yield f"\nThe field was at tick {result.tick:,}, with net Φ {result.net_phi:.3f}."
     yield f"\n{result.prompt}\n"
     yield from map(output.check_line, result.checks)
 

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 
 _speaker_option = click.option("--speaker", metavar="NAME", help="Who says it.")
 _chat_option = click.option("--conversation", metavar="ID", help='The conversation to go on with; else "chat".')
+_supplement_option = click.option(
+    "--supplement", metavar="TEXT", help="More for the model to read, such as search results. It isn't remembered."
+)
 
 
 @click.command(cls=Command)
@@ -68,6 +71,7 @@ def recall(query: str, why: bool, persona: str | None, **options: Any) -> None:
 @click.argument("message", required=False)
 @_speaker_option
 @_chat_option
+@_supplement_option
 @click.option("--show-memories", is_flag=True, help="List the memories that were in the context.")
 @persona_option
 def chat(message: str | None, show_memories: bool, persona: str | None, **details: Any) -> None:
@@ -94,12 +98,13 @@ def chat(message: str | None, show_memories: bool, persona: str | None, **detail
 @click.option("--budget", type=click.IntRange(min=0), metavar="CHARS", help="In place of the setting context_chars.")
 @_speaker_option
 @_chat_option
+@_supplement_option
 @persona_option
 def context(message: str, persona: str | None, **details: Any) -> None:
     """Show the prompt that a message would get. Nothing is logged."""
     result = open_persona(persona).context(_or_stdin(message), **details)
     sizes = (
-        f"{each.name:<10}{each.priority:<7}{each.kept_chars:,} of {each.chars:,} characters" for each in result.segments
+        f"{each.name:<14}{each.priority:<7}{each.kept_chars:,} of {each.chars:,} characters" for each in result.segments
     )
     output.show(result, [result.prompt, "", *sizes], result.notes)
 

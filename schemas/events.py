@@ -67,6 +67,14 @@ class MessagePerceived(Body):
     arousal: float | None = Field(default=None, exclude_if=lambda value: value is None)
 
 
+class SupplementGiven(Body):
+    """What a caller added to one turn's context, such as search results. It never becomes a memory."""
+
+    TYPE = "context.supplemented"
+
+    text: str
+
+
 class Quote(Part):
     """Stands for text that an earlier event holds, so that erasing that event erases it from here too."""
 
@@ -107,6 +115,9 @@ class ContextBuilt(Body):
     prompt_hash: str
     memories: tuple[RecalledMemory, ...]
     segments: tuple[SegmentSize, ...]
+    # The field as the turn found it, if the engine was on.
+    tick: int | None = None
+    net_phi_thousandths: int | None = None
 
 
 class ReplyGenerated(Body):

@@ -173,6 +173,9 @@ class Explanation:
     retracted: list[int]
     # The state, the card, the vetoes and the monologue. None if emotion took no part.
     attention: "Attention | None" = None
+    # The field as the turn found it. None if the engine took no part.
+    tick: int | None = None
+    net_phi: float | None = None
 
 
 @dataclass(frozen=True)

@@ -213,20 +213,32 @@ class Persona:
         *,
         speaker: str | None = None,
         conversation: str | None = None,
+        supplement: str | None = None,
         on_text: Callable[[str], None] | None = None,
     ) -> Turn:
-        """Take one turn. `on_text` gets the reply as it streams. If the model fails, the message stays logged."""
+        """Take one turn. `on_text` gets the reply as it streams. If the model fails, the message stays logged.
+
+        `supplement` is shown to the model in this turn alone, as search results would be.
+        """
         return self._installation.responder.take_turn(
-            self.id, self.name, _said(message, speaker, conversation), on_text
+            self.id, self.name, _said(message, speaker, conversation), _supplement(supplement), on_text
         )
 
     def context(
-        self, message: str, *, speaker: str | None = None, conversation: str | None = None, budget: int | None = None
+        self,
+        message: str,
+        *,
+        speaker: str | None = None,
+        conversation: str | None = None,
+        supplement: str | None = None,
+        budget: int | None = None,
     ) -> Context:
         """The prompt that `chat` would build for this message. It logs nothing."""
         if budget is not None:
             arguments.whole_number(budget, "budget", 0, read.LAST_SEQ)
-        return self._installation.responder.preview(self.id, self.name, _said(message, speaker, conversation), budget)
+        return self._installation.responder.preview(
+            self.id, self.name, _said(message, speaker, conversation), _supplement(supplement), budget
+        )
 
     def anchors(self) -> list[Anchor]:
         """What holds of it in every conversation, as read from a character card."""
@@ -363,6 +375,11 @@ def _filter(value: str | None, what: str) -> str | None:
     if value is not None and label is None:
         raise InvalidInputError(f"The {what} is empty. Name the one to forget.")
     return label
+
+
+def _supplement(text: str | None) -> str | None:
+    """A search that found nothing gives an empty one, which is none."""
+    return None if text is None or (isinstance(text, str) and not text.strip()) else checked_text(text, "supplement")
 
 
 def _said(message: str, speaker: str | None, conversation: str | None) -> Perception:

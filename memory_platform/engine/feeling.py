@@ -7,10 +7,10 @@ from memory_platform.engine.phi import variance
 from memory_platform.engine.run import Run
 from memory_platform.memory.language import Language
 
-_VALENCE_STEPS = (-0.2, 0.2)
-_AROUSAL_STEPS = (0.55,)
+_VALENCE_STEPS = (-0.15, 0.15)
+_AROUSAL_STEPS = (0.5,)
 _STIR_STEPS = (0.05, 0.6)
-_VARIANCE_STEPS = (0.45, 0.7)
+_VARIANCE_STEPS = (0.4, 0.65)
 
 
 class Feeling(NamedTuple):

@@ -57,4 +57,4 @@ def unit(vectors: Floats) -> Floats:
 def noise(key: str, shape: tuple[int, ...]) -> Floats:
     """Even between -1 and 1. It comes from a hash, since numpy's generators may change between releases."""
     data = hashlib.shake_256(key.encode()).digest(4 * int(np.prod(shape)))
-    return np.frombuffer(data, "<i4").reshape(shape) / 2.0**31
+    return np.frombuffer(data, "<i4").reshape(shape).astype(np.float64) / 2.0**31

@@ -28,7 +28,7 @@ _OLDER_SCENE = 0.9
 # The persona's own words count for less, or it would mostly dwell on itself.
 _OWN_THOUSANDTHS = 500
 _LONGEST_TEXT_CHARS = 10_000
-NEUTRAL_MOOD = (0, 400)
+_LEVEL_MOOD = (0, 350)
 
 # A reply counts from the event that keeps it, which can come long after the reply itself.
 _PERCEPTIONS = f"""
@@ -99,7 +99,7 @@ class InputReader:
 
     def new_for(self, run: Run, through: int) -> Inputs | None:
         before = run.intake
-        newest_at = before and before.newest_at
+        newest_at = before.newest_at if before else None
         values = {"persona": self.persona, "after": before.through_seq if before else 0, "through": through}
         with self.database.connection() as connection:
             messages = [_Message(*row) for row in connection.execute(_PERCEPTIONS, values | {"newest_at": newest_at})]
@@ -130,7 +130,7 @@ class InputReader:
 
     def _mood(self, connection: Connection, values: Mapping[str, object]) -> tuple[int, int]:
         row = connection.execute(_MOOD, values).fetchone() if self.settings.emotion else None
-        return (row[0], row[1]) if row else NEUTRAL_MOOD
+        return (row[0], row[1]) if row else _LEVEL_MOOD
 
     def _perceptions(self, messages: Sequence[_Message]) -> tuple[Point, ...]:
         directions = self._directions({message.seq: message.text for message in messages})

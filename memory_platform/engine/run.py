@@ -1,8 +1,9 @@
 """One persona's run: its field, and what it keeps count of. A pure function of a state, the inputs and the tick."""
 
+import dataclasses
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Self
 
@@ -40,7 +41,7 @@ class Run:
     # The seqs of what last had the focus, oldest first.
     chain: tuple[int, ...] = ()
     # For how many steps each has had it since the last episode, and those that an episode has named.
-    dwelt: Mapping[int, int] = field(default_factory=dict)
+    dwelt: Mapping[int, int] = dataclasses.field(default_factory=dict)
     noted: frozenset[int] = frozenset()
     quiet_ticks: int = 0
     at_rest: bool = False

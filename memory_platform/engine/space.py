@@ -44,7 +44,7 @@ def values_as_text(values: Floats) -> str:
 
 
 def values_from_text(text: str) -> Floats:
-    return np.frombuffer(base64.b64decode(text), "<i2") / _STEPS_PER_UNIT
+    return np.frombuffer(base64.b64decode(text), "<i2").astype(np.float64) / _STEPS_PER_UNIT
 
 
 def _as_text(integers: NDArray[np.integer]) -> str:

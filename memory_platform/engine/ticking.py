@@ -55,7 +55,7 @@ def _ticked_batch(runs: Sequence[Run], counts: Sequence[int]) -> list[Run]:
     first = 0
     for place, (run, count) in enumerate(zip(runs, counts, strict=True)):
         if count > done:
-            field = Field(*(values[place - first :] for values in field))
+            field = field.only(slice(place - first, None))
             field, foci[place:, done:count] = run_ticks(field, count - done, run.strengths)
             first, done = place, count
         moved = run.moved(field.only([place - first]), foci[place, :count])

@@ -7,7 +7,8 @@ from typing import TypeVar
 
 from memory_platform.memory.language import language_for
 from memory_platform.models.chat import Completion
-from memory_platform.responder.context import Composition, Material
+from memory_platform.responder.context import Composition
+from memory_platform.responder.material import Material
 from memory_platform.responder.phrases import PHRASES
 
 OnText = Callable[[str], None]

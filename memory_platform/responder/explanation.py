@@ -61,6 +61,8 @@ def explain(connection: Connection, persona: UUID, seq: int) -> Explanation:
         erased=erased,
         retracted=retracted_among(connection, persona, quoted),
         attention=attention_in(connection, persona, context.message_seq),
+        tick=context.tick,
+        net_phi=None if context.net_phi_thousandths is None else context.net_phi_thousandths / 1000,
     )
 
 

@@ -26,6 +26,7 @@ class _Words(NamedTuple):
     tick: str
     phi: str
     variance: str
+    feeling: str
     chain: str
     episodes: str
     beside: str
@@ -36,6 +37,7 @@ _WORDS = {
         tick="Your state, not to be mentioned: tick {}.",
         phi=" Net Φ {:.2f}.",
         variance=" Variance {:.2f}.",
+        feeling="\nIn your own words: ",
         chain="\nYour thoughts passed: ",
         episodes="Records that you once had in mind together:",
         beside=" with ",
@@ -44,6 +46,7 @@ _WORDS = {
         tick="你的状态（不必提起）：第{}拍。",
         phi="净Φ {:.2f}。",
         variance="方差 {:.2f}。",
+        feeling="\n用你自己的话说：",
         chain="\n你的思绪依次经过：",
         episodes="你曾同时想到的记录：",
         beside="和",
@@ -92,7 +95,7 @@ class InnerStateWording:
                 "tick": [[words.tick.format(state.run.tick)]],
                 "phi": [[words.phi.format(round(state.net_phi, 2) + 0.0)]],
                 "variance": [[words.variance.format(phi.variance(state.run.field.particles[0]))]],
-                "feeling": [["\n", *(focus[0] if focus else [feeling.alone])]],
+                "feeling": [[words.feeling, *(focus[0] if focus else [feeling.alone])]],
                 "chain": [
                     [" → " * bool(place), '"', *self._excerpt(seq, _STEP_BYTES), '"']
                     for place, seq in enumerate(state.chain)

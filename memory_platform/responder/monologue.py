@@ -18,8 +18,8 @@ from memory_platform.memory.language import Language, language_for
 from memory_platform.models.chat import ChatMessage, ChatRequest, Sampling, defuse
 from memory_platform.models.json_reply import parse_json_reply
 from memory_platform.models.language_model import LanguageModel
-from memory_platform.responder.context import Material
 from memory_platform.responder.erased import refuse_if_erased
+from memory_platform.responder.material import Material
 from memory_platform.responder.phrases import PHRASES
 from memory_platform.responder.segments import Wording, excerpt_span
 from memory_platform.responder.steering import Steered

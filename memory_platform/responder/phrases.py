@@ -19,6 +19,7 @@ class Phrases:
     open_threads: str
     memories: str
     no_memories: str
+    supplement: str
     today: str
     narrative: str
     mood: str
@@ -61,6 +62,7 @@ PHRASES = {
         open_threads="\n\nStill open in it:",
         memories="Your memories:",
         no_memories="No memory bears on this message.",
+        supplement="Material that came with this message:",
         today="Today is {date}.",
         narrative="\n\nYour own account of how you have been lately: ",
         mood="Your mood: {}. ",
@@ -100,6 +102,7 @@ PHRASES = {
         open_threads="\n\n其中尚未了结的事：",
         memories="你的记忆：",
         no_memories="没有与这条消息相关的记忆。",
+        supplement="随这条消息提供的资料：",
         today="今天是{date}。",
         narrative="\n\n你对自己近况的叙述：",
         mood="你的心情：{}。",

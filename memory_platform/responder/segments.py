@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from memory_platform.models.chat import defuse
 from memory_platform.responder.budget import Claim, Priority, Size
@@ -52,6 +53,19 @@ class Wording:
     def opening(self, name: str) -> Candidates:
         pieces = [self.phrases.opening.format(name=defuse(name))]
         return Candidates("name", Priority.FIXED, [Item(pieces, pieces)])
+
+    def today(self, at: datetime, *, found_nothing: bool) -> Candidates:
+        pieces = [
+            f"{self.phrases.no_memories}\n\n" * found_nothing + self.phrases.today.format(date=self.phrases.date(at))
+        ]
+        return Candidates("date", Priority.FIXED, [Item(pieces, pieces)])
+
+    def supplement(self, seq: int | None, most_chars: int) -> list[Piece]:
+        if seq is None or not most_chars:
+            return []
+        is_cut = most_chars < len(self.sources.field(seq, "text") or "")
+        quoted = self.sources.quote(seq, span=(0, most_chars), escaped=True)
+        return [self.phrases.supplement, '\n"', *quoted, _ELLIPSIS * is_cut + '"']
 
     def identity(self, setting_seq: int | None) -> Candidates:
         """Each sentence is an item, so that a long identity loses its end instead of all of itself."""

@@ -3,7 +3,9 @@
 import math
 import random
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
+from functools import partial
 from uuid import UUID
 
 from memory_platform.emotion import cards, queries
@@ -15,6 +17,7 @@ from memory_platform.emotion.openness import hops_for
 from memory_platform.emotion.rumination import Rumination
 from memory_platform.emotion.sensing import Sensed, appraise_live, sense
 from memory_platform.emotion.weather import PROMPT_VERSION, Situation, Weather
+from memory_platform.engine.leaning import Leaning, Search
 from memory_platform.errors import ModelError
 from memory_platform.log import read
 from memory_platform.log.append import Draft, append_one
@@ -60,9 +63,15 @@ class Steering:
     def __init__(self, runtime: Runtime, recall: Recall, appraising: Deriver, weather: Weather) -> None:
         self._runtime = runtime
         self._database = runtime.database
-        self._recall = recall
+        self._find: Search = recall.search
         self._appraising = appraising
         self.weather = weather
+
+    def leaning(self, leaning: Leaning) -> "Steering":
+        """For one turn, whose every search leans towards the field."""
+        steering = copy(self)
+        steering._find = partial(leaning.search, self._find)
+        return steering
 
     def steer(self, persona: UUID, settings: Settings, event: Event, *, preview: bool) -> Steered:
         """A preview logs nothing and asks no language model."""
@@ -183,9 +192,7 @@ class Steering:
         if not settings.recall:
             return Recollection()
         k = min(MAX_RECALLED, settings.memories_per_turn * (3 if deeper else 1))
-        return self._recall.search(
-            persona, RecallQuery(text[:MAX_QUERY_CHARS], message.at, k, known_at=message.seq - 1)
-        )
+        return self._find(persona, RecallQuery(text[:MAX_QUERY_CHARS], message.at, k, known_at=message.seq - 1))
 
 
 def _beside(hits: Sequence[Memory], others: Sequence[Memory], most: int, at_least: int) -> list[Memory]:

@@ -2,13 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, replace
+from datetime import datetime
 from functools import partial
 from uuid import UUID, uuid4
 
 from memory_platform.emotion.keeping import log_effects
-from memory_platform.errors import ModelError
+from memory_platform.engine.advancing import Engine
+from memory_platform.engine.leaning import Leaning
+from memory_platform.errors import ConflictError, ModelError
 from memory_platform.log import read
-from memory_platform.log.append import Appended, Draft, append_one
+from memory_platform.log.append import Appended, Draft, append, append_one
 from memory_platform.log.event import Event
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.items import VISIBILITY
@@ -16,53 +19,72 @@ from memory_platform.memory.perceptions import Perception, notes_on
 from memory_platform.models.chat import ChatRequest, Completion, PromptTooLongError, Sampling
 from memory_platform.models.language_model import LanguageModel
 from memory_platform.projection.runtime import Runtime
-from memory_platform.responder.context import Composition, Material, compose, gather
+from memory_platform.responder.context import Composition, compose, rooms_for
 from memory_platform.responder.discretion import speak_discreetly
 from memory_platform.responder.erased import refuse_if_erased
+from memory_platform.responder.material import Material, gather
 from memory_platform.responder.monologue import think
 from memory_platform.responder.prompt import quoted_seqs, transcript
 from memory_platform.responder.stance import quotable_seqs
 from memory_platform.responder.steering import Steering
-from memory_platform.schemas.events import ContextBuilt, RecalledMemory, ReplyGenerated, ReplyKept, SegmentSize
+from memory_platform.schemas.events import (
+    Body,
+    ContextBuilt,
+    RecalledMemory,
+    ReplyGenerated,
+    ReplyKept,
+    SegmentSize,
+    SupplementGiven,
+)
 from memory_platform.schemas.results import Context, Turn
+from memory_platform.schemas.settings import Settings
 from memory_platform.schemas.values import storable
 
 OnText = Callable[[str], None]
 
-# Each step down leaves this share of the budget; the last leaves only what is never cut.
-_SHRINKING = (1.0, 0.7, 0.5, 0.35, 0.2, 0.1, 0.03, 0.0)
 _FEWEST_REPLY_TOKENS = 16
 _SETTLING_S = 0.5
 
 
 class Responder:
-    def __init__(self, runtime: Runtime, steering: Steering, model: LanguageModel) -> None:
+    def __init__(self, runtime: Runtime, steering: Steering, engine: Engine, model: LanguageModel) -> None:
         self._runtime = runtime
         self._database = runtime.database
         self._steering = steering
+        self._engine = engine
         self._model = model
 
-    def preview(self, persona: UUID, name: str, perception: Perception, budget_chars: int | None) -> Context:
+    def preview(
+        self, persona: UUID, name: str, perception: Perception, supplement: str | None, budget_chars: int | None
+    ) -> Context:
         """The context that this message would get. It logs nothing, and asks no language model."""
         with self._database.connection() as connection:
             settings = read_settings(connection, persona)
             draft = perception.draft(settings, live=True, key=None)
             seq = read.head(connection, persona) + 1
         assert draft.at is not None
-        event = Event(seq, uuid4(), draft.body.TYPE, draft.at, draft.at, "", [], [], b"", draft.body.model_dump_json())
-        steered = self._steering.steer(persona, settings, event, preview=True)
-        material = gather(self._runtime, persona, name, event, steered)
-        composition = compose(material, material.settings.context_chars if budget_chars is None else budget_chars)
+        message = _unlogged(seq, draft.at, draft.body)
+        given = _unlogged(seq + 1, draft.at, SupplementGiven(text=supplement)) if supplement else None
+        material = self._gather(persona, name, settings, message, given, preview=True)
+        room = next(rooms_for(material, settings.context_chars if budget_chars is None else budget_chars))
+        composition, steered = compose(material, room), material.steered
         prompt = transcript(material.sources.render(composition.prompt))
         return Context(prompt, composition.segments, composition.memories, [*steered.hits.notes, *steered.notes])
 
-    def take_turn(self, persona: UUID, name: str, perception: Perception, on_text: OnText | None) -> Turn:
+    def take_turn(
+        self, persona: UUID, name: str, perception: Perception, supplement: str | None, on_text: OnText | None
+    ) -> Turn:
         with self._database.connection() as connection:
             settings = read_settings(connection, persona)
-            seq = append_one(connection, persona, perception.draft(settings, live=True, key=None)).seq
-            [message] = read.require(connection, persona, [seq])
-        steered = self._steering.steer(persona, settings, message, preview=False)
-        material = self._deliberate(persona, gather(self._runtime, persona, name, message, steered))
+            seq, uid, _ = append_one(connection, persona, perception.draft(settings, live=True, key=None))
+            added = (
+                append(connection, persona, [Draft(SupplementGiven(text=supplement), sources=[uid])])
+                if supplement
+                else []
+            )
+            message, *given = read.require(connection, persona, [seq, *(each.seq for each in added)])
+        material = self._gather(persona, name, settings, message, given[0] if given else None, preview=False)
+        material = self._deliberate(persona, material)
         try:
             composition, context, completion = speak_discreetly(material, on_text, partial(self._generate, persona))
         except ModelError as error:
@@ -70,11 +92,30 @@ class Responder:
         reply = self._log_reply(persona, material, composition, context, completion)
         # With no worker running, this is what closes the scenes of earlier sittings.
         self._runtime.settle(persona, VISIBILITY, within_s=_SETTLING_S)
-        notes = [*notes_on(mended=perception.mended, naive=0, settings=settings), *steered.hits.notes]
+        notes = [*notes_on(mended=perception.mended, naive=0, settings=settings), *material.steered.hits.notes]
         notes += material.steered.notes
+        if any(each.name == "supplement" and each.kept_chars < each.chars for each in composition.segments):
+            notes.append("The supplement was cut short to fit the model's window.")
         if completion.finish_reason == "length":
             notes.append("The reply was cut off at its token limit. The setting reply_tokens raises it.")
         return Turn(storable(completion.text), reply.seq, seq, composition.memories, completion.model, notes)
+
+    def _gather(
+        self, persona: UUID, name: str, settings: Settings, message: Event, supplement: Event | None, *, preview: bool
+    ) -> Material:
+        """The field takes in what came before the message. This exchange moves it in its turn."""
+        run, steering, notes = None, self._steering, []
+        try:
+            if settings.engine:
+                run = (self._engine.look if preview else self._engine.advance)(persona, message.seq - 1)
+        except (ModelError, ConflictError) as error:
+            notes.append(f"The field took no part in this turn. {error}")
+        run = run if run and run.places else None
+        if run and settings.engine_pull:
+            steering = steering.leaning(Leaning(self._database, run, settings.engine_pull))
+        steered = steering.steer(persona, settings, message, preview=preview)
+        steered.notes.extend(notes)
+        return gather(self._runtime, persona, name, message, supplement, steered, run)
 
     def _deliberate(self, persona: UUID, material: Material) -> Material:
         """Logs what emotion made of the message. Then the voice may veto memories, and write its monologue."""
@@ -93,15 +134,15 @@ class Responder:
         """Shrinks the context until it fits the model's window, by our count and then by the server's word."""
         settings, window = material.settings, self._model.context_tokens()
         tried = None
-        for share in _SHRINKING:
-            composition = compose(material, int(settings.context_chars * share))
+        for room in rooms_for(material, settings.context_chars):
+            composition = compose(material, room)
             messages = material.sources.render(composition.prompt)
             reply_tokens = settings.reply_tokens
             if window is not None:
-                room = window - self._model.count_tokens(messages)
-                if room < (min(reply_tokens, window // 4) if share else _FEWEST_REPLY_TOKENS):
+                left = window - self._model.count_tokens(messages)
+                if left < (min(reply_tokens, window // 4) if any(room) else _FEWEST_REPLY_TOKENS):
                     continue
-                reply_tokens = min(reply_tokens, room)
+                reply_tokens = min(reply_tokens, left)
             if messages == tried:
                 continue
             tried = messages
@@ -125,6 +166,8 @@ class Responder:
                 for memory in composition.memories
             ),
             segments=tuple(SegmentSize(**asdict(segment)) for segment in composition.segments),
+            tick=material.inner.run.tick if material.inner else None,
+            net_phi_thousandths=round(1000 * material.inner.net_phi) if material.inner else None,
         )
         message = material.sources.events[material.message.seq]
         with self._database.connection() as connection:
@@ -158,6 +201,10 @@ class Responder:
                 recalled = [memory.seq for memory in composition.memories]
                 log_effects(connection, persona, material.settings, reply.uid, message.text, recalled)
         return reply
+
+
+def _unlogged(seq: int, at: datetime, body: Body) -> Event:
+    return Event(seq, uuid4(), body.TYPE, at, at, "", [], [], b"", body.model_dump_json())
 
 
 def _saw(material: Material, composition: Composition) -> list[UUID]:

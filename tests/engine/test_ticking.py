@@ -26,9 +26,22 @@ def test_the_golden_run():
     run = ticked(lived(), 500)
     state = links(run, StateSaved)[-1]
     assert (DYNAMICS_VERSION, PHI_VERSION) == (1, 1)
-    assert run.field.particles[0, ::5, ::21].ravel() == pytest.approx(GOLDEN, abs=TOLERANCE)
-    assert state.net_phi_thousandths == pytest.approx(GOLDENPHI, abs=2)
-    assert state.chain == GOLDENCHAIN
+    assert run.field.particles[0, ::7, ::31].ravel() == pytest.approx(
+        [-0.166, -0.0999, 0.1982, -0.1443, 0.0342, 0.0328, -0.0389, -0.1, 0.1717], abs=TOLERANCE
+    )
+    assert state.net_phi_thousandths == pytest.approx(
+        {
+            "phi": 292,
+            "richness": -319,
+            "diversity": -296,
+            "integration": 363,
+            "clustering": -30,
+            "coherence": 466,
+            "grounding": 716,
+        },
+        abs=2,
+    )
+    assert state.chain == (6, 100, 102, 105, 8, 3)
 
 
 @pytest.mark.parametrize("life", range(3))

@@ -1,0 +1,108 @@
+"""Gathering what a turn could show the model."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from uuid import UUID
+
+from memory_platform.engine.run import Run
+from memory_platform.log import read
+from memory_platform.log.event import Event
+from memory_platform.log.settings import settings_with_sources
+from memory_platform.memory.axioms import AXIOMS
+from memory_platform.memory.facts.extraction import UNNAMED
+from memory_platform.memory.facts.queries import FactFilter, read_facts
+from memory_platform.memory.items import VISIBILITY, memory_of
+from memory_platform.memory.messages import latest_in_conversation
+from memory_platform.projection.runtime import READ_WAIT_S, Runtime
+from memory_platform.responder.bearings import Bearings, read_bearings
+from memory_platform.responder.inner_state import InnerState, read_inner_state
+from memory_platform.responder.prompt import Sources
+from memory_platform.responder.steering import Steered
+from memory_platform.schemas.results import Memory
+from memory_platform.schemas.settings import Settings
+from memory_platform.services.database import Connection
+
+_PROFILE_FACTS = 12
+
+
+@dataclass(frozen=True)
+class Material:
+    name: str
+    message: Memory
+    settings: Settings
+    identity_seq: int | None
+    steered: Steered
+    # Newest first.
+    history: list[Memory]
+    pinned: list[Memory]
+    profile: list[Memory]
+    bearings: Bearings
+    inner: InnerState | None
+    supplement_seq: int | None
+    sources: Sources
+
+    @property
+    def supplement(self) -> str:
+        return (self.supplement_seq and self.sources.field(self.supplement_seq, "text")) or ""
+
+    def having(self, steered: Steered, events: Iterable[Event]) -> "Material":
+        """With what the turn itself has logged since."""
+        sources = Sources(self.sources.events | {event.seq: event for event in events})
+        return replace(self, steered=steered, sources=sources)
+
+
+def gather(
+    runtime: Runtime,
+    persona: UUID,
+    name: str,
+    event: Event,
+    supplement: Event | None,
+    steered: Steered,
+    run: Run | None,
+) -> Material:
+    """Everything is read as the log stood just before this message."""
+    message, known_at = memory_of(event), event.seq - 1
+    assert message is not None
+    assert message.conversation is not None
+    runtime.advance(persona, (*VISIBILITY, AXIOMS), within_s=READ_WAIT_S)
+    with runtime.database.connection() as connection:
+        settings, setting_seqs = settings_with_sources(connection, persona, known_at)
+        turns = latest_in_conversation(connection, persona, message.conversation, settings.history_turns, known_at)
+        pinned, profile = _facts_for(connection, persona, message, settings)
+        bearings = read_bearings(connection, persona, settings, known_at, turns, with_rings=settings.rings_in_context)
+        hits = steered.hits
+        wanted = {*turns, *pinned, *profile, *bearings.seqs, *(hit.seq for hit in hits), *setting_seqs.values()}
+        inner = read_inner_state(connection, persona, run, [hit.seq for hit in hits], event.seq) if run else None
+        wanted.update(inner.named if inner else ())
+        events = read.by_seq(connection, persona, wanted | set(filter(None, [steered.narrative_seq])))
+    # Something may have been erased since it was found.
+    hits[:] = [hit for hit in hits if events[hit.seq].json is not None]
+    history, pinned_facts, profile_facts = (
+        [memory for seq in seqs if (memory := memory_of(events[seq]))] for seqs in (turns, pinned, profile)
+    )
+    sources = Sources(events | {each.seq: each for each in (event, supplement) if each})
+    return Material(
+        name,
+        message,
+        settings,
+        setting_seqs.get("identity"),
+        steered,
+        history,
+        pinned_facts,
+        profile_facts,
+        bearings,
+        inner,
+        supplement and supplement.seq,
+        sources,
+    )
+
+
+def _facts_for(
+    connection: Connection, persona: UUID, message: Memory, settings: Settings
+) -> tuple[list[int], list[int]]:
+    """The pinned facts, and the latest others about the speaker. With no speaker named, about anyone."""
+    current = FactFilter(true_at=message.at, known_at=message.seq - 1)
+    pinned = [fact.id for fact in read_facts(connection, persona, replace(current, only_pinned=True))]
+    subjects = [message.speaker, *UNNAMED.values()] if message.speaker else None
+    latest = replace(current, subjects=subjects, latest=_PROFILE_FACTS if settings.profile else 0)
+    return pinned, [fact.id for fact in reversed(read_facts(connection, persona, latest)) if not fact.pinned]
