@@ -93,6 +93,17 @@ class ForecastResolved(Finding):
     status: Outcome | Literal["void"]
 
 
+class VerdictAnnotated(Body):
+    """Adds to a verdict's notes. The verdict stands, and so do its fact and whatever rests on that."""
+
+    TYPE = "forecast.annotated"
+
+    verdict_seq: int
+    text: str | None = None
+    deviation: str | None = None
+    lesson: str | None = None
+
+
 class EvidenceDismissed(Body):
     """An admin found that this evidence, and any opinion of it, settles nothing."""
 

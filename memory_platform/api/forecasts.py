@@ -131,6 +131,8 @@ class Forecasts:
         if notes["came_true"] and outcome not in ("verified", "partial"):
             raise InvalidInputError(f"Nothing came true of a forecast that is {outcome}. Say what happened instead.")
         seqs = sorted(set(arguments.seqs(evidence)))
+        if outcome == "pending" and (seqs or at or any(notes.values())):
+            raise InvalidInputError("A pending forecast has no verdict to take notes. Leave them out, or give one.")
         arguments.whole_number(len(seqs), "count of evidence", 0, MAX_FORECAST_LINKS)
         when = arguments.moment(at, settings, day_end=True)
         if when and when.date() > settings.now().astimezone(when.tzinfo).date():

@@ -23,6 +23,7 @@ from memory_platform.schemas.forecasts import (
     ForecastsImported,
     Status,
     Tracked,
+    VerdictAnnotated,
 )
 from memory_platform.services.database import Connection
 
@@ -43,14 +44,15 @@ class ForecastChanges:
     def resolve(
         self, id: str, status: Status, at: datetime | None, evidence: Sequence[int], notes: dict[str, str | None]
     ) -> None:
-        """Any earlier verdict is retracted, and with it its fact. `pending` does only that."""
+        """An earlier verdict is retracted with its fact, unless only its notes change. `pending` does only that."""
         with self._runtime.holding_still(self._persona, FORECASTS) as connection:
             forecast = require_forecast(connection, self._persona, id)
             if forecast.status == "void" and forecast.verdict is None:
                 raise ConflictError(f"{id} is void because it or a source was erased or retracted. Add a new forecast.")
             if at and at < forecast.created_at:
                 raise InvalidInputError(f"{id} was made at {forecast.created_at.isoformat()}. Give a later time.")
-            if status == forecast.status and not (at or evidence or any(notes.values())):
+            if status == forecast.status and not (at or evidence or notes["came_true"]):
+                self._annotate(connection, forecast, notes)
                 return
             times = self._times_of_evidence(connection, forecast, evidence)
             if forecast.verdict:
@@ -121,6 +123,12 @@ class ForecastChanges:
 
     def _log(self, connection: Connection, verdict: ForecastResolved, saw: Sequence[UUID] = ()) -> None:
         append_one(connection, self._persona, finding_draft(connection, self._persona, verdict, saw))
+
+    def _annotate(self, connection: Connection, forecast: Forecast, notes: dict[str, str | None]) -> None:
+        if forecast.verdict and any(notes.values()):
+            [verdict] = read.require(connection, self._persona, [forecast.verdict.seq])
+            annotation = VerdictAnnotated.model_validate(notes | {"verdict_seq": verdict.seq})
+            append_one(connection, self._persona, Draft(annotation, sources=[verdict.uid]))
 
     def _withdraw_verdicts(self, connection: Connection, forecast: Forecast) -> None:
         """Also one that lost a race, which an erasure of the winner would otherwise bring to life."""

@@ -9,6 +9,7 @@ from memory_platform.forecasts.evidence import OUTCOME_TOPIC, keywords
 from memory_platform.log import read
 from memory_platform.memory.facts.queries import FactFilter, read_facts
 from memory_platform.memory.facts.statements import statements_in
+from memory_platform.memory.language import language_of
 from memory_platform.memory.rings.queries import chapter_body, chapter_seq, read_rings
 from memory_platform.models.embedder import local_embedder
 from memory_platform.schemas.settings import Settings
@@ -21,8 +22,8 @@ _LINES_READ = 16
 # A chain is of use only if it reaches into the latest so many lines.
 _END_LINES = 2
 _LONGEST_CHAIN = 6
-# For the built-in embedder. Lines about unrelated parts of one life seldom reach it.
-_LINKED_COSINE = 0.4
+# For the built-in embedder, in whose space any two Chinese sentences lie closer than English ones.
+_LINKED_COSINE = {"en": 0.4, "zh": 0.45}
 _CONDITIONS = 8
 _FACTS_READ = 200
 _MESSAGES_READ = 40
@@ -69,12 +70,14 @@ def chain_in(lines: Sequence[Ground]) -> list[Ground]:
     cosines = vectors @ vectors.T
     words = [{word for word in keywords(line.text, line.speaker) if len(word) > 1} for line in lines]
 
+    least = _LINKED_COSINE[language_of(" ".join(line.text for line in lines))]
+
     def leading_to(last: int) -> list[int]:
         chain = [last]
-        for place in reversed(range(last)):
-            if any(words[place] & words[later] or cosines[place, later] >= _LINKED_COSINE for later in chain):
-                chain.append(place)
-        return chain[:_LONGEST_CHAIN]
+        for linked in chain:
+            near = (place for place in range(last) if words[place] & words[linked] or cosines[place, linked] >= least)
+            chain += [place for place in near if place not in chain]
+        return sorted(chain, reverse=True)[:_LONGEST_CHAIN]
 
     longest = max((leading_to(len(lines) - back) for back in range(1, _END_LINES + 1)), key=len)
     return [lines[place] for place in reversed(longest)] if len(longest) >= SHORTEST_CHAIN else []

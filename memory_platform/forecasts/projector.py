@@ -20,6 +20,7 @@ from memory_platform.schemas.forecasts import (
     ForecastNumbered,
     ForecastResolved,
     ProposalAttempted,
+    VerdictAnnotated,
 )
 from memory_platform.services.database import Connection
 
@@ -27,6 +28,7 @@ from memory_platform.services.database import Connection
 def _take_news(connection: Connection, persona: UUID, events: Sequence[Event]) -> None:
     records.take_outcome_facts(connection, persona, events)
     queue.match_news(connection, persona, events)
+    queue.search_again(connection, persona, events)
 
 
 def _keep_schedule(connection: Connection, persona: UUID, events: Sequence[Event]) -> None:
@@ -53,6 +55,7 @@ _TAKERS: dict[str, Callable[[Connection, UUID, Sequence[Event]], None]] = {
     ForecastNumbered.TYPE: records.take_forecasts,
     ForecastMade.TYPE: records.take_forecasts,
     ForecastResolved.TYPE: records.take_verdicts,
+    VerdictAnnotated.TYPE: records.take_annotations,
     EvidenceJudged.TYPE: records.take_judgements,
     EvidenceSearched.TYPE: queue.take_searches,
     EvidenceDismissed.TYPE: queue.take_dismissals,

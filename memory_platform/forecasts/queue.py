@@ -2,16 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from datetime import timedelta
 from uuid import UUID
 
 from memory_platform.forecasts.evidence import fit_hundredths, report_in
 from memory_platform.log import read
 from memory_platform.log.event import Event
+from memory_platform.projection.rows import insert_rows
+from memory_platform.schemas.forecast_tables import UnsearchedRow
 from memory_platform.schemas.forecasts import EvidenceDismissed, EvidenceSearched
 from memory_platform.services.database import Connection
 
 # Of the evidence that nobody has looked at, each forecast keeps only the best, and a model is shown all of that.
 MOST_NEW_EVIDENCE = 5
+
+_SEARCHED_AGAIN_AFTER = timedelta(hours=1)
+_SEARCHED_AGAIN_FOR = timedelta(days=90)
 
 # The forecast, the evidence and their fit.
 _Match = tuple[int, int, int]
@@ -39,6 +45,26 @@ def match_news(connection: Connection, persona: UUID, events: Sequence[Event]) -
                 matches[forecast].append((fit, report.seq))
     best = ((forecast, sorted(found)[-MOST_NEW_EVIDENCE:]) for forecast, found in matches.items())
     _enqueue(connection, persona, [(forecast, seq, fit) for forecast, found in best for fit, seq in found])
+
+
+def search_again(connection: Connection, persona: UUID, events: Sequence[Event]) -> None:
+    """The persona asks about what is overdue, and the answer may come in other words than the forecast's."""
+    overdue = connection.execute(
+        """
+        SELECT seq, due_at FROM forecast f
+        WHERE persona = %s AND status = 'pending' AND due_at BETWEEN %s AND %s
+            AND NOT EXISTS (SELECT FROM unsearched u WHERE (u.persona, u.subject) = (f.persona, f.seq))
+        """,
+        [persona, events[0].recorded_at - _SEARCHED_AGAIN_FOR, events[-1].recorded_at],
+    ).fetchall()
+    news = [event for event in events if report_in(event)] if overdue else []
+    rows = []
+    for forecast, due_at in overdue:
+        first = next((event for event in news if event.recorded_at > due_at), None)
+        if first and first.recorded_at < due_at + _SEARCHED_AGAIN_FOR:
+            due_at = first.recorded_at + _SEARCHED_AGAIN_AFTER
+            rows.append({"subject": forecast, "generation": first.seq, "live": False, "due_at": due_at})
+    insert_rows(connection, UnsearchedRow, persona, rows)
 
 
 def take_searches(connection: Connection, persona: UUID, events: Sequence[Event]) -> None:

@@ -22,7 +22,14 @@ from memory_platform.schemas.forecast_tables import (
     UnsearchedRow,
 )
 from memory_platform.schemas.forecast_values import band_of
-from memory_platform.schemas.forecasts import EvidenceJudged, Finding, ForecastMade, ForecastNumbered, ForecastResolved
+from memory_platform.schemas.forecasts import (
+    EvidenceJudged,
+    Finding,
+    ForecastMade,
+    ForecastNumbered,
+    ForecastResolved,
+    VerdictAnnotated,
+)
 from memory_platform.services.database import Connection
 
 # A forecast logged this long after its creation may have evidence earlier in the log.
@@ -38,7 +45,8 @@ def take_forecasts(connection: Connection, persona: UUID, events: Sequence[Event
     )
     ids = {seq: f"CE-{day}-{number:03}" for seq, day, number in numbers}
     record, rows, searches = _track_record(connection, persona), [], []
-    for event in made:
+    # A deleted persona has lost its numbers too.
+    for event in (each for each in made if each.seq in ids):
         row = {"seq": event.seq, "id": ids[event.seq], "created_at": event.at, "retracted": False}
         if (forecast := event.body(ForecastMade)) is None:
             rows.append(row | {"status": "void", "tags": [], "source_seqs": [], "keywords": []})
@@ -71,6 +79,18 @@ def take_verdicts(connection: Connection, persona: UUID, events: Sequence[Event]
     true = (seq for seq, each in standing.items() if each.status == "verified" or each.came_true)
     insert_rows(connection, UnrecordedRow, persona, ({"subject": seq, "generation": 0, "live": True} for seq in true))
     _stop_checking(connection, persona, [forecast for forecast, _ in settled])
+
+
+def take_annotations(connection: Connection, persona: UUID, events: Sequence[Event]) -> None:
+    connection.cursor().executemany(
+        """
+        UPDATE forecast_finding
+        SET text = coalesce(%(text)s, text), deviation = coalesce(%(deviation)s, deviation),
+            lesson = coalesce(%(lesson)s, lesson)
+        WHERE persona = %(persona)s AND seq = %(verdict_seq)s
+        """,
+        [vars(notes) | {"persona": persona} for event in events if (notes := event.body(VerdictAnnotated))],
+    )
 
 
 def take_judgements(connection: Connection, persona: UUID, events: Sequence[Event]) -> None:

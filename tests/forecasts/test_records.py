@@ -97,6 +97,8 @@ def test_a_corrected_verdict_is_a_new_event_and_withdraws_the_fact(persona):
         (verified.fact_id, "This came true: Ana will buy a kayak.")
     ]
     assert persona.forecasts.resolve(id, "verified") == verified
+    noted = persona.forecasts.resolve(id, "verified", lesson="She acts fast.")
+    assert (noted.fact_id, noted.verdict.lesson) == (verified.fact_id, "She acts fast.")
 
     failed = persona.forecasts.resolve(id, "not happened", happened="She hired one.", lesson="She is thrifty.")
     assert (failed.status, failed.fact_id, failed.verdict.lesson) == ("not_happened", None, "She is thrifty.")
@@ -159,6 +161,14 @@ def test_waking_lists_the_due_first_asks_about_them_and_can_be_switched_off(pers
     assert "retire" not in persona.wake().text
     with pytest.raises(ConflictError, match="switched off"):
         persona.forecasts.propose()
+
+
+def test_deleting_a_persona_leaves_no_row_and_halts_nothing(platform, persona, connection):
+    persona.forecasts.resolve(persona.forecasts.add("It will thaw.", 0.5, LATER).id, "verified")
+    persona.delete()
+    assert not any(projected_rows(platform, persona).values())
+    query = "SELECT error FROM projection.checkpoint WHERE persona = %s AND error IS NOT NULL"
+    assert connection.execute(query, [persona.id]).fetchall() == []
 
 
 def test_a_pack_carries_the_record(platform, persona, own_platform, tmp_path):

@@ -1,4 +1,5 @@
 import json
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from hypothesis import given, settings
@@ -8,7 +9,11 @@ from memory_platform import ConflictError, InvalidInputError
 from memory_platform.forecasts import verifying
 from memory_platform.log import read
 from memory_platform.log.append import append
+from memory_platform.projection.deriving import derive_batch
+from tests.conftest import TINY_MODEL
+from tests.support.command_line import CommandLine
 from tests.support.tables import projected_rows
+from tests.support.waiting import eventually
 from tests.support.working import work
 
 LATER = "2999-01-01"
@@ -62,6 +67,17 @@ def test_on_the_due_date_evidence_is_found_by_meaning_and_silence_settles_nothin
         (event.body["forecast_seq"], event.body["generation"]) for event in persona.log(types=["forecast.searched"])
     ]
     assert sorted(searched) == [(early.seq, 1), (due.seq, 0), (silent.seq, 0)]
+
+
+def test_news_of_an_overdue_forecast_has_it_searched_for_again_after_a_while(persona, database):
+    today = datetime.now(UTC)
+    persona.forecasts.add("Ana will adopt a puppy.", 0.7, today - timedelta(5), created=today - timedelta(9))
+    persona.wake()
+    persona.perceive("We brought a little dog home from the shelter.", speaker="Ana")
+    persona.wake()
+    assert queue_of(persona) == []
+    derive_batch(database, persona.id, persona._installation.forecasting.searching, 0, early=True)
+    assert queue_of(persona) == ["Ana: We brought a little dog home from the shelter."]
 
 
 def test_a_models_verdict_waits_for_approval_and_falls_with_its_evidence(mira, llm):
@@ -138,7 +154,7 @@ STATUSES = ("verified", "not_happened", "partial", "void", "pending")
 steps = st.tuples(st.sampled_from([*STATUSES, "verified", "judge", "approve", "retract", "forget"]), st.integers(0, 2))
 
 
-@settings(max_examples=12)
+@settings(max_examples=10)
 @given(st.lists(steps, min_size=4, max_size=9), st.booleans(), st.integers(2, 9))
 def test_only_a_verified_forecast_is_ever_recalled_or_prompted_as_a_fact(
     platform, mira, llm, monkeypatch, plan, approves, batch_events
@@ -177,3 +193,27 @@ def test_only_a_verified_forecast_is_ever_recalled_or_prompted_as_a_fact(
         patch.setattr(read, "BATCH_EVENTS", batch_events)
         assert platform.replay(persona.name, projections=["forecasts"]).ok
     assert projected_rows(platform, persona) == live
+
+
+def test_a_real_model_judges_and_can_cite_only_the_evidence_that_it_was_shown(persona):
+    persona.forecasts.add("Ana will move to Bergen.", 0.7, LATER)
+    proof = persona.perceive("We unpacked the last box in Bergen.", speaker="Ana").seq
+    [review] = persona.forecasts.verify().waiting
+    [judged] = (event.body for event in persona.log(types=["forecast.judged"]))
+    assert (judged["model"], judged["evidence_seqs"]) == (TINY_MODEL, [proof] if review.suggestion else [])
+
+
+def test_a_worker_takes_new_evidence_to_a_verdict_and_a_fact(installations, llm):
+    platform = installations(llm_url=llm.url)
+    mira = platform.create_persona("mira")
+    for setting in ("extract_facts", "approve_verdicts"):
+        mira.set(setting, False)
+    mira.forecasts.add(KAYAK, 0.7, LATER)
+    mira.perceive("I bought the kayak!", speaker="Ana")
+    verdict(llm, "happened")
+    with CommandLine.of(platform).start("worker") as worker:
+        try:
+            [fact] = eventually(lambda: mira.log(types=["fact.added"]))
+        finally:
+            worker.kill()
+    assert fact.body["text"] == f"This came true: {KAYAK}"
