@@ -53,6 +53,7 @@ def report_import(platform: Platform, path: Path) -> None:
 
 
 def report_cost(platform: Platform) -> None:
+    """The worst case, in which every message matches every pending forecast."""
     for pending in (0, PENDING):
         persona = platform.create_persona(f"{pending} pending")
         for number in range(pending):

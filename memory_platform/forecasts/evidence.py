@@ -1,8 +1,10 @@
 """What may count as evidence of a forecast, and how well its words fit."""
 
 import re
-from collections.abc import Collection
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import datetime
+from itertools import chain
 from typing import NamedTuple
 
 from memory_platform.forecasts.quoting import one_line
@@ -76,13 +78,29 @@ def keywords(text: str, name: str | None = None) -> set[str]:
     return {word for word in found if _EMPTY_CHARACTERS.isdisjoint(word)}
 
 
-def fit_hundredths(expected: Collection[str], stated: set[str], speaker: str | None) -> int:
-    """The share of a forecast's keywords that a report has, or 0 if they are too few to mean anything."""
-    wanted = set(expected).difference(terms(speaker or ""))
-    shared = wanted & stated
-    if not shared:
-        return 0
-    share = 100 * len(shared) // len(wanted)
-    # One Chinese character is less than a word. A Chinese pair comes with both of its characters.
-    words = sum(0.5 if _UNSPACED.fullmatch(each) else 1 for each in shared)
-    return share if words >= 2 or share >= (25 if words >= 1 else 20) else 0
+class KeywordIndex:
+    """The keywords of some forecasts, by their seq."""
+
+    def __init__(self, expected: Mapping[int, Collection[str]]) -> None:
+        self._sizes = {forecast: len(words) for forecast, words in expected.items()}
+        self._holders: defaultdict[str, list[int]] = defaultdict(list)
+        for forecast, words in expected.items():
+            for word in words:
+                self._holders[word].append(forecast)
+
+    def fits(self, report: Report) -> Iterator[tuple[int, int]]:
+        """Each forecast that the report may bear on, and the share of its keywords that it has, in hundredths."""
+        stated = report.stated_keywords() & self._holders.keys()
+        if not stated:
+            return
+        characters = self._counts(word for word in stated if _UNSPACED.fullmatch(word))
+        named = self._counts(set(terms(report.speaker or "")))
+        for forecast, count in self._counts(stated).items():
+            share = 100 * count // (self._sizes[forecast] - named.get(forecast, 0))
+            # One Chinese character is half a word. A Chinese pair comes with both of its characters.
+            words = count - characters.get(forecast, 0) / 2
+            if words >= 2 or share >= (25 if words >= 1 else 20):
+                yield forecast, share
+
+    def _counts(self, words: Iterable[str]) -> Counter[int]:
+        return Counter(chain.from_iterable(self._holders.get(word, ()) for word in words))

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from datetime import timedelta
 from uuid import UUID
 
-from memory_platform.forecasts.evidence import fit_hundredths, report_in
+from memory_platform.forecasts.evidence import KeywordIndex, report_in
 from memory_platform.log import read
 from memory_platform.log.event import Event
 from memory_platform.projection.rows import insert_rows
@@ -31,17 +31,14 @@ def match_news(connection: Connection, persona: UUID, events: Sequence[Event]) -
     ).fetchall()
     if not pending:
         return
-    places_by_keyword = defaultdict(list)
-    for place, (_, _, expected) in enumerate(pending):
-        for keyword in expected:
-            places_by_keyword[keyword].append(place)
+    index = KeywordIndex({forecast: expected for forecast, _, expected in pending})
+    created = {forecast: created_at.timestamp() for forecast, created_at, _ in pending}
     earliest = min(created_at for _, created_at, _ in pending)
     matches: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
     for report in filter(None, (report_in(event) for event in events if event.at > earliest)):
-        stated = report.stated_keywords()
-        for place in {place for keyword in stated for place in places_by_keyword.get(keyword, ())}:
-            forecast, created_at, expected = pending[place]
-            if report.at > created_at and (fit := fit_hundredths(expected, stated, report.speaker)):
+        reported = report.at.timestamp()
+        for forecast, fit in index.fits(report):
+            if reported > created[forecast]:
                 matches[forecast].append((fit, report.seq))
     best = ((forecast, sorted(found)[-MOST_NEW_EVIDENCE:]) for forecast, found in matches.items())
     _enqueue(connection, persona, [(forecast, seq, fit) for forecast, found in best for fit, seq in found])

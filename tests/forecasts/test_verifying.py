@@ -49,6 +49,15 @@ def test_only_what_others_report_later_is_queued_as_evidence(platform, mira, llm
     assert mira.forecasts.verify().waiting == []
 
 
+def test_a_name_or_a_stray_chinese_character_alone_is_no_evidence(persona):
+    for conclusion in ("小林会养一只猫。", "小林会考上北京大学的研究生。", "Ana Lind will row."):
+        persona.forecasts.add(conclusion, 0.7, LATER)
+    for text in ("小林今天吃了大餐。", "我领回来一条狗，没要猫。", "研究生录取了！"):
+        persona.perceive(text, speaker="小林")
+    persona.perceive("This is Ana Lind.", speaker="Ana Lind")
+    assert queue_of(persona) == ["小林：我领回来一条狗，没要猫。", "小林：研究生录取了！"]
+
+
 def test_on_the_due_date_evidence_is_found_by_meaning_and_silence_settles_nothing(persona):
     early, due, silent = (
         persona.forecasts.add(text, 0.7, day, created="2025-01-01")
