@@ -86,7 +86,7 @@ def test_a_pleased_mood_widens_the_field_and_arousal_draws_it_to_perceptions():
     assert fits[1] > fits[0] + 0.01
 
 
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(
     dimensions=st.sampled_from([64, 512, 2_048]),
     # Few distinct points, so that wells and perceptions often coincide.

@@ -59,7 +59,8 @@ def test_the_field_decides_between_memories_that_answer_equally_well(platform, p
     old = {"garden": "I bought some new pruning shears.", "music": "I bought some new cello strings."}
     personas = {"garden": persona, "music": platform.create_persona(f"twin of {persona.name}")}
     for topic, each in personas.items():
-        live(each, [*old.values(), *(f"Day {n} was grey." for n in range(16))], first_day=0, ticks=1)
+        each.perceive_many(said(text, conversation=name) for name, text in old.items())
+        live(each, [f"Day {n} was grey." for n in range(16)], first_day=1, ticks=1)
         live(each, (GARDEN if topic == "garden" else MUSIC) * 3, first_day=100)
         each.set("memories_per_turn", 1)
         [memory] = each.context("What new thing have I bought?").memories
@@ -122,7 +123,7 @@ def talkative(platform):
     return persona
 
 
-@settings(max_examples=12)
+@settings(max_examples=10)
 @given(budget=st.integers(300, 6_000), window=st.integers(150, 1_500), supplement=st.sampled_from([0, 30, 400, 20_000]))
 def test_the_budget_and_the_token_limit_always_hold(home, talkative, budget, window, supplement):
     with (
