@@ -6,25 +6,29 @@ With --write, it replaces the weights in the package. Each blend is fitted on le
 """
 
 import argparse
+import json
 from collections import Counter
 from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
+from safetensors import safe_open
 
 from benchmarks.rated_sentences import Rated, correlations, emobank, model_labelled_chinese
 from memory_platform.emotion import appraisal, features
 from memory_platform.emotion.appraisal import SHARPNESS, STYLE_SHARE, Weights, appraise
 from memory_platform.emotion.openness import PLAIN_AROUSAL
+from memory_platform.models.embedder import BUILT_IN_MODEL
+from memory_platform.models.hub import download
 
-DIMENSIONS = 192
 FEWEST_SENTENCES_FOR_A_WORD = 4
 # A regression shrinks towards the mean, and raters keep near the middle too. These stretch its output over the ranges.
-VALENCE_GAIN, AROUSAL_GAIN = 1.25, 1.1
+VALENCE_GAIN, AROUSAL_GAIN = 1.15, 0.75
 # This share of EmoBank counts as calmer than a plain statement.
 CALMER_THAN_PLAIN = 0.3
+BLEND_FREEDOM = 30
 # Sums over thousands of these cancel, so they keep their precision.
-FULL_PRECISION = ("centre_weights", "centre_styles", "mean_style", "blend", "centre_scales")
+FULL_PRECISION = ("centre_weights", "centre_styles", "mean_style", "blend", "centre_scales", "chinese_weights")
 
 
 def kernel_ridge(kernel: np.ndarray, targets: np.ndarray, penalty: float) -> tuple[np.ndarray, np.ndarray]:
@@ -46,11 +50,22 @@ def word_table(texts: list[str]) -> tuple[list[str], np.ndarray]:
     words = [features.words(text) for text in texts]
     counts = Counter(word for each in words for word in each)
     vocabulary = sorted(word for word, count in counts.items() if count >= FEWEST_SENTENCES_FOR_A_WORD)
-    places = {word: place for place, word in enumerate(vocabulary)}
+    places = appraisal.places_of(vocabulary)
     table = np.zeros((len(texts), len(vocabulary)), np.float32)
     for row, each in zip(table, words, strict=True):
         row[[places[word] for word in each if word in places]] = features.word_weight(len(each))
     return vocabulary, table
+
+
+def embedder_pieces() -> tuple[list[str], np.ndarray]:
+    """The embedder's ASCII word pieces, and their input vectors."""
+    vocabulary = json.loads(download(BUILT_IN_MODEL, "tokenizer.json").read_bytes())["model"]["vocab"]
+    with safe_open(download(BUILT_IN_MODEL, "model.safetensors"), framework="numpy") as tensors:
+        vectors = tensors.get_tensor("embeddings.word_embeddings.weight")
+    vectors -= vectors.mean(axis=0)
+    vectors /= np.linalg.norm(vectors, axis=1).mean()
+    kept = [place for place, (piece, _) in enumerate(vocabulary) if piece.lstrip(features.WORD_START).isascii()]
+    return [vocabulary[place][0] for place in kept], vectors[kept]
 
 
 def fit_english(train: Rated) -> Weights:
@@ -60,39 +75,47 @@ def fit_english(train: Rated) -> Weights:
     mean_style = style.mean(axis=0)
     style -= mean_style
 
-    basis = np.linalg.eigh(train.vectors.T @ train.vectors)[1][:, -DIMENSIONS:].astype(np.float16).astype(np.float32)
-    reduced = appraisal.along(train.vectors, basis)
-    scales = abs(reduced).max(axis=1) / 127
-    centres = np.rint(reduced / scales[:, None]).astype(np.int8)
-    reduced, alike = centres * scales[:, None], style @ style.T
-    kernel = features.rbf(reduced, reduced, SHARPNESS) * (1 + STYLE_SHARE * alike) + alike
+    scales = abs(train.vectors).max(axis=1) / 127
+    centres = np.rint(train.vectors / scales[:, None]).astype(np.int8)
+    rounded, alike = centres * scales[:, None], style @ style.T
+    kernel = features.rbf(rounded, rounded, SHARPNESS) * (1 + STYLE_SHARE * alike) + alike
     centre_weights, by_meaning = kernel_ridge(kernel, targets, 1)
 
     vocabulary, table = word_table(train.texts)
     word_weights, by_words = ridge(np.hstack([table, style]), targets, 1)
 
-    blend, estimates = ridge(appraisal.blend_parts(by_meaning, by_words, style), targets[:, :2], 0.3)
+    pieces, piece_vectors = embedder_pieces()
+    places = appraisal.places_of(pieces)
+    cuts = [features.pieces(text, places) for text in train.texts]
+    sums = np.array([features.piece_weight(len(cut)) * piece_vectors[cut].sum(axis=0) for cut in cuts])
+    piece_head, by_pieces = ridge(np.hstack([sums, style]), targets, 1)
+
+    blend, estimates = ridge(appraisal.blend_parts(by_meaning, by_words, by_pieces, style), targets[:, :2], 0.3)
     print(f"train, leave-one-out:       {correlations(estimates, train.ratings)}")
     blend *= (VALENCE_GAIN, AROUSAL_GAIN)
     blend[-1, 1] += PLAIN_AROUSAL - AROUSAL_GAIN * np.quantile(estimates[:, 1], CALMER_THAN_PLAIN)
-    words, styles = np.split(word_weights, [len(vocabulary)])
-    unfitted = [np.empty(0)] * 3
+    piece_head, piece_styles = np.split(piece_head, [piece_vectors.shape[1]])
     return Weights(
-        basis, centres, scales, style, centre_weights, mean_style, np.array(vocabulary), words, styles, blend, *unfitted
+        *(centres, scales, style, centre_weights, mean_style),
+        *(np.array(vocabulary), *np.split(word_weights, [len(vocabulary)])),
+        *(np.array(pieces), piece_vectors @ piece_head, piece_styles),
+        blend,
+        *[np.empty(0)] * 3,
     )
 
 
 def fit_chinese(weights: Weights, chinese: Rated) -> Weights:
-    """A new blend of the English estimates, and a kernel regression on what that leaves."""
+    """A blend of the estimates from meaning, and a kernel regression on what that leaves."""
     targets = (chinese.ratings - (5, 3)) * (0.22, 0.1) + (0, PLAIN_AROUSAL)
-    estimates = weights.parts(chinese.texts, chinese.vectors) @ weights.blend
-    parts = appraisal.chinese_parts(estimates)
+    parts = weights.chinese_parts(weights.kernel(chinese.vectors))
     # One kernel holds both, so that the leave-one-out figure covers both.
-    kernel = features.rbf(chinese.vectors, chinese.vectors, SHARPNESS) + 30 * parts @ parts.T
+    kernel = features.rbf(chinese.vectors, chinese.vectors, SHARPNESS) + BLEND_FREEDOM * parts @ parts.T
     centre_weights, left_out = kernel_ridge(kernel.astype(float), targets, 1.5)
-    print(f"Chinese, before correction: {correlations(estimates, targets)} (model-labelled)")
+    # EmoBank's valence carries over better than so few sentences could teach it, so that is only scaled.
+    blend = BLEND_FREEDOM * parts.T @ centre_weights
+    blend[:, 0], centre_weights[:, 0] = np.eye(len(blend))[0] * VALENCE_GAIN, 0
+    left_out[:, 0] = parts[:, 0]
     print(f"Chinese, leave-one-out:     {correlations(left_out, targets)} (model-labelled)")
-    blend = 30 * parts.T @ centre_weights
     return replace(weights, chinese_centres=chinese.vectors, chinese_weights=centre_weights, chinese_blend=blend)
 
 
@@ -122,9 +145,7 @@ def main() -> None:
         estimates = np.array([(e.valence, e.arousal) for e in appraise(dev.texts, dev.vectors[:, None], each)])
         print(f"dev, {name + ':':<22} {correlations(estimates, dev.ratings)}")
     for name, values in zip(("valence", "arousal"), estimates.T, strict=True):
-        print(
-            f"{name}: sd {values.std():.2f}; 1st, 50th and 99th percentiles {np.percentile(values, [1, 50, 99]).round(2)}"
-        )
+        print(f"{name}: sd {values.std():.2f}; percentiles 1, 50, 99: {np.percentile(values, [1, 50, 99]).round(2)}")
 
 
 if __name__ == "__main__":

@@ -51,7 +51,13 @@ class Installation:
             self.database,
             projectors=[MESSAGES, FACTS, AXIOMS, RINGS, RECALL_ITEMS, ANCHORS, FORECASTS, EMOTION],
             caches=[self.embeddings],
-            derivers=[*layer_derivers(self.database), self.appraising, self.fact_extraction, self.summary_writing, *self.forecasting],
+            derivers=[
+                *layer_derivers(self.database),
+                self.appraising,
+                self.fact_extraction,
+                self.summary_writing,
+                *self.forecasting,
+            ],
         )
 
     @cached_property

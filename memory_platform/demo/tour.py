@@ -65,6 +65,9 @@ def give_tour(platform: Platform, stage: Stage) -> list[Turn]:
     stage.heading("Forecasts are checked, and only what came true becomes a fact")
     _show_forecast(stage, mira)
 
+    stage.heading("Emotion joins memories that felt alike, whatever they are about")
+    _show_emotion(stage, mira)
+
     stage.heading("Everything can be explained, erased and checked")
     _show_audit(platform, stage, mira, turns[0])
     return turns
@@ -112,6 +115,18 @@ def _show_forecast(stage: Stage, mira: Persona) -> None:
     first = mira.forecasts.list()[0]
     stage.say(f'{first.id}, "{first.conclusion}", is {first.status}, and left fact {first.fact_id}.')
     stage.say(f"  The evidence: {first.verdict and first.verdict.happened}\n{mira.forecasts.score().summary}")
+
+
+def _show_emotion(stage: Stage, mira: Persona) -> None:
+    news, before = "I missed my flight and I feel awful.", mira.emotion.mood()
+    told = mira.perceive(news, speaker="Ana", conversation=_CONVERSATION)
+    after = mira.emotion.mood()
+    stage.say(
+        f'"{news}" moves valence from {before.valence:+.2f} to {after.valence:+.2f}, '
+        f"and openness from {before.openness:.2f} to {after.openness:.2f}. Its edges lead to:"
+    )
+    for memory in mira.emotion.associate(told.seq, k=2):
+        stage.memory(memory)
 
 
 def _show_audit(platform: Platform, stage: Stage, mira: Persona, turn: Turn) -> None:

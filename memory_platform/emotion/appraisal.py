@@ -1,7 +1,8 @@
 """Valence and arousal from a text and its built-in vectors, with no language model.
 
-A kernel regression on meaning and style, and a linear one on words, are blended. Chinese then gets a correction of
-its own. benchmarks/fit_appraisal.py makes the weights, and appraisal_weights.txt gives their credit and licence.
+In English, a kernel regression on meaning and style is blended with linear ones on words and on word pieces. Chinese
+takes the kernel on meaning, and a correction of its own.
+benchmarks/fit_appraisal.py makes the weights, and appraisal_weights.txt gives their credit and licence.
 """
 
 from collections.abc import Sequence
@@ -27,16 +28,18 @@ _BATCH = 128
 
 @dataclass(frozen=True)
 class Weights:
-    # The main directions of the embedder's space, and the kernel's centres along them, as int8 with a scale each.
-    basis: Floats
+    # The kernel's centres, as int8 with a scale each.
     centres: NDArray[np.int8]
     centre_scales: Floats
     centre_styles: Floats
     centre_weights: Floats
     mean_style: Floats
-    vocabulary: NDArray[np.str_]
+    words: NDArray[np.str_]
     word_weights: Floats
     word_style_weights: Floats
+    pieces: NDArray[np.str_]
+    piece_weights: Floats
+    piece_style_weights: Floats
     blend: Floats
     chinese_centres: Floats
     chinese_weights: Floats
@@ -44,33 +47,47 @@ class Weights:
 
     def estimate(self, texts: Sequence[str], meaning: Floats) -> Floats:
         """A row of valence and arousal for each text, not yet held to their ranges."""
-        estimates = self.parts(texts, meaning) @ self.blend
-        if chinese := [place for place, text in enumerate(texts) if language_of(text) == "zh"]:
-            correction = features.rbf(meaning[chinese], self.chinese_centres, SHARPNESS) @ self.chinese_weights
-            estimates[chinese] = chinese_parts(estimates[chinese]) @ self.chinese_blend + correction
+        kernel = self.kernel(meaning)
+        is_chinese = np.array([language_of(text) == "zh" for text in texts])
+        estimates = np.empty((len(texts), 2), np.float32)
+        if english := [text for text, chinese in zip(texts, is_chinese, strict=True) if not chinese]:
+            estimates[~is_chinese] = self._english_parts(english, kernel[~is_chinese]) @ self.blend
+        if is_chinese.any():
+            correction = features.rbf(meaning[is_chinese], self.chinese_centres, SHARPNESS) @ self.chinese_weights
+            estimates[is_chinese] = self.chinese_parts(kernel[is_chinese]) @ self.chinese_blend + correction
         return estimates
 
-    def parts(self, texts: Sequence[str], meaning: Floats) -> Floats:
+    def kernel(self, meaning: Floats) -> Floats:
+        return features.rbf(meaning, self._centres, SHARPNESS)
+
+    def chinese_parts(self, kernel: Floats) -> Floats:
+        """Only meaning carries over from English."""
+        estimates = kernel @ self.centre_weights
+        return np.column_stack([estimates, abs(estimates[:, 0]), np.ones(len(estimates), np.float32)])
+
+    def _english_parts(self, texts: Sequence[str], kernel: Floats) -> Floats:
         style = features.style(texts) - self.mean_style
-        kernel = features.rbf(along(meaning, self.basis), self._centres, SHARPNESS)
         alike = style @ self.centre_styles.T
         by_meaning = (kernel * (1 + STYLE_SHARE * alike) + alike) @ self.centre_weights
-        by_words = np.array([self._by_words(text) for text in texts], np.float32) + style @ self.word_style_weights
-        return blend_parts(by_meaning, by_words, style)
-
-    def _by_words(self, text: str) -> Floats:
-        words = features.words(text)
-        known = sorted(self._places[word] for word in words if word in self._places)
-        total: Floats = features.word_weight(len(words)) * self.word_weights[known].sum(axis=0)
-        return total
+        by_words, by_pieces = style @ self.word_style_weights, style @ self.piece_style_weights
+        for row, text in enumerate(texts):
+            words, pieces = features.words(text), features.pieces(text, self._piece_places)
+            known = sorted(self._word_places[word] for word in words if word in self._word_places)
+            by_words[row] += features.word_weight(len(words)) * self.word_weights[known].sum(axis=0)
+            by_pieces[row] += features.piece_weight(len(pieces)) * self.piece_weights[pieces].sum(axis=0)
+        return blend_parts(by_meaning, by_words, by_pieces, style)
 
     @cached_property
     def _centres(self) -> Floats:
         return (self.centres * self.centre_scales[:, None]).astype(np.float32)
 
     @cached_property
-    def _places(self) -> dict[str, int]:
-        return {word: place for place, word in enumerate(self.vocabulary.tolist())}
+    def _word_places(self) -> dict[str, int]:
+        return places_of(self.words.tolist())
+
+    @cached_property
+    def _piece_places(self) -> dict[str, int]:
+        return places_of(self.pieces.tolist())
 
 
 def appraise(texts: Sequence[str], passages: Sequence[Floats], weights: Weights | None = None) -> list[Affect]:
@@ -83,18 +100,12 @@ def appraise(texts: Sequence[str], passages: Sequence[Floats], weights: Weights 
     return found
 
 
-def along(meaning: Floats, basis: Floats) -> Floats:
-    reduced = meaning @ basis
-    unit: Floats = reduced / np.maximum(np.linalg.norm(reduced, axis=1, keepdims=True), 1e-9)
-    return unit
+def blend_parts(by_meaning: NDArray[Any], by_words: Floats, by_pieces: Floats, style: Floats) -> Floats:
+    return np.column_stack([features.shape(by_meaning), by_words, by_pieces, style, np.ones(len(style), np.float32)])
 
 
-def blend_parts(by_meaning: Floats, by_words: Floats, style: Floats) -> Floats:
-    return np.column_stack([features.shape(by_meaning), by_words, style, np.ones(len(style), np.float32)])
-
-
-def chinese_parts(estimates: Floats) -> Floats:
-    return np.column_stack([estimates, abs(estimates[:, 0]), np.ones(len(estimates), np.float32)])
+def places_of(names: Sequence[str]) -> dict[str, int]:
+    return {name: place for place, name in enumerate(names)}
 
 
 @cache

@@ -2,8 +2,7 @@
 
 import math
 import re
-import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +11,11 @@ from memory_platform.memory.text.terms import fold, terms
 
 Floats = NDArray[np.float32]
 
+WORD_START = "▁"
+
+_LONGEST_PIECE = 16
 # EmoBank rates sentences. A longer text is read by its opening, and by its vectors.
 _READ_CHARS = 400
-_HAN = re.compile("[\u3400-\u9fff]")
 _WORD = re.compile(r"[a-z']+")
 _WORD_OR_MARK = re.compile(r"[a-z']+|[^\w\s]")
 _SHOUT = re.compile(r"\b[A-Z]{3,}\b")
@@ -24,10 +25,10 @@ _SIGNS = tuple(
         re.compile,
         (
             *("!", "!!", r"![\"' ]*$", r"\?", ",", r"\d", '["“]', r"\.\.\."),
-            r"\b(?:i|my|me)\b|我",
-            r"\byour?\b|[你您]",
-            r"\b(?:not|no|never|don't|can't)\b|[不没]",
-            r"\b(?:so|very|really|most|extremely|absolutely|too|ever)\b|非常|[太真超极最]",
+            r"\b(?:i|my|me)\b",
+            r"\byour?\b",
+            r"\b(?:not|no|never|don't|can't)\b",
+            r"\b(?:so|very|really|most|extremely|absolutely|too|ever)\b",
         ),
     )
 )
@@ -49,6 +50,22 @@ def words(text: str) -> set[str]:
     return {*_WORD_OR_MARK.findall(fold(opening)), *terms(opening)}
 
 
+def pieces(text: str, places: Mapping[str, int]) -> list[int]:
+    """The text cut greedily into the embedder's word pieces, which also cover words that EmoBank lacks."""
+    found = []
+    for word in text[:_READ_CHARS].split():
+        rest = WORD_START + word
+        while rest:
+            size = next((size for size in range(min(len(rest), _LONGEST_PIECE), 0, -1) if rest[:size] in places), 0)
+            found += [places[rest[:size]]] if size else []
+            rest = rest[max(1, size) :]
+    return found
+
+
+def piece_weight(count: int) -> float:
+    return float(max(1, count) ** -0.75)
+
+
 def word_weight(count: int) -> float:
     return 1 / math.sqrt(count + 2)
 
@@ -65,15 +82,13 @@ def rbf(vectors: Floats, centres: Floats, sharpness: float) -> Floats:
 
 
 def _style_of(text: str) -> list[float]:
-    plain = fold(unicodedata.normalize("NFKC", text).replace("’", "'"))
-    # A Chinese character says about as much as three letters, or two thirds of a word.
-    han = len(_HAN.findall(plain))
-    chars, count = max(1, len(plain) + 2 * han), 1 + len(_WORD.findall(plain)) + han / 1.5
+    plain = fold(text).replace("’", "'")
+    chars, count = max(1, len(plain)), 1 + len(_WORD.findall(plain))
     return [
         *(bool(sign.search(plain)) for sign in _SIGNS),
         min(plain.count("!"), 3) / 3,
         bool(_UNFINISHED.search(plain)),
-        bool(_SHOUT.search(text)) and not han,
+        bool(_SHOUT.search(text)),
         sum(map(str.isupper, text)) / chars,
         math.log(chars) / 3,
         count < 4,

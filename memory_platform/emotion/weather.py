@@ -50,7 +50,7 @@ _FRAMES = {
         "听到：{}\n卡片：",
     ),
 }
-_EXAMPLES = {
+EXAMPLES = {
     "en": (
         (
             "The landlord is raising the rent again.",
@@ -143,7 +143,7 @@ def _prompt(situation: Situation, as_text: bool) -> tuple[ChatMessage, ...]:
         return mood.format(state.valence, state.arousal) + recalled.format(memory) * bool(memory) + heard.format(said)
 
     messages = [ChatMessage("system", opening)]
-    for said, card in _EXAMPLES[situation.language]:
+    for said, card in EXAMPLES[situation.language]:
         answer = json.dumps(_spelled(card, situation.language), ensure_ascii=False, separators=(",", ":"))
         messages += [ChatMessage("user", entry(Affect(card.v / 2, card.a), said))]
         messages += [ChatMessage("assistant", answer + "\n\n" * as_text)]

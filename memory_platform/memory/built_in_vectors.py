@@ -43,5 +43,5 @@ def embed_passages(texts: Sequence[str]) -> list[NDArray[np.float32]]:
         [simplified(text[start:end]) for start, end in passages(text[:_OPENING_CHARS])[:PASSAGES_PER_ROW]] or [""]
         for text in texts
     ]
-    vectors = local_embedder().embed([passage for group in groups for passage in group])
+    vectors = local_embedder(BUILT_IN_MODEL).embed([passage for group in groups for passage in group])
     return [vectors[start:end] for start, end in pairwise(accumulate(map(len, groups), initial=0))]

@@ -28,7 +28,7 @@ class ChatRequest:
     cache_salt: str | None = None
     # Overrides the configured model, for example with the name of a LoRA adapter.
     model: str | None = None
-    # For a base model, which has no chat template: the messages' contents are joined, and it goes on from there.
+    # For a base model, which has no chat template: it goes on from the messages' joined text, to a blank line.
     as_text: bool = False
 
 

@@ -51,6 +51,7 @@ class LLMServer:
             # On this route llama.cpp takes a schema only under a name of its own.
             if "response_format" in extra and self._is_run_by("llamacpp", deadline):
                 extra = {"json_schema": extra["response_format"]["json_schema"]["schema"]}
+            extra = extra | {"stop": ["\n\n"]}
         shown: list[str] = []
 
         def show(text: str) -> None:

@@ -33,7 +33,7 @@ PROMPT_VERSION = 1
 
 _SLOT_CHARS = 100
 _TOKENS_FOR_EACH_SLOT = {"en": 50, "zh": 150}
-_TOKENS_FOR_EACH_MEMORY = 4
+_TOKENS_FOR_EACH_MEMORY, _SPARE_TOKENS = 6, 60
 _MEMORY_CHARS, _HEARD_CHARS, _IDENTITY_CHARS = 160, 1_000, 600
 
 
@@ -81,7 +81,7 @@ def think(database: Database, model: LanguageModel, persona: UUID, material: Mat
             steered.card_seq,
         ]
         saw = read.by_seq(connection, persona, set(filter(None, seen)))
-    tokens = _TOKENS_FOR_EACH_SLOT[language] * len(slots) + _TOKENS_FOR_EACH_MEMORY * (len(hits) + 2)
+    tokens = _TOKENS_FOR_EACH_SLOT[language] * len(slots) + _TOKENS_FOR_EACH_MEMORY * len(hits) + _SPARE_TOKENS
     prompt = _prompt(material, language, slots, {seq: image for seq, (_, image) in images.items()})
     sampling = Sampling(settings.temperature, settings.top_p, tokens)
     try:

@@ -10,7 +10,7 @@ from memory_platform.emotion import cards, queries
 from memory_platform.emotion.appraising import drafts_of
 from memory_platform.emotion.association import drift_from
 from memory_platform.emotion.cards import MadeCard
-from memory_platform.emotion.hearing import most_salient_last
+from memory_platform.emotion.hearing import asks, most_salient_last
 from memory_platform.emotion.openness import hops_for
 from memory_platform.emotion.rumination import Rumination
 from memory_platform.emotion.sensing import Sensed, appraise_live, sense
@@ -34,7 +34,7 @@ from memory_platform.schemas.limits import MAX_QUERY_CHARS, MAX_RECALLED
 from memory_platform.schemas.results import Memory, Recollection
 from memory_platform.schemas.settings import Settings
 
-# The message's best hits are never damped, so a question that is asked again still gets its answer.
+# A remark's best hits are never damped, nor any of a question's: asked again, it still gets its answer.
 _UNDAMPED_HITS = 3
 # Of a full context's memories, the direction may take a third and the edges a quarter.
 _DIRECTION_SHARE, _EDGES_SHARE = 3, 4
@@ -155,11 +155,11 @@ class Steering:
         most, card = settings.memories_per_turn, made.card
 
         def found(text: str, undamped: int) -> Recollection:
-            hits = self._search(persona, settings, message, text, deeper=bool(rumination.circled))
+            hits = self._search(persona, settings, message, text, deeper=bool(rumination.circled) and undamped < most)
             hits[undamped:] = rumination.reordered(hits[undamped:], settings.rumination_damping)
             return hits
 
-        hits = found(asked, _UNDAMPED_HITS)
+        hits = found(asked, most if asks(asked) else _UNDAMPED_HITS)
         del hits[most:]
         if not settings.recall:
             return hits, [], []

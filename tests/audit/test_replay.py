@@ -22,7 +22,7 @@ steps = st.one_of(
     st.tuples(st.just("chat"), words),
     st.tuples(st.sampled_from(["fact", "correct", "pin"]), places),
     st.tuples(st.sampled_from(["retract", "forget", "advance"]), places),
-    st.tuples(st.sampled_from(["history", "wake", "axiom", "ring", "redo", "broadcast"]), places),
+    st.tuples(st.sampled_from(["history", "wake", "axiom", "ring", "redo", "broadcast", "felt"]), places),
     st.tuples(st.sampled_from(["forecast", "verdict"]), places),
     st.tuples(st.sampled_from(["restart", "crash", "fork", "request"]), st.none()),
 )
@@ -59,6 +59,12 @@ class History:
         elif step == "history":
             persona.perceive_many(said(f"I moved to flat {n}.", value * 40 * n, value) for n in range(3))
             persona.wake()
+        elif step == "felt":
+            felt = {"valence": -0.6 + value / 500, "arousal": 0.7}
+            persona.perceive_many(said("No tea in Oslo.", value + 2 * n, **felt) for n in range(3))
+            persona.perceive("Ouch.", **felt)
+            persona.set("narrative_turns", 1 + value % 2)
+            persona.catch_up()
         elif step == "wake":
             persona.wake()
         elif step == "axiom":
