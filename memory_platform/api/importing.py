@@ -21,6 +21,7 @@ from memory_platform.schemas.values import zone_named
 # The importers load only when a file is read, so that other commands start quickly.
 if TYPE_CHECKING:
     from memory_platform.importers.reading import Choices
+    from memory_platform.projection.kinds import Deriver
 
 logger = logging.getLogger(__name__)
 
@@ -78,8 +79,15 @@ def create_from_card(installation: Installation, name: str, card: Path) -> UUID:
     return persona
 
 
-def catch_up(installation: Installation, persona: UUID, name: str, on_progress: OnProgress | None) -> list[str]:
-    standing = installation.runtime.catch_up(persona, on_progress)
+def catch_up(
+    installation: Installation,
+    persona: UUID,
+    name: str,
+    on_progress: OnProgress | None,
+    *,
+    without: Sequence[Deriver] = (),
+) -> list[str]:
+    standing = installation.runtime.catch_up(persona, on_progress, without=without)
     for projection, checkpoint in standing.checkpoints.items():
         if checkpoint.halted:
             raise ServiceError(

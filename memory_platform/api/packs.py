@@ -20,4 +20,6 @@ def import_pack(
     if dry_run:
         return imported
     installation.copy_ledger_to_backups()
-    return replace(imported, notes=[*imported.notes, *catch_up(installation, persona, imported.persona, on_progress)])
+    # Appraising here would part this copy from its origin, whose next pack would then be refused.
+    notes = catch_up(installation, persona, imported.persona, on_progress, without=[installation.appraising])
+    return replace(imported, notes=[*imported.notes, *notes])

@@ -107,11 +107,13 @@ class Runtime:
             yield connection
         self.advance(persona, [projector])
 
-    def catch_up(self, persona: UUID, on_progress: OnProgress | None = None) -> Standing:
+    def catch_up(
+        self, persona: UUID, on_progress: OnProgress | None = None, *, without: Sequence[Deriver] = ()
+    ) -> Standing:
         """Everything but the work of the language model."""
         while True:
             standing = self.advance(persona, on_progress=on_progress)
-            if not self.derive(persona, daily_calls=0):
+            if not self.derive(persona, daily_calls=0, among=[each for each in self.derivers if each not in without]):
                 return standing
 
     def derive(

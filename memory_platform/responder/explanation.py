@@ -12,10 +12,14 @@ from memory_platform.log.settings import read_settings
 from memory_platform.memory.items import memory_of
 from memory_platform.responder.attention import attention_in
 from memory_platform.responder.prompt import ERASED, Sources, quoted_seqs, transcript
-from memory_platform.schemas.emotion import CardWritten, MonologueWritten
+from memory_platform.schemas.emotion import Appraised, CardWritten, MonologueWritten, MoodMoved, RecalledTogether
 from memory_platform.schemas.events import ContextBuilt, MessagePerceived, ReplyGenerated, ReplyKept, SettingChanged
 from memory_platform.schemas.results import Check, Explanation, Memory, Segment
 from memory_platform.services.database import Connection
+
+_MADE_FROM_MESSAGE_OR_REPLY = {
+    each.TYPE for each in (Appraised, MoodMoved, CardWritten, MonologueWritten, RecalledTogether)
+}
 
 
 def explain(connection: Connection, persona: UUID, seq: int) -> Explanation:
@@ -73,8 +77,8 @@ def _turn_around(connection: Connection, persona: UUID, seq: int) -> tuple[Event
         return _turn_around(connection, persona, json.loads(event.json)["seq"])
     if reply := event.body(ReplyGenerated):
         return read.require(connection, persona, [reply.context_seq])[0], event
-    if event.type in (CardWritten.TYPE, MonologueWritten.TYPE):
-        return _turn_around(connection, persona, json.loads(event.json)["message_seq"])
+    if event.type in _MADE_FROM_MESSAGE_OR_REPLY and event.sources:
+        return _turn_around(connection, persona, read.seqs_of(connection, persona, event.sources)[event.sources[0]])
     contexts = [event] if event.type == ContextBuilt.TYPE else []
     if event.type == MessagePerceived.TYPE:
         contexts = read.made_from(connection, persona, event, ContextBuilt.TYPE)

@@ -87,7 +87,7 @@ def test_a_hundred_later_replies_can_still_be_explained(site, llm):
     turns = [
         say(mira, llm, f"What is {n} plus one?", f"I remember that one: {n + 1}. I like sums.") for n in range(100)
     ]
-    assert mira.forget(told.message_seq).erased == 4
+    assert max(each.seq for each in mira.forget(told.message_seq).events) < turns[0].message_seq
 
     explanations = [mira.explain(turn.seq) for turn in turns]
     assert [each.reply for each in explanations] == [turn.reply for turn in turns]
@@ -116,8 +116,8 @@ def test_it_stays_gone_when_the_file_or_an_older_backup_or_pack_comes_back(site,
     before_the_import = site.backup().path
     site.import_files(file, "mira")
     with_the_secret, pack = site.backup().path, mira.export(tmp_path / "old.zip").path
-    gone = [each.type for each in mira.forget(3).events]
-    assert gone == ["message.perceived", "scene.summarised", "chapter.written", "ring.described"]
+    gone = {each.type for each in mira.forget(3).events}
+    assert gone == {"message.perceived", "emotion.appraised", "scene.summarised", "chapter.written", "ring.described"}
 
     assert site.import_files(file, "mira").added == 0
     assert site.import_files(pack, "from the pack").notes[0].startswith("4 event(s) in the pack have been forgotten")
@@ -239,7 +239,7 @@ def test_a_deleted_persona_leaves_no_text_frees_its_name_and_stays_deleted(site)
     fork.perceive("The fork's own words.")
     backup = site.backup().path
 
-    assert doomed.delete().erased == 4
+    assert doomed.delete().erased == 8
     assert holders(site) == holders(site, "Perpetua") == []
     assert [memory.text for memory in fork.recall("own words")] == ["The fork's own words."]
     with pytest.raises(NotFoundError, match="deleted"):

@@ -35,8 +35,8 @@ def test_it_gives_the_exact_request_even_after_edits_and_imports(scripted, llm, 
 
 def test_any_event_of_the_turn_leads_to_it_in_a_fork_too(scripted, turn):
     fork = scripted.fork(f"{scripted.name} fork")
-    explanations = [fork.explain(seq) for seq in range(turn.message_seq, turn.seq + 2)]
-    assert explanations == [scripted.explain(turn.seq)] * 4
+    explanations = [fork.explain(seq) for seq in range(turn.seq - 4, turn.seq + 3)]
+    assert [*explanations, fork.explain(turn.message_seq)] == [scripted.explain(turn.seq)] * 8
 
 
 def test_a_turn_that_failed_still_shows_its_prompt(scripted, llm):

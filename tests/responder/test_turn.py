@@ -31,7 +31,7 @@ def test_a_turn_logs_the_message_its_context_and_the_reply_with_their_links(scri
     scripted.perceive("I'm allergic to milk.", speaker="Ana")
     llm.say("Oat ", "porridge.")
     turn = scripted.chat("What can't Ana drink?")
-    memory, message, context, reply, kept = scripted.log(after=1)
+    memory, message, context, reply, kept = scripted.log(types=["message", "context", "reply"])
     assert [event.type for event in (message, context, reply, kept)] == [
         "message.perceived",
         "context.built",
@@ -87,7 +87,7 @@ def test_a_hanging_model_holds_up_no_other_write(home, persona):
         eventually(lambda: llm.requests)
         with platform._database.connection() as connection:
             connection.execute("SELECT FROM log.stream WHERE persona = %s FOR UPDATE NOWAIT", [mira.id])
-        assert mira.perceive("Meanwhile.").seq == 4
+        assert mira.perceive("Meanwhile.").added
         assert isinstance(chat.exception(), ModelError)
 
 
@@ -139,10 +139,11 @@ def test_a_long_memory_enters_as_the_part_that_matters(persona):
     filler = "The committee discussed the budget at length. " * 300
     persona.perceive(f"{filler}The lighthouse keeper is called Odalys. {filler}")
     persona.catch_up()
+    head = persona.head
     context = persona.context("What is the lighthouse keeper called?")
     assert "Odalys" in context.prompt
     assert sum(segment.kept_chars for segment in context.segments) <= 4_000
-    assert persona.head == 2
+    assert persona.head == head
 
 
 def test_settings_reach_the_request(scripted, llm):

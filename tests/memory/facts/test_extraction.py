@@ -144,6 +144,7 @@ def test_workers_extract_in_the_background_within_the_days_budget(installations,
     site.up(workers=2)
     eventually(lambda: len(holding(mira)) == 2)
     site.down()
+    mira.catch_up()
     assert not site._installation.runtime.derive(mira.id, daily_calls=2)
     assert (holding(mira), len(llm.requests)) == (["Ana keeps bees.", "Ana keeps goats."], 2)
 

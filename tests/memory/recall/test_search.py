@@ -137,7 +137,7 @@ def test_the_end_of_a_long_message_is_found_by_meaning_and_pointed_to(persona):
 
 def test_a_megabyte_is_searchable_to_its_end_before_it_is_embedded(own_platform):
     persona = own_platform.create_persona("mira")
-    persona.perceive("Some filler goes here. " * 45_000 + "The password hint is zeppelin.")
+    persona.perceive("".join(f"Filler {n} goes here. " for n in range(43_000)) + "The password hint is zeppelin.")
     persona.perceive("I keep bees. \0\ud800<|endoftext|>", conversation="later")
     found = persona.recall("zeppelin")
     assert "zeppelin" in found[0].text[slice(*found[0].span)]

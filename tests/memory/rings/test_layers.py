@@ -109,7 +109,7 @@ def test_an_import_adds_few_events_and_a_second_catch_up_adds_none(persona):
     persona.perceive_many(said(f"I planted {number} tulips.", 0, 40 * number) for number in range(30))
     persona.catch_up()
     head = persona.head
-    assert head - 31 <= 30 + 4
+    assert head - 31 - len(persona.log(types=["emotion"])) <= 30 + 4
     persona.catch_up()
     persona.wake()
     assert persona.head == head
