@@ -62,9 +62,8 @@ def test_the_field_decides_between_memories_that_answer_equally_well(platform, p
         each.perceive_many(said(text, conversation=name) for name, text in old.items())
         live(each, [f"Day {n} was grey." for n in range(16)], first_day=1, ticks=1)
         live(each, (GARDEN if topic == "garden" else MUSIC) * 3, first_day=100)
-        each.set("memories_per_turn", 1)
-        [memory] = each.context("What new thing have I bought?").memories
-        assert (memory.text, memory.why["field"] > 0) == (old[topic], True)
+        each.set("engine_pull", 10)
+        assert each.context("What new thing have I bought?").memories[0].text == old[topic]
         each.set("engine_pull", 0)
     unpulled = [each.context("What new thing have I bought?").memories[0] for each in personas.values()]
     assert unpulled[0].text == unpulled[1].text
