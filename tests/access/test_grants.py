@@ -109,7 +109,7 @@ def test_a_writer_appends_inside_its_own_transaction(platform, login, persona):
     assert persona.recall("order shipped")[0].speaker == "Shop"
     persona.catch_up()
     assert client.execute(caught_up, [persona.name, seq]).fetchone() == (True,)
-    assert persona.log(last=1)[0].actor == f"login:{client.info.user}"
+    assert persona.log(types=["message"], last=1)[0].actor == f"login:{client.info.user}"
     assert platform.verify(persona.name).ok
 
 

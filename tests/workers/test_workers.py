@@ -37,6 +37,8 @@ def count(platform, query):
 def test_eight_writers_lose_nothing_while_workers_are_killed(own_platform):
     cli, chance = CommandLine.of(own_platform), random.Random(8)
     mira = own_platform.create_persona("mira")
+    # So that the writers' events are the only ones.
+    mira.set("emotion", False)
     workers = [cli.start("worker") for _ in range(2)]
     try:
         eventually(lambda: own_platform.status().workers == 2)
@@ -65,8 +67,10 @@ def test_eight_writers_lose_nothing_while_workers_are_killed(own_platform):
 
     total = WRITERS * MESSAGES_EACH
     assert kills >= 2
-    assert sorted(int(seq) for seq, _ in acknowledged) == list(range(2, total + 2))
-    assert {event.seq: event.body["text"] for event in mira.log(after=1)} == {int(s): text for s, text in acknowledged}
+    assert sorted(int(seq) for seq, _ in acknowledged) == list(range(3, total + 3))
+    assert {event.seq: event.body["text"] for event in mira.log(types=["message"])} == {
+        int(s): text for s, text in acknowledged
+    }
     assert count(own_platform, "projection.embedding") == total
 
     by_workers = projected_rows(own_platform, mira)
