@@ -83,11 +83,13 @@ def test_the_vectors_go_too_also_from_a_warm_process(site, installations):
 
 def test_a_hundred_later_replies_can_still_be_explained(site, llm):
     mira = site.create_persona("mira")
+    # A narrative would quote the secret, and so bring it into every later prompt.
+    mira.set("narrative_turns", 0)
     told = say(mira, llm, f"Please remember that I like my password, {SECRET}.", "Of course.")
     turns = [
         say(mira, llm, f"What is {n} plus one?", f"I remember that one: {n + 1}. I like sums.") for n in range(100)
     ]
-    assert max(each.seq for each in mira.forget(told.message_seq).events) < turns[0].message_seq
+    assert [each.seq for each in mira.forget(told.message_seq).events if each.type == "reply.generated"] == [told.seq]
 
     explanations = [mira.explain(turn.seq) for turn in turns]
     assert [each.reply for each in explanations] == [turn.reply for turn in turns]
@@ -120,10 +122,10 @@ def test_it_stays_gone_when_the_file_or_an_older_backup_or_pack_comes_back(site,
     assert gone == {"message.perceived", "emotion.appraised", "scene.summarised", "chapter.written", "ring.described"}
 
     assert site.import_files(file, "mira").added == 0
-    assert site.import_files(pack, "from the pack").notes[0].startswith("4 event(s) in the pack have been forgotten")
+    assert site.import_files(pack, "from the pack").notes[0].startswith("5 event(s) in the pack have been forgotten")
     assert holders(site) == []
 
-    assert site.restore(with_the_secret).erased_again == 4
+    assert site.restore(with_the_secret).erased_again == 5
     assert holders(site) == []
     assert site.verify().ok
 

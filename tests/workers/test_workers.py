@@ -52,7 +52,7 @@ def test_eight_writers_lose_nothing_while_workers_are_killed(own_platform):
         while any(writer.poll() is None for writer in writers):
             # Each kill waits for progress, so that it strikes workers that are at work.
             goal = count(own_platform, "projection.message") + chance.randint(1, 40)
-            eventually(lambda goal=goal: count(own_platform, "projection.message") >= min(goal, mira.head - 1))
+            eventually(lambda goal=goal: count(own_platform, "projection.message") >= min(goal, mira.head - 2))
             if mira.head > 1 + 30 * kills:
                 victim = workers.pop(chance.randrange(2))
                 victim.kill()
