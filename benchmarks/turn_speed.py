@@ -1,9 +1,9 @@
-"""The time that a turn takes at 10,000 memories, less the model's, beside a bare recall of the same messages.
+"""The time that a turn takes at 10,000 memories, less the model's, beside a bare recall.
 
     python -m benchmarks.turn_speed [--home DIR] FILE
 
-FILE holds conversations, as for the recall benchmarks. The first case's messages take turns as the user's and, from a
-stand-in that answers at once, the model's.
+FILE holds conversations, as for the recall benchmarks. The user sends its questions, and then its messages. A
+stand-in for the model answers at once with other messages.
 """
 
 import argparse
@@ -11,7 +11,6 @@ import statistics
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from uuid import uuid4
 
 from benchmarks.recall_cases import read_cases
 from benchmarks.recall_speed import fill, seconds
@@ -20,8 +19,10 @@ from memory_platform import Persona
 from memory_platform.models.chat import ChatRequest, Completion
 
 MEMORIES = 10_000
-TURNS = 60
+TURNS = 40
 WARMING_TURNS = 10
+# Between turns, so that the workers have done their part.
+PAUSE_S = 1.2
 
 
 class StandIn:
@@ -59,14 +60,15 @@ def main() -> None:
         fill(installation.config, {"mira": MEMORIES}, cases)
         vars(installation)["language_model"] = StandIn(texts)
         mira = platform.persona("mira")
-        recalls = [seconds(lambda: mira.recall(next(texts))) for _ in range(TURNS)]
-        print(f"recall alone: {1_000 * statistics.median(recalls[WARMING_TURNS:]):.0f} ms")
-        for name, pause_s in (("no workers", 0), ("under up, a second apart", 1)):
-            persona = mira.fork(f"mira {uuid4().hex[:8]}")
-            persona.catch_up()
+        questions = iter(question["query"] for case in cases for question in case["questions"])
+        recalls = [seconds(lambda: mira.recall(next(questions))) for _ in range(TURNS)]
+        print(f"recall of a question: {1_000 * statistics.median(recalls[WARMING_TURNS:]):.0f} ms", flush=True)
+        for setting, pause_s in (("with no workers", 0), ("under up", PAUSE_S)):
             if pause_s:
                 platform.up()
-            print(f"a turn, {name}: {median_turn_ms(persona, [next(texts) for _ in range(TURNS)], pause_s):.0f} ms")
+            for kind, messages in (("a question", questions), ("a chat message", texts)):
+                median_ms = median_turn_ms(mira, [next(messages) for _ in range(TURNS)], pause_s)
+                print(f"a turn on {kind}, {setting}: {median_ms:.0f} ms", flush=True)
         platform.down()
 
 

@@ -10,6 +10,7 @@ import dramatiq
 from memory_platform.api.installation import Installation
 from memory_platform.config import Config
 from memory_platform.errors import ServiceError
+from memory_platform.projection import presence
 from memory_platform.services.broker import open_broker
 from memory_platform.workers.actors import DERIVING, PROJECTING, Actors
 from memory_platform.workers.scheduler import Chore, run_chores
@@ -34,11 +35,7 @@ def run_worker(config: Config, stopping: Event, supervisor_pid: int | None = Non
 
         def show_life() -> None:
             with installation.database.connection() as connection:
-                connection.execute(
-                    "INSERT INTO projection.worker VALUES (%s, now()) ON CONFLICT (id) DO UPDATE SET seen_at = now()",
-                    [identity],
-                )
-                connection.execute("DELETE FROM projection.worker WHERE seen_at < now() - interval '1 hour'")
+                presence.show_life(connection, identity)
 
         actors, upkeep = Actors(installation, broker), Upkeep(installation, broker)
         consumers = [
@@ -56,4 +53,4 @@ def run_worker(config: Config, stopping: Event, supervisor_pid: int | None = Non
             consumer.stop(_STOP_PATIENCE_MS)
         installation.sign_heads()
         with suppress(ServiceError), installation.database.connection() as connection:
-            connection.execute("DELETE FROM projection.worker WHERE id = %s", [identity])
+            presence.leave(connection, identity)

@@ -12,15 +12,15 @@ from memory_platform.engine.leases import live_engines
 from memory_platform.errors import NotFoundError
 from memory_platform.log.append import Draft, append_one
 from memory_platform.log.upkeep import latest_outcomes
+from memory_platform.projection.presence import live_workers
 from memory_platform.schemas.events import ProjectionSkipped
 from memory_platform.schemas.results import Progress, Status
 from memory_platform.services.daemon import Daemon
-from memory_platform.services.database import Connection, one_row
+from memory_platform.services.database import one_row
 from memory_platform.services.model_server import WEATHER, running_model, stop_model_server
 from memory_platform.services.postgres import EmbeddedPostgres
 
 MAX_WORKERS = 64
-_WORKER_SILENCE_S = 10
 _START_TIMEOUT_S = 60
 _MOST_BEHIND_SHOWN = 20
 
@@ -50,7 +50,7 @@ def status(installation: Installation) -> Status:
             home=str(installation.config.home),
             personas=count,
             lag=lag,
-            workers=_live_workers(connection),
+            workers=live_workers(connection),
             engines=live_engines(connection),
             model=running_model(installation.config),
             behind=[Progress(*row) for row in behind],
@@ -122,8 +122,3 @@ def skip(installation: Installation, persona: UUID, projection: str, reason: str
         append_one(connection, persona, Draft(body))
         checkpoints.resume(connection, persona)
         return checkpoint.failed_seq
-
-
-def _live_workers(connection: Connection) -> int:
-    query = "SELECT FROM projection.worker WHERE seen_at > now() - %s * interval '1 s'"
-    return connection.execute(query, [_WORKER_SILENCE_S]).rowcount

@@ -86,13 +86,14 @@ def project_all(connection: Connection, runtime: Runtime, streams: Iterable[Save
     for saved in (each for each in streams if each.name is not None):
         head = read.head(connection, saved.id)
         # Applying the ledger may have rebuilt them already.
-        behind = [each for each in runtime.projectors if checkpoints.lock(connection, saved.id, each).seq < head]
+        locked = checkpoints.lock(connection, saved.id, *runtime.projectors)
+        behind = [each for each, checkpoint in zip(runtime.projectors, locked, strict=True) if checkpoint.seq < head]
         for name, failure in folding.rebuild(connection, saved.id, *behind).items():
             notes.append(f'"{name}" of {saved.id} fails at event {failure.seq} ({failure.error}).')
         for cache in runtime.caches:
             # What a restore itself appends holds nothing to cache.
-            if checkpoints.lock(connection, saved.id, cache).seq == saved.head:
-                checkpoints.move(connection, saved.id, cache, head)
+            if checkpoints.lock(connection, saved.id, cache)[0].seq == saved.head:
+                checkpoints.move(connection, saved.id, head, cache)
     return notes
 
 
@@ -128,4 +129,4 @@ def _load_caches(connection: Connection, runtime: Runtime, backup: Backup, saved
             for chunk in rows.chunks:
                 cache_rows.load_rows(connection, cache, backup.parts.read(chunk.parts))
             checkpoints.lock(connection, saved.id, cache)
-            checkpoints.move(connection, saved.id, cache, rows.seq if rows.variant == cache.variant else 0)
+            checkpoints.move(connection, saved.id, rows.seq if rows.variant == cache.variant else 0, cache)

@@ -11,6 +11,7 @@ from memory_platform.emotion.mood_rows import felt_with, moved, read_stored
 from memory_platform.emotion.openness import Openness
 from memory_platform.emotion.projector import EMOTION
 from memory_platform.log.event import Event
+from memory_platform.log.read import LAST_SEQ
 from memory_platform.memory.built_in_vectors import embed_passages
 from memory_platform.projection import deriving
 from memory_platform.projection.kinds import Deriver
@@ -41,8 +42,8 @@ def appraise_live(runtime: Runtime, deriver: Deriver | None, persona: UUID, thro
     With no deriver, it logs nothing.
     """
     deadline = time.monotonic() + READ_WAIT_S
-    tried = None
-    while not runtime.advance(persona, [EMOTION], within_s=READ_WAIT_S).lag([EMOTION]):
+    tried, wanted = None, through
+    while not runtime.advance(persona, [EMOTION], through=wanted, within_s=READ_WAIT_S).lag([EMOTION]):
         with runtime.database.connection() as connection:
             subjects = queries.live_unappraised(connection, persona, through, _LIVE_BATCH)
         if not subjects:
@@ -50,6 +51,7 @@ def appraise_live(runtime: Runtime, deriver: Deriver | None, persona: UUID, thro
         if deriver is None or subjects == tried or time.monotonic() > deadline:
             break
         deriving.answer_subjects(runtime.database, persona, deriver, tried := subjects)
+        wanted = LAST_SEQ
     return False
 
 

@@ -15,6 +15,7 @@ from memory_platform.engine.states import saved, started
 from memory_platform.engine.ticking import ticked
 from memory_platform.errors import ConflictError
 from memory_platform.log.append import FallenSourceError
+from memory_platform.log.read import LAST_SEQ
 from memory_platform.log.settings import settings_with_sources
 from memory_platform.memory.recall.shelf import Shelf
 from memory_platform.projection.kinds import Projector
@@ -57,7 +58,7 @@ class Engine:
         self, persona: UUID, held: Journal | None, now: datetime | None, through: int | None = None
     ) -> tuple[Journal, int]:
         """Fed with what is new, and the position that was read up to. With `now`, the clock runs up to the input."""
-        standing = self._runtime.advance(persona, self._inputs, within_s=READ_WAIT_S)
+        standing = self._runtime.advance(persona, self._inputs, through=through or LAST_SEQ, within_s=READ_WAIT_S)
         level = standing.head - standing.lag(self._inputs)
         with self.database.connection() as connection:
             settings, setting_seqs = settings_with_sources(connection, persona)
@@ -77,7 +78,7 @@ class Engine:
                 run = started(tuning, clock, "erasure" if mark.link_seq else "start")
         run = _retuned(run, tuning, now)
         reader = InputReader(self.database, persona, settings, setting_seqs.get("identity"))
-        if inputs := reader.new_for(run, level if through is None else min(level, through)):
+        if inputs := reader.new_for(run, level):
             run = _fed(run, inputs, now)
         return replace(held, run=run), level
 
@@ -106,7 +107,11 @@ class Engine:
     def _logged(self, persona: UUID, through: int | None, change: Callable[[Run], Run]) -> Run | None:
         for _ in range(_ATTEMPTS):
             journal = self._present(persona, through)
-            if logged := self.log(persona, replace(journal, run=journal.run and change(journal.run))):
+            run = journal.run and change(journal.run)
+            if logged := self.log(persona, replace(journal, run=run)):
+                # The shelf holds a run as it stood at its last event.
+                if run and run.unlogged and run.unlogged[-1].tick == run.tick:
+                    self._journals.put(persona, logged.mark[:2], logged.mark.link_seq, logged)
                 return logged.run
         raise ConflictError("Other processes keep moving this persona's field. Try again.")
 

@@ -45,8 +45,7 @@ _PERCEPTIONS = f"""
                 ) keepings
             )
         ORDER BY at DESC, seq DESC LIMIT {_MOST_PERCEPTIONS}
-    ) m
-    JOIN log.event e ON (e.persona, e.seq) = (m.persona, m.kept_seq)
+    ) m, LATERAL (SELECT recorded_at FROM log.event WHERE (persona, seq) = (m.persona, m.kept_seq) OFFSET 0) e
     ORDER BY m.at, m.seq
 """
 # One anchor of each type comes before the second of any.
@@ -55,10 +54,14 @@ _WELLS = f"""
         SELECT 'anchor', seq, left(content, {_LONGEST_TEXT_CHARS}) FROM projection.anchor WHERE persona = %(persona)s
         ORDER BY row_number() OVER (PARTITION BY type ORDER BY seq), seq LIMIT {_ANCHOR_WELLS}
     ) UNION ALL (
-        SELECT 'scene', m.seq, '' FROM projection.scene s
-        JOIN projection.scene_summary m ON (m.persona, m.seq) = (s.persona, s.summary_seq)
-        WHERE s.persona = %(persona)s AND m.retracted_seq IS NULL AND m.text <> ''
-        ORDER BY s.ended_at DESC, s.number DESC LIMIT {_SCENE_WELLS}
+        SELECT 'scene', m.seq, '' FROM (
+            SELECT * FROM projection.scene WHERE persona = %(persona)s AND summary_seq IS NOT NULL
+            ORDER BY ended_at DESC, number DESC LIMIT {_SCENE_WELLS}
+        ) s, LATERAL (
+            SELECT * FROM projection.scene_summary WHERE (persona, seq) = (s.persona, s.summary_seq) OFFSET 0
+        ) m
+        WHERE m.retracted_seq IS NULL AND m.text <> ''
+        ORDER BY s.ended_at DESC, s.number DESC
     )
 """
 _MOOD = """

@@ -1,12 +1,12 @@
 """How far each projection has come, and where it failed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 from uuid import UUID
 
 from memory_platform.errors import ServiceError
 from memory_platform.projection.kinds import Follower, Projector
-from memory_platform.services.database import Connection, one_row
+from memory_platform.services.database import Connection
 
 MAX_FAILURES = 3
 
@@ -46,36 +46,50 @@ def read_all(connection: Connection, persona: UUID) -> dict[str, Checkpoint]:
     return {name: Checkpoint(*rest) for name, *rest in rows}
 
 
-def lock(connection: Connection, persona: UUID, follower: Follower) -> Checkpoint:
-    """Become the only one working on this projection until the transaction ends."""
-    checkpoint = Checkpoint(
-        *one_row(
-            connection,
-            f"""
-            INSERT INTO projection.checkpoint AS c (persona, name, version, variant) VALUES (%s, %s, %s, %s)
-            ON CONFLICT (persona, name) DO UPDATE SET revision = c.revision + 1
-            RETURNING {_COLUMNS}
-            """,
-            [persona, follower.name, follower.version, follower.variant],
-        )
+def read_with_head(connection: Connection, persona: UUID) -> tuple[int, dict[str, Checkpoint]]:
+    rows = connection.execute(
+        f"""
+        SELECT head, c.name, {_COLUMNS} FROM log.stream LEFT JOIN projection.checkpoint c USING (persona)
+        WHERE persona = %s
+        """,
+        [persona],
+        binary=True,
+    ).fetchall()
+    return rows[0][0] if rows else 0, {name: Checkpoint(*rest) for _, name, *rest in rows if name}
+
+
+def lock(connection: Connection, persona: UUID, *followers: Follower) -> list[Checkpoint]:
+    """Become the only one working on these until the transaction ends. They are taken in the order of their names."""
+    rows = connection.execute(
+        f"""
+        INSERT INTO projection.checkpoint AS c (persona, name, version, variant)
+        SELECT %s, * FROM unnest(%s::text[], %s::integer[], %s::text[]) f (name) ORDER BY name
+        ON CONFLICT (persona, name) DO UPDATE SET revision = c.revision + 1
+        RETURNING name, {_COLUMNS}
+        """,
+        [persona, *_columns_of(followers)],
+        binary=True,
     )
-    if checkpoint.version > follower.version:
-        raise ServiceError(
-            f'The projection "{follower.name}" was built by a later version of memory-platform. Upgrade this one.'
-        )
-    return checkpoint
+    locked = {name: Checkpoint(*rest) for name, *rest in rows}
+    for follower in followers:
+        if locked[follower.name].version > follower.version:
+            raise ServiceError(
+                f'The projection "{follower.name}" was built by a later version of memory-platform. Upgrade this one.'
+            )
+    return [locked[follower.name] for follower in followers]
 
 
-def move(connection: Connection, persona: UUID, follower: Follower, seq: int, *, afresh: bool = False) -> None:
+def move(connection: Connection, persona: UUID, seq: int, *followers: Follower, afresh: bool = False) -> None:
     """`afresh` says that rows may have gone, which starts a new generation."""
     connection.execute(
         """
-        UPDATE projection.checkpoint
-        SET seq = %s, version = %s, variant = %s, failed_seq = NULL, failures = 0, halted = false, error = NULL,
-            generation = CASE WHEN %s THEN gen_random_uuid() ELSE generation END
-        WHERE persona = %s AND name = %s
+        UPDATE projection.checkpoint c
+        SET seq = %s, version = f.version, variant = f.variant, failed_seq = NULL, failures = 0, halted = false,
+            error = NULL, generation = CASE WHEN %s THEN gen_random_uuid() ELSE generation END
+        FROM unnest(%s::text[], %s::integer[], %s::text[]) f (name, version, variant)
+        WHERE persona = %s AND c.name = f.name
         """,
-        [seq, follower.version, follower.variant, afresh, persona, follower.name],
+        [seq, afresh, *_columns_of(followers), persona],
     )
 
 
@@ -104,3 +118,7 @@ def start_generation(connection: Connection, persona: UUID, follower: Follower) 
         "UPDATE projection.checkpoint SET generation = gen_random_uuid() WHERE persona = %s AND name = %s",
         [persona, follower.name],
     )
+
+
+def _columns_of(followers: Sequence[Follower]) -> list[list[object]]:
+    return [[getattr(follower, name) for follower in followers] for name in ("name", "version", "variant")]

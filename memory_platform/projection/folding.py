@@ -1,7 +1,7 @@
 """Running a projector. The caller has a transaction open."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 from uuid import UUID
 
@@ -22,54 +22,47 @@ class Failure(NamedTuple):
     error: str
 
 
-def advance(connection: Connection, persona: UUID, projector: Projector, after: int) -> None:
-    """Fold one batch, under the checkpoint's lock."""
-    through = min(read.head(connection, persona), after + read.BATCH_EVENTS)
-    failure = fold_between(connection, persona, [projector], after, through).get(projector.name)
-    if failure is None or failure.seq - 1 > after:
-        checkpoints.move(connection, persona, projector, failure.seq - 1 if failure else through)
-    _note(connection, persona, projector, failure)
+def advance(connection: Connection, persona: UUID, positions: Mapping[Projector, int], head: int) -> None:
+    """Fold one batch into projectors that stand at these positions, under their checkpoints' locks."""
+    through = min(head, min(positions.values()) + read.BATCH_EVENTS)
+    behind = {projector: after for projector, after in positions.items() if after < through}
+    _move(connection, persona, behind, through, fold_between(connection, persona, behind, through))
 
 
 def rebuild(connection: Connection, persona: UUID, *projectors: Projector) -> dict[str, Failure]:
     """Throw the persona's rows away and fold its whole log. Readers see the old rows until the commit."""
+    checkpoints.lock(connection, persona, *projectors)
     for projector in projectors:
-        checkpoints.lock(connection, persona, projector)
         for table in projector.tables:
             delete_rows(connection, table, persona)
-    head = read.head(connection, persona)
-    failures = fold_between(connection, persona, projectors, 0, head)
-    for projector in projectors:
-        failure = failures.get(projector.name)
-        checkpoints.move(connection, persona, projector, failure.seq - 1 if failure else head, afresh=True)
-        _note(connection, persona, projector, failure)
+    head, positions = read.head(connection, persona), dict.fromkeys(projectors, 0)
+    failures = fold_between(connection, persona, positions, head)
+    _move(connection, persona, positions, head, failures, afresh=True)
     return failures
 
 
 def fold_between(
-    connection: Connection,
-    persona: UUID,
-    projectors: Sequence[Projector],
-    after: int,
-    through: int,
-    schema: str = "projection",
+    connection: Connection, persona: UUID, positions: Mapping[Projector, int], through: int, schema: str = "projection"
 ) -> dict[str, Failure]:
     """Fold into the tables in `schema`, reading the log once. Each stops before the first event that it fails on."""
+    after = min(positions.values(), default=through)
     skipped = {
         (skip.projection, skip.seq)
-        for event in read.of_types(connection, persona, [ProjectionSkipped.TYPE])
+        for event in read.of_types(connection, persona, [ProjectionSkipped.TYPE], after=after)
         if (skip := event.body(ProjectionSkipped))
     }
-    [(usual_path,)] = connection.execute("SHOW search_path")
-    connection.execute("SELECT set_config('search_path', %s, true)", [schema])
+    [(usual_path, _)] = connection.execute(
+        "SELECT current_setting('search_path'), set_config('search_path', %s, true)", [schema]
+    )
     failures: dict[str, Failure] = {}
-    while after < through and (going := [each for each in projectors if each.name not in failures]):
+    while after < through and (going := [each for each in positions if each.name not in failures]):
         events, after = read.read_batch(connection, persona, after, through, {t for each in going for t in each.types})
         for projector in going:
+            types, position = projector.types, positions[projector]
             own = [
                 event
                 for event in events
-                if event.type in projector.types and (projector.name, event.seq) not in skipped
+                if event.type in types and event.seq > position and (projector.name, event.seq) not in skipped
             ]
             if failure := _fold(connection, persona, projector, own):
                 failures[projector.name] = failure
@@ -96,7 +89,21 @@ def _fold(connection: Connection, persona: UUID, projector: Projector, events: S
     return None
 
 
-def _note(connection: Connection, persona: UUID, projector: Projector, failure: Failure | None) -> None:
-    if failure:
-        logger.debug("Projection %s of %s failed at event %d: %s", projector.name, persona, *failure)
-        checkpoints.note_failure(connection, persona, projector, *failure)
+def _move(
+    connection: Connection,
+    persona: UUID,
+    positions: Mapping[Projector, int],
+    through: int,
+    failures: Mapping[str, Failure],
+    *,
+    afresh: bool = False,
+) -> None:
+    if sound := [projector for projector in positions if projector.name not in failures]:
+        checkpoints.move(connection, persona, through, *sound, afresh=afresh)
+    for projector, after in positions.items():
+        if failure := failures.get(projector.name):
+            # A move clears the count of failures, so one that got no further stays as it is.
+            if afresh or failure.seq - 1 > after:
+                checkpoints.move(connection, persona, failure.seq - 1, projector, afresh=afresh)
+            logger.debug("Projection %s of %s failed at event %d: %s", projector.name, persona, *failure)
+            checkpoints.note_failure(connection, persona, projector, *failure)

@@ -59,7 +59,7 @@ def compare(database: Database, persona: UUID, projector: Projector) -> tuple[li
             create = sql.SQL("CREATE TEMPORARY TABLE {0} (LIKE projection.{0} INCLUDING ALL)")
             connection.execute(create.format(sql.Identifier(table_of(row_type).name)))
         through = checkpoint.seq if checkpoint else 0
-        failure = folding.fold_between(connection, persona, [projector], 0, through, "pg_temp").get(projector.name)
+        failure = folding.fold_between(connection, persona, {projector: 0}, through, "pg_temp").get(projector.name)
         if failure is None and checkpoint and checkpoint.halted:
             failure = Failure(checkpoint.failed_seq or 0, checkpoint.error or "")
         differences = [_difference(connection, persona, row_type) for row_type in projector.tables]

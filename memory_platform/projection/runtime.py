@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from uuid import UUID
 
@@ -62,7 +62,6 @@ class Runtime:
         self.projectors = tuple(projectors)
         self.caches = tuple(caches)
         self.derivers = tuple(derivers)
-        # Every lock on several checkpoints is taken in this order.
         self.followers: tuple[Follower, ...] = (*self.projectors, *self.caches)
         self.register()
 
@@ -75,23 +74,31 @@ class Runtime:
         persona: UUID,
         followers: Sequence[Follower] | None = None,
         *,
+        through: int = read.LAST_SEQ,
         within_s: float = math.inf,
         on_progress: OnProgress | None = None,
     ) -> Standing:
-        """Work towards the head as it is now. Projectors go first, then caches; the time is checked between batches."""
+        """Work towards the head as it is now, or at least `through`.
+
+        Projectors go first, then caches. The time is checked between batches.
+        """
         deadline = time.monotonic() + within_s
         chosen = self.followers if followers is None else followers
         with self.database.connection() as connection:
-            standing = Standing(read.head(connection, persona), checkpoints.read_all(connection, persona))
+            head, known = checkpoints.read_with_head(connection, persona)
+            standing = Standing(min(head, through), known)
             while due := [follower for follower in chosen if standing.has_work(follower)]:
-                # The one furthest behind, so that the projectors stay level when time runs out.
-                follower = min(due, key=lambda each: (not isinstance(each, Projector), standing.position(each)))
-                self._step(connection, persona, follower, standing, deadline)
-                standing.checkpoints = checkpoints.read_all(connection, persona)
+                projectors = [each for each in due if isinstance(each, Projector)]
+                # The one furthest behind sets the batch, so that the projectors stay level when time runs out.
+                last = min(projectors or due, key=standing.position)
+                batch_end = standing.position(last) + read.BATCH_EVENTS
+                together = [each for each in projectors if standing.position(each) < batch_end]
+                _step(connection, persona, together or last, standing, deadline)
+                head, standing.checkpoints = checkpoints.read_with_head(connection, persona)
                 # A restore can take events away meanwhile.
-                standing.head = min(standing.head, read.head(connection, persona))
+                standing.head = min(standing.head, head)
                 if on_progress:
-                    on_progress(follower.name, standing.position(follower), standing.head)
+                    on_progress(last.name, standing.position(last), standing.head)
                 if time.monotonic() >= deadline:
                     break
         return standing
@@ -145,41 +152,50 @@ class Runtime:
         self.advance(persona, projectors, within_s=0)
         return False
 
-    def _step(
-        self, connection: Connection, persona: UUID, follower: Follower, standing: Standing, deadline: float
-    ) -> None:
-        try:
-            with connection.transaction():
-                if deadline < math.inf:
-                    wait_ms = max(1, round(1000 * (deadline - time.monotonic())))
-                    connection.execute("SELECT set_config('lock_timeout', %s, true)", [str(wait_ms)])
-                # All of it can be made again, so it needn't wait for the disk.
-                connection.execute("SET LOCAL synchronous_commit = off")
-                checkpoint = checkpoints.lock(connection, persona, follower)
-                if not isinstance(follower, Projector):
-                    _fill(connection, persona, follower, checkpoint, standing)
-                elif not checkpoint.belongs_to(follower):
-                    folding.rebuild(connection, persona, follower)
-                elif not checkpoint.halted:
-                    folding.advance(connection, persona, follower, checkpoint.seq)
-        except psycopg.errors.LockNotAvailable:
-            return
+
+def _step(
+    connection: Connection, persona: UUID, work: Sequence[Projector] | Follower, standing: Standing, deadline: float
+) -> None:
+    wait_ms = None if deadline == math.inf else str(max(1, round(1000 * (deadline - time.monotonic()))))
+    with suppress(psycopg.errors.LockNotAvailable), connection.transaction():
+        # All of it can be made again, so it needn't wait for the disk.
+        connection.execute(
+            """
+            SELECT set_config('synchronous_commit', 'off', true),
+                set_config('lock_timeout', coalesce(%s, current_setting('lock_timeout')), true)
+            """,
+            [wait_ms],
+        )
+        if isinstance(work, Sequence):
+            _fold(connection, persona, work)
+        else:
+            assert not isinstance(work, Projector)
+            _fill(connection, persona, work, standing)
 
 
-def _fill(connection: Connection, persona: UUID, cache: Cache, checkpoint: Checkpoint, standing: Standing) -> None:
+def _fold(connection: Connection, persona: UUID, projectors: Sequence[Projector]) -> None:
+    locked = dict(zip(projectors, checkpoints.lock(connection, persona, *projectors), strict=True))
+    if outdated := [projector for projector, checkpoint in locked.items() if not checkpoint.belongs_to(projector)]:
+        folding.rebuild(connection, persona, *outdated)
+    elif positions := {projector: checkpoint.seq for projector, checkpoint in locked.items() if not checkpoint.halted}:
+        folding.advance(connection, persona, positions, read.head(connection, persona))
+
+
+def _fill(connection: Connection, persona: UUID, cache: Cache, standing: Standing) -> None:
+    [checkpoint] = checkpoints.lock(connection, persona, cache)
     after = checkpoint.seq
     if not checkpoint.belongs_to(cache):
         if checkpoint.version != cache.version:
             cache.purge(connection, persona, None)
         after = 0
-        checkpoints.move(connection, persona, cache, after, afresh=True)
+        checkpoints.move(connection, persona, after, cache, afresh=True)
     # Read again under the lock: an erasure or a restore may have come in between.
-    through = Standing(standing.head, checkpoints.read_all(connection, persona)).position(cache.follows)
+    through = Standing(*checkpoints.read_with_head(connection, persona)).position(cache.follows)
     if after >= through:
         return
     try:
         with connection.transaction():
-            checkpoints.move(connection, persona, cache, cache.fill(connection, persona, after, through))
+            checkpoints.move(connection, persona, cache.fill(connection, persona, after, through), cache)
     except ModelError as error:
         standing.model_errors[cache.name] = str(error)
         checkpoints.note_failure(connection, persona, cache, None, describe(error))

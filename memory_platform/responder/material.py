@@ -65,7 +65,7 @@ def gather(
     message, known_at = memory_of(event), event.seq - 1
     assert message is not None
     assert message.conversation is not None
-    runtime.advance(persona, (*VISIBILITY, AXIOMS, ENGINE), within_s=READ_WAIT_S)
+    runtime.advance(persona, (*VISIBILITY, AXIOMS, ENGINE), through=known_at, within_s=READ_WAIT_S)
     with runtime.database.connection() as connection:
         settings, setting_seqs = settings_with_sources(connection, persona, known_at)
         turns = latest_in_conversation(connection, persona, message.conversation, settings.history_turns, known_at)

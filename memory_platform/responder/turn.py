@@ -18,6 +18,7 @@ from memory_platform.memory.items import VISIBILITY
 from memory_platform.memory.perceptions import Perception, notes_on
 from memory_platform.models.chat import ChatRequest, Completion, PromptTooLongError, Sampling
 from memory_platform.models.language_model import LanguageModel
+from memory_platform.projection.presence import live_workers
 from memory_platform.projection.runtime import Runtime
 from memory_platform.responder.context import Composition, compose, rooms_for
 from memory_platform.responder.discretion import speak_discreetly
@@ -90,8 +91,7 @@ class Responder:
         except ModelError as error:
             raise ModelError(f"{error} Your message is kept, as event {seq}.") from error
         reply = self._log_reply(persona, material, composition, context, completion)
-        # With no worker running, this is what closes the scenes of earlier sittings.
-        self._runtime.settle(persona, VISIBILITY, within_s=_SETTLING_S)
+        self._tidy_up(persona)
         notes = [*notes_on(mended=perception.mended, naive=0, settings=settings), *material.steered.hits.notes]
         notes += material.steered.notes
         if any(each.name == "supplement" and each.kept_chars < each.chars for each in composition.segments):
@@ -116,6 +116,15 @@ class Responder:
         steered = steering.steer(persona, settings, message, preview=preview)
         steered.notes.extend(notes)
         return gather(self._runtime, persona, name, message, supplement, steered, run)
+
+    def _tidy_up(self, persona: UUID) -> None:
+        """With no worker running, this is what closes the scenes of earlier sittings."""
+        with self._database.connection() as connection:
+            if live_workers(connection):
+                return
+        # The next turn needs every projection, and they cost far less together than one at a time.
+        self._runtime.advance(persona, self._runtime.projectors, within_s=_SETTLING_S)
+        self._runtime.settle(persona, VISIBILITY, within_s=_SETTLING_S)
 
     def _deliberate(self, persona: UUID, material: Material) -> Material:
         """Logs what emotion made of the message. Then the voice may veto memories, and write its monologue."""

@@ -90,9 +90,8 @@ class History:
             runtime.advance(persona.id, [runtime.projectors[value % len(runtime.projectors)]], within_s=0)
         elif step == "crash":
             with runtime.database.connection() as connection, connection.transaction(force_rollback=True):
-                folding.advance(
-                    connection, persona.id, MESSAGES, checkpoints.lock(connection, persona.id, MESSAGES).seq
-                )
+                [checkpoint] = checkpoints.lock(connection, persona.id, MESSAGES)
+                folding.advance(connection, persona.id, {MESSAGES: checkpoint.seq}, persona.head)
         elif step == "fork":
             self.persona = persona.fork(f"random history {next(numbers)}")
         elif step == "restart":

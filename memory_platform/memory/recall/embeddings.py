@@ -100,7 +100,7 @@ class Embeddings:
                 "DELETE FROM projection.embedding WHERE persona = %s AND model = %s AND dimensions <> %s",
                 [persona, self.variant, dimensions],
             )
-            checkpoints.move(connection, persona, self, 0, afresh=True)
+            checkpoints.move(connection, persona, 0, self, afresh=True)
 
     def _lend(self, connection: Connection, persona: UUID, events: list[Event]) -> None:
         """A summary takes the vectors of the messages that it quotes, so an import embeds nothing twice."""

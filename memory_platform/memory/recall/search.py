@@ -57,7 +57,8 @@ class Recall:
         self._vectors = Shelf[Vectors](_VECTOR_BYTES)
 
     def search(self, persona: UUID, query: RecallQuery) -> Recollection:
-        standing = self._runtime.advance(persona, _PROJECTORS, within_s=READ_WAIT_S)
+        through = read.LAST_SEQ if query.known_at is None else query.known_at
+        standing = self._runtime.advance(persona, _PROJECTORS, through=through, within_s=READ_WAIT_S)
         lag = standing.lag(_PROJECTORS)
         notes = [f"{lag:,} events are not searchable yet."] if lag else []
         timeline = self._timeline(persona, query, standing)
@@ -87,8 +88,6 @@ class Recall:
 
     def _timeline(self, persona: UUID, query: RecallQuery, standing: Standing) -> Timeline:
         known_at = standing.head - standing.lag(_PROJECTORS)
-        if query.known_at is not None:
-            known_at = min(known_at, query.known_at)
         with self._database.connection() as connection:
             generation, through = _generations(standing, RECALL_ITEMS), standing.position(RECALL_ITEMS)
             load = partial(load_catalog, connection, persona)
@@ -111,12 +110,12 @@ class Recall:
     def _current_vectors(self, persona: UUID, dimensions: int, standing: Standing, notes: list[str]) -> Vectors:
         cache = self._embeddings
         if standing.has_work(cache):
-            standing = self._runtime.advance(persona, [cache], within_s=_EMBEDDING_WAIT_S)
+            standing = self._runtime.advance(persona, [cache], through=standing.head, within_s=_EMBEDDING_WAIT_S)
         generation = dimensions, _generations(standing, RECALL_ITEMS, cache)
         with self._database.connection() as connection:
             load = partial(cache.load, connection, persona)
             vectors = self._vectors.get(persona, generation, standing.position(cache), Vectors(dimensions), load)
-        if (missing := standing.position(RECALL_ITEMS) - standing.position(cache)) > 0:
+        if (missing := min(standing.head, standing.position(RECALL_ITEMS)) - standing.position(cache)) > 0:
             cause = standing.model_errors.get(cache.name, "Workers embed them; start those with: memory-platform up")
             notes.append(f"The latest {missing:,} events were searched by words alone. {cause}")
         return vectors

@@ -53,6 +53,9 @@ class Shelf(Generic[Copy]):
         copy: Copy = held.copy
         return copy
 
+    def put(self, persona: UUID, generation: Hashable, through: int, copy: Copy) -> None:
+        self._put(persona, _Held(generation, through, copy, copy.nbytes + _OVERHEAD_BYTES))
+
     def _put(self, persona: UUID, held: _Held) -> None:
         with self._changing:
             if persona in self._held:
