@@ -72,7 +72,7 @@ def with_a_life(platform: memory_platform.Platform, size: int = 0, **settings: o
 
 
 def conversation(platform: memory_platform.Platform) -> None:
-    mira = with_a_life(platform, reply_tokens=40, memories_per_turn=4, history_turns=2, rings_in_context=False)
+    mira = with_a_life(platform, reply_tokens=30, memories_per_turn=4, history_turns=0, rings_in_context=False)
     examples = {(card.direction, card.image) for _, card in EXAMPLES["en"]}
     counts: Counter[str] = Counter()
     for message in MESSAGES:

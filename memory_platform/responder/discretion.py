@@ -1,11 +1,12 @@
 """Keeping the monologue out of the reply. Small models recite their notes, whatever they are told."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import TypeVar
 
 from memory_platform.memory.language import language_for
+from memory_platform.memory.text.terms import terms
 from memory_platform.models.chat import Completion
 from memory_platform.responder.context import Composition, Material
 from memory_platform.responder.phrases import PHRASES
@@ -18,18 +19,22 @@ _SENTENCE = re.compile(r""".*?(?:[.!?]["'”’]*\s+|[。！？\n]+["”’]*)""
 _PUNCTUATION = re.compile(r"[\W_]+")
 # In UTF-8. A shorter note, such as a name, may well be the answer too.
 _TELLING_BYTES = 16
+_COMPARED_CHARS = 10_000
 
 
 class LeakFilter:
     """Passes a reply on sentence by sentence, less those that name a slot or repeat a note."""
 
-    def __init__(self, monologue: str, heading: str, on_text: OnText | None) -> None:
+    def __init__(self, monologue: str, heading: str, memories: Iterable[str], on_text: OnText | None) -> None:
         slots, _, notes = zip(*(line.partition(": ") for line in monologue.split("\n")), strict=True)
         self._label = re.compile(
             rf"""(?:^\W*|["“])(?:{"|".join(map(re.escape, slots))})["”*]*\s*[:：]""", re.IGNORECASE
         )
         parts = (part for note in (*notes, heading) for part in (note, *_SENTENCE.findall(note + "\n")))
-        self._notes = {bare for part in parts if len((bare := _bare(part)).encode()) >= _TELLING_BYTES}
+        # A note that only restates a memory is no secret, and is probably the answer.
+        known = [set(terms(memory[:_COMPARED_CHARS])) for memory in memories]
+        own = (part for part in parts if not any(set() < set(terms(part)) <= memory for memory in known))
+        self._notes = {bare for part in own if len((bare := _bare(part)).encode()) >= _TELLING_BYTES}
         self._on_text = on_text
         self._waiting = ""
         self.text = ""
@@ -62,7 +67,7 @@ def speak_discreetly(
     seq = material.steered.monologue_seq
     if seq and (monologue := material.sources.field(seq, "text")):
         heading = PHRASES[language_for(material.settings, material.message.text)].monologue
-        reply = LeakFilter(monologue, heading, on_text)
+        reply = LeakFilter(monologue, heading, (f"{hit.speaker} {hit.text}" for hit in material.steered.hits), on_text)
         composition, context, completion = generate(material, reply.feed)
         if text := reply.finish():
             return composition, context, replace(completion, text=text)

@@ -15,8 +15,8 @@ from memory_platform.schemas.settings import Settings
 
 
 def quotable_seqs(steered: Steered) -> list[int]:
-    """A computed card's image only repeats the message, so it isn't shown."""
-    is_shown = steered.card and steered.card.origin != "computed"
+    """A computed card's image only repeats the message, and a monologue has already taken the image in."""
+    is_shown = steered.card and steered.card.origin != "computed" and not steered.monologue_seq
     return [seq for seq in (steered.card_seq if is_shown else None, steered.monologue_seq) if seq]
 
 

@@ -98,6 +98,8 @@ class Steering:
             return steered
         answer = Subject(event.seq, 0), drafts_of(event, steered.sensed.appraisal, live=True)
         with self._database.transaction() as connection:
+            # The context is logged next, and its commit takes these to the disk too.
+            connection.execute("SET LOCAL synchronous_commit = off")
             if steered.saw:
                 refuse_if_erased(connection, persona, [each.seq for each in steered.saw])
             deriving.append_answers(connection, persona, self._appraising, [answer])

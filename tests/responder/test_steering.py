@@ -170,6 +170,14 @@ def test_a_reply_that_is_only_the_monologue_is_made_again_without_it(two, llm, w
         two.set("monologue_slots", "a, a")
 
 
+def test_an_answer_from_memory_is_kept_although_the_monologue_had_it_too(two, llm, weather):
+    two.perceive_many(LIFE)
+    weather.say(card())
+    llm.say(thoughts(**dict.fromkeys(("saw", "curious", "recalled", "will do"), "The boat is in the harbour.")))
+    llm.say("The boat is in the harbour. Anything else?")
+    assert two.chat("Where is my boat?").reply == "The boat is in the harbour. Anything else?"
+
+
 def test_one_model_plays_both_parts_in_chinese_with_no_english(home, platform, llm):
     with memory_platform.connect(home, llm_url=llm.url) as scripted_platform:
         xiaoyu = scripted_platform.create_persona("小云")
