@@ -3,7 +3,7 @@
     python -m benchmarks.audit FILE
 
 FILE holds conversations, as for the recall benchmarks. They are repeated at later dates, and each distinct
-passage is embedded once. Every figure is of the whole command, its start included.
+passage is embedded once. About half of the events are messages, and the rest is what was derived from them. Every figure is of the whole command, its start included.
 """
 
 import argparse
@@ -17,10 +17,10 @@ from benchmarks.recall_cases import read_cases
 from benchmarks.recall_speed import fill
 from benchmarks.scratch import benchmark_platform, command_for
 
-EVENTS = 100_000
+MESSAGES = 49_000
 
 
-def measure(name: str, command: list[str]) -> None:
+def measure(name: str, command: list[str], events: int) -> None:
     started = time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
@@ -28,7 +28,7 @@ def measure(name: str, command: list[str]) -> None:
     if status:
         raise SystemExit(f"{name} failed")
     print(
-        f"{name:<22}{seconds:6.1f} s {EVENTS / seconds:9,.0f} events a second {usage.ru_maxrss / 1024:5.0f} MB",
+        f"{name:<22}{seconds:6.1f} s {events / seconds:9,.0f} events a second {usage.ru_maxrss / 1024:5.0f} MB",
         flush=True,
     )
 
@@ -42,10 +42,14 @@ def main() -> None:
         config = platform._installation.config
         # In a process of its own, since a child's peak memory starts from its parent's.
         filler = multiprocessing.get_context("spawn").Process(
-            target=fill, args=(config, {"mira": EVENTS - 1}, read_cases(arguments.file))
+            target=fill, args=(config, {"mira": MESSAGES}, read_cases(arguments.file))
         )
         filler.start()
         filler.join()
+
+        mira = platform.persona("mira")
+        events, [middle] = mira.head, mira.log(types=["message"], known_at=MESSAGES // 2, last=1)
+        print(f"{events:,} events")
 
         started = time.perf_counter()
         query = "COPY (SELECT * FROM log.event JOIN log.body USING (persona, seq)) TO STDOUT"
@@ -63,9 +67,9 @@ def main() -> None:
             "backup, unchanged": ["backup"],
             "restore": ["restore", backups, "--yes"],
             "export": ["export", pack, "--yes", "-p", "mira"],
-            "forget one event": ["forget", str(EVENTS // 2), "--yes", "-p", "mira"],
+            "forget one event": ["forget", str(middle.seq), "--yes", "-p", "mira"],
         }.items():
-            measure(name, command_for(platform, *line))
+            measure(name, command_for(platform, *line), events)
 
 
 if __name__ == "__main__":

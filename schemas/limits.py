@@ -1,4 +1,4 @@
-"""The bounds on what a caller may send. docs/limits.md lists them, and memory.perceive repeats the first four."""
+"""The bounds on what a caller may send. docs/operations.md lists them, and memory.perceive repeats the first four."""
 
 MAX_TEXT_BYTES = 1_048_576
 MAX_LABEL_CHARS = 256

@@ -17,7 +17,7 @@ _CONVERSATION = "demo questions"
 # Short prompts and replies keep a small model on a laptop's processor quick, and to the point.
 _SETTINGS = {"temperature": 0, "reply_tokens": 60, "memories_per_turn": 3, "history_turns": 0, "profile": False}
 # These lives are short, so their chapters are made to fill sooner.
-_SETTINGS |= {"rings_in_context": False, "chapter_bytes": 140}
+_SETTINGS |= {"rings_in_context": False, "engine_in_context": False, "chapter_bytes": 140}
 _LIVES_END = "2025-10-31"
 
 
@@ -67,6 +67,9 @@ def give_tour(platform: Platform, stage: Stage) -> list[Turn]:
 
     stage.heading("Emotion joins memories that felt alike, whatever they are about")
     _show_emotion(stage, mira)
+
+    stage.heading("A field of particles follows what was lived, and leans on what is recalled")
+    _show_engine(stage, mira)
 
     stage.heading("Everything can be explained, erased and checked")
     _show_audit(platform, stage, mira, turns[0])
@@ -127,6 +130,13 @@ def _show_emotion(stage: Stage, mira: Persona) -> None:
     )
     for memory in mira.emotion.associate(told.seq, k=2):
         stage.memory(memory)
+
+
+def _show_engine(stage: Stage, mira: Persona) -> None:
+    state = mira.engine.tick(100)
+    stage.say(f"Tick {state.tick}: net Φ is {state.net_phi:.2f}, where a random field's is 0. It last passed:")
+    for step in state.chain[-3:]:
+        stage.say(f"  #{step.seq} {step.text[:100]}")
 
 
 def _show_audit(platform: Platform, stage: Stage, mira: Persona, turn: Turn) -> None:

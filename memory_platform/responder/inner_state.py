@@ -1,7 +1,7 @@
 """The engine's part in a context: the tick, Φ, feeling, chain and variance, and the related episodes."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 from uuid import UUID
 
@@ -58,24 +58,23 @@ _WORDS = {
 class InnerState:
     run: Run
     net_phi: float
-    chain: list[int]
-    episodes: list[list[int]]
+    chain: Sequence[int]
+    episodes: Sequence[Sequence[int]]
     named: Mapping[int, Named]
+
+    def without(self, seqs: Collection[int]) -> "InnerState":
+        episodes = ([seq for seq in steps if seq not in seqs] for steps in self.episodes)
+        chain = [seq for seq in self.chain if seq not in seqs]
+        return replace(self, chain=chain, episodes=[steps for steps in episodes if len(steps) > 1])
 
 
 def read_inner_state(connection: Connection, persona: UUID, run: Run, hits: Collection[int], before: int) -> InnerState:
     """An episode is related if it dwelt on one of the hits. Nothing from position `before` on is named."""
     episodes = episodes_naming(connection, persona, hits, _EPISODES) if hits else []
-    seqs = {seq for steps in (run.chain, *episodes) for seq in steps if seq < before}
-    named = steps_named(connection, persona, seqs, run)
-    standing = ([seq for seq in steps if seq in named] for steps in episodes)
-    return InnerState(
-        run,
-        phi.net_components(run.field.particles[0], run.field.points[0])["phi"],
-        [seq for seq in run.chain if seq in named],
-        [steps for steps in standing if len(steps) > 1],
-        named,
-    )
+    seqs = {seq for steps in (run.chain, *episodes) for seq in steps}
+    named = steps_named(connection, persona, [seq for seq in seqs if seq < before], run)
+    net_phi = phi.net_components(run.field.particles[0], run.field.points[0])["phi"]
+    return InnerState(run, net_phi, run.chain, episodes, named).without(seqs - named.keys())
 
 
 @dataclass(frozen=True)

@@ -132,6 +132,8 @@ class Responder:
         monologue = material.settings.monologue
         if steered.card and (self._steering.weather.is_set(material.settings) if monologue is None else monologue):
             steered = think(self._database, self._model, persona, replace(material, steered=steered))
+            vetoed = {hit.seq for hit in material.steered.hits} - {hit.seq for hit in steered.hits}
+            material = replace(material, inner=material.inner and material.inner.without(vetoed))
         if not (quotable := quotable_seqs(steered)):
             return replace(material, steered=steered)
         with self._database.connection() as connection:

@@ -23,7 +23,7 @@ steps = st.one_of(
     st.tuples(st.sampled_from(["fact", "correct", "pin"]), places),
     st.tuples(st.sampled_from(["retract", "forget", "advance"]), places),
     st.tuples(st.sampled_from(["history", "wake", "axiom", "ring", "redo", "broadcast", "felt"]), places),
-    st.tuples(st.sampled_from(["forecast", "verdict"]), places),
+    st.tuples(st.sampled_from(["forecast", "verdict", "tick"]), places),
     st.tuples(st.sampled_from(["restart", "crash", "fork", "request"]), st.none()),
 )
 numbers = itertools.count()
@@ -65,6 +65,8 @@ class History:
             persona.perceive("Ouch.", **felt)
             persona.set("narrative_turns", 1 + value % 2)
             persona.catch_up()
+        elif step == "tick":
+            persona.engine.tick(80 + value)
         elif step == "wake":
             persona.wake()
         elif step == "axiom":
@@ -115,6 +117,7 @@ def test_a_replay_always_equals_the_live_tables(platform, home, monkeypatch, pla
     assert platform.replay(persona.name).ok
     assert projected_rows(platform, persona) == live
     assert platform.verify(persona.name).ok
+    assert platform.persona(persona.name).engine.audit().ok
     standing = {event.seq for event in persona.log(types=["message", "reply.generated"])} - history.hidden
     assert {
         row["seq"] for row in platform.sql(f"SELECT seq FROM messages WHERE persona = '{persona.name}'")

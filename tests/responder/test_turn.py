@@ -55,7 +55,7 @@ def test_a_conversation_carries_its_history_and_another_recalls_it(scripted, llm
         ("assistant", "Noted, a blue kayak."),
     ]
     assert sent(llm)[0] == sent(llm, 0)[0]
-    assert json.dumps(sent(llm)).count("I bought a blue kayak") == 1
+    assert "Your memories" not in sent(llm)[-1]["content"]
     assert 2 in [memory.seq for memory in second.memories]
 
     scripted.chat("Tell me about the kayak.", conversation="another")
