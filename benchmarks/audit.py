@@ -3,7 +3,8 @@
     python -m benchmarks.audit FILE
 
 FILE holds conversations, as for the recall benchmarks. They are repeated at later dates, and each distinct
-passage is embedded once. About half of the events are messages, and the rest is what was derived from them. Every figure is of the whole command, its start included.
+passage is embedded once. About half of the events are messages, and the rest is what was derived from them.
+Every figure is of the whole command, its start included.
 """
 
 import argparse

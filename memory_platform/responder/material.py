@@ -6,6 +6,7 @@ from uuid import UUID
 
 from memory_platform.engine.projector import ENGINE
 from memory_platform.engine.run import Run
+from memory_platform.forecasts.evidence import OUTCOME_TOPIC
 from memory_platform.log import read
 from memory_platform.log.event import Event
 from memory_platform.log.settings import settings_with_sources
@@ -105,5 +106,6 @@ def _facts_for(
     current = FactFilter(true_at=message.at, known_at=message.seq - 1)
     pinned = [fact.id for fact in read_facts(connection, persona, replace(current, only_pinned=True))]
     subjects = [message.speaker, *UNNAMED.values()] if message.speaker else None
-    latest = replace(current, subjects=subjects, latest=_PROFILE_FACTS if settings.profile else 0)
+    # The outcomes of an imported track record would crowd out all else.
+    latest = replace(current, subjects=subjects, without_topic=OUTCOME_TOPIC, latest=_PROFILE_FACTS * settings.profile)
     return pinned, [fact.id for fact in reversed(read_facts(connection, persona, latest)) if not fact.pinned]

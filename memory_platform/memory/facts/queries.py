@@ -38,6 +38,7 @@ _FACTS = f"""
         AND (%(subjects)s::text[] IS NULL OR lower(subject) = ANY(SELECT lower(unnest(%(subjects)s::text[]))))
         AND (%(ids)s::bigint[] IS NULL OR seq = ANY(%(ids)s))
         AND (pinned OR NOT %(only_pinned)s)
+        AND coalesce(topic <> %(without_topic)s, true)
     ORDER BY seq DESC
     LIMIT %(latest)s
 """
@@ -51,6 +52,7 @@ class FactFilter:
     subjects: list[str] | None = None
     ids: list[int] | None = None
     only_pinned: bool = False
+    without_topic: str | None = None
     latest: int | None = None
 
 
