@@ -76,10 +76,11 @@ def verify(pack: str | None, heads: str | None, public_key: str | None, persona:
 @click.command(cls=Command)
 @click.option("--check", is_flag=True, help="Change nothing, and report the rows that differ.")
 @click.option("--projection", "projections", multiple=True, metavar="NAME", help="Only this one. Repeatable.")
+@click.option("--jobs", type=click.IntRange(1, 64), help="How many processes; for a long log, up to 3 by default.")
 @_only_option
-def replay(check: bool, projections: tuple[str, ...], persona: str | None) -> None:
+def replay(check: bool, projections: tuple[str, ...], jobs: int | None, persona: str | None) -> None:
     """Rebuild the projections from the log, with no model."""
-    result = open_platform().replay(persona, projections=projections, check=check)
+    result = open_platform().replay(persona, projections=projections, check=check, jobs=jobs)
     output.show(result, _replay_lines(result, check))
     raise SystemExit(0 if result.ok else 1)
 

@@ -89,6 +89,10 @@ def as_environment(config: Config) -> dict[str, str]:
     return {_ENV_PREFIX + key.upper(): str(value) for key, value in values.items() if value is not None}
 
 
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def _defaults() -> dict[str, Any]:
     return {each.name: each.default for each in fields(Config) if each.name != "home"}
 

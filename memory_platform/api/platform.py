@@ -7,7 +7,7 @@ from types import TracebackType
 from typing import Any, Literal, Self
 from uuid import UUID
 
-from memory_platform.api import operations
+from memory_platform.api import arguments, operations
 from memory_platform.api.arguments import FilePath
 from memory_platform.api.importing import OnProgress, create_from_card, import_files
 from memory_platform.api.installation import Installation
@@ -151,11 +151,23 @@ class Platform:
 
         return auditing.verify(self._installation, self._id_of(persona), heads, public_key)
 
-    def replay(self, persona: str | None = None, *, projections: Iterable[str] = (), check: bool = False) -> Replay:
-        """Rebuild projections from the log, with no model. With `check`, only compare them with the live rows."""
-        from memory_platform.api import auditing
+    def replay(
+        self,
+        persona: str | None = None,
+        *,
+        projections: Iterable[str] = (),
+        check: bool = False,
+        jobs: int | None = None,
+    ) -> Replay:
+        """Rebuild projections from the log, with no model. With `check`, only compare them with the live rows.
 
-        return auditing.replay(self._installation, self._id_of(persona), projections, check=check)
+        `jobs` is the number of processes. A long log gets up to three unless it is given.
+        """
+        from memory_platform.api.replaying import replay
+
+        if jobs is not None:
+            arguments.whole_number(jobs, "number of jobs", 1, operations.MAX_WORKERS)
+        return replay(self._installation, self._id_of(persona), projections, check=check, jobs=jobs)
 
     def backup(self, store: FilePath | None = None) -> BackedUp:
         """`store` is a folder or s3://BUCKET/PREFIX, in place of the configured one."""

@@ -8,6 +8,7 @@ from memory_platform.access.grants import revoke_again
 from memory_platform.api import auditing
 from memory_platform.api.arguments import FilePath
 from memory_platform.api.installation import Installation
+from memory_platform.api.replaying import replay
 from memory_platform.archive import backups, manifest, restoring
 from memory_platform.archive.drill import drill as run_drill
 from memory_platform.audit.forgetting import apply_ledger
@@ -78,7 +79,7 @@ def audit(installation: Installation) -> None:
         verification = auditing.verify(installation, None, None, None)
         if not verification.ok:
             raise ServiceError(f"{len(verification.problems)} log(s) fail. Run: memory-platform verify")
-        if not auditing.replay(installation, None, (), check=True).ok:
+        if not replay(installation, None, (), check=True, jobs=1).ok:
             raise ServiceError("The projections differ from the log. Run: memory-platform replay --check")
         return verification.events
 

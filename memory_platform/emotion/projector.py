@@ -90,4 +90,5 @@ EMOTION = Projector(
     types=frozenset(body.TYPE for body in _BODIES),
     tables=(UnappraisedRow, AppraisalRow, EdgeRow, OpenEndsRow, MoodRow, RecollectionRow, CardRow, NarrativeRow),
     fold=_fold,
+    effort=25,
 )

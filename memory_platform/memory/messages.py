@@ -42,6 +42,7 @@ MESSAGES = Projector(
     types=frozenset(body.TYPE for body in (MessagePerceived, ReplyGenerated, ReplyKept, EventRetracted)),
     tables=(MessageRow,),
     fold=_fold,
+    effort=4,
 )
 
 

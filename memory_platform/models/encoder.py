@@ -3,7 +3,6 @@
 import hashlib
 import json
 import logging
-import os
 import re
 import shutil
 import threading
@@ -19,7 +18,7 @@ import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
 
-from memory_platform.config import cache_folder
+from memory_platform.config import cache_folder, usable_cores
 from memory_platform.errors import ModelError
 from memory_platform.models.hub import download
 from memory_platform.models.text_tokenizer import Input, TextTokenizer, Tokens, write_tokenizer
@@ -68,7 +67,7 @@ class Encoder:
 
         if len(tokens) <= 1:
             return np.array([run(each) for each in tokens], dtype=np.float32)
-        with ThreadPoolExecutor(min(len(tokens), _cores(), _MAX_THREADS)) as pool:
+        with ThreadPoolExecutor(min(len(tokens), usable_cores(), _MAX_THREADS)) as pool:
             return np.stack(list(pool.map(run, tokens)))
 
 
@@ -108,10 +107,6 @@ class _Model:
             raise ModelError(
                 f"Cannot load the model in {self._folder}: {error}. Delete that folder to have it built again."
             ) from error
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _converted(repo: str, classifier: bool) -> Path:

@@ -26,6 +26,8 @@ class Projector:
     types: frozenset[str]
     tables: tuple[type[Row], ...]
     fold: Callable[[Connection, UUID, Sequence[Event]], None]
+    # Its rough share of a long replay, by which projectors are divided among processes.
+    effort: int = 1
 
     @property
     def variant(self) -> str:

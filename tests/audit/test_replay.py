@@ -125,6 +125,18 @@ def test_a_replay_always_equals_the_live_tables(platform, home, monkeypatch, pla
     history.platform.close()
 
 
+def test_several_processes_find_and_mend_what_one_would(platform, persona, connection):
+    persona.perceive("My kayak is blue.")
+    persona.catch_up()
+    for table in ("message", "recall_item", "appraisal"):
+        connection.execute(f"DELETE FROM projection.{table} WHERE persona = %s", [persona.id])
+    alone, shared = (platform.replay(persona.name, check=True, jobs=jobs) for jobs in (1, 2))
+    assert (shared.ok, shared.differing_rows) == (False, 3)
+    assert sorted(map(str, shared.differences)) == sorted(map(str, alone.differences))
+    assert platform.replay(persona.name, jobs=2).ok
+    assert platform.replay(persona.name, check=True).ok
+
+
 def test_a_check_reports_each_differing_row_and_changes_nothing(platform, persona):
     persona.perceive_many({"text": text} for text in ("one", "two", "three"))
     persona.catch_up()

@@ -50,4 +50,4 @@ def _array(values: list[int]) -> str:
     return "{" + ",".join(map(str, values)) + "}"
 
 
-RECALL_ITEMS = Projector(name="recall", version=1, types=ITEM_TYPES, tables=(RecallItemRow,), fold=_fold)
+RECALL_ITEMS = Projector(name="recall", version=1, types=ITEM_TYPES, tables=(RecallItemRow,), fold=_fold, effort=20)

@@ -126,4 +126,5 @@ RINGS = Projector(
         *(tables.UncutRow, tables.UnsummarisedRow, tables.UnwrittenRow, tables.UnplacedRow, tables.UndescribedRow),
     ),
     fold=_fold,
+    effort=4,
 )
