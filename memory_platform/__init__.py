@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from memory_platform.importers.source import Source
     from memory_platform.schemas.axioms import Axiom
     from memory_platform.schemas.emotion import Association, Mood
+    from memory_platform.schemas.engine import EngineState
     from memory_platform.schemas.facts import Fact
     from memory_platform.schemas.forecasts import Calibration, Forecast
     from memory_platform.schemas.results import Imported, LoggedEvent, Memory, Recollection, Turn
@@ -30,6 +31,7 @@ __all__ = [
     "Calibration",
     "Chapter",
     "ConflictError",
+    "EngineState",
     "Entry",
     "Fact",
     "Forecast",
@@ -62,6 +64,7 @@ _MODULES = {
     "Persona": "api.persona",
     "Fact": "schemas.facts",
     "Axiom": "schemas.axioms",
+    "EngineState": "schemas.engine",
 }
 _MODULES |= dict.fromkeys(("Association", "Mood"), "schemas.emotion")
 _MODULES |= dict.fromkeys(("Calibration", "Forecast"), "schemas.forecasts")

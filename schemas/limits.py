@@ -1,4 +1,4 @@
-"""The bounds on what a caller may send. docs/limits.md lists them, and memory.perceive repeats the first four."""
+"""The bounds on what a caller may send. docs/operations.md lists them, and memory.perceive repeats the first four."""
 
 MAX_TEXT_BYTES = 1_048_576
 MAX_LABEL_CHARS = 256
@@ -17,6 +17,8 @@ MAX_OPEN_PROPOSALS = 100
 MAX_STAGE_CHARS = 60
 MAX_RECIPIENTS = 1_000
 MAX_REDONE_SCENES = 1_000
+MAX_TICKS = 1_000_000
+MAX_LISTED_STATES = 10_000
 # For a conclusion, its steps together, and each note on its outcome. memory.add_forecast repeats the first two.
 MAX_FORECAST_BYTES = 2_000
 MAX_FORECAST_LINKS = 20

@@ -173,6 +173,9 @@ class Explanation:
     retracted: list[int]
     # The state, the card, the vetoes and the monologue. None if emotion took no part.
     attention: "Attention | None" = None
+    # The field as the turn found it. None if the engine took no part.
+    tick: int | None = None
+    net_phi: float | None = None
 
 
 @dataclass(frozen=True)
@@ -201,6 +204,7 @@ class Status:
     # Summed over personas: the events that the slowest projection of each has yet to take in.
     lag: int
     workers: int
+    engines: int
     # The embedded language model, while it runs.
     model: str | None
     # The projections that are halted or furthest behind.

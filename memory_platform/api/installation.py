@@ -16,6 +16,7 @@ from memory_platform.services.storage import Store, open_store
 
 if TYPE_CHECKING:
     from memory_platform.audit.keys import Signer
+    from memory_platform.engine.advancing import Engine
     from memory_platform.forecasts.derivers import ForecastDerivers
     from memory_platform.memory.recall.embeddings import Embeddings
     from memory_platform.memory.recall.search import Recall
@@ -37,6 +38,7 @@ class Installation:
     @cached_property
     def runtime(self) -> Runtime:
         from memory_platform.emotion.projector import EMOTION
+        from memory_platform.engine.projector import ENGINE
         from memory_platform.forecasts.projector import FORECASTS
         from memory_platform.identity.anchors import ANCHORS
         from memory_platform.memory.axioms import AXIOMS
@@ -49,7 +51,7 @@ class Installation:
 
         return Runtime(
             self.database,
-            projectors=[MESSAGES, FACTS, AXIOMS, RINGS, RECALL_ITEMS, ANCHORS, FORECASTS, EMOTION],
+            projectors=[MESSAGES, FACTS, AXIOMS, RINGS, RECALL_ITEMS, ANCHORS, FORECASTS, EMOTION, ENGINE],
             caches=[self.embeddings],
             derivers=[
                 *layer_derivers(self.database),
@@ -104,6 +106,16 @@ class Installation:
         return Recall(self.runtime, self.embeddings)
 
     @cached_property
+    def engine(self) -> Engine:
+        from memory_platform.emotion.projector import EMOTION
+        from memory_platform.engine.advancing import Engine
+        from memory_platform.identity.anchors import ANCHORS
+        from memory_platform.memory.messages import MESSAGES
+        from memory_platform.memory.rings.projector import RINGS
+
+        return Engine(self.runtime, inputs=(MESSAGES, RINGS, ANCHORS, EMOTION))
+
+    @cached_property
     def language_model(self) -> LanguageModel:
         from memory_platform.models.language_model import open_language_model
 
@@ -118,7 +130,7 @@ class Installation:
         steering = Steering(
             self.runtime, self.recall, self.appraising, Weather(self.language_model, self.weather_model)
         )
-        return Responder(self.runtime, steering, self.language_model)
+        return Responder(self.runtime, steering, self.engine, self.language_model)
 
     @cached_property
     def audit_store(self) -> Store:

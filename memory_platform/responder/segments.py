@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from memory_platform.models.chat import defuse
 from memory_platform.responder.budget import Claim, Priority, Size
@@ -13,7 +14,11 @@ from memory_platform.schemas.results import Memory
 # When room is short, one memory takes at most this share of the budget, and one earlier turn twice as much.
 _EXCERPT_SHARE = 0.1
 _SHORTEST_EXCERPT_CHARS = 120
+_NEWEST_TURNS = 2
+_BEST_MEMORIES = 3
 _ELLIPSIS = "…"
+# Stands for turns that are left out.
+GAP = f"[{_ELLIPSIS}]"
 _SENTENCE = re.compile(r".{1,300}?(?:[.!?]\s+|[。！？\n]+|$)|.{1,300}", re.DOTALL)
 
 
@@ -30,11 +35,13 @@ class Candidates:
     priority: Priority
     items: Sequence[Item]
     heading: str = ""
-    unbroken: bool = False
+    urgent: int = 0
+    # For items that read as one text, what stands for those left out between them.
+    gap: str | None = None
 
     def claim(self, sources: Sources) -> Claim:
         sizes = [Size(len(sources.text_of(item.whole)), len(sources.text_of(item.excerpt))) for item in self.items]
-        return Claim(self.priority, sizes, len(self.heading), self.unbroken)
+        return Claim(self.priority, sizes, len(self.heading), self.urgent, None if self.gap is None else len(self.gap))
 
 
 @dataclass(frozen=True)
@@ -47,6 +54,19 @@ class Wording:
         pieces = [self.phrases.opening.format(name=defuse(name))]
         return Candidates("name", Priority.FIXED, [Item(pieces, pieces)])
 
+    def today(self, at: datetime, *, found_nothing: bool) -> Candidates:
+        pieces = [
+            f"{self.phrases.no_memories}\n\n" * found_nothing + self.phrases.today.format(date=self.phrases.date(at))
+        ]
+        return Candidates("date", Priority.FIXED, [Item(pieces, pieces)])
+
+    def supplement(self, seq: int | None, most_chars: int) -> list[Piece]:
+        if seq is None or not most_chars:
+            return []
+        is_cut = most_chars < len(self.sources.field(seq, "text") or "")
+        quoted = self.sources.quote(seq, span=(0, most_chars), escaped=True)
+        return [self.phrases.supplement, '\n"', *quoted, _ELLIPSIS * is_cut + '"']
+
     def identity(self, setting_seq: int | None) -> Candidates:
         """Each sentence is an item, so that a long identity loses its end instead of all of itself."""
         items = []
@@ -54,7 +74,7 @@ class Wording:
             for sentence in _SENTENCE.finditer(self.sources.field(setting_seq, "value") or ""):
                 pieces = self.sources.quote(setting_seq, "value", sentence.span())
                 items.append(Item(pieces, pieces))
-        return Candidates("identity", Priority.P2, items, heading="\n\n", unbroken=True)
+        return Candidates("identity", Priority.P2, items, heading="\n\n", gap=f"{_ELLIPSIS} ")
 
     def memories(self, memories: Sequence[Memory]) -> Candidates:
         items = []
@@ -62,7 +82,7 @@ class Wording:
             label = [f"\n- {self.phrases.date(memory.at)}. ", *self.who(memory), '"']
             whole, excerpt = self._text(memory, _EXCERPT_SHARE, escaped=True)
             items.append(Item([*label, *whole, '"'], [*label, *excerpt, '"'], memory))
-        return Candidates("memories", Priority.P1, items, heading=self.phrases.memories)
+        return Candidates("memories", Priority.P1, items, heading=self.phrases.memories, urgent=_BEST_MEMORIES)
 
     def facts(self, name: str, priority: Priority, heading: str, facts: Sequence[Memory]) -> Candidates:
         items = []
@@ -77,7 +97,7 @@ class Wording:
             label = self.speaker_of(turn)
             whole, excerpt = self._text(turn, 2 * _EXCERPT_SHARE, escaped=False)
             items.append(Item([*label, *whole], [*label, *excerpt], turn))
-        return Candidates("history", Priority.P0, items, unbroken=True)
+        return Candidates("history", Priority.P0, items, heading=GAP, urgent=_NEWEST_TURNS, gap=GAP)
 
     def speaker_of(self, turn: Memory) -> list[Piece]:
         if turn.role == "assistant" or turn.speaker is None:

@@ -1,0 +1,76 @@
+"""The time that a turn takes at 10,000 memories, less the model's, beside a bare recall.
+
+    python -m benchmarks.turn_speed [--home DIR] FILE
+
+FILE holds conversations, as for the recall benchmarks. The user sends its questions, and then its messages. A
+stand-in for the model answers at once with other messages.
+"""
+
+import argparse
+import statistics
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from benchmarks.recall_cases import read_cases
+from benchmarks.recall_speed import fill, seconds
+from benchmarks.scratch import benchmark_platform
+from memory_platform import Persona
+from memory_platform.models.chat import ChatRequest, Completion
+
+MEMORIES = 10_000
+TURNS = 40
+WARMING_TURNS = 10
+# Between turns, so that the workers have done their part.
+PAUSE_S = 1.2
+
+
+class StandIn:
+    def __init__(self, replies: Iterator[str]) -> None:
+        self._replies = replies
+
+    def context_tokens(self) -> None:
+        return None
+
+    def complete(self, request: ChatRequest, on_text: Callable[[str], None] | None = None) -> Completion:
+        return Completion(next(self._replies), "", "stand-in", "stop", None, None, {})
+
+    def close(self) -> None:
+        pass
+
+
+def median_turn_ms(persona: Persona, messages: list[str], pause_s: float) -> float:
+    times = []
+    for message in messages:
+        times.append(seconds(lambda: persona.chat(message)))  # noqa: B023
+        time.sleep(pause_s)
+    return 1_000 * statistics.median(times[WARMING_TURNS:])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("file", type=Path)
+    parser.add_argument("--home", type=Path, help="keep the persona here, for another run")
+    arguments = parser.parse_args()
+    cases = read_cases(arguments.file)
+    # With a mark, so that no text has been embedded before.
+    texts = (f"{turn['text']} ({number})" for number, turn in enumerate(cases[0]["turns"] * 3))
+    with benchmark_platform(arguments.home) as platform:
+        installation = platform._installation
+        fill(installation.config, {"mira": MEMORIES}, cases)
+        vars(installation)["language_model"] = StandIn(texts)
+        mira = platform.persona("mira")
+        questions = iter(question["query"] for case in cases for question in case["questions"])
+        recalls = [seconds(lambda: mira.recall(next(questions))) for _ in range(TURNS)]
+        print(f"recall of a question: {1_000 * statistics.median(recalls[WARMING_TURNS:]):.0f} ms", flush=True)
+        for setting, pause_s in (("with no workers", 0), ("under up", PAUSE_S)):
+            if pause_s:
+                platform.up()
+            for kind, messages in (("a question", questions), ("a chat message", texts)):
+                median_ms = median_turn_ms(mira, [next(messages) for _ in range(TURNS)], pause_s)
+                print(f"a turn on {kind}, {setting}: {median_ms:.0f} ms", flush=True)
+        platform.down()
+
+
+if __name__ == "__main__":
+    main()
