@@ -32,9 +32,13 @@ def open_embedder(config: Config) -> Embedder:
     return local_embedder(config.embedder_model or BUILT_IN_MODEL)
 
 
-@cache
 def local_embedder(model: str = BUILT_IN_MODEL) -> Embedder:
     """A model that runs in this process, which holds one copy of it."""
+    return _one_copy_of(model)
+
+
+@cache
+def _one_copy_of(model: str) -> Embedder:
     return _UnitEmbedder(model, Encoder(model))
 
 
