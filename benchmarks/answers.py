@@ -1,4 +1,4 @@
-"""End-to-end accuracy of `chat` with the configured language model, beside the same model with recall off.
+"""End-to-end accuracy of `chat` with the configured language model, beside the same model with no memory.
 
     python -m benchmarks.answers [--questions N] [--judge-url URL --judge-model NAME] FILE
 
@@ -58,7 +58,8 @@ def judged_right(judge: LanguageModel, question: Question, reply: str) -> bool:
 
 def ask(persona: Persona, question: Question, *, recall: bool) -> tuple[str, bool]:
     """The reply, and whether any evidence was in its context. The turn is retracted, so that it can't help the next."""
-    persona.set("recall", recall)
+    for setting in ("recall", "rings_in_context", "engine_in_context"):
+        persona.set(setting, recall)
     turn = persona.chat(question["query"])
     persona.retract(turn.message_seq)
     return turn.reply, any(memory.id in question["evidence"] for memory in turn.memories)
@@ -95,7 +96,7 @@ def main() -> None:
             persona = platform.persona(case["name"])
             (reply, had_evidence), (blind, _) = (ask(persona, question, recall=recall) for recall in (True, False))
             counts.update({"evidence in the context": had_evidence, "right": is_right(question, reply)})
-            counts.update({"right with recall off": is_right(question, blind)})
+            counts.update({"right with no memory": is_right(question, blind)})
             print(json.dumps([question["query"], question["answer"], reply], ensure_ascii=False), file=sys.stderr)
         print(installation.language_model.describe())
     for name, count in counts.items():

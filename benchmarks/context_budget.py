@@ -17,6 +17,7 @@ from memory_platform import Persona
 
 BUDGET = 4_000
 QUESTIONS = 30
+TURNS_AND_HITS = ((4, 10), (10, 10), (20, 10), (20, 6))
 LONG_VIEW = ("history", "scene", "chapter", "rings", "episodes")
 # The order in which a plain concatenation would have them.
 IN_ORDER = ("tick", "phi", "feeling", "chain", "variance", "memories", *LONG_VIEW)
@@ -41,7 +42,7 @@ def main() -> None:
     parser.add_argument("file", type=Path)
     parser.add_argument("--home", type=Path, help="keep the personas here")
     arguments = parser.parse_args()
-    totals: dict[int, Counter[tuple[str, str]]] = {4: Counter(), 10: Counter(), 20: Counter()}
+    totals: dict[tuple[int, int], Counter[tuple[str, str]]] = {each: Counter() for each in TURNS_AND_HITS}
     with benchmark_platform(arguments.home) as platform:
         for case in read_cases(arguments.file):
             persona = platform.create_persona(case["name"])
@@ -52,13 +53,14 @@ def main() -> None:
                 persona.perceive_many(turns)
                 persona.catch_up()
                 persona.engine.tick(100)
-            for count, total in totals.items():
+            for (count, hits), total in totals.items():
+                persona.set("memories_per_turn", hits)
                 persona.perceive_many(turn | {"conversation": "chat"} for turn in [*before, *last][:count])
                 persona.catch_up()
                 persona.engine.tick(1)
                 total += measure(persona, case)
-    for count, total in totals.items():
-        print(f"{count} turns: {total['contexts', 'over']} of {total['contexts', 'all']} contexts are over the budget")
+    for (count, hits), total in totals.items():
+        print(f"{count} turns, {hits} hits: {total['contexts', 'over']} of {total['contexts', 'all']} are over budget")
         for name in ("episodes", "chain", "memories", "history", "all of P0"):
             ours, cut = (total[name, way] / max(1, total[name, "all"]) for way in ("ours", "cut"))
             size = total[name, "all"] / total["contexts", "all"]

@@ -131,5 +131,6 @@ def run_engine(config: Config, stopping: Event, supervisor_pid: int | None = Non
                 ticker.renew()
 
         run_chores([Chore(2, ticker.renew), Chore(1, tick), *watching(supervisor_pid, stopping)], stopping)
+        installation.sign_heads()
         with suppress(ServiceError):
             ticker.release()

@@ -39,7 +39,7 @@ def test_up_signs_backs_up_audits_and_drills_unasked_and_once(own_platform):
     mira.perceive("Signed on the way down.")
     own_platform.down()
     assert [each.scheduled for each in own_platform.backups()] == [True]
-    assert read_head(own_platform._installation.audit_store, mira.id).seq == 3
+    assert read_head(own_platform._installation.audit_store, mira.id).seq == mira.head
 
 
 @pytest.mark.parametrize(("table", "remedy"), [("projection.message", "replay --check"), ("log.body", "verify")])

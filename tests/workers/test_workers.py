@@ -79,7 +79,7 @@ def test_eight_writers_lose_nothing_while_workers_are_killed(own_platform):
     assert len(by_workers["message"]) == total
 
 
-def test_up_keeps_the_views_fresh_and_replaces_a_dead_worker(own_platform):
+def test_up_keeps_the_views_fresh_and_replaces_a_dead_worker_and_engine(own_platform):
     cli = CommandLine.of(own_platform)
     mira = own_platform.create_persona("mira")
     assert (cli.json("up"), cli.json("up")) == ({"started": True}, {"started": False})
@@ -87,11 +87,12 @@ def test_up_keeps_the_views_fresh_and_replaces_a_dead_worker(own_platform):
     eventually(lambda: count(own_platform, "memory.messages") == 1)
 
     supervisor = Daemon(own_platform._installation.config, "workers")
-    [worker] = subprocess.check_output(["pgrep", "-P", str(supervisor.pid())]).split()
-    eventually(lambda: own_platform.status().lag == 0)
-    os.kill(int(worker), signal.SIGKILL)
-    mira.perceive("another")
-    eventually(lambda: count(own_platform, "memory.messages") == 2)
+    worker, engine = subprocess.check_output(["pgrep", "-P", str(supervisor.pid())]).split()
+    eventually(lambda: own_platform.status().lag == 0 and count(own_platform, "memory.engine_states"))
+    for process in (worker, engine):
+        os.kill(int(process), signal.SIGKILL)
+    seq = mira.perceive("another").seq
+    eventually(lambda: count(own_platform, "memory.messages") == 2 and mira.log(types=["engine.fed"], after=seq))
 
     assert cli.json("down") == {"stopped": ["workers"]}
     assert "confidential" not in supervisor.log_path.read_text()
