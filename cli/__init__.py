@@ -18,7 +18,9 @@ from memory_platform.cli import (
     importing,
     personas,
     rings,
+    roles,
     services,
+    thoughts,
 )
 from memory_platform.cli.output import prepare_streams
 
@@ -52,7 +54,9 @@ for module in (
     importing,
     personas,
     rings,
+    roles,
     services,
+    thoughts,
 ):
     for command in module.COMMANDS:
         root.add_command(command)

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from memory_platform.schemas.forecasts import Calibration, Forecast
     from memory_platform.schemas.results import Imported, LoggedEvent, Memory, Recollection, Turn
     from memory_platform.schemas.rings import Chapter, Ring, Scene
+    from memory_platform.schemas.thoughts import Role, Thought
 
 __all__ = [
     "Association",
@@ -48,10 +49,12 @@ __all__ = [
     "Reader",
     "Recollection",
     "Ring",
+    "Role",
     "Scene",
     "ServiceError",
     "Skipped",
     "Source",
+    "Thought",
     "Turn",
     "connect",
     "verify_pack",
@@ -69,6 +72,7 @@ _MODULES = {
 _MODULES |= dict.fromkeys(("Association", "Mood"), "schemas.emotion")
 _MODULES |= dict.fromkeys(("Calibration", "Forecast"), "schemas.forecasts")
 _MODULES |= dict.fromkeys(("Chapter", "Ring", "Scene"), "schemas.rings")
+_MODULES |= dict.fromkeys(("Role", "Thought"), "schemas.thoughts")
 _MODULES |= dict.fromkeys(("Entry", "Reader", "Skipped"), "importers.reader") | {"Source": "importers.source"}
 
 

@@ -1,6 +1,22 @@
 """The events of what a persona knows from documents."""
 
+from typing import Literal
+
+from pydantic import Field
+
 from memory_platform.schemas.events import Body
+
+Kind = Literal["cause", "watch", "statement"]
+
+
+class DocumentLearned(Body):
+    """It is the source of the statements that were first read in it."""
+
+    TYPE = "document.learned"
+
+    # The file's name.
+    text: str
+    statements: int
 
 
 class KnowledgeNoted(Body):
@@ -14,3 +30,4 @@ class KnowledgeNoted(Body):
     keywords: tuple[str, ...] = ()
     # Where it was read, such as "card: character_book".
     origin: str
+    kind: Kind = Field(default="statement", exclude_if=lambda kind: kind == "statement")

@@ -8,26 +8,31 @@ import dramatiq
 
 from memory_platform.api.installation import Installation
 from memory_platform.projection.failures import describe
+from memory_platform.thoughts.thinker import Step
 from memory_platform.workers import notices
 
 logger = logging.getLogger(__name__)
 
 PROJECTING = "projecting"
 DERIVING = "deriving"
+THINKING = "thinking"
 
 # After this long a persona goes to the back of the queue, so that one import doesn't starve the others.
 _SLICE_S = 2.0
 _MODEL_PAUSE_S = 60.0
 _AT_ONCE = 0.0
+# After any other step, only news brings the persona back.
+_THINK_AGAIN_IN_S = {Step.CALLED: _AT_ONCE, Step.WAITING: 1.0, Step.QUIETED: 3.0, Step.SPENT: 600.0}
 
 
 class Actors:
     def __init__(self, installation: Installation, broker: dramatiq.Broker) -> None:
         self._installation = installation
         self._runtime = installation.runtime
+        works = {PROJECTING: self._project, DERIVING: self._derive, THINKING: self._think}
         self._actors = {
             queue: dramatiq.actor(actor_name=queue, queue_name=queue, broker=broker)(self._guarded(queue, work))
-            for queue, work in ((PROJECTING, self._project), (DERIVING, self._derive))
+            for queue, work in works.items()
         }
 
     def send(self, queue: str, persona: UUID) -> None:
@@ -45,6 +50,9 @@ class Actors:
         self._runtime.advance(persona, self._runtime.projectors, within_s=_SLICE_S)
         worked = self._runtime.derive(persona, self._installation.background_calls(persona))
         return _AT_ONCE if worked else _MODEL_PAUSE_S
+
+    def _think(self, persona: UUID) -> float | None:
+        return _THINK_AGAIN_IN_S.get(self._installation.thinker.step(persona))
 
     def _guarded(self, queue: str, work: Callable[[UUID], float | None]) -> Callable[[str], None]:
         """`work` says how soon it wants the persona again."""

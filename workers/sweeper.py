@@ -2,8 +2,9 @@
 
 from memory_platform.projection import deriving
 from memory_platform.projection.runtime import Runtime
+from memory_platform.thoughts.queries import thinkers
 from memory_platform.workers import notices
-from memory_platform.workers.actors import DERIVING, PROJECTING, Actors
+from memory_platform.workers.actors import DERIVING, PROJECTING, THINKING, Actors
 from memory_platform.workers.scheduler import Chore
 
 
@@ -26,8 +27,11 @@ class Sweeper:
         with self._database.connection() as connection:
             waiting = set().union(*(deriving.personas_with_work(connection, each) for each in self._runtime.derivers))
             personas = notices.claim_due(connection, DERIVING, waiting) if waiting else []
+            thinking = notices.claim_due(connection, THINKING, among) if (among := thinkers(connection)) else []
         for persona in personas:
             self._actors.send(DERIVING, persona)
+        for persona in thinking:
+            self._actors.send(THINKING, persona)
 
     def _find_other_lag(self) -> None:
         with self._database.connection() as connection:

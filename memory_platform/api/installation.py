@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from memory_platform.projection.kinds import Deriver
     from memory_platform.projection.runtime import Runtime
     from memory_platform.responder.turn import Responder
+    from memory_platform.thoughts.attending import Attending
+    from memory_platform.thoughts.thinker import Thinker
 
 logger = logging.getLogger(__name__)
 
@@ -48,12 +50,15 @@ class Installation:
         from memory_platform.memory.rings.derivers import layer_derivers
         from memory_platform.memory.rings.projector import RINGS
         from memory_platform.projection.runtime import Runtime
+        from memory_platform.thoughts.projector import THOUGHTS
 
         return Runtime(
             self.database,
-            projectors=[MESSAGES, FACTS, AXIOMS, RINGS, RECALL_ITEMS, ANCHORS, FORECASTS, EMOTION, ENGINE],
+            projectors=[MESSAGES, FACTS, AXIOMS, RINGS, RECALL_ITEMS, ANCHORS, FORECASTS, EMOTION, ENGINE, THOUGHTS],
             caches=[self.embeddings],
             derivers=[
+                # First, so that summaries find the scores.
+                self.attending.deriver,
                 *layer_derivers(self.database),
                 self.appraising,
                 self.fact_extraction,
@@ -85,6 +90,18 @@ class Installation:
         from memory_platform.emotion.appraising import appraising
 
         return appraising(self.database, self.embeddings)
+
+    @cached_property
+    def attending(self) -> Attending:
+        from memory_platform.thoughts.attending import Attending
+
+        return Attending(self.database, self.embeddings)
+
+    @cached_property
+    def thinker(self) -> Thinker:
+        from memory_platform.thoughts.thinker import Thinker
+
+        return Thinker(self.runtime, self.attending, lambda: self.language_model, lambda: self.recall)
 
     @cached_property
     def weather_model(self) -> LanguageModel | None:

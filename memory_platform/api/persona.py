@@ -24,7 +24,9 @@ from memory_platform.schemas.limits import MAX_QUERY_CHARS, MAX_RECALLED
 from memory_platform.schemas.results import Context, Explanation, Imported, LoggedEvent, Perceived, Recollection, Turn
 from memory_platform.schemas.rings import Waking
 from memory_platform.schemas.settings import checked_setting
+from memory_platform.schemas.thoughts import Learned
 from memory_platform.schemas.values import checked_label, checked_text, storable
+from memory_platform.thoughts.precedence import turn_first
 
 if TYPE_CHECKING:
     from memory_platform.api.axioms import Axioms
@@ -33,6 +35,8 @@ if TYPE_CHECKING:
     from memory_platform.api.facts import Facts
     from memory_platform.api.forecasts import Forecasts
     from memory_platform.api.rings import Rings
+    from memory_platform.api.thought_roles import Roles
+    from memory_platform.api.thoughts import Thoughts
 
 logger = logging.getLogger(__name__)
 
@@ -92,6 +96,24 @@ class Persona:
         from memory_platform.api.engine import Engine
 
         return Engine(self._installation, self.id)
+
+    @property
+    def thoughts(self) -> "Thoughts":
+        from memory_platform.api.thoughts import Thoughts
+
+        return Thoughts(self._installation, self.id, self.name)
+
+    @property
+    def roles(self) -> "Roles":
+        from memory_platform.api.thought_roles import Roles
+
+        return Roles(self._installation, self.id)
+
+    def learn(self, path: FilePath, *, encoding: str | None = None, on_progress: OnProgress | None = None) -> Learned:
+        """Log the statements of a text or Markdown file as knowledge, and catch up. Those it has add nothing."""
+        from memory_platform.api.learning import learn
+
+        return learn(self._installation, self.id, self.name, path, encoding, on_progress)
 
     def wake(self, hand_over: str | None = None) -> Waking:
         """Bearings for a new conversation. `hand_over` names one whose latest turns and open threads are added."""
@@ -204,6 +226,7 @@ class Persona:
             until=arguments.moment(until, settings, day_end=True),
             as_of=true_at,
             known_at=position,
+            with_thoughts=settings.thoughts,
         )
         return self._installation.recall.search(self.id, wanted)
 
@@ -220,9 +243,10 @@ class Persona:
 
         `supplement` is shown to the model in this turn alone, as search results would be.
         """
-        return self._installation.responder.take_turn(
-            self.id, self.name, _said(message, speaker, conversation), _supplement(supplement), on_text
-        )
+        with turn_first(self._database):
+            return self._installation.responder.take_turn(
+                self.id, self.name, _said(message, speaker, conversation), _supplement(supplement), on_text
+            )
 
     def context(
         self,

@@ -71,6 +71,9 @@ def give_tour(platform: Platform, stage: Stage) -> list[Turn]:
     stage.heading("A field of particles follows what was lived, and leans on what is recalled")
     _show_engine(stage, mira)
 
+    stage.heading("Attention draws on memory, and can be traced")
+    _show_attention(stage, mira)
+
     stage.heading("Everything can be explained, erased and checked")
     _show_audit(platform, stage, mira, turns[0])
     return turns
@@ -137,6 +140,16 @@ def _show_engine(stage: Stage, mira: Persona) -> None:
     stage.say(f"Tick {state.tick}: net Φ is {state.net_phi:.2f}, where a random field's is 0. It last passed:")
     for step in state.chain[-3:]:
         stage.say(f"  #{step.seq} {step.text[:100]}")
+
+
+def _show_attention(stage: Stage, mira: Persona) -> None:
+    remark = "Frost is forecast tonight."
+    before = mira.roles.try_on("worrier", remark, ask=False).attention
+    mira.perceive("A frost would kill all my seedlings.", speaker="Ana", conversation=_CONVERSATION)
+    item, *causes = mira.thoughts.why(mira.perceive(remark, conversation=_CONVERSATION).seq).causes
+    stage.say(f'"{remark}" would have scored {before:.1f} out of 10. Now it scores {item.attention:.1f},')
+    for cause in causes:
+        stage.say(f"  {cause.how} #{cause.seq}: {cause.text}")
 
 
 def _show_audit(platform: Platform, stage: Stage, mira: Persona, turn: Turn) -> None:

@@ -24,7 +24,7 @@ def retract(
         for event in read.require(connection, persona, seqs):
             if event.type not in allowed_types:
                 raise InvalidInputError(
-                    f"Event {event.seq} is a {event.type}. Only a message, reply or fact can be retracted."
+                    f"Event {event.seq} is a {event.type}. Only a message, reply, fact or thought can be retracted."
                 )
             targets[event.uid] = event.seq
         for seq, uid, sources in connection.execute(
@@ -43,6 +43,12 @@ def retract(
             connection, persona, [Draft(EventRetracted(seq=seq, reason=reason), sources=[uid]) for seq, uid in standing]
         )
     return [seq for seq, _ in standing]
+
+
+def retracted_by(connection: Connection, persona: UUID, known_at: int) -> set[int]:
+    """All that had been retracted at that position."""
+    retractions = read.of_types(connection, persona, [EventRetracted.TYPE], known_at)
+    return {retraction.seq for event in retractions if (retraction := event.body(EventRetracted))}
 
 
 def retracted_among(connection: Connection, persona: UUID, seqs: Collection[int]) -> list[int]:

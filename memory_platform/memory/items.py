@@ -16,12 +16,13 @@ from memory_platform.schemas.facts import FactAdded
 from memory_platform.schemas.knowledge import KnowledgeNoted
 from memory_platform.schemas.results import Memory
 from memory_platform.schemas.rings import SceneSummarised
+from memory_platform.schemas.thoughts import ThoughtFormed
 from memory_platform.services.database import Connection
 
 KINDS = ("message", "fact", "scene", "thought")
 # A summary repeats its messages, and would only take their places in a recall that didn't ask for it.
 KINDS_ON_REQUEST = ("scene",)
-RETRACTABLE_TYPES = frozenset({MessagePerceived.TYPE, ReplyGenerated.TYPE, FactAdded.TYPE})
+RETRACTABLE_TYPES = frozenset({MessagePerceived.TYPE, ReplyGenerated.TYPE, FactAdded.TYPE, ThoughtFormed.TYPE})
 ITEM_TYPES = RETRACTABLE_TYPES | {KnowledgeNoted.TYPE, SceneSummarised.TYPE}
 # The projectors whose tables `hidden_items` reads.
 VISIBILITY = (MESSAGES, FACTS, RINGS)
@@ -58,6 +59,8 @@ def memory_of(event: Event) -> Memory | None:
     if lore := event.body(KnowledgeNoted):
         subject = lore.title or next(iter(lore.keywords), None)
         return Memory(event.seq, None, "fact", None, subject, None, event.at.astimezone(UTC), lore.text)
+    if (thought := event.body(ThoughtFormed)) and thought.concludes:
+        return Memory(event.seq, None, "thought", None, None, None, thought.at, thought.text)
     return None
 
 

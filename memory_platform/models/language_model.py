@@ -78,14 +78,16 @@ class LanguageModel:
             "Allow more tokens, or use a larger model or a server with guided JSON, such as vLLM."
         )
 
-    def complete_guided(self, request: ChatRequest, schema: type[BaseModel]) -> Completion:
+    def complete_guided(
+        self, request: ChatRequest, schema: type[BaseModel], on_text: Callable[[str], None] | None = None
+    ) -> Completion:
         """One attempt, held to the schema if the server can do that. The caller checks the text."""
         try:
-            return self._complete(request, {"response_format": response_format(schema)}, None)
+            return self._complete(request, {"response_format": response_format(schema)}, on_text)
         except RefusalError as refusal:
             if not _is_about_the_format(refusal):
                 raise
-            return self._complete(request, {}, None)
+            return self._complete(request, {}, on_text)
 
     def context_tokens(self) -> int | None:
         """The window that prompt and reply share, if the server tells."""

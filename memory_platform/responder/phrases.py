@@ -29,6 +29,7 @@ class Phrases:
     user: str
     you: str
     fact_about: str
+    inference: str
     said: str
     date_format: str
     weekdays: tuple[str, ...]
@@ -77,6 +78,7 @@ PHRASES = {
         user="The user",
         you="You",
         fact_about="A fact about {}: ",
+        inference="Your own inference, not something that happened: ",
         said=" said: ",
         date_format="{weekday} {day} {month} {year}",
         weekdays=("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"),
@@ -117,6 +119,7 @@ PHRASES = {
         user="用户",
         you="你",
         fact_about="关于{}的事实：",
+        inference="你自己的推断，不是发生过的事：",
         said="说：",
         date_format="{year}年{month}月{day}日 周{weekday}",
         weekdays=tuple("一二三四五六日"),

@@ -118,6 +118,8 @@ class Wording:
     def who(self, memory: Memory) -> list[Piece]:
         if memory.kind == "fact":
             return self._subject_of(memory)
+        if memory.kind == "thought":
+            return [self.phrases.inference]
         if memory.role == "assistant":
             return [self.phrases.you, self.phrases.said]
         return self.speaker_of(memory) or [self.phrases.user, self.phrases.said]

@@ -194,7 +194,8 @@ class Steering:
         if not settings.recall:
             return Recollection()
         k = min(MAX_RECALLED, settings.memories_per_turn * (3 if deeper else 1))
-        return self._find(persona, RecallQuery(text[:MAX_QUERY_CHARS], message.at, k, known_at=message.seq - 1))
+        query = RecallQuery(text[:MAX_QUERY_CHARS], message.at, k, known_at=message.seq - 1)
+        return self._find(persona, replace(query, with_thoughts=settings.thoughts))
 
 
 def _beside(hits: Sequence[Memory], others: Sequence[Memory], most: int, at_least: int) -> list[Memory]:

@@ -23,10 +23,11 @@ steps = st.one_of(
     st.tuples(st.sampled_from(["fact", "correct", "pin"]), places),
     st.tuples(st.sampled_from(["retract", "forget", "advance"]), places),
     st.tuples(st.sampled_from(["history", "wake", "axiom", "ring", "redo", "broadcast", "felt"]), places),
-    st.tuples(st.sampled_from(["forecast", "verdict", "tick"]), places),
+    st.tuples(st.sampled_from(["forecast", "verdict", "tick", "think", "learn"]), places),
     st.tuples(st.sampled_from(["restart", "crash", "fork", "request"]), st.none()),
 )
 numbers = itertools.count()
+MEMORIES = ["message", "reply.generated", "fact.added", "thought"]
 
 
 class History:
@@ -35,9 +36,10 @@ class History:
         self.platform = self._connect()
         self.persona = self.platform.create_persona(f"random history {next(numbers)}")
         self.hidden = set()
+        self.document = home / "tea.md"
 
     def memory_at(self, place):
-        events = [event for event in self.persona.log(types=["message", "reply.generated", "fact.added"]) if event.body]
+        events = [event for event in self.persona.log(types=MEMORIES) if event.body]
         return [events[place % len(events)].seq] if events else []
 
     def take(self, step, value):
@@ -67,6 +69,13 @@ class History:
             persona.catch_up()
         elif step == "tick":
             persona.engine.tick(80 + value)
+        elif step == "think":
+            persona.perceive("I would lose everything if my kayak sank.", valence=-0.8, arousal=0.7)
+            persona.roles.set("worrier", threshold=value % 5)
+            persona.thoughts.think(2)
+        elif step == "learn":
+            self.document.write_text(f"Storms can sink a kayak. Never drink {value} cups of tea.")
+            persona.learn(self.document)
         elif step == "wake":
             persona.wake()
         elif step == "axiom":

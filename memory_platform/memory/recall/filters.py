@@ -15,7 +15,8 @@ from memory_platform.memory.text.terms import fold
 def visible(catalog: Catalog, query: RecallQuery, known_at: int, hidden: Collection[int]) -> NDArray[np.bool_]:
     """For each row of the catalog. What isn't visible lends nothing to its neighbours either."""
     seen = (catalog["seq"] <= known_at) & ~np.isin(catalog["seq"], np.fromiter(hidden, np.int64, len(hidden)))
-    seen &= ~catalog.labelled("kind", set(KINDS_ON_REQUEST).difference(query.kinds))
+    on_request = {*KINDS_ON_REQUEST, *(() if query.with_thoughts else ("thought",))}
+    seen &= ~catalog.labelled("kind", on_request.difference(query.kinds))
     if query.as_of:
         seen &= catalog["at_s"] <= query.as_of.timestamp()
     return seen

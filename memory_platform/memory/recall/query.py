@@ -22,3 +22,5 @@ class RecallQuery:
     as_of: datetime | None = None
     # Only what the log held at this position.
     known_at: int | None = None
+    # Without it, attention counts for nothing, and conclusions are found only by asking for their kind.
+    with_thoughts: bool = True

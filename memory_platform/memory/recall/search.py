@@ -9,8 +9,10 @@ import numpy as np
 
 from memory_platform.errors import ModelError
 from memory_platform.log import read
+from memory_platform.log.retraction import retracted_by
 from memory_platform.memory.items import VISIBILITY, hidden_items, memory_of
 from memory_platform.memory.recall import filters
+from memory_platform.memory.recall.attended import STREAM, Attended, load_attended
 from memory_platform.memory.recall.catalog import Catalog
 from memory_platform.memory.recall.deep import DeepRecall
 from memory_platform.memory.recall.embeddings import Embeddings, OtherDimensionsError
@@ -34,6 +36,7 @@ from memory_platform.services.database import Database
 _PROJECTORS = (*VISIBILITY, RECALL_ITEMS)
 _CATALOG_BYTES = 150_000_000
 _VECTOR_BYTES = 400_000_000
+_ATTENDED_BYTES = 20_000_000
 # Shorter than the wait for the projectors: until a memory has its vector, its words find it.
 _EMBEDDING_WAIT_S = 1.0
 
@@ -55,6 +58,7 @@ class Recall:
         self._deep = DeepRecall(embeddings.embedder, Reranker())
         self._catalogs = Shelf[Catalog](_CATALOG_BYTES)
         self._vectors = Shelf[Vectors](_VECTOR_BYTES)
+        self._attended = Shelf[Attended](_ATTENDED_BYTES)
 
     def search(self, persona: UUID, query: RecallQuery) -> Recollection:
         through = read.LAST_SEQ if query.known_at is None else query.known_at
@@ -75,6 +79,11 @@ class Recall:
         signals = measure(question, timeline, similarity.vectors.best_by_memory(similarity.cosines, timeline["seq"]))
         related = relevant(signals, allowed, similarity.chance_cosine)
         ranking = Ranking(timeline["seq"], score_parts(signals), allowed, related)
+        if query.with_thoughts and (stream := standing.checkpoints.get(STREAM)):
+            with self._database.connection() as connection:
+                load = partial(load_attended, connection, persona)
+                attended = self._attended.get(persona, stream.generation, stream.seq, Attended(), load)
+            ranking = ranking.adding("attention", attended.gains(ranking.seqs, through))
         memories_at = _Reader(self._database, persona, signals, similarity).memories_at
         if query.deep and ranking.relevant.any():
             ranking, left_out = self._deep.refine(query.text, signals, ranking, memories_at)
@@ -93,6 +102,8 @@ class Recall:
             load = partial(load_catalog, connection, persona)
             catalog = self._catalogs.get(persona, generation, through, Catalog(), load)
             hidden = hidden_items(connection, persona, known_at, query.as_of, query.kinds)
+            if "thought" in catalog.labels["kind"]:
+                hidden |= retracted_by(connection, persona, known_at)
         return Timeline(catalog, filters.visible(catalog, query, known_at, hidden))
 
     def _similarity(self, persona: UUID, question: Question, standing: Standing, notes: list[str]) -> _Similarity:

@@ -8,7 +8,7 @@ from memory_platform.memory.rings.chapters import lines_of
 from memory_platform.memory.rings.describing import chapter_loss, line_loss, read_material
 from memory_platform.memory.rings.queries import chapter_body
 from memory_platform.memory.rings.transcripts import read_transcripts
-from memory_platform.memory.summaries.loss import Loss, loss_of
+from memory_platform.memory.summaries.loss import Loss, scene_loss
 from memory_platform.memory.summaries.wording import WORDINGS
 from memory_platform.schemas.rings import RingDescribed, SceneSummarised, SummaryLoss
 from memory_platform.services.database import Connection
@@ -52,7 +52,7 @@ def _loss(connection: Connection, persona: UUID, number: int, seq: int) -> Loss:
     if summary := event.body(SceneSummarised):
         said = read_transcripts(connection, persona, [number])[number].said(WORDINGS[summary.language])
         lines = [told.text for told in lines_of([summary])]
-        return loss_of(lines, [each.text for each in said], {each.speaker for each in said})
+        return scene_loss(lines, said)
     chapter = chapter_body(connection, persona, number)
     if line := event.body(RingDescribed):
         return line_loss([line.stage, line.motto, line.text], chapter)

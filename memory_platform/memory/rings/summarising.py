@@ -8,7 +8,7 @@ from memory_platform.log.append import Draft
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.language import Language, language_for
 from memory_platform.memory.rings.transcripts import Transcript, read_transcripts
-from memory_platform.memory.summaries.loss import loss_of
+from memory_platform.memory.summaries.loss import scene_loss
 from memory_platform.memory.summaries.scene import digest, rarity_among
 from memory_platform.memory.summaries.statements import MAX_READ_CHARS, Rarity, size, tone
 from memory_platform.memory.summaries.wording import WORDINGS
@@ -62,9 +62,7 @@ def _summary(
     wording = WORDINGS[language]
     said = scene.said(wording)
     found = digest(said, rarity, scene.room)
-    loss = loss_of(
-        [each.text for each in found.statements], [each.text for each in said], {each.speaker for each in said}
-    )
+    loss = scene_loss([each.text for each in found.statements], said)
     return SceneSummarised(
         scene=scene.number,
         generation=generation,

@@ -16,6 +16,7 @@ from memory_platform.services.database import Connection
 _READ_AT_ONCE = 100
 _SAMPLE_CHARS = 200
 _SPEAKER_BYTES = 60
+_HIGH_ATTENTION = 600
 
 
 @dataclass
@@ -29,13 +30,18 @@ class Transcript:
     # Without those that were erased or retracted, in the order that they were said.
     messages: list[Memory] = field(default_factory=list)
     uids: list[UUID] = field(default_factory=list)
+    # Those that had high attention in the thought stream when it was read.
+    attended: Collection[int] = ()
 
     @property
     def sample(self) -> str:
         return " ".join(memory.text[:_SAMPLE_CHARS] for memory in self.messages)
 
     def said(self, wording: Wording) -> list[Said]:
-        return [Said(each.seq, _speaker(each, wording), each.role == "assistant", each.text) for each in self.messages]
+        return [
+            Said(each.seq, _speaker(each, wording), each.role == "assistant", each.text, each.seq in self.attended)
+            for each in self.messages
+        ]
 
 
 def read_transcripts(
@@ -59,9 +65,16 @@ def read_transcripts(
         for event in read.by_seq(connection, persona, seqs[start : start + _READ_AT_ONCE]).values()
         if (memory := memory_of(event))
     }
+    query = """
+        SELECT i.seq FROM unnest(%s::bigint[]) wanted, LATERAL (
+            SELECT seq FROM projection.stream_item WHERE (persona, seq) = (%s, wanted) AND attention >= %s OFFSET 0
+        ) i
+    """
+    attended = {seq for (seq,) in connection.execute(query, [seqs, persona, _HIGH_ATTENTION])}
     transcripts = {}
     for *columns, members in rows:
         scene = transcripts[columns[0]] = Transcript(*columns)
+        scene.attended = attended
         memories = (found[seq][0] for seq in members if seq in found)
         scene.messages = sorted(memories, key=lambda memory: (memory.at, memory.seq))
         scene.uids = [found[memory.seq][1] for memory in scene.messages]

@@ -10,7 +10,7 @@ from memory_platform.log import read
 from memory_platform.log.append import Draft
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.rings.transcripts import read_transcripts
-from memory_platform.memory.summaries.loss import loss_of, unsupported
+from memory_platform.memory.summaries.loss import scene_loss, unsupported
 from memory_platform.memory.summaries.scene import budget_bytes
 from memory_platform.memory.summaries.statements import Said, Statement, clipped, content_words, emphasis, size
 from memory_platform.memory.summaries.wording import WORDINGS
@@ -106,7 +106,7 @@ def _if_supported(sentences: Sequence[str], said: Sequence[Said], extract: Scene
             message_seqs=(nearest.seq,), speaker_chars=0, is_own=nearest.is_own, emphasis_hundredths=round(150 * weight)
         )
         lines.append(line)
-    kept = loss_of(sentences, [each.text for each in said], speakers).kept_thousandths
+    kept = scene_loss(sentences, said).kept_thousandths
     if not lines or kept < _KEPT_NEEDED * extract.kept_thousandths:
         return {}
     return {"text": "\n".join(sentences), "lines": tuple(lines), "kept_thousandths": kept, "is_written": True}

@@ -4,7 +4,13 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from memory_platform.memory.summaries import lexicon
-from memory_platform.memory.summaries.statements import MAX_READ_CHARS, content_words, particulars, reports_a_change
+from memory_platform.memory.summaries.statements import (
+    MAX_READ_CHARS,
+    Said,
+    content_words,
+    particulars,
+    reports_a_change,
+)
 from memory_platform.memory.text.passages import sentences
 from memory_platform.memory.text.terms import fold
 
@@ -24,16 +30,26 @@ class Loss(NamedTuple):
         return round(1000 * len(self.kept) / (len(self.kept) + len(self.missing))) if self.missing else 1000
 
 
-def loss_of(lines: Sequence[str], sources: Sequence[str], speakers: Collection[str] = ()) -> Loss:
-    """Key content is every name, number and date, and each sentence in which someone reports a change in life."""
+def scene_loss(lines: Sequence[str], said: Sequence[Said]) -> Loss:
+    attended = [each.text for each in said if each.is_attended]
+    return loss_of(lines, [each.text for each in said], {each.speaker for each in said}, attended)
+
+
+def loss_of(
+    lines: Sequence[str], sources: Sequence[str], speakers: Collection[str] = (), attended: Sequence[str] = ()
+) -> Loss:
+    """Key content is every name, number and date, each sentence in which someone reports a change in life, and the
+    fullest sentence of each highly attended message.
+    """
     sources = [source[:MAX_READ_CHARS] for source in sources]
     summary, names = fold("\n".join(lines)), {fold(speaker) for speaker in speakers}
     words = {word for line in lines for word in content_words(line)}
     is_kept = {each: fold(each) in summary for text in sources for each in particulars(text) if fold(each) not in names}
-    for sentence in (each for text in sources if lexicon.CHANGE.search(text) for each in sentences(text)):
-        if reports_a_change(sentence):
-            own = set(content_words(sentence))
-            is_kept[sentence] = len(own & words) >= _KEPT_SHARE * len(own)
+    changes = (each for text in sources if lexicon.CHANGE.search(text) for each in sentences(text))
+    fullest = (max(sentences(text[:MAX_READ_CHARS]), key=lambda each: len(content_words(each))) for text in attended)
+    for sentence in (*filter(reports_a_change, changes), *fullest):
+        own = set(content_words(sentence))
+        is_kept[sentence] = len(own & words) >= _KEPT_SHARE * len(own)
     return Loss(
         [each for each, kept in is_kept.items() if kept],
         [each for each, kept in is_kept.items() if not kept],

@@ -43,6 +43,8 @@ class Said:
     speaker: str
     is_own: bool
     text: str
+    # It got high attention in the thought stream.
+    is_attended: bool = False
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ class Statement:
     text: str
     # It opens a message that answers someone else's question.
     answers: bool = False
+    is_attended: bool = False
 
 
 class Rarity:
@@ -89,7 +92,7 @@ def statements_of(messages: Iterable[Said]) -> list[Statement]:
         parts = list(_parts(message.text[:MAX_READ_CHARS]))
         answers = asker not in (None, message.speaker)
         found += (
-            Statement(message.seq, message.speaker, message.is_own, part, answers and place < 2)
+            Statement(message.seq, message.speaker, message.is_own, part, answers and place < 2, message.is_attended)
             for place, part in enumerate(parts)
         )
         asker = message.speaker if any(map(lexicon.QUESTION.search, parts)) else None
@@ -152,6 +155,7 @@ def emphasis(statement: Statement, *, in_dialogue: bool = True) -> float:
         (lexicon.DOING.search(text), 1.25),
         (lexicon.LEANING.match(text), 0.7),
         (statement.answers, 1.25),
+        (statement.is_attended, 1.5),
         (statement.is_own, 0.4),
     )
     return math.prod(factor for applies, factor in factors if applies)

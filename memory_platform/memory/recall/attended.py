@@ -1,0 +1,45 @@
+"""What recall takes from the thought stream: the attention of the memories that settled."""
+
+from dataclasses import dataclass, field
+from uuid import UUID
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memory_platform.memory.recall.timeline import Scores
+from memory_platform.services.database import Connection
+
+# The projector that writes `stream_item`. Recall doesn't wait for it.
+STREAM = "thoughts"
+
+# What the highest attention adds to a score: enough to settle a close call, and no more.
+_GAIN = 0.3
+
+
+@dataclass(frozen=True)
+class Attended:
+    # For each memory: its seq, the position at which it was scored, and its attention in hundredths.
+    rows: NDArray[np.int64] = field(default_factory=lambda: np.empty((0, 3), np.int64))
+
+    @property
+    def nbytes(self) -> int:
+        return self.rows.nbytes
+
+    def gains(self, seqs: NDArray[np.int64], known_at: int) -> Scores:
+        known = self.rows[self.rows[:, 1] <= known_at]
+        by_seq = np.zeros(max(seqs.max(initial=0), known[:, 0].max(initial=0)) + 1, np.float32)
+        by_seq[known[:, 0]] = _GAIN * known[:, 2] / 1000
+        gains: Scores = by_seq[seqs]
+        return gains
+
+
+def load_attended(connection: Connection, persona: UUID, attended: Attended, after: int, through: int) -> Attended:
+    [(packed,)] = connection.execute(
+        """
+        SELECT string_agg(int8send(seq) || int8send(scored_seq) || int8send(attention), '') FROM projection.stream_item
+        WHERE persona = %s AND pull > 0 AND scored_seq > %s AND scored_seq <= %s
+        """,
+        [persona, after, through],
+        binary=True,
+    )
+    return Attended(np.concatenate([attended.rows, np.frombuffer(packed or b"", ">i8").reshape(-1, 3)]))

@@ -1,0 +1,1 @@
+"""The thought stream: attention, roles, the driver, knowledge and reflection."""

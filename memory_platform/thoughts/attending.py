@@ -1,0 +1,123 @@
+"""The deriver that gives each perception its type and its attention."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Sequence
+from functools import lru_cache
+from uuid import UUID
+
+import numpy as np
+
+from memory_platform.log import read
+from memory_platform.log.append import Draft
+from memory_platform.memory.built_in_vectors import built_in_vectors, embed_passages
+from memory_platform.models.embedder import BUILT_IN_MODEL
+from memory_platform.projection.kinds import Cache, Deriver, Subject
+from memory_platform.schemas.events import MessagePerceived
+from memory_platform.schemas.thought_tables import UnattendedRow
+from memory_platform.schemas.thoughts import ItemAttended, ItemType
+from memory_platform.services.database import Database
+from memory_platform.thoughts.attention import Score, Settled, Text, attend
+from memory_platform.thoughts.registry import read_registry
+from memory_platform.thoughts.stakes import READ_CHARS, Floats, built_in_type, stakes_of
+
+_BATCH_IF_CACHED, _BATCH_IF_NOT = 1_000, 64
+# However old the persona is, an item meets only this many of its latest settled memories, of its strongest, and of
+# its knowledge. There are fewer where each process must embed them for itself.
+_MET_IF_CACHED, _MET_IF_NOT = 512, 48
+_KNOWLEDGE_PULL = 80
+_VECTORS_KEPT = 10_000
+_LIKE_AN_EXAMPLE = 0.6
+
+_SETTLED = """
+    SELECT chosen.seq, left(m.text, %(chars)s), chosen.pull
+    FROM (
+        (SELECT seq, pull FROM projection.stream_item WHERE persona = %(persona)s AND pull > 0
+            ORDER BY scored_seq DESC LIMIT %(most)s)
+        UNION
+        (SELECT seq, pull FROM projection.stream_item WHERE persona = %(persona)s AND pull > 0
+            ORDER BY pull DESC, seq DESC LIMIT %(most)s)
+    ) chosen, LATERAL (SELECT text FROM projection.message WHERE (persona, seq) = (%(persona)s, chosen.seq) OFFSET 0) m
+    UNION ALL
+    (SELECT seq, text, %(pull)s FROM projection.watched WHERE persona = %(persona)s ORDER BY seq DESC LIMIT %(most)s)
+    ORDER BY 1
+"""
+
+
+class Attending:
+    """If recall uses the built-in embedder, it waits for recall's vectors, so that nothing is embedded twice."""
+
+    def __init__(self, database: Database, recall_vectors: Cache) -> None:
+        shared = recall_vectors if recall_vectors.variant == BUILT_IN_MODEL else None
+        self._database = database
+        self._most_met = _MET_IF_CACHED if shared else _MET_IF_NOT
+        self._vectors: OrderedDict[int, Floats] = OrderedDict()
+        self._changing = threading.Lock()
+        self.deriver = Deriver(
+            "attention",
+            UnattendedRow,
+            self._derive,
+            uses_llm=False,
+            batch_size=_BATCH_IF_CACHED if shared else _BATCH_IF_NOT,
+            is_on=lambda settings: settings.thoughts,
+            waits_for=shared,
+        )
+
+    def score(self, persona: UUID, text: str) -> Score:
+        """For a text that isn't in the log."""
+        return attend([Text(read.LAST_SEQ, text, embed_passages([text])[0])], self._settled(persona))[0]
+
+    def _derive(self, persona: UUID, subjects: Sequence[Subject]) -> dict[Subject, list[Draft]]:
+        with self._database.connection() as connection:
+            events = read.by_seq(connection, persona, [subject.seq for subject in subjects])
+            taught = [each for each in read_registry(connection, persona).types.values() if each.examples]
+        messages = {seq: message for seq in sorted(events) if (message := events[seq].body(MessagePerceived))}
+        vectors = built_in_vectors(self._database, persona, {seq: each.text for seq, each in messages.items()})
+        texts = [Text(seq, each.text, vectors[seq], each.role == "assistant") for seq, each in messages.items()]
+        bodies = {
+            text.seq: ItemAttended(
+                seq=text.seq,
+                type=_type_of(text, taught),
+                attention=round(100 * score.attention),
+                pull=round(100 * score.pull),
+                raised_by=score.raised_by,
+                live=messages[text.seq].live,
+            )
+            for text, score in zip(texts, attend(texts, self._settled(persona)), strict=True)
+        }
+        answers = {}
+        for subject in subjects:
+            # One that was erased a moment ago gets an answer that will be refused with its source.
+            body = bodies.get(subject.seq) or ItemAttended(seq=subject.seq, type="", attention=0)
+            answers[subject] = [Draft(body, at=events[subject.seq].at, sources=[events[subject.seq].uid])]
+        return answers
+
+    def _settled(self, persona: UUID) -> list[Settled]:
+        values = {"persona": persona, "most": self._most_met, "chars": READ_CHARS, "pull": _KNOWLEDGE_PULL}
+        with self._database.connection() as connection:
+            rows = connection.execute(_SETTLED, values).fetchall()
+        # The text is part of the key, since a restore can give a position to another event.
+        keys = {seq: hash((persona, seq, text)) for seq, text, _ in rows}
+        with self._changing:
+            known = {seq: self._vectors.pop(key) for seq, key in keys.items() if key in self._vectors}
+        if missing := {seq: text for seq, text, _ in rows if seq not in known}:
+            found = built_in_vectors(self._database, persona, missing)
+            known |= {seq: stakes_of(missing[seq], passages).vector.copy() for seq, passages in found.items()}
+        with self._changing:
+            self._vectors.update((keys[seq], vector) for seq, vector in known.items())
+            while len(self._vectors) > _VECTORS_KEPT:
+                self._vectors.popitem(last=False)
+        return [Settled(seq, text, known[seq], pull / 100) for seq, text, pull in rows]
+
+
+def _type_of(text: Text, taught: Sequence[ItemType]) -> str:
+    if text.is_own:
+        return "utterance"
+    likeness = {each.name: float((text.passages @ _vectors_of(tuple(each.examples)).T).max()) for each in taught}
+    nearest = max(likeness, key=likeness.__getitem__, default=None)
+    return nearest if nearest and likeness[nearest] >= _LIKE_AN_EXAMPLE else built_in_type(text.text)
+
+
+@lru_cache(maxsize=256)
+def _vectors_of(examples: tuple[str, ...]) -> Floats:
+    return np.concatenate(embed_passages(examples))

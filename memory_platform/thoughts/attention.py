@@ -1,0 +1,115 @@
+"""Attention: what a text has at stake, raised by the settled memory that it bears on most.
+
+Three things keep scores from creeping up. Only one memory counts. It counts by how far it stands out from the others,
+so more memories make no chance match likelier. And what settles only for having been raised pulls half as hard.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from memory_platform.memory.summaries.statements import content_words
+from memory_platform.thoughts.stakes import READ_CHARS, Floats, stakes_of
+
+MOST = 10.0
+
+_LEAST_OWN, _MOST_OWN = 1.0, 7.0
+# Between these stakes, a memory goes from not settling to pulling with full force.
+_SETTLING = 0.3, 0.5
+_LEAST_PULL = 0.3
+_INHERITED_PULL = 0.5
+# Of the way from its own score to 10.
+_MOST_RISE = 0.85
+# Evidence is a cosine, plus this for sharing a word that no other memory has.
+_SHARED_WORD = 0.22
+_CHANCE = 0.24
+_CERTAIN_ABOVE_CHANCE = 0.2
+# Chance is also what the memory in this place reaches, with a margin.
+_CROWD, _CROWD_MARGIN = 6, 0.1
+_REPEAT_COSINE = 0.93
+_OWN_VOICE_SHARE = 0.5
+
+
+class Text(NamedTuple):
+    seq: int
+    text: str
+    # Unit rows in the built-in embedder's space.
+    passages: Floats
+    # What the persona itself said neither counts in full nor settles.
+    is_own: bool = False
+
+
+class Settled(NamedTuple):
+    seq: int
+    text: str
+    vector: Floats
+    # From 0 to 1.
+    pull: float
+
+
+class Score(NamedTuple):
+    attention: float
+    pull: float
+    raised_by: int | None
+
+
+def attend(texts: Sequence[Text], settled: Sequence[Settled]) -> list[Score]:
+    """In order. Each text that settles is a memory for those after it, and no memory raises what came before it."""
+    if not texts:
+        return []
+    memory = _Memory(settled, room=len(texts), dimensions=texts[0].passages.shape[1])
+    scores = []
+    for each in texts:
+        stakes = stakes_of(each.text, each.passages)
+        rise, raised_by, is_repeat = memory.bearing_on(each)
+        own = _LEAST_OWN + (_MOST_OWN - _LEAST_OWN) * stakes.level
+        attention = (own + _MOST_RISE * rise * (MOST - own)) * (_OWN_VOICE_SHARE if each.is_own else 1)
+        low, high = _SETTLING
+        pull = min(1, max((stakes.level - low) / (high - low), _INHERITED_PULL * rise))
+        if pull < _LEAST_PULL or is_repeat or each.is_own:
+            pull = 0
+        else:
+            memory.add(Settled(each.seq, each.text, stakes.vector, pull))
+        scores.append(Score(attention, pull, raised_by))
+    return scores
+
+
+class _Memory:
+    def __init__(self, settled: Sequence[Settled], room: int, dimensions: int) -> None:
+        size = len(settled) + room
+        self._count = 0
+        self._seqs = np.empty(size, np.int64)
+        self._pulls = np.empty(size, np.float32)
+        self._vectors = np.empty((size, dimensions), np.float32)
+        self._holders: defaultdict[str, list[int]] = defaultdict(list)
+        for each in settled:
+            self.add(each)
+
+    def add(self, memory: Settled) -> None:
+        place = self._count
+        self._seqs[place], self._pulls[place], self._vectors[place] = memory.seq, memory.pull, memory.vector
+        for word in set(content_words(memory.text[:READ_CHARS])):
+            self._holders[word].append(place)
+        self._count += 1
+
+    def bearing_on(self, text: Text) -> tuple[float, int | None, bool]:
+        """How much it raises the text, from 0 to 1; the memory that does so; and whether the text repeats one."""
+        count = self._count
+        if not count:
+            return 0, None, False
+        cosines = (text.passages @ self._vectors[:count].T).max(axis=0)
+        cosines[self._seqs[:count] >= text.seq] = -1
+        shared = np.zeros(count, np.float32)
+        for word in set(content_words(text.text[:READ_CHARS])):
+            if holders := self._holders.get(word):
+                shared[holders] += len(holders) ** -0.5
+        evidence = cosines + _SHARED_WORD * np.minimum(shared, 1)
+        chance = _CHANCE
+        if count >= _CROWD:
+            chance = max(chance, float(np.partition(evidence, -_CROWD)[-_CROWD]) + _CROWD_MARGIN)
+        repeats = cosines > _REPEAT_COSINE
+        rises = ((evidence - chance) / _CERTAIN_ABOVE_CHANCE).clip(0, 1) * self._pulls[:count] * ~repeats
+        best = int(rises.argmax())
+        return float(rises[best]), int(self._seqs[best]) if rises[best] else None, bool(repeats.any())

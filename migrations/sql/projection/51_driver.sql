@@ -1,0 +1,16 @@
+-- The driver's own notes, which don't come from the log: a call that failed or gave way has cost something too.
+CREATE TABLE projection.driver (
+    persona uuid PRIMARY KEY,
+    day date NOT NULL,
+    calls integer NOT NULL,
+    -- When the latest calls began, in Unix seconds.
+    recent float8[] NOT NULL,
+    -- Until then a call is under way, and nobody starts another.
+    busy_until timestamptz NOT NULL
+);
+
+-- The turns that want the model. One whose process has died lapses.
+CREATE UNLOGGED TABLE projection.turn_under_way (
+    id uuid PRIMARY KEY,
+    lapses_at timestamptz NOT NULL
+);
