@@ -19,8 +19,8 @@ _CAUSE = re.compile(
     r"|when(?:ever)?|unless)\b|因为|由于|导致|造成|引起|引发|所以|因此|使得?|会让|否则|如果|一旦|只要|就会|防止|会.{0,6}[死坏伤烂]"
 )
 _WATCH = re.compile(
-    r"\b(?:watch|look out|beware|warn\w*|caution\w*|careful\w*|danger\w*|hazard\w*|risks?|signs? of|symptoms?|avoid|never"
-    r"|do not|don['’]t|must|should|make sure|be sure|check|monitor|keep an eye|remember to)\b"
+    r"\b(?:watch|look out|beware|warn\w*|caution\w*|careful\w*|danger\w*|hazard\w*|risks?|signs? of|symptoms?"
+    r"|avoid|never|do not|don['’]t|must|should|make sure|be sure|check|monitor|keep an eye|remember to)\b"
     r"|注意|小心|当心|警惕|警告|留意|提防|危险|风险|征兆|迹象|症状|避免|切勿|不要|禁止|务必|必须|应当|应该|检查"
 )
 # A sentence that opens so can't stand without the one before it.

@@ -11,7 +11,7 @@ from memory_platform.thoughts.thinker import Step
 from memory_platform.workers.worker import run_worker
 from tests.support.scripted_llm import chunk
 from tests.support.tables import tables_holding
-from tests.support.waiting import wait_until
+from tests.support.waiting import eventually
 from tests.thoughts.garden import CONCLUSION, REMARK, TOLD, seq_of
 
 
@@ -35,7 +35,7 @@ def test_a_conclusion_is_recalled_as_a_thought_and_a_reply_leads_back_through_it
     llm.say(CONCLUSION)
     [thought] = gardener.thoughts.think().thoughts
     assert TOLD in llm.requests[0]["messages"][-1]["content"]
-    assert [(each.kind, each.text) for each in gardener.recall("fleece cover")][0] == ("thought", CONCLUSION)
+    assert [(each.kind, each.text) for each in gardener.recall("fleece cover", k=1)] == [("thought", CONCLUSION)]
     assert thought.seq not in [each.seq for each in gardener.recall("fleece cover", kinds=["message", "fact"])]
     llm.say("Cover them.")
     causes = gardener.thoughts.why(gardener.chat("Do the seedlings need a cover?").seq).causes
@@ -85,7 +85,7 @@ def test_a_worker_thinks_by_itself(installations, llm):
     worker = threading.Thread(target=run_worker, args=(platform._installation.config, stopping))
     worker.start()
     try:
-        wait_until(lambda: platform.sql("SELECT 1 FROM thoughts WHERE role IS NOT NULL"))
+        eventually(lambda: platform.sql("SELECT 1 FROM thoughts WHERE role IS NOT NULL"))
     finally:
         stopping.set()
         worker.join()
