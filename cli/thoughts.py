@@ -65,7 +65,7 @@ def driver(persona: str | None) -> None:
     state = open_persona(persona).thoughts.state()
     lines = [
         f"K is {state.k:g}. " + ("Asleep." if state.asleep else f"Awake: {', '.join(state.awake_roles)}."),
-        f"Calls: {state.calls_last_minute} in the last minute, {state.calls_today} of {state.daily_budget} today.",
+        f"Calls: {state.calls_last_minute} in the last minute, {state.calls_today} today; the budget is {state.daily_budget}.",
         *map(_line, state.working_memory),
     ]
     hint = "Free thought is off. Give it a budget with: memory-platform persona set thought_calls NUMBER"
@@ -81,7 +81,7 @@ def learn(file: str, encoding: str | None, persona: str | None) -> None:
     with closing(output.Progress()) as progress:
         learned = open_persona(persona).learn(file, encoding=encoding, on_progress=progress)
     kinds = ", ".join(f"{kind}: {count}" for kind, count in sorted(learned.kinds.items()))
-    line = f"#{learned.seq} {learned.name}: {learned.added} statements added, {learned.duplicates} known ({kinds})."
+    line = f"#{learned.seq} {learned.name}: {learned.added} new, {learned.duplicates} already known ({kinds})."
     output.show(learned, [line], learned.notes)
 
 

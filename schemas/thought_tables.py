@@ -44,6 +44,7 @@ class FiringRow(Row, table=True):
 
     seq: int = position(key=True)
     item: int = position()
+    failed: bool
     role: str = words()
 
 

@@ -65,7 +65,7 @@ class Attending:
 
     def score(self, persona: UUID, text: str) -> Score:
         """For a text that isn't in the log."""
-        return attend([Text(read.LAST_SEQ, text, embed_passages([text])[0])], self._settled(persona))[0]
+        return attend([Text(read.LAST_SEQ, text, embed_passages([text])[0])], self.settled(persona))[0]
 
     def _derive(self, persona: UUID, subjects: Sequence[Subject]) -> dict[Subject, list[Draft]]:
         with self._database.connection() as connection:
@@ -83,7 +83,7 @@ class Attending:
                 raised_by=score.raised_by,
                 live=messages[text.seq].live,
             )
-            for text, score in zip(texts, attend(texts, self._settled(persona)), strict=True)
+            for text, score in zip(texts, attend(texts, self.settled(persona)), strict=True)
         }
         answers = {}
         for subject in subjects:
@@ -92,7 +92,8 @@ class Attending:
             answers[subject] = [Draft(body, at=events[subject.seq].at, sources=[events[subject.seq].uid])]
         return answers
 
-    def _settled(self, persona: UUID) -> list[Settled]:
+    def settled(self, persona: UUID) -> list[Settled]:
+        """The memories that a new item meets."""
         values = {"persona": persona, "most": self._most_met, "chars": READ_CHARS, "pull": _KNOWLEDGE_PULL}
         with self._database.connection() as connection:
             rows = connection.execute(_SETTLED, values).fetchall()

@@ -30,6 +30,7 @@ _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(?:[\w-]+:.*\n)(?:.*\n){0,100}?---[
 _MARKUP = re.compile(r"<!--.*?(?:-->|$)|<(script|style)\b.*?(?:</\1>|$)|<[^<>]*>", re.S | re.I)
 _WRAPPED_CHINESE = re.compile(f"(?<=[{UNSPACED}，。；：、！？])\n(?=[{UNSPACED}])")
 _TYPED_BULLET = re.compile(r"^[ \t]*[•·●▪◦–][ \t]*", re.MULTILINE)
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _MOST_JOINED_CHARS = 400
 _TITLE_BYTES = 120
 
@@ -44,7 +45,7 @@ class Statement(NamedTuple):
 
 def statements_in(document: str) -> Iterator[Statement]:
     """Plain text is read as Markdown too. Fenced code, pictures and front matter are left out."""
-    document = _FRONT_MATTER.sub(lambda found: "\n" * found[0].count("\n"), document)
+    document = _FRONT_MATTER.sub(lambda found: "\n" * found[0].count("\n"), _COLOUR_CODE.sub("", document))
     for text, title, line in _blocks(_TYPED_BULLET.sub("- ", document)):
         for statement in _joined(sentences(" ".join(_WRAPPED_CHINESE.sub("", text).split()))):
             if len(content_words(statement)) >= 2:

@@ -1,14 +1,14 @@
 """One model call on one item, and the events that it leaves."""
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 from uuid import UUID
 
 from memory_platform.log import read
 from memory_platform.log.append import Appended, Draft, FallenSourceError, append, lock_stream
-from memory_platform.models.chat import PromptTooLongError
+from memory_platform.errors import ModelError
 from memory_platform.schemas.emotion import MoodMoved
 from memory_platform.schemas.events import Body
 from memory_platform.schemas.thoughts import ItemAttended, Outcome, Role, RoleFired, ThoughtFormed
@@ -48,10 +48,8 @@ class Firing:
     def think(self, role: Role, depth: int, attending: Attending) -> None:
         prompting, settings, item = self.prompting, self.prompting.settings, self.prompting.item
         request = prompting.request(prompting.for_role(role), settings.thought_tokens)
-        try:
-            completion = self.model.complete(request, giving_way(prompting.database))
-        except PromptTooLongError:
-            return self._log(role.name, "failed", None)
+        with self._asking(role.name) as on_text:
+            completion = self.model.complete(request, on_text)
         text = thought_in(completion.text, was_cut=completion.finish_reason == "length")
         if text is None or is_repeat(text, self._earlier(role)):
             return self._log(role.name, "repeat" if text else "nothing", completion.model)
@@ -70,7 +68,8 @@ class Firing:
 
     def score(self, registry: Registry) -> None:
         prompting, item = self.prompting, self.prompting.item
-        answer, model = asking.ask_score(self.model, prompting, registry, giving_way(prompting.database))
+        with self._asking(asking.SCORER) as on_text:
+            answer, model = asking.ask_score(self.model, prompting, registry, on_text)
         if answer is None:
             return self._log(asking.SCORER, "nothing", model)
         type, attention = answer[0], 100 * answer[1]
@@ -79,10 +78,19 @@ class Firing:
         return self._log(asking.SCORER, "thought", model, lambda write: write(body, [item.seq]))
 
     def propose(self, registry: Registry) -> None:
-        role, model = asking.ask_proposal(self.model, self.prompting, registry, giving_way(self.prompting.database))
+        with self._asking(asking.PROPOSER) as on_text:
+            role, model = asking.ask_proposal(self.model, self.prompting, registry, on_text)
         if role is None:
             return self._log(asking.PROPOSER, "nothing", model)
         return self._log(asking.PROPOSER, "thought", model, lambda write: write(role, []))
+
+    @contextmanager
+    def _asking(self, role: str) -> Iterator[asking.OnText]:
+        try:
+            yield giving_way(self.prompting.database)
+        except ModelError:
+            self._log(role, "failed", None)
+            raise
 
     def _earlier(self, role: Role) -> list[str]:
         """Its own input, and the latest thoughts. A question may share its words with a statement."""
@@ -112,7 +120,7 @@ class Firing:
             lock_stream(connection, persona)
             # After a restore, positions are used again. A proposal may be asked for any number of times.
             [epoch] = one_row(connection, "SELECT epoch FROM log.stream WHERE persona = %s", [persona])
-            key = None if role == asking.PROPOSER else f"fired:{role}:{item.seq}:{epoch}"
+            key = None if role == asking.PROPOSER or outcome == "failed" else f"fired:{role}:{item.seq}:{epoch}"
 
             def write(body: Body, sources: Sequence[int], key: str | None = None) -> Appended:
                 draft = replace(self._draft(connection, body, sources), key=key)

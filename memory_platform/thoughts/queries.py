@@ -11,6 +11,8 @@ from memory_platform.services.database import Connection, one_row
 from memory_platform.thoughts.driver import Item, working_memory
 
 _MOST_OPEN = 200
+# After this many failed calls a role leaves an item alone, so one that the server refuses holds up no other.
+_ATTEMPTS = 3
 
 _ITEMS = """
     SELECT i.seq, i.type, i.attention / 100::float8, coalesce(i.text, m.text), i.at, i.role, i.cause_seq, i.raised_by,
@@ -57,8 +59,13 @@ def open_items(connection: Connection, persona: UUID, settings: ThoughtSettings,
         [persona, since, _MOST_OPEN],
     ).fetchall()
     first = min((row[0] for row in rows), default=LAST_SEQ)
-    query = "SELECT item, array_agg(role) FROM projection.firing WHERE persona = %s AND seq > %s GROUP BY item"
-    fired: dict[int, list[str]] = dict(connection.execute(query, [persona, first]).fetchall())
+    query = """
+        SELECT item, array_agg(role) FROM (
+            SELECT item, role FROM projection.firing WHERE persona = %s AND seq > %s
+            GROUP BY item, role HAVING NOT bool_and(failed) OR count(*) >= %s
+        ) done GROUP BY item
+    """
+    fired: dict[int, list[str]] = dict(connection.execute(query, [persona, first, _ATTEMPTS]).fetchall())
     return [Item._make((*row, fired.get(row[0], ()))) for row in rows]
 
 

@@ -127,6 +127,22 @@ def test_a_failed_call_loses_nothing(gardener, llm):
     assert len(gardener.thoughts.think().thoughts) == 1
 
 
+def test_an_item_that_the_server_keeps_refusing_is_left_alone(gardener, llm):
+    for _ in range(3):
+        with pytest.raises(memory_platform.ModelError):
+            gardener.thoughts.think()
+    assert gardener.thoughts.think().notes == [Step.IDLE.value]
+    assert gardener.thoughts.state().calls_today == 3
+
+
+def test_conclusions_do_not_crowd_out_what_happened(persona):
+    persona.perceive(TOLD)
+    for number in range(6):
+        persona.thoughts.add(f"Frost will kill the seedlings in tray {number}.", type="inference")
+    assert sorted(each.kind for each in persona.recall("Will frost kill the seedlings?", k=4)) == ["message", *["thought"] * 3]
+    assert len(persona.recall("Will frost kill the seedlings?", kinds=["thought"])) == 6
+
+
 def test_two_roles_that_say_the_same_to_each_other_stop_at_the_repeat(gardener, llm):
     llm.default_reply = CONCLUSION
     gardener.roles.add("echo", input="inference", output="observation", threshold=0, template="{{input}}")

@@ -1,12 +1,13 @@
-"""What recall takes from the thought stream: the attention of the memories that settled."""
+"""What recall takes from the thought stream: the attention of the memories that settled, and a few conclusions."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from uuid import UUID
 
 import numpy as np
 from numpy.typing import NDArray
 
-from memory_platform.memory.recall.timeline import Scores
+from memory_platform.memory.recall.ranking import Ranking
+from memory_platform.memory.recall.timeline import Scores, Timeline
 from memory_platform.services.database import Connection
 
 # The projector that writes `stream_item`. Recall doesn't wait for it.
@@ -14,6 +15,7 @@ STREAM = "thoughts"
 
 # What the highest attention adds to a score: enough to settle a close call, and no more.
 _GAIN = 0.3
+_MOST_CONCLUSIONS = 3
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,16 @@ class Attended:
         by_seq[known[:, 0]] = _GAIN * known[:, 2] / 1000
         gains: Scores = by_seq[seqs]
         return gains
+
+
+def with_few_conclusions(ranking: Ranking, timeline: Timeline) -> Ranking:
+    """Roles write many thoughts on one remark, and those would take the places of what really happened."""
+    is_thought = timeline.labelled("kind", ["thought"])
+    if not is_thought.any():
+        return ranking
+    allowed = ranking.allowed & ~is_thought
+    allowed[replace(ranking, allowed=ranking.allowed & is_thought).best(_MOST_CONCLUSIONS)] = True
+    return replace(ranking, allowed=allowed)
 
 
 def load_attended(connection: Connection, persona: UUID, attended: Attended, after: int, through: int) -> Attended:

@@ -12,7 +12,7 @@ from memory_platform.log import read
 from memory_platform.log.retraction import retracted_by
 from memory_platform.memory.items import VISIBILITY, hidden_items, memory_of
 from memory_platform.memory.recall import filters
-from memory_platform.memory.recall.attended import STREAM, Attended, load_attended
+from memory_platform.memory.recall.attended import STREAM, Attended, load_attended, with_few_conclusions
 from memory_platform.memory.recall.catalog import Catalog
 from memory_platform.memory.recall.deep import DeepRecall
 from memory_platform.memory.recall.embeddings import Embeddings, OtherDimensionsError
@@ -88,7 +88,7 @@ class Recall:
         if query.deep and ranking.relevant.any():
             ranking, left_out = self._deep.refine(query.text, signals, ranking, memories_at)
             notes += left_out
-        ranking = spread_out(ranking, timeline)
+        ranking = spread_out(ranking if query.kinds else with_few_conclusions(ranking, timeline), timeline)
         found = [
             replace(memory, score=round(float(ranking.scores[place]), 3), why=ranking.why(place))
             for place, memory in memories_at(ranking.best(query.k)).items()

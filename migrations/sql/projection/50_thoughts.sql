@@ -40,6 +40,7 @@ CREATE TABLE projection.firing (
     persona uuid NOT NULL,
     seq bigint NOT NULL,
     item bigint NOT NULL,
+    failed boolean NOT NULL,
     role text NOT NULL,
     PRIMARY KEY (persona, seq)
 );

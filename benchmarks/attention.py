@@ -1,0 +1,88 @@
+"""Whether attention rises for what memory makes important, and for nothing else.
+
+python -m benchmarks.attention [--cases tuning] [--life CASES.jsonl.gz ...]
+
+Each pair is something that a persona is told, and a later remark that bears on it. The other pairs' remarks stand for
+unrelated ones. With --life, files of labelled conversations (see recall_cases.py) are imported into one persona, up to
+10,000 messages, to see whether scores creep; then the pairs are tried on that persona too.
+"""
+
+import argparse
+import time
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.recall_cases import persona_named, read_cases
+from benchmarks.scratch import benchmark_platform
+from memory_platform import Persona
+from memory_platform.log.read import LAST_SEQ
+from memory_platform.memory.built_in_vectors import embed_passages
+from memory_platform.memory.language import language_of
+from memory_platform.thoughts.attention import Settled, Text, attend
+
+_LIFE_MESSAGES = 10_000
+_RISE = 3
+
+
+def report_pairs(label: str, pairs: list[list[str]], settled: list[Settled]) -> None:
+    for language in ("en", "zh"):
+        own = [pair for pair in pairs if language_of(pair[0]) == language]
+        told, remarks = (
+            [Text(LAST_SEQ - 1 + side, text, vectors) for text, vectors in zip(texts, embed_passages(texts), strict=True)]
+            for side, texts in enumerate(zip(*own, strict=True))
+        )
+        # The remarks share a position, so none of them is a memory for another.
+        untold = np.array([score.attention for score in attend(remarks, settled)])
+        rises = np.array([[score.attention for score in attend([each, *remarks], settled)[1:]] for each in told]) - untold
+        related, unrelated = rises.diagonal(), rises[~np.eye(len(own), dtype=bool)]
+        print(
+            f"{label}, {language}: {(related >= _RISE).sum()} of {len(own)} rise by {_RISE} or more "
+            f"(mean {related.mean():+.2f}); unrelated remarks {unrelated.mean():+.2f}, "
+            f"{(unrelated >= _RISE).mean():.1%} of them by {_RISE} or more"
+        )
+
+
+def live_a_life(persona: Persona, paths: list[Path]) -> None:
+    """The files' cases take turns, so that the mix of subjects and languages stays the same throughout."""
+    lives = [[turn["text"] for case in read_cases(path) for turn in case["turns"]][:_LIFE_MESSAGES] for path in paths]
+    blocks = [life[start : start + 20] for life in lives for start in range(0, len(life), 20)]
+    order = np.random.default_rng(0).permutation(len(blocks))
+    texts = list(islice((text for place in order for text in blocks[place]), _LIFE_MESSAGES))
+    persona.perceive_many({"id": str(number), "text": text} for number, text in enumerate(texts))
+    installation = persona._installation
+    started = time.perf_counter()
+    installation.runtime.advance(persona.id)
+    embedded = time.perf_counter()
+    while installation.runtime.derive(persona.id, 0, among=[installation.attending.deriver]):
+        installation.runtime.advance(persona.id, installation.runtime.projectors)
+    scored = time.perf_counter()
+    attention = np.array([item.attention for item in persona.thoughts.list()])
+    print(f"{len(attention):,} messages. Mean by tenth:", *(f"{part.mean():.2f}" for part in np.array_split(attention, 10)))
+    print("Share over 6, by tenth:", *(f"{(part > 6).mean():.1%}" for part in np.array_split(attention, 10)))
+    per_message_ms = 1000 / len(texts)
+    print(
+        f"Scoring, logging and folding: {(scored - embedded) * per_message_ms:.2f} ms a message, "
+        f"beside {(embedded - started) * per_message_ms:.2f} ms for embedding and the other projections"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cases", choices=("held_out", "tuning"), default="held_out")
+    parser.add_argument("--life", type=Path, nargs="+")
+    parser.add_argument("--home", type=Path, help="Keep the persona here, for the next run.")
+    options = parser.parse_args()
+    lines = (Path(__file__).parent / "attention_cases" / f"{options.cases}.txt").read_text("utf-8").splitlines()
+    pairs = [line.split(" | ") for line in lines[1:]]
+    report_pairs("A new persona", pairs, [])
+    if options.life:
+        with benchmark_platform(options.home) as platform:
+            persona = persona_named(platform, "attention")
+            live_a_life(persona, options.life)
+            report_pairs("After that life", pairs, persona._installation.attending.settled(persona.id))
+
+
+if __name__ == "__main__":
+    main()
