@@ -30,12 +30,17 @@ def report_pairs(label: str, pairs: list[list[str]], settled: list[Settled]) -> 
     for language in ("en", "zh"):
         own = [pair for pair in pairs if language_of(pair[0]) == language]
         told, remarks = (
-            [Text(LAST_SEQ - 1 + side, text, vectors) for text, vectors in zip(texts, embed_passages(texts), strict=True)]
+            [
+                Text(LAST_SEQ - 1 + side, text, vectors)
+                for text, vectors in zip(texts, embed_passages(texts), strict=True)
+            ]
             for side, texts in enumerate(zip(*own, strict=True))
         )
         # The remarks share a position, so none of them is a memory for another.
         untold = np.array([score.attention for score in attend(remarks, settled)])
-        rises = np.array([[score.attention for score in attend([each, *remarks], settled)[1:]] for each in told]) - untold
+        rises = (
+            np.array([[score.attention for score in attend([each, *remarks], settled)[1:]] for each in told]) - untold
+        )
         related, unrelated = rises.diagonal(), rises[~np.eye(len(own), dtype=bool)]
         print(
             f"{label}, {language}: {(related >= _RISE).sum()} of {len(own)} rise by {_RISE} or more "
@@ -59,7 +64,10 @@ def live_a_life(persona: Persona, paths: list[Path]) -> None:
         installation.runtime.advance(persona.id, installation.runtime.projectors)
     scored = time.perf_counter()
     attention = np.array([item.attention for item in persona.thoughts.list()])
-    print(f"{len(attention):,} messages. Mean by tenth:", *(f"{part.mean():.2f}" for part in np.array_split(attention, 10)))
+    print(
+        f"{len(attention):,} messages. Mean by tenth:",
+        *(f"{part.mean():.2f}" for part in np.array_split(attention, 10)),
+    )
     print("Share over 6, by tenth:", *(f"{(part > 6).mean():.1%}" for part in np.array_split(attention, 10)))
     per_message_ms = 1000 / len(texts)
     print(

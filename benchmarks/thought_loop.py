@@ -14,8 +14,16 @@ from benchmarks.scratch import benchmark_platform
 # What it is told, the remark, and the later question.
 _CASES = (
     ("A frost would kill all my seedlings.", "Frost is forecast tonight.", "What should I do about my seedlings?"),
-    ("Our dog panics and runs away when he hears fireworks.", "There are fireworks on Saturday.", "Will the dog be safe?"),
-    ("My mother's oxygen machine stops if the power goes.", "There will be a power cut on Friday.", "Is my mother at risk?"),
+    (
+        "Our dog panics and runs away when he hears fireworks.",
+        "There are fireworks on Saturday.",
+        "Will the dog be safe?",
+    ),
+    (
+        "My mother's oxygen machine stops if the power goes.",
+        "There will be a power cut on Friday.",
+        "Is my mother at risk?",
+    ),
 )
 _DOCUMENT = """# Garden
 Frost kills seedlings unless they are covered with fleece. Too much water causes root rot.

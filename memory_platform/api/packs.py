@@ -20,6 +20,7 @@ def import_pack(
     if dry_run:
         return imported
     installation.copy_ledger_to_backups()
-    # Appraising here would part this copy from its origin, whose next pack would then be refused.
-    notes = catch_up(installation, persona, imported.persona, on_progress, without=[installation.appraising])
+    # Appraising or scoring here would part this copy from its origin, whose next pack would then be refused.
+    later = [installation.appraising, installation.attending.deriver]
+    notes = catch_up(installation, persona, imported.persona, on_progress, without=later)
     return replace(imported, notes=[*imported.notes, *notes])

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 from uuid import UUID
 
+from memory_platform.errors import ModelError
 from memory_platform.log import read
 from memory_platform.log.append import Appended, Draft, FallenSourceError, append, lock_stream
-from memory_platform.errors import ModelError
 from memory_platform.schemas.emotion import MoodMoved
 from memory_platform.schemas.events import Body
 from memory_platform.schemas.thoughts import ItemAttended, Outcome, Role, RoleFired, ThoughtFormed

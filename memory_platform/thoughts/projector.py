@@ -44,7 +44,9 @@ def _fold(connection: Connection, persona: UUID, events: Sequence[Event]) -> Non
         elif (push := event.body(MoodMoved)) and push.cause == "perception" and abs(push.valence) >= _FELT:
             pushes.append((event, push))
         elif firing := event.body(RoleFired):
-            firings.append({"seq": event.seq, "item": firing.seq, "role": firing.role, "failed": firing.outcome == "failed"})
+            firings.append(
+                {"seq": event.seq, "item": firing.seq, "role": firing.role, "failed": firing.outcome == "failed"}
+            )
         elif (knowledge := event.body(KnowledgeNoted)) and knowledge.kind != "statement":
             watched.append({"seq": event.seq, "text": knowledge.text})
         elif retraction := event.body(EventRetracted):

@@ -119,7 +119,14 @@ def test_it_stays_gone_when_the_file_or_an_older_backup_or_pack_comes_back(site,
     site.import_files(file, "mira")
     with_the_secret, pack = site.backup().path, mira.export(tmp_path / "old.zip").path
     gone = {each.type for each in mira.forget(3).events}
-    assert gone == {"message.perceived", "emotion.appraised", "scene.summarised", "chapter.written", "ring.described"}
+    assert gone == {
+        "message.perceived",
+        "emotion.appraised",
+        "item.attended",
+        "scene.summarised",
+        "chapter.written",
+        "ring.described",
+    }
 
     assert site.import_files(file, "mira").added == 0
     assert site.import_files(pack, "from the pack").notes[0].startswith("5 event(s) in the pack have been forgotten")
@@ -241,7 +248,7 @@ def test_a_deleted_persona_leaves_no_text_frees_its_name_and_stays_deleted(site)
     fork.perceive("The fork's own words.")
     backup = site.backup().path
 
-    assert doomed.delete().erased == 8
+    assert doomed.delete().erased == 10
     assert holders(site) == holders(site, "Perpetua") == []
     assert [memory.text for memory in fork.recall("own words")] == ["The fork's own words."]
     with pytest.raises(NotFoundError, match="deleted"):

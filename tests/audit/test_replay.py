@@ -80,8 +80,12 @@ class History:
             persona.wake()
         elif step == "axiom":
             held = [axiom.id for axiom in persona.axioms.list() if axiom.status == "approved"]
-            axiom = persona.axioms.propose("Be kind.", sources=self.memory_at(value), replaces=max(held, default=None))
-            (persona.axioms.approve if value % 3 else persona.axioms.reject)(axiom.id)
+            # The source may have been retracted.
+            with suppress(memory_platform.ConflictError):
+                axiom = persona.axioms.propose(
+                    "Be kind.", sources=self.memory_at(value), replaces=max(held, default=None)
+                )
+                (persona.axioms.approve if value % 3 else persona.axioms.reject)(axiom.id)
         elif step in ("ring", "redo") and (rings := persona.rings.page().rings) and rings[-1].scenes:
             persona.rings.open("Next") if step == "ring" else persona.rings.summarise_again(rings[-1].scenes)
         elif step == "forecast":

@@ -139,7 +139,10 @@ def test_conclusions_do_not_crowd_out_what_happened(persona):
     persona.perceive(TOLD)
     for number in range(6):
         persona.thoughts.add(f"Frost will kill the seedlings in tray {number}.", type="inference")
-    assert sorted(each.kind for each in persona.recall("Will frost kill the seedlings?", k=4)) == ["message", *["thought"] * 3]
+    assert sorted(each.kind for each in persona.recall("Will frost kill the seedlings?", k=4)) == [
+        "message",
+        *["thought"] * 3,
+    ]
     assert len(persona.recall("Will frost kill the seedlings?", kinds=["thought"])) == 6
 
 
