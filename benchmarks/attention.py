@@ -9,7 +9,6 @@ unrelated ones. With --life, files of labelled conversations (see recall_cases.p
 
 import argparse
 import time
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -20,9 +19,12 @@ from memory_platform import Persona
 from memory_platform.log.read import LAST_SEQ
 from memory_platform.memory.built_in_vectors import embed_passages
 from memory_platform.memory.language import language_of
+from memory_platform.models.embedder import BUILT_IN_MODEL
+from memory_platform.models.encoder import Encoder
 from memory_platform.thoughts.attention import Settled, Text, attend
 
 _LIFE_MESSAGES = 10_000
+_BARE_MESSAGES = 300
 _RISE = 3
 
 
@@ -50,16 +52,20 @@ def report_pairs(label: str, pairs: list[list[str]], settled: list[Settled]) -> 
 
 
 def live_a_life(persona: Persona, paths: list[Path]) -> None:
-    """The files' cases take turns, so that the mix of subjects and languages stays the same throughout."""
-    lives = [[turn["text"] for case in read_cases(path) for turn in case["turns"]][:_LIFE_MESSAGES] for path in paths]
+    """Runs of 20 messages are shuffled, so that the mix of subjects and languages stays the same throughout."""
+    lives = [
+        [turn["text"] for case in read_cases(path) for turn in case["turns"] if turn.get("role") != "assistant"]
+        for path in paths
+    ]
+    # A long file only makes up what the others lack.
+    lives = [life[: max(0, _LIFE_MESSAGES - sum(map(len, lives[:place])))] for place, life in enumerate(lives)]
     blocks = [life[start : start + 20] for life in lives for start in range(0, len(life), 20)]
     order = np.random.default_rng(0).permutation(len(blocks))
-    texts = list(islice((text for place in order for text in blocks[place]), _LIFE_MESSAGES))
+    texts = [text for place in order for text in blocks[place]]
     persona.perceive_many({"id": str(number), "text": text} for number, text in enumerate(texts))
     installation = persona._installation
-    started = time.perf_counter()
     installation.runtime.advance(persona.id)
-    embedded = time.perf_counter()
+    started = time.perf_counter()
     while installation.runtime.derive(persona.id, 0, among=[installation.attending.deriver]):
         installation.runtime.advance(persona.id, installation.runtime.projectors)
     scored = time.perf_counter()
@@ -69,10 +75,13 @@ def live_a_life(persona: Persona, paths: list[Path]) -> None:
         *(f"{part.mean():.2f}" for part in np.array_split(attention, 10)),
     )
     print("Share over 6, by tenth:", *(f"{(part > 6).mean():.1%}" for part in np.array_split(attention, 10)))
-    per_message_ms = 1000 / len(texts)
+    encoder = Encoder(BUILT_IN_MODEL)
+    encoder.encode(texts[:1])
+    loaded = time.perf_counter()
+    encoder.encode(texts[:_BARE_MESSAGES])
     print(
-        f"Scoring, logging and folding: {(scored - embedded) * per_message_ms:.2f} ms a message, "
-        f"beside {(embedded - started) * per_message_ms:.2f} ms for embedding and the other projections"
+        f"Scoring, logging and folding: {1000 * (scored - started) / len(texts):.2f} ms a message, "
+        f"beside {1000 * (time.perf_counter() - loaded) / _BARE_MESSAGES:.1f} ms for the bare embedder"
     )
 
 

@@ -74,7 +74,7 @@ def set_(name: str, threshold: float | None, on: bool | None, persona: str | Non
 @click.option("--prompt-only", is_flag=True, help="Fill the template, and don't ask the model.")
 @persona_option
 def try_(name: str, item: str, file: str | None, prompt_only: bool, persona: str | None) -> None:
-    """Try a role on ITEM, a seq or some text. No thought is written."""
+    """Try a role on ITEM, a seq or some text. Nothing is written."""
     is_seq = item.isascii() and item.isdecimal() and len(item) < 19
     trial = open_persona(persona).roles.try_on(name, int(item) if is_seq else item, file=file, ask=not prompt_only)
     verdict = f"Attention {trial.attention:g}, against {trial.needs:g}. It would {'not ' * (not trial.would_fire)}fire."

@@ -65,7 +65,7 @@ def driver(persona: str | None) -> None:
     state = open_persona(persona).thoughts.state()
     lines = [
         f"K is {state.k:g}. " + ("Asleep." if state.asleep else f"Awake: {', '.join(state.awake_roles)}."),
-        f"Calls: {state.calls_last_minute} in the last minute, {state.calls_today} today; the budget is {state.daily_budget}.",
+        f"Calls: {state.calls_last_minute} in a minute, {state.calls_today} today. Budget: {state.daily_budget}.",
         *map(_line, state.working_memory),
     ]
     hint = "Free thought is off. Give it a budget with: memory-platform persona set thought_calls NUMBER"

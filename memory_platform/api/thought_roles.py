@@ -14,6 +14,8 @@ from memory_platform.errors import ConflictError, InvalidInputError, ModelError,
 from memory_platform.log import read
 from memory_platform.log.append import Draft, append, append_one, lock_stream
 from memory_platform.log.settings import read_settings
+from memory_platform.memory.items import memory_of
+from memory_platform.projection.runtime import READ_WAIT_S
 from memory_platform.schemas.limits import MAX_OPEN_PROPOSALS, MAX_QUERY_CHARS, MAX_ROLE_FILE_BYTES
 from memory_platform.schemas.settings import Settings
 from memory_platform.schemas.thoughts import ItemType, ProposalDecided, Role, RoleDefined, RoleTuned, Thought, Trial
@@ -22,7 +24,6 @@ from memory_platform.thoughts import driver, queries, spending
 from memory_platform.thoughts.answers import thought_in
 from memory_platform.thoughts.definitions import checked_definition, definitions_in
 from memory_platform.thoughts.registry import Definition, Registry, entry_of, plain_name, read_registry
-from memory_platform.thoughts.stakes import built_in_type
 from memory_platform.thoughts.thinker import Step
 
 Entry = Role | ItemType
@@ -78,7 +79,7 @@ class Roles:
         return self.get(name)
 
     def try_on(self, name: str, item: int | str, *, file: FilePath | None = None, ask: bool = True) -> Trial:
-        """What a role would make of an item, given by its seq or as text. Nothing of it is logged or paid for.
+        """What a role would make of an item, given by its seq or as text. Nothing is logged or paid for.
 
         With `file`, the role is read from there. Without `ask`, the model isn't called.
         """
@@ -158,16 +159,19 @@ class Roles:
             raise InvalidInputError(f"{path}: {error}") from None
 
     def _item(self, item: int | str, settings: Settings) -> Thought:
-        bring_up(self._installation, self._persona)
-        if isinstance(item, str):
-            text = checked_text(item, "item", MAX_QUERY_CHARS)
-            attention = round(self._installation.attending.score(self._persona, text).attention, 2)
-            return Thought(read.LAST_SEQ, built_in_type(text), attention, text, settings.now(), None, None, None, False)
+        runtime = self._installation.runtime
+        runtime.advance(self._persona, runtime.projectors, within_s=READ_WAIT_S)
+        seq = read.LAST_SEQ if isinstance(item, str) else arguments.seqs([item])[0]
+        text = checked_text(item, "item", MAX_QUERY_CHARS) if isinstance(item, str) else None
         with self._database.connection() as connection:
-            found = queries.items_at(connection, self._persona, arguments.seqs([item]))
-        if item not in found:
-            raise NotFoundError(f"Event {item} is not an item of the stream. See: memory-platform thoughts")
-        return found[item]
+            if scored := queries.items_at(connection, self._persona, [seq]).get(seq):
+                return scored
+            logged = [memory_of(event) for event in read.by_seq(connection, self._persona, [seq]).values()]
+        score = self._installation.attending.foresee(self._persona, text).get(seq)
+        text = text or next((memory.text for memory in logged if memory), None)
+        if score is None or text is None:
+            raise NotFoundError(f"Event {seq} is not an item of the stream. See: memory-platform thoughts")
+        return Thought(seq, score.type, score.attention / 100, text, settings.now(), None, None, score.raised_by, False)
 
     def _registry(self) -> Registry:
         with self._database.connection() as connection:

@@ -1,6 +1,7 @@
 """One persona's thought stream."""
 
 import builtins
+import logging
 import time
 from collections.abc import Iterable, Iterator
 from uuid import UUID
@@ -24,6 +25,8 @@ from memory_platform.thoughts.reflection import reflect
 from memory_platform.thoughts.registry import read_registry
 from memory_platform.thoughts.thinker import Step
 
+logger = logging.getLogger(__name__)
+
 _FOLLOW_EVERY_S = 0.5
 
 
@@ -40,7 +43,13 @@ class Thoughts:
         self, *, last: int | None = None, types: Iterable[str] = (), min_attention: float = 0
     ) -> builtins.list[Thought]:
         """The items of the stream, oldest first; with `last`, only the latest so many."""
-        return self._read(last, self._types(types), min_attention, 0)[0]
+        items, _ = self._read(last, self._types(types), min_attention, 0)
+        with self._database.connection() as connection:
+            if not read_settings(connection, self._persona).thoughts:
+                logger.warning("%s", Step.OFF.value)
+            elif waiting := queries.count_unattended(connection, self._persona):
+                logger.warning("%d perceptions aren't scored yet. Workers do that: memory-platform up", waiting)
+        return items
 
     def follow(self, *, last: int = 20, types: Iterable[str] = (), min_attention: float = 0) -> Iterator[Thought]:
         """The latest items, and then each new one as it comes, without end."""
@@ -109,6 +118,8 @@ class Thoughts:
         if last is not None:
             arguments.whole_number(last, "number of items", 1, read.LAST_SEQ)
         least, through = points(least, "attention"), bring_up(self._installation, self._persona)
+        if through <= after:
+            return [], after
         with self._database.connection() as connection:
             items = queries.read_items(
                 connection, self._persona, last, types=[*types], least=least, scored=(after, through)

@@ -2,7 +2,8 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
 from functools import lru_cache
 from uuid import UUID
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from memory_platform.log import read
 from memory_platform.log.append import Draft
+from memory_platform.log.event import Event
 from memory_platform.memory.built_in_vectors import built_in_vectors, embed_passages
 from memory_platform.models.embedder import BUILT_IN_MODEL
 from memory_platform.projection.kinds import Cache, Deriver, Subject
@@ -67,14 +69,33 @@ class Attending:
         """For a text that isn't in the log."""
         return attend([Text(read.LAST_SEQ, text, embed_passages([text])[0])], self.settled(persona))[0]
 
+    def foresee(self, persona: UUID, text: str | None) -> dict[int, ItemAttended]:
+        """What the perceptions that wait would get, and then `text`, as the last seq there is. Nothing is logged."""
+        with self._database.connection() as connection:
+            query = "SELECT subject FROM projection.unattended WHERE persona = %s ORDER BY subject DESC LIMIT %s"
+            seqs = [seq for (seq,) in connection.execute(query, [persona, _BATCH_IF_NOT])]
+            messages = _messages(read.by_seq(connection, persona, seqs))
+        if text is not None:
+            messages[read.LAST_SEQ] = MessagePerceived(text=text, conversation="", at=datetime.now(UTC), live=True)
+        return self._attended(persona, messages)
+
     def _derive(self, persona: UUID, subjects: Sequence[Subject]) -> dict[Subject, list[Draft]]:
         with self._database.connection() as connection:
             events = read.by_seq(connection, persona, [subject.seq for subject in subjects])
+        bodies = self._attended(persona, _messages(events))
+        answers = {}
+        for subject in subjects:
+            # One that was erased a moment ago gets an answer that will be refused with its source.
+            body = bodies.get(subject.seq) or ItemAttended(seq=subject.seq, type="", attention=0)
+            answers[subject] = [Draft(body, at=events[subject.seq].at, sources=[events[subject.seq].uid])]
+        return answers
+
+    def _attended(self, persona: UUID, messages: Mapping[int, MessagePerceived]) -> dict[int, ItemAttended]:
+        with self._database.connection() as connection:
             taught = [each for each in read_registry(connection, persona).types.values() if each.examples]
-        messages = {seq: message for seq in sorted(events) if (message := events[seq].body(MessagePerceived))}
         vectors = built_in_vectors(self._database, persona, {seq: each.text for seq, each in messages.items()})
         texts = [Text(seq, each.text, vectors[seq], each.role == "assistant") for seq, each in messages.items()]
-        bodies = {
+        return {
             text.seq: ItemAttended(
                 seq=text.seq,
                 type=_type_of(text, taught),
@@ -85,12 +106,6 @@ class Attending:
             )
             for text, score in zip(texts, attend(texts, self.settled(persona)), strict=True)
         }
-        answers = {}
-        for subject in subjects:
-            # One that was erased a moment ago gets an answer that will be refused with its source.
-            body = bodies.get(subject.seq) or ItemAttended(seq=subject.seq, type="", attention=0)
-            answers[subject] = [Draft(body, at=events[subject.seq].at, sources=[events[subject.seq].uid])]
-        return answers
 
     def settled(self, persona: UUID) -> list[Settled]:
         """The memories that a new item meets."""
@@ -109,6 +124,10 @@ class Attending:
             while len(self._vectors) > _VECTORS_KEPT:
                 self._vectors.popitem(last=False)
         return [Settled(seq, text, known[seq], pull / 100) for seq, text, pull in rows]
+
+
+def _messages(events: Mapping[int, Event]) -> dict[int, MessagePerceived]:
+    return {seq: message for seq in sorted(events) if (message := events[seq].body(MessagePerceived))}
 
 
 def _type_of(text: Text, taught: Sequence[ItemType]) -> str:

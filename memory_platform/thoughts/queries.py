@@ -104,6 +104,10 @@ def has_fired_since(connection: Connection, persona: UUID, role: str, calls: int
     return bool(one_row(connection, query, [role, persona, calls])[0] == calls)
 
 
+def count_unattended(connection: Connection, persona: UUID) -> int:
+    return int(one_row(connection, "SELECT count(*) FROM projection.unattended WHERE persona = %s", [persona])[0])
+
+
 def thinkers(connection: Connection) -> list[UUID]:
     """The personas that have a budget for free thought."""
     return [persona for (persona,) in connection.execute("SELECT persona FROM projection.thinker")]

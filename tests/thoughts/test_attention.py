@@ -74,6 +74,8 @@ def test_what_is_retracted_or_forgotten_raises_nothing(persona):
     for remove in (persona.retract, persona.forget):
         told = persona.perceive(TOLD).seq
         assert persona.roles.try_on("worrier", REMARK, ask=False).would_fire
+        assert (persona.roles.try_on("worrier", told, ask=False).attention > 5, persona.head) == (True, told)
+        persona.catch_up()
         remove(told)
         assert not persona.roles.try_on("worrier", REMARK, ask=False).would_fire
         assert persona.thoughts.list() == []
