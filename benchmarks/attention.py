@@ -2,8 +2,9 @@
 
 python -m benchmarks.attention [--cases tuning] [--life CASES.jsonl.gz ...]
 
-Each pair is something that a persona is told, and a later remark that bears on it. The other pairs' remarks stand for
-unrelated ones. With --life, files of labelled conversations (see recall_cases.py) are imported into one persona, up to
+Each pair is something that a persona is told, and a later remark that bears on it. The controls are everyday remarks on
+other subjects, and the other pairs' remarks, which are harder: some are on the same weather or prices.
+ With --life, files of labelled conversations (see recall_cases.py) are imported into one persona, up to
 10,000 messages, to see whether scores creep; then the pairs are tried on that persona too.
 """
 
@@ -28,27 +29,28 @@ _BARE_MESSAGES = 300
 _RISE = 3
 
 
+def read_lines(name: str) -> list[str]:
+    return (Path(__file__).parent / "attention_cases" / f"{name}.txt").read_text("utf-8").splitlines()[1:]
+
+
 def report_pairs(label: str, pairs: list[list[str]], settled: list[Settled]) -> None:
+    def at(seq: int, texts: list[str]) -> list[Text]:
+        return [Text(seq, *each) for each in zip(texts, embed_passages(texts), strict=True)]
+
     for language in ("en", "zh"):
         own = [pair for pair in pairs if language_of(pair[0]) == language]
-        told, remarks = (
-            [
-                Text(LAST_SEQ - 1 + side, text, vectors)
-                for text, vectors in zip(texts, embed_passages(texts), strict=True)
-            ]
-            for side, texts in enumerate(zip(*own, strict=True))
-        )
+        everyday = [text for text in read_lines("unrelated") if language_of(text) == language]
+        told = at(LAST_SEQ - 1, [text for text, _ in own])
+        remarks = at(LAST_SEQ, [*(text for _, text in own), *everyday])
         # The remarks share a position, so none of them is a memory for another.
-        untold = np.array([score.attention for score in attend(remarks, settled)])
-        rises = (
-            np.array([[score.attention for score in attend([each, *remarks], settled)[1:]] for each in told]) - untold
-        )
-        related, unrelated = rises.diagonal(), rises[~np.eye(len(own), dtype=bool)]
+        untold = [each.attention for each in attend(remarks, settled)]
+        rises = np.array([[each.attention for each in attend([one, *remarks], settled)[1:]] for one in told]) - untold
+        related, others = rises.diagonal(), rises[:, : len(own)][~np.eye(len(own), dtype=bool)]
         print(
-            f"{label}, {language}: {(related >= _RISE).sum()} of {len(own)} rise by {_RISE} or more "
-            f"(mean {related.mean():+.2f}); unrelated remarks {unrelated.mean():+.2f}, "
-            f"{(unrelated >= _RISE).mean():.1%} of them by {_RISE} or more"
+            f"{label}, {language}: {(related >= _RISE).sum()} of {len(own)} rise by {_RISE}, mean {related.mean():+.2f}"
         )
+        for name, control in (("everyday remarks", rises[:, len(own) :]), ("other pairs' remarks", others)):
+            print(f"  {name}: {(control >= _RISE).mean():.1%} rise by {_RISE}, mean {control.mean():+.2f}")
 
 
 def live_a_life(persona: Persona, paths: list[Path]) -> None:
@@ -91,8 +93,7 @@ def main() -> None:
     parser.add_argument("--life", type=Path, nargs="+")
     parser.add_argument("--home", type=Path, help="Keep the persona here, for the next run.")
     options = parser.parse_args()
-    lines = (Path(__file__).parent / "attention_cases" / f"{options.cases}.txt").read_text("utf-8").splitlines()
-    pairs = [line.split(" | ") for line in lines[1:]]
+    pairs = [line.split(" | ") for line in read_lines(options.cases)]
     report_pairs("A new persona", pairs, [])
     if options.life:
         with benchmark_platform(options.home) as platform:

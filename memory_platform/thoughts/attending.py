@@ -118,7 +118,7 @@ class Attending:
             known = {seq: self._vectors.pop(key) for seq, key in keys.items() if key in self._vectors}
         if missing := {seq: text for seq, text, _ in rows if seq not in known}:
             found = built_in_vectors(self._database, persona, missing)
-            known |= {seq: stakes_of(missing[seq], passages).vector.copy() for seq, passages in found.items()}
+            known |= {seq: stakes_of(missing[seq], passages).subject for seq, passages in found.items()}
         with self._changing:
             self._vectors.update((keys[seq], vector) for seq, vector in known.items())
             while len(self._vectors) > _VECTORS_KEPT:

@@ -4,14 +4,18 @@ Three things keep scores from creeping up. Only one memory counts. It counts by 
 so more memories make no chance match likelier. And what settles only for having been raised pulls half as hard.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
+from memory_platform.memory.summaries.lexicon import FUNCTION_CHARACTERS
 from memory_platform.memory.summaries.statements import content_words
-from memory_platform.thoughts.stakes import READ_CHARS, Floats, stakes_of
+from memory_platform.memory.text.terms import UNSPACED, simplified
+from memory_platform.thoughts.stakes import READ_CHARS, Floats, stakes_of, subjects_of
 
 MOST = 10.0
 
@@ -24,12 +28,16 @@ _INHERITED_PULL = 0.5
 _MOST_RISE = 0.85
 # Evidence is a cosine, plus this for sharing a word that no other memory has.
 _SHARED_WORD = 0.22
-_CHANCE = 0.24
-_CERTAIN_ABOVE_CHANCE = 0.2
+_CHARACTER_SHARE = 0.25
+_MOST_HOLDERS = 25
+_CHANCE = 0.17
+# As a share of chance.
+_CERTAIN_ABOVE_CHANCE = 0.55
 # Chance is also what the memory in this place reaches, with a margin.
-_CROWD, _CROWD_MARGIN = 6, 0.1
+_CROWD, _CROWD_MARGIN = 6, 0.08
 _REPEAT_COSINE = 0.93
 _OWN_VOICE_SHARE = 0.5
+_CHARACTER = re.compile(f"[{UNSPACED}]")
 
 
 class Text(NamedTuple):
@@ -44,7 +52,7 @@ class Text(NamedTuple):
 class Settled(NamedTuple):
     seq: int
     text: str
-    vector: Floats
+    subject: Floats
     # From 0 to 1.
     pull: float
 
@@ -71,7 +79,7 @@ def attend(texts: Sequence[Text], settled: Sequence[Settled]) -> list[Score]:
         if pull < _LEAST_PULL or is_repeat or each.is_own:
             pull = 0
         else:
-            memory.add(Settled(each.seq, each.text, stakes.vector, pull))
+            memory.add(Settled(each.seq, each.text, stakes.subject, pull))
         scores.append(Score(attention, pull, raised_by))
     return scores
 
@@ -82,15 +90,15 @@ class _Memory:
         self._count = 0
         self._seqs = np.empty(size, np.int64)
         self._pulls = np.empty(size, np.float32)
-        self._vectors = np.empty((size, dimensions), np.float32)
+        self._subjects = np.empty((size, dimensions), np.float32)
         self._holders: defaultdict[str, list[int]] = defaultdict(list)
         for each in settled:
             self.add(each)
 
     def add(self, memory: Settled) -> None:
         place = self._count
-        self._seqs[place], self._pulls[place], self._vectors[place] = memory.seq, memory.pull, memory.vector
-        for word in set(content_words(memory.text[:READ_CHARS])):
+        self._seqs[place], self._pulls[place], self._subjects[place] = memory.seq, memory.pull, memory.subject
+        for word in _words_of(memory.text[:READ_CHARS]):
             self._holders[word].append(place)
         self._count += 1
 
@@ -99,17 +107,24 @@ class _Memory:
         count = self._count
         if not count:
             return 0, None, False
-        cosines = (text.passages @ self._vectors[:count].T).max(axis=0)
+        cosines = (subjects_of(text.passages) @ self._subjects[:count].T).max(axis=0)
         cosines[self._seqs[:count] >= text.seq] = -1
         shared = np.zeros(count, np.float32)
-        for word in set(content_words(text.text[:READ_CHARS])):
-            if holders := self._holders.get(word):
-                shared[holders] += len(holders) ** -0.5
-        evidence = cosines + _SHARED_WORD * np.minimum(shared, 1)
+        for word in _words_of(text.text[:READ_CHARS]):
+            if 0 < len(holders := self._holders.get(word, ())) <= _MOST_HOLDERS:
+                shared[list(holders)] += (_CHARACTER_SHARE if len(word) == 1 else 1) * len(holders) ** -0.5
+        evidence = cosines + _SHARED_WORD * np.minimum(shared, 1.5)
         chance = _CHANCE
         if count >= _CROWD:
             chance = max(chance, float(np.partition(evidence, -_CROWD)[-_CROWD]) + _CROWD_MARGIN)
         repeats = cosines > _REPEAT_COSINE
-        rises = ((evidence - chance) / _CERTAIN_ABOVE_CHANCE).clip(0, 1) * self._pulls[:count] * ~repeats
+        rises = ((evidence / chance - 1) / _CERTAIN_ABOVE_CHANCE).clip(0, 1) * self._pulls[:count] * ~repeats
         best = int(rises.argmax())
         return float(rises[best]), int(self._seqs[best]) if rises[best] else None, bool(repeats.any())
+
+
+@lru_cache(maxsize=4_096)
+def _words_of(text: str) -> tuple[str, ...]:
+    """A single Chinese character often carries the subject too, as 雪 does in 大雪 and 暴风雪."""
+    characters = set(_CHARACTER.findall(simplified(text))) - FUNCTION_CHARACTERS
+    return tuple(sorted({*content_words(text), *characters}))

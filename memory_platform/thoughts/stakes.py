@@ -1,6 +1,6 @@
 """How much a text has at stake by itself, and what type of item it is, with no language model.
 
-benchmarks/fit_stakes.py makes stakes_weights.npy from model-labelled sentences. The word lists are model-written.
+benchmarks/fit_stakes.py makes stakes_weights.npz from model-labelled sentences. The word lists are model-written.
 """
 
 import re
@@ -43,13 +43,13 @@ _FULL_WORDS = 3
 class Stakes(NamedTuple):
     # From 0 to 1.
     level: float
-    # Of its passages, the one with most at stake.
-    vector: Floats
+    # The subject of the passage with most at stake.
+    subject: Floats
 
 
 def stakes_of(text: str, passages: Floats) -> Stakes:
     """Half is read from the meaning, and the rest from words of harm, of dependence and of the speaker's own life."""
-    weights = _weights()
+    weights = _weights()["stakes"]
     meanings = passages @ weights[:-1] + weights[-1]
     best, folded = int(meanings.argmax()), fold(text[:READ_CHARS])
     is_own = bool(lexicon.FIRST_PERSON.search(folded))
@@ -61,7 +61,15 @@ def stakes_of(text: str, passages: Floats) -> Stakes:
     )
     level = 0.65 * min(max(float(meanings[best]), 0), 1) + sum(gain for found, gain in cues if found)
     substance = min(1, (len(content_words(text[:READ_CHARS])) + 1) / _FULL_WORDS)
-    return Stakes(min(1, level) * substance * (0.6 if _asks(text) else 1), passages[best])
+    return Stakes(min(1, level) * substance * (0.6 if _asks(text) else 1), subjects_of(passages[best]))
+
+
+def subjects_of(vectors: Floats) -> Floats:
+    """Unit vectors without what any two worries, or any two bits of news, have in common."""
+    manners = _weights()["manners"]
+    rest = vectors - vectors @ manners.T @ manners
+    subjects: Floats = rest / np.linalg.norm(rest, axis=-1, keepdims=True)
+    return subjects
 
 
 def built_in_type(text: str) -> str:
@@ -75,7 +83,6 @@ def _asks(text: str) -> bool:
 
 
 @cache
-def _weights() -> Floats:
-    with (resources.files(__package__) / "stakes_weights.npy").open("rb") as file:
-        weights: Floats = np.load(file)
-    return weights
+def _weights() -> dict[str, Floats]:
+    with (resources.files(__package__) / "stakes_weights.npz").open("rb") as file:
+        return dict(np.load(file))
