@@ -22,6 +22,7 @@ from memory_platform.memory.built_in_vectors import embed_passages
 from memory_platform.memory.language import language_of
 from memory_platform.models.embedder import BUILT_IN_MODEL
 from memory_platform.models.encoder import Encoder
+from memory_platform.thoughts.attending import word_subjects
 from memory_platform.thoughts.attention import Settled, Text, attend
 
 _LIFE_MESSAGES = 10_000
@@ -35,7 +36,9 @@ def read_lines(name: str) -> list[str]:
 
 def report_pairs(label: str, pairs: list[list[str]], settled: list[Settled]) -> None:
     def at(seq: int, texts: list[str]) -> list[Text]:
-        return [Text(seq, *each) for each in zip(texts, embed_passages(texts), strict=True)]
+        return [
+            Text(seq, *each, word_subjects=word_subjects) for each in zip(texts, embed_passages(texts), strict=True)
+        ]
 
     for language in ("en", "zh"):
         own = [pair for pair in pairs if language_of(pair[0]) == language]

@@ -1,5 +1,6 @@
 """The deriver that gives each perception its type and its attention."""
 
+import re
 import threading
 from collections import OrderedDict
 from collections.abc import Mapping, Sequence
@@ -13,7 +14,8 @@ from memory_platform.log import read
 from memory_platform.log.append import Draft
 from memory_platform.log.event import Event
 from memory_platform.memory.built_in_vectors import built_in_vectors, embed_passages
-from memory_platform.models.embedder import BUILT_IN_MODEL
+from memory_platform.memory.summaries.statements import content_words
+from memory_platform.models.embedder import BUILT_IN_MODEL, local_embedder
 from memory_platform.projection.kinds import Cache, Deriver, Subject
 from memory_platform.schemas.events import MessagePerceived
 from memory_platform.schemas.thought_tables import UnattendedRow
@@ -21,7 +23,7 @@ from memory_platform.schemas.thoughts import ItemAttended, ItemType
 from memory_platform.services.database import Database
 from memory_platform.thoughts.attention import Score, Settled, Text, attend
 from memory_platform.thoughts.registry import read_registry
-from memory_platform.thoughts.stakes import READ_CHARS, Floats, built_in_type, stakes_of
+from memory_platform.thoughts.stakes import READ_CHARS, Floats, built_in_type, stakes_of, subjects_of
 
 _BATCH_IF_CACHED, _BATCH_IF_NOT = 1_000, 64
 # However old the persona is, an item meets only this many of its latest settled memories, of its strongest, and of
@@ -30,6 +32,10 @@ _MET_IF_CACHED, _MET_IF_NOT = 512, 48
 _KNOWLEDGE_PULL = 80
 _VECTORS_KEPT = 10_000
 _LIKE_AN_EXAMPLE = 0.6
+# Live perceptions get a closer look, and so does history that comes a few messages at a time.
+_FEW, _MOST_READ_CLOSELY = 4, 32
+_WORD = re.compile(r"[A-Za-z]{3,}")
+_MOST_WORDS = 12
 
 _SETTLED = """
     SELECT chosen.seq, left(m.text, %(chars)s), chosen.pull
@@ -94,7 +100,11 @@ class Attending:
         with self._database.connection() as connection:
             taught = [each for each in read_registry(connection, persona).types.values() if each.examples]
         vectors = built_in_vectors(self._database, persona, {seq: each.text for seq, each in messages.items()})
-        texts = [Text(seq, each.text, vectors[seq], each.role == "assistant") for seq, each in messages.items()]
+        close = [seq for seq, each in messages.items() if each.live or len(messages) <= _FEW][-_MOST_READ_CLOSELY:]
+        texts = [
+            Text(seq, each.text, vectors[seq], each.role == "assistant", word_subjects if seq in close else None)
+            for seq, each in messages.items()
+        ]
         return {
             text.seq: ItemAttended(
                 seq=text.seq,
@@ -124,6 +134,13 @@ class Attending:
             while len(self._vectors) > _VECTORS_KEPT:
                 self._vectors.popitem(last=False)
         return [Settled(seq, text, known[seq], pull / 100) for seq, text, pull in rows]
+
+
+@lru_cache(maxsize=512)
+def word_subjects(text: str) -> Floats:
+    """Of its first English words of substance. Chinese has its shared characters instead."""
+    words = [word for word in dict.fromkeys(_WORD.findall(text[:READ_CHARS])) if content_words(word)][:_MOST_WORDS]
+    return subjects_of(local_embedder(BUILT_IN_MODEL).embed(words)) if words else np.empty((0, 0), np.float32)
 
 
 def _messages(events: Mapping[int, Event]) -> dict[int, MessagePerceived]:

@@ -6,7 +6,7 @@ so more memories make no chance match likelier. And what settles only for having
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -35,6 +35,8 @@ _CHANCE = 0.17
 _CERTAIN_ABOVE_CHANCE = 0.55
 # Chance is also what the memory in this place reaches, with a margin.
 _CROWD, _CROWD_MARGIN = 6, 0.08
+# A long memory blurs its key word, so one word may stand for it, at this discount.
+_LOOKED_AT, _ONE_WORD_DISCOUNT = 4, 0.12
 _REPEAT_COSINE = 0.93
 _OWN_VOICE_SHARE = 0.5
 _CHARACTER = re.compile(f"[{UNSPACED}]")
@@ -47,6 +49,8 @@ class Text(NamedTuple):
     passages: Floats
     # What the persona itself said neither counts in full nor settles.
     is_own: bool = False
+    # Gives a memory's words as rows of subjects, for a closer look at the nearest few. An import can't afford that.
+    word_subjects: Callable[[str], Floats] | None = None
 
 
 class Settled(NamedTuple):
@@ -91,6 +95,7 @@ class _Memory:
         self._seqs = np.empty(size, np.int64)
         self._pulls = np.empty(size, np.float32)
         self._subjects = np.empty((size, dimensions), np.float32)
+        self._texts: list[str] = []
         self._holders: defaultdict[str, list[int]] = defaultdict(list)
         for each in settled:
             self.add(each)
@@ -100,6 +105,7 @@ class _Memory:
         self._seqs[place], self._pulls[place], self._subjects[place] = memory.seq, memory.pull, memory.subject
         for word in _words_of(memory.text[:READ_CHARS]):
             self._holders[word].append(place)
+        self._texts.append(memory.text)
         self._count += 1
 
     def bearing_on(self, text: Text) -> tuple[float, int | None, bool]:
@@ -107,7 +113,8 @@ class _Memory:
         count = self._count
         if not count:
             return 0, None, False
-        cosines = (subjects_of(text.passages) @ self._subjects[:count].T).max(axis=0)
+        subjects = subjects_of(text.passages)
+        cosines = (subjects @ self._subjects[:count].T).max(axis=0)
         cosines[self._seqs[:count] >= text.seq] = -1
         shared = np.zeros(count, np.float32)
         for word in _words_of(text.text[:READ_CHARS]):
@@ -117,6 +124,11 @@ class _Memory:
         chance = _CHANCE
         if count >= _CROWD:
             chance = max(chance, float(np.partition(evidence, -_CROWD)[-_CROWD]) + _CROWD_MARGIN)
+        if text.word_subjects:
+            nearest = np.argsort(evidence)[-_LOOKED_AT:]
+            for place in nearest[self._seqs[nearest] < text.seq]:
+                if len(words := text.word_subjects(self._texts[place])):
+                    evidence[place] = max(evidence[place], (subjects @ words.T).max() - _ONE_WORD_DISCOUNT)
         repeats = cosines > _REPEAT_COSINE
         rises = ((evidence / chance - 1) / _CERTAIN_ABOVE_CHANCE).clip(0, 1) * self._pulls[:count] * ~repeats
         best = int(rises.argmax())
