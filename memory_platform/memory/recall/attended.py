@@ -14,7 +14,7 @@ from memory_platform.services.database import Connection
 STREAM = "thoughts"
 
 # What the highest attention adds to a score: enough to settle a close call, and no more.
-_GAIN = 0.3
+_GAIN = 0.15
 _MOST_CONCLUSIONS = 3
 
 

@@ -109,7 +109,7 @@ def test_an_import_adds_few_events_and_a_second_catch_up_adds_none(persona):
     persona.perceive_many(said(f"I planted {number} tulips.", 0, 40 * number) for number in range(30))
     persona.catch_up()
     head = persona.head
-    assert head - 31 - len(persona.log(types=["emotion"])) <= 30 + 4
+    assert head - 31 - len(persona.log(types=["emotion", "item"])) <= 30 + 4
     persona.catch_up()
     persona.wake()
     assert persona.head == head
@@ -192,6 +192,7 @@ def test_the_layers_reach_the_prompt_as_references(database, scripted, llm):
     scripted.forget(2)
     assert tables_holding(database, "Xanaduu") == []
     scripted.set("rings_in_context", False)
+    scripted.set("engine_in_context", False)
     assert "Zanzibar" not in scripted.context("Good morning!").prompt
 
 
