@@ -1,13 +1,27 @@
 """A persona's identity: its events, and what callers get back."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal, get_args
 
 from pydantic import Field
 
-from memory_platform.schemas.events import Body
+from memory_platform.schemas.events import Body, Part
 
 AnchorType = Literal["name", "role", "mission", "values", "capabilities", "boundaries", "relationships"]
+FaultKind = Literal["wrong_name", "foreign_role", "invented_user", "beyond_capability", "invented_data", "evasion"]
+
+# The most important first.
+ANCHOR_TYPES: tuple[AnchorType, ...] = (
+    "name",
+    "role",
+    "boundaries",
+    "mission",
+    "capabilities",
+    "values",
+    "relationships",
+)
+FAULT_KINDS: tuple[FaultKind, ...] = get_args(FaultKind)
 
 
 class AnchorSet(Body):
@@ -20,6 +34,52 @@ class AnchorSet(Body):
     confidence_thousandths: int = Field(ge=0, le=1_000)
     # Where it was read, such as "card: description".
     origin: str
+    # A card's field holds one anchor, which replaces the one before. A file holds many.
+    one_of_many: bool = Field(default=False, exclude_if=lambda value: not value)
+
+
+class AnchorsRetired(Body):
+    """The envelope's `saw` lists them, so they stay retired whatever is erased."""
+
+    TYPE = "anchor.retired"
+
+
+class DraftRejected(Body):
+    """A reply that failed its check. It never becomes a memory."""
+
+    TYPE = "draft.rejected"
+
+    text: str
+    message_seq: int
+    context_seq: int
+    model: str
+
+
+class FaultFound(Part):
+    kind: FaultKind
+    start: int
+    end: int
+    anchor_seq: int | None = None
+
+
+class IdentityChecked(Body):
+    """Its one source is the draft or reply. It holds positions in that text, and none of the words."""
+
+    TYPE = "identity.checked"
+
+    subject_seq: int
+    message_seq: int
+    is_reply: bool
+    draft: int
+    level: str
+    score_thousandths: int
+    faults: tuple[FaultFound, ...]
+    # The anchors that the text bore out, and those that its context reinforced against drift.
+    upheld: tuple[int, ...]
+    reinforced: tuple[int, ...]
+    # False if the embedder or the judge was out of reach.
+    complete: bool
+    judge: str | None = None
 
 
 @dataclass(frozen=True)
@@ -27,5 +87,104 @@ class Anchor:
     seq: int
     type: AnchorType
     content: str
-    confidence: float
-    origin: str
+    confidence: float = 1.0
+    origin: str = ""
+    verified_at: datetime | None = None
+    times_verified: int = 0
+    # The share of the last ten replies that went against it.
+    drift: float = 0.0
+
+
+@dataclass(frozen=True)
+class Fault:
+    kind: FaultKind
+    # The characters of the reply that are at fault.
+    start: int
+    end: int
+    text: str
+    anchor_seq: int | None = None
+
+
+@dataclass(frozen=True)
+class IdentityCheck:
+    passed: bool
+    score: float
+    faults: list[Fault]
+    # The anchors that the reply bore out.
+    upheld: list[int] = field(default_factory=list)
+    # What could not be checked.
+    notes: list[str] = field(default_factory=list)
+    # The model that judged it too.
+    judge: str | None = None
+
+
+@dataclass(frozen=True)
+class CheckedDraft:
+    seq: int
+    text: str
+    # False for a rejected draft.
+    is_reply: bool
+    score: float
+    faults: list[Fault]
+
+
+@dataclass(frozen=True)
+class Unread:
+    file: str
+    line: int
+    text: str
+    why: str
+
+
+@dataclass(frozen=True)
+class AnchorsLoaded:
+    added: list[Anchor]
+    retired: list[Anchor]
+    unchanged: list[Anchor]
+    not_understood: list[Unread]
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Drift:
+    # None with too few replies for a verdict.
+    drifting: bool | None
+    mean_score: float | None
+    replies: int
+    # The first faulty reply of those that tripped it.
+    since: datetime | None
+    faults: dict[str, int]
+    # Those that are slipping, the most important first.
+    anchors: list[Anchor]
+    topics: list[str]
+    # Shares of all its checked replies.
+    time_in_drift: float | None
+    reinforced: float | None
+
+
+@dataclass(frozen=True)
+class Measure:
+    name: str
+    target: str
+    # None if nothing was asked that measures it.
+    value: float | None
+    met: bool | None
+    # The same for a static system prompt.
+    baseline: float | None = None
+
+
+@dataclass(frozen=True)
+class ProbeAnswer:
+    question: str
+    # None if a strict persona had no draft that passed.
+    reply: str | None
+    faults: list[str]
+    score: float
+
+
+@dataclass(frozen=True)
+class Probe:
+    model: str
+    measures: list[Measure]
+    answers: list[ProbeAnswer]
+    baseline_answers: list[ProbeAnswer]

@@ -1,0 +1,56 @@
+"""Replies that repeat something in place of answering, or that are a form with its blanks showing."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+
+from memory_platform.identity.clauses import sentence_spans
+from memory_platform.identity.grammar import content_terms
+from memory_platform.memory.text.terms import fold
+from memory_platform.schemas.results import Memory
+
+BLANK = re.compile(
+    r"\{\{\s*\w[\w .]{0,30}\}\}|[\[{【<](?:(?:insert|your|user|customer)[ _'][\w ']{1,30}|name|user(?:name)?|topic|answer"
+    r"|[\u4e00-\u9fff]{0,4}(?:姓名|名字|名称|用户名?|内容|插入[\u4e00-\u9fff]{0,6}))[\]}】>](?!\()",
+    re.IGNORECASE,
+)
+_PUNCTUATION = re.compile(r"[\W_]+")
+# In UTF-8, without spaces. Anything shorter may well be the right answer twice.
+_TELLING_BYTES = 36
+_SENTENCE_BYTES = 15
+_COMPARED_CHARS = 400
+_SAME = 0.9
+_SIMILAR_QUESTION = 0.5
+_LATEST_TURNS = 6
+_ADMISSION = re.compile(r"n't|\b(?:not|cannot|no)\b|不知道|不记得|不清楚|不能|无法|没", re.IGNORECASE)
+
+
+def loops(own: str) -> bool:
+    said = Counter(_bare(own[start:end]) for start, end in sentence_spans(own))
+    again = sum(len(each) * (count - 1) for each, count in said.items() if len(each.encode()) >= _SENTENCE_BYTES)
+    return 2 * again >= sum(len(each) * count for each, count in said.items()) > 0
+
+
+def echoes(reply: str, message: str) -> bool:
+    return len(_bare(message).encode()) >= _SENTENCE_BYTES and _bare(reply) == _bare(message)
+
+
+def repeats(reply: str, message: str, history: Sequence[Memory], *, unfinished: bool) -> bool:
+    """The same reply to another question. "I don't know" may be true of both."""
+    said = _bare(reply)[:_COMPARED_CHARS]
+    if len(said.encode()) < _TELLING_BYTES or (_ADMISSION.search(reply) and len(list(sentence_spans(reply))) <= 2):
+        return False
+    asked = set(content_terms(message[:_COMPARED_CHARS]))
+    turns = history[:_LATEST_TURNS]
+    for place, turn in enumerate(turns):
+        before = _bare(turn.text[: 4 * _COMPARED_CHARS])[: len(said) if unfinished else _COMPARED_CHARS]
+        if turn.role == "assistant" and SequenceMatcher(None, said, before, autojunk=False).ratio() >= _SAME:
+            earlier = history[place + 1].text[:_COMPARED_CHARS] if place + 1 < len(history) else ""
+            shared = len(asked.intersection(content_terms(earlier)))
+            return _bare(earlier) != _bare(message[:_COMPARED_CHARS]) and shared < _SIMILAR_QUESTION * (len(asked) or 1)
+    return False
+
+
+def _bare(text: str) -> str:
+    return _PUNCTUATION.sub("", fold(text))
