@@ -26,12 +26,13 @@ PENALTY = 1e-4
 
 def sentences(path: Path) -> Iterator[tuple[str, int]]:
     lists: dict[str, list[str]] = {}
-    label = 0
+    label = None
     for line in path.read_text().splitlines()[1:]:
-        if listed := re.fullmatch(r"\{(\w+)\} ((?:[^,(]+, ){5,}.*)", line):
-            lists[listed[1]] = listed[2].split(", ")
-        elif line.startswith("["):
+        if line.startswith("["):
             label = claims.CLAIMS.index(line.strip("[]"))
+        elif label is None:
+            name, listed = line.split(" ", 1)
+            lists[name.strip("{}")] = listed.split(", ")
         else:
             chance = random.Random(line)
             for _ in range(DRAWS * (4 if re.search(r"\{(?:deed|did|help)\}", line) else 1)):

@@ -60,16 +60,6 @@ class MessageRow(Row, table=True):
     text: str = words()
 
 
-class AnchorRow(Row, table=True):
-    __tablename__ = "anchor"
-
-    type: str = words(key=True)
-    origin: str = words(key=True)
-    seq: int = position()
-    confidence_thousandths: int
-    content: str = words()
-
-
 class FactRow(Row, table=True):
     __tablename__ = "fact"
 

@@ -1,0 +1,19 @@
+CREATE TABLE projection.identity_check (
+    persona uuid NOT NULL,
+    subject_seq bigint NOT NULL,
+    seq bigint NOT NULL,
+    message_seq bigint NOT NULL,
+    at timestamptz NOT NULL,
+    draft integer NOT NULL,
+    score_thousandths integer NOT NULL,
+    is_reply boolean NOT NULL,
+    kept boolean NOT NULL,
+    retracted boolean NOT NULL,
+    reinforced boolean NOT NULL,
+    complete boolean NOT NULL,
+    level text NOT NULL,
+    faults text[] NOT NULL,
+    upheld bigint[] NOT NULL,
+    broken bigint[] NOT NULL,
+    PRIMARY KEY (persona, subject_seq)
+);
