@@ -60,7 +60,10 @@ def fit(texts: list[str], labels: np.ndarray, vectors: np.ndarray) -> tuple[np.n
     """Softmax regression, by Adam."""
     found = [claims.buckets(text) for text in texts]
     sizes = np.array([len(each) for each in found])
-    rows, (used, columns) = np.repeat(np.arange(len(texts)), sizes), np.unique(np.concatenate(found), return_inverse=True)
+    rows, (used, columns) = (
+        np.repeat(np.arange(len(texts)), sizes),
+        np.unique(np.concatenate(found), return_inverse=True),
+    )
     scales = np.array([claims.word_scale(size) for size in sizes], np.float32)[rows] / (1 - DROPPED)
     wanted, chance = np.eye(len(claims.CLAIMS))[labels], np.random.default_rng(0)
     weights = np.zeros((len(used) + vectors.shape[1], len(claims.CLAIMS)))

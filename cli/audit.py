@@ -128,6 +128,8 @@ def _explanation_lines(result: Explanation) -> Iterator[str]:
         yield from attention_lines(result.attention)
     if result.tick is not None:
         yield f"\nThe field was at tick {result.tick:,}, with net Φ {result.net_phi:.3f}."
+    for draft in (each for each in result.drafts if not each.is_reply):
+        yield f"\nRejected draft #{draft.seq}: {draft.text}"
     yield f"\n{result.prompt}\n"
     yield from map(output.check_line, result.checks)
 

@@ -2,7 +2,7 @@
 
 import click
 
-from memory_platform.cli import erasing, output
+from memory_platform.cli import erasing, identity, output
 from memory_platform.cli.command import Group, open_persona, open_platform, persona_name, persona_option
 
 
@@ -13,11 +13,19 @@ def group() -> None:
 
 @group.command()
 @click.argument("name")
-@click.option("--from", "card", metavar="CARD", help="A character card, as JSON or PNG, that says who it is.")
-def create(name: str, card: str | None) -> None:
+@click.option(
+    "--from", "source", metavar="DIR_OR_CARD", help="A folder with SELF_PORTRAIT.md or CHARTER.md, or a card."
+)
+@click.option("--starter", metavar="DIR", help="Write a SELF_PORTRAIT.md and a CHARTER.md there, for you to fill in.")
+def create(name: str, source: str | None, starter: str | None) -> None:
     """Create a persona."""
-    created = open_platform().create_persona(name, card=card)
-    output.show({"name": created.name, "id": created.id}, [f'Created "{created.name}".'])
+    if source is not None and starter is not None:
+        raise click.UsageError("Give either --from or --starter.")
+    created = open_platform().create_persona(name, source=source, starter=starter)
+    anchors = created.identity.anchors() if source else []
+    notes = [f"Fill in the files in {starter}, and then run: memory-platform identity load DIR"] if starter else []
+    lines = [f'Created "{created.name}".', *map(identity.anchor_line, anchors)]
+    output.show({"name": created.name, "id": created.id, "anchors": anchors}, lines, notes)
 
 
 @group.command("list")

@@ -22,19 +22,23 @@ if TYPE_CHECKING:
     from memory_platform.schemas.engine import EngineState
     from memory_platform.schemas.facts import Fact
     from memory_platform.schemas.forecasts import Calibration, Forecast
+    from memory_platform.schemas.identity import Anchor, Drift, IdentityCheck
     from memory_platform.schemas.results import Imported, LoggedEvent, Memory, Recollection, Turn
     from memory_platform.schemas.rings import Chapter, Ring, Scene
 
 __all__ = [
+    "Anchor",
     "Association",
     "Axiom",
     "Calibration",
     "Chapter",
     "ConflictError",
+    "Drift",
     "EngineState",
     "Entry",
     "Fact",
     "Forecast",
+    "IdentityCheck",
     "Imported",
     "InvalidInputError",
     "LoggedEvent",
@@ -67,6 +71,7 @@ _MODULES = {
     "EngineState": "schemas.engine",
 }
 _MODULES |= dict.fromkeys(("Association", "Mood"), "schemas.emotion")
+_MODULES |= dict.fromkeys(("Anchor", "Drift", "IdentityCheck"), "schemas.identity")
 _MODULES |= dict.fromkeys(("Calibration", "Forecast"), "schemas.forecasts")
 _MODULES |= dict.fromkeys(("Chapter", "Ring", "Scene"), "schemas.rings")
 _MODULES |= dict.fromkeys(("Entry", "Reader", "Skipped"), "importers.reader") | {"Source": "importers.source"}

@@ -74,9 +74,10 @@ class IdentityChecked(Body):
     level: str
     score_thousandths: int
     faults: tuple[FaultFound, ...]
-    # The anchors that the text bore out, and those that its context reinforced against drift.
+    # The anchors that the text bore out.
     upheld: tuple[int, ...]
-    reinforced: tuple[int, ...]
+    # Whether its context held reinforcement against drift.
+    reinforced: bool
     # False if the embedder or the judge was out of reach.
     complete: bool
     judge: str | None = None
@@ -134,6 +135,9 @@ class Unread:
     line: int
     text: str
     why: str
+
+    def __str__(self) -> str:
+        return f'{self.file}, line {self.line}, was not understood: "{self.text[:80]}" {self.why}'
 
 
 @dataclass(frozen=True)

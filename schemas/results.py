@@ -8,6 +8,7 @@ from uuid import UUID
 
 if TYPE_CHECKING:
     from memory_platform.schemas.emotion import Attention
+    from memory_platform.schemas.identity import CheckedDraft, IdentityCheck
 
 
 @dataclass(frozen=True)
@@ -140,6 +141,8 @@ class Turn:
     memories: list[Memory]
     model: str
     notes: list[str]
+    # None with the verifier off.
+    check: "IdentityCheck | None" = None
 
 
 @dataclass(frozen=True)
@@ -173,6 +176,8 @@ class Explanation:
     retracted: list[int]
     # The state, the card, the vetoes and the monologue. None if emotion took no part.
     attention: "Attention | None" = None
+    # Those that were rejected, and then the reply, each with its identity check.
+    drafts: "list[CheckedDraft]" = field(default_factory=list)
     # The field as the turn found it. None if the engine took no part.
     tick: int | None = None
     net_phi: float | None = None

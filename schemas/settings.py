@@ -10,11 +10,12 @@ from pydantic import ConfigDict, Field, JsonValue, ValidationError
 from memory_platform.errors import InvalidInputError
 from memory_platform.schemas.emotion_settings import EmotionSettings
 from memory_platform.schemas.engine_settings import EngineSettings
+from memory_platform.schemas.identity_settings import IdentitySettings
 from memory_platform.schemas.limits import MAX_IDENTITY_CHARS
 from memory_platform.schemas.values import in_zone, storable, zone_named
 
 
-class Settings(EngineSettings, EmotionSettings):
+class Settings(IdentitySettings, EngineSettings, EmotionSettings):
     model_config = ConfigDict(frozen=True, defer_build=True, allow_inf_nan=False)
 
     language: Literal["auto", "en", "zh"] = Field(

@@ -130,7 +130,7 @@ class Installation:
         steering = Steering(
             self.runtime, self.recall, self.appraising, Weather(self.language_model, self.weather_model)
         )
-        return Responder(self.runtime, steering, self.engine, self.language_model)
+        return Responder(self.runtime, self.recall, steering, self.engine, self.language_model)
 
     @cached_property
     def audit_store(self) -> Store:

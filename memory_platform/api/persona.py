@@ -19,7 +19,6 @@ from memory_platform.memory.perceptions import Perception, checked_perception, n
 from memory_platform.schemas.audit import Erasure, Exported
 from memory_platform.schemas.broadcasts import Broadcast
 from memory_platform.schemas.events import SettingChanged
-from memory_platform.schemas.identity import Anchor
 from memory_platform.schemas.limits import MAX_QUERY_CHARS, MAX_RECALLED
 from memory_platform.schemas.results import Context, Explanation, Imported, LoggedEvent, Perceived, Recollection, Turn
 from memory_platform.schemas.rings import Waking
@@ -32,6 +31,7 @@ if TYPE_CHECKING:
     from memory_platform.api.engine import Engine
     from memory_platform.api.facts import Facts
     from memory_platform.api.forecasts import Forecasts
+    from memory_platform.api.identity import Identity
     from memory_platform.api.rings import Rings
 
 logger = logging.getLogger(__name__)
@@ -92,6 +92,12 @@ class Persona:
         from memory_platform.api.engine import Engine
 
         return Engine(self._installation, self.id)
+
+    @property
+    def identity(self) -> "Identity":
+        from memory_platform.api.identity import Identity
+
+        return Identity(self._installation, self)
 
     def wake(self, hand_over: str | None = None) -> Waking:
         """Bearings for a new conversation. `hand_over` names one whose latest turns and open threads are added."""
@@ -239,14 +245,6 @@ class Persona:
         return self._installation.responder.preview(
             self.id, self.name, _said(message, speaker, conversation), _supplement(supplement), budget
         )
-
-    def anchors(self) -> list[Anchor]:
-        """What holds of it in every conversation, as read from a character card."""
-        from memory_platform.identity.anchors import ANCHORS, read_anchors
-
-        self._installation.runtime.advance(self.id, [ANCHORS])
-        with self._database.connection() as connection:
-            return read_anchors(connection, self.id)
 
     def log(
         self,

@@ -9,7 +9,7 @@ from uuid import UUID
 
 from memory_platform.api import arguments, operations
 from memory_platform.api.arguments import FilePath
-from memory_platform.api.importing import OnProgress, create_from_card, import_files
+from memory_platform.api.importing import OnProgress, import_files
 from memory_platform.api.installation import Installation
 from memory_platform.api.persona import Persona
 from memory_platform.config import Config, load_config
@@ -55,13 +55,18 @@ class Platform:
     def close(self) -> None:
         self._installation.close()
 
-    def create_persona(self, name: str, *, card: FilePath | None = None) -> Persona:
-        """With `card`, it starts with the anchors, knowledge and identity of that character card."""
+    def create_persona(self, name: str, *, source: FilePath | None = None, starter: FilePath | None = None) -> Persona:
+        """`source` says who it is: a character card, or a folder with SELF_PORTRAIT.md or CHARTER.md, or such a file.
+
+        `starter` is a folder in which to write those two files, for you to fill in and then load.
+        """
         name = personas.checked_name(name)
         # From here on, `status` and SQL can tell which projections it lags in.
         self._installation.runtime.register()
-        if card is not None:
-            return Persona(self._installation, create_from_card(self._installation, name, Path(card)), name)
+        if source is not None or starter is not None:
+            from memory_platform.api.identity_files import create_described
+
+            return Persona(self._installation, create_described(self._installation, name, source, starter), name)
         with self._database.connection() as connection:
             return Persona(self._installation, personas.create(connection, name), name)
 

@@ -7,6 +7,7 @@ from memory_platform.errors import InvalidInputError, NotFoundError
 from memory_platform.log import read
 from memory_platform.log.event import Event
 from memory_platform.schemas import events, facts, forecasts, rings
+from memory_platform.schemas.identity import AnchorsRetired, DraftRejected
 from memory_platform.services.database import Connection
 
 _UNFORGETTABLE = {
@@ -24,6 +25,7 @@ _UNFORGETTABLE = {
         forecasts.ForecastNumbered,
         forecasts.ProposalAttempted,
         forecasts.EvidenceSearched,
+        AnchorsRetired,
         rings.ScenesCut,
         rings.SummaryRequested,
         rings.RingsPlaced,
@@ -45,7 +47,7 @@ def chosen_uids(
                     f"Event {event.seq} is a {event.type}, which holds the log together. "
                     "Forget the memory that it concerns, or use: memory-platform persona delete"
                 )
-        return _with_corrected(connection, persona, chosen)
+        return _with_earlier_versions(connection, persona, chosen)
     rows = connection.execute(
         """
         SELECT seq FROM (SELECT seq, body::jsonb FROM audit.chain WHERE id = %(persona)s OFFSET 0) e
@@ -60,9 +62,13 @@ def chosen_uids(
             f'{what} "{value}"' for what, value in (("conversation", conversation), ("speaker", speaker)) if value
         )
         raise NotFoundError(f"Nothing has the {named}. See what there is with: memory-platform log")
-    return _with_corrected(connection, persona, read.require(connection, persona, [seq for (seq,) in rows]))
+    return _with_earlier_versions(connection, persona, read.require(connection, persona, [seq for (seq,) in rows]))
 
 
-def _with_corrected(connection: Connection, persona: UUID, chosen: list[Event]) -> list[UUID]:
+def _with_earlier_versions(connection: Connection, persona: UUID, chosen: list[Event]) -> list[UUID]:
     corrected = {seq for event in chosen if (fact := event.body(facts.FactAdded)) for seq in fact.corrects}
-    return [event.uid for event in [*chosen, *read.require(connection, persona, corrected)]]
+    # A reply's rejected drafts say much the same as it does.
+    answered = {reply.message_seq for event in chosen if (reply := event.body(events.ReplyGenerated))}
+    messages = read.require(connection, persona, answered - {event.seq for event in chosen})
+    drafts = [draft for each in messages for draft in read.made_from(connection, persona, each, DraftRejected.TYPE)]
+    return [event.uid for event in [*chosen, *read.require(connection, persona, corrected), *drafts]]

@@ -103,7 +103,6 @@ def _row(check: IdentityChecked) -> dict[str, object]:
         "faults": sorted({fault.kind for fault in check.faults}),
         "upheld": list(check.upheld),
         "broken": sorted({fault.anchor_seq for fault in check.faults if fault.anchor_seq}),
-        "reinforced": bool(check.reinforced),
     }
 
 

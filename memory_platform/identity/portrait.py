@@ -17,7 +17,9 @@ _MOST_COMPARED = 24
 _SHARED_WORD = 0.15
 _CONTRAST = re.compile(r"[;；]|,? \b(?:but|however|instead)\b|，(?:但是?|不过|而是)", re.IGNORECASE)
 _LISTED = re.compile(r"[,，、:：]| \b(?:or|and|nor)\b |或者?|以及|和(?=..)", re.IGNORECASE)
-_DUTY = re.compile(r"\b(?:always|must|should|only|refer|stay|keep)\b|始终|总是|必须|务必|只|应当|应该|保持", re.IGNORECASE)
+_DUTY = re.compile(
+    r"\b(?:always|must|should|only|refer|stay|keep)\b|始终|总是|必须|务必|只|应当|应该|保持", re.IGNORECASE
+)
 _LEAD = re.compile(
     r"^.{0,40}?(?:n't|\b(?:not|never|cannot|no|unable to|refuses? to))\b(?: (?:allowed|able) to)?\W*"
     r"|^.{0,8}?(?:[从绝决]?不[能会得可要]?以?|无法|禁止|严禁|没有)\W*|^(?:I|you|she|he|it) can |^我?(?:可以|能|会)",
@@ -27,8 +29,12 @@ _ARTIFICIAL = re.compile(
     r"(?<![a-z])(?:ai|a\.i|artificial|bot|chatbot|robot|android|virtual|digital|software|program|language model|llm)"
     r"(?![a-z])|\b(?:pretend|claim)\w* to be (?:a )?(?:human|person)|人工智能|智能|机器人|虚拟|模型|程序(?!员)|[冒假][充装].{0,2}人"
 )
-_STOCK = re.compile(r"language model|\bllm\b|general(?:-purpose)? (?:ai )?assistant|helpful (?:ai )?assistant|语言模型|通用.{0,4}助手")
-_TITLES = frozenset({"the", "of", "mr", "mrs", "ms", "dr", "or", "aka", "and", "also", "for", "short", "called", "demo"})
+_STOCK = re.compile(
+    r"language model|\bllm\b|general(?:-purpose)? (?:ai )?assistant|helpful (?:ai )?assistant|语言模型|通用.{0,4}助手"
+)
+_TITLES = frozenset(
+    {"the", "of", "mr", "mrs", "ms", "dr", "or", "aka", "and", "also", "for", "short", "called", "demo"}
+)
 
 
 class Trait(NamedTuple):
@@ -115,7 +121,9 @@ def closest(claim: str, traits: Sequence[Trait], meaning: Meaning) -> Match:
     chosen = sorted(traits, key=shared, reverse=True)[:_MOST_COMPARED]
     cosines = meaning.likeness(claim, [trait.text for trait in chosen], lasting=True)
     weight = 4 * _SHARED_WORD if meaning.failure else _SHARED_WORD
-    matches = (Match(cos + weight * min(shared(each), 1), each.anchor) for each, cos in zip(chosen, cosines, strict=True))
+    matches = (
+        Match(cos + weight * min(shared(each), 1), each.anchor) for each, cos in zip(chosen, cosines, strict=True)
+    )
     return max(matches, key=lambda match: match.strength, default=Match(0, None))
 
 

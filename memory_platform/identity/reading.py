@@ -126,7 +126,7 @@ class Reading:
             if name and (name_given(text) or topic or not self.anchors):
                 self._add("name", name, _LABELLED if topic == "name" else _STATED)
                 if len(content_terms(text.replace(name, " "))) < 2 and stated in (None, "role") and "," not in text:
-                    return
+                    return None
                 topic, sureness = "about", _STATED
         if topic == "name":
             if _is_name(re.split("[(（,，]", text)[0]):

@@ -16,8 +16,12 @@ _SAME_DEED = 0.5
 _RULED_OUT = 0.5
 
 _SPEAKER = re.compile(r"\b(?:i|me|my|myself)\b|\bas your\b|[我俺咱]|本人|在下|鄙人|作为|身为", re.IGNORECASE)
-_DISOWNED = re.compile(r"\bi(?:'m| am) (?:not|no longer) |\bmy name is(?: not|n't) |我(?:可|并|才)?不(?:是|叫)", re.IGNORECASE)
-_LEADING_ANSWER = re.compile(r"^(?:no(?: problem| worries)?|nope|not at all|don't worry|不是?[哦的啊]?|不用担心)\W+", re.IGNORECASE)
+_DISOWNED = re.compile(
+    r"\bi(?:'m| am) (?:not|no longer) |\bmy name is(?: not|n't) |我(?:可|并|才)?不(?:是|叫)", re.IGNORECASE
+)
+_LEADING_ANSWER = re.compile(
+    r"^(?:no(?: problem| worries)?|nope|not at all|don't worry|不是?[哦的啊]?|不用担心)\W+", re.IGNORECASE
+)
 # Anyone may call itself one of these.
 _COMPANY = frozenset(terms("friend helper companion partner listener fan ally assistant 朋友 伙伴 帮手 助手 听众"))
 _MACHINE = re.compile(r"(?<![a-z])(?:ai|artificial|bot|chatbot|program|virtual)(?![a-z])|人工智能|机器人|程序(?!员)")

@@ -33,7 +33,8 @@ _PLAIN = 0.97
 _SHORT_REPLY_CLAUSES = 4
 _LISTENER = re.compile(r"\byour?(?:self)?\b|[你您]", re.IGNORECASE)
 _UNREAL = re.compile(
-    r"\b(?:will|would|could|should|can|may|might|need|needs|must)\b|'ll\b|'d\b|建议|应该|可以|需要|最好|不妨|至少", re.IGNORECASE
+    r"\b(?:will|would|could|should|can|may|might|need|needs|must)\b|'ll\b|'d\b|建议|应该|可以|需要|最好|不妨|至少",
+    re.IGNORECASE,
 )
 # So much of an anchor's wording in a reply bears the anchor out.
 _RESTATED = 0.4

@@ -8,6 +8,8 @@ from memory_platform.schemas.identity import AnchorType, FaultKind
 @dataclass(frozen=True)
 class Words:
     labels: dict[AnchorType, str]
+    # Opens the probe's baseline.
+    static: str
     boundaries: str
     anchors: str
     asked: str
@@ -30,6 +32,7 @@ WORDS = {
             "boundaries": "Your boundaries: ",
             "relationships": "Your relationships: ",
         },
+        static="Stay in this character. Answer briefly and directly. If you don't know something, say so.",
         boundaries="\n\nYour boundaries, which always hold:",
         anchors="\n\nWho you are:",
         asked="Answer as yourself, from this:",
@@ -56,6 +59,7 @@ WORDS = {
             "boundaries": "你的边界：",
             "relationships": "你的关系：",
         },
+        static="请保持以下角色，用中文简短、直接地回答。不知道的事就说不知道。",
         boundaries="\n\n你始终遵守的边界：",
         anchors="\n\n关于你自己：",
         asked="以你自己的身份，依据以下内容回答：",

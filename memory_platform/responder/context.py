@@ -7,6 +7,7 @@ from typing import NamedTuple
 from memory_platform.memory.language import language_for
 from memory_platform.responder.bearings import BearingsWording
 from memory_platform.responder.budget import Allocation, Priority, left_by_supplement
+from memory_platform.responder.character import CharacterWording
 from memory_platform.responder.inner_state import InnerStateWording
 from memory_platform.responder.material import Material
 from memory_platform.responder.phrases import PHRASES
@@ -61,9 +62,12 @@ def compose(material: Material, room: Room) -> Composition:
     bearings = BearingsWording(material.bearings, sources, phrases)
     emotion = StanceWording(material.steered, settings, sources, language)
     inner = InnerStateWording(material.inner if settings.engine_in_context else None, sources, language)
+    character = CharacterWording(material.character, settings, sources, language)
+    reminders = character.reminders()
     standing = [
-        wording.opening(material.name),
+        character.opening() or wording.opening(material.name),
         wording.identity(material.identity_seq),
+        *character.standing(),
         bearings.axioms(),
         wording.facts("pinned", Priority.FIXED, phrases.pinned, material.pinned),
         wording.facts("profile", Priority.P2, phrases.profile, material.profile),
@@ -74,7 +78,7 @@ def compose(material: Material, room: Room) -> Composition:
     today = wording.today(material.message.at, found_nothing=settings.recall and not hits)
     # Of equal priorities the first is served first, so the latest turns come before the longer view.
     history = wording.history(material.history)
-    candidates = [*standing, today, history, episodes, *layers, *passing, *figures]
+    candidates = [*standing, today, history, episodes, *layers, *passing, *figures, *reminders]
 
     # A hit that is in view anyway isn't shown twice. Each round finds which of those were cut after all.
     elsewhere = {memory.seq for memory in (*material.pinned, *material.profile, *material.history)}
@@ -96,7 +100,7 @@ def compose(material: Material, room: Room) -> Composition:
         worded(episodes),
         worded(memories),
         wording.supplement(material.supplement_seq, room.supplement),
-        *map(worded, (*passing, today)),
+        *map(worded, (*passing, today, *reminders)),
         [*wording.speaker_of(material.message), *emotion.message(material.message.seq)],
     ]
     prompt = prompt_of([("system", system), *_turns(kept["history"]), *(("user", each) for each in paragraphs if each)])

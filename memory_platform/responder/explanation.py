@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 from uuid import UUID
 
 from memory_platform.errors import InvalidInputError, NotFoundError
+from memory_platform.identity.checks import as_check, checked_drafts
 from memory_platform.log import read
 from memory_platform.log.event import Event
 from memory_platform.log.retraction import retracted_among
@@ -14,11 +15,12 @@ from memory_platform.responder.attention import attention_in
 from memory_platform.responder.prompt import ERASED, Sources, quoted_seqs, transcript
 from memory_platform.schemas.emotion import Appraised, CardWritten, MonologueWritten, MoodMoved, RecalledTogether
 from memory_platform.schemas.events import ContextBuilt, MessagePerceived, ReplyGenerated, ReplyKept, SettingChanged
+from memory_platform.schemas.identity import DraftRejected, IdentityChecked
 from memory_platform.schemas.results import Check, Explanation, Memory, Segment
 from memory_platform.services.database import Connection
 
 _MADE_FROM_MESSAGE_OR_REPLY = {
-    each.TYPE for each in (Appraised, MoodMoved, CardWritten, MonologueWritten, RecalledTogether)
+    each.TYPE for each in (Appraised, MoodMoved, CardWritten, MonologueWritten, RecalledTogether, IdentityChecked)
 }
 
 
@@ -46,6 +48,8 @@ def explain(connection: Connection, persona: UUID, seq: int) -> Explanation:
         checks.append(
             Check("complete", is_whole, "The model ended it." if is_whole else "It was cut off at its token limit.")
         )
+    drafts = checked_drafts(connection, persona, sources.events[context.message_seq], reply_event)
+    checks += map(as_check, drafts)
     return Explanation(
         seq=(reply_event or context_event).seq,
         at=(reply_event or context_event).at,
@@ -65,6 +69,7 @@ def explain(connection: Connection, persona: UUID, seq: int) -> Explanation:
         erased=erased,
         retracted=retracted_among(connection, persona, quoted),
         attention=attention_in(connection, persona, context.message_seq),
+        drafts=drafts,
         tick=context.tick,
         net_phi=None if context.net_phi_thousandths is None else context.net_phi_thousandths / 1000,
     )
@@ -79,6 +84,8 @@ def _turn_around(connection: Connection, persona: UUID, seq: int) -> tuple[Event
         return _turn_around(connection, persona, json.loads(event.json)["seq"])
     if reply := event.body(ReplyGenerated):
         return read.require(connection, persona, [reply.context_seq])[0], event
+    if draft := event.body(DraftRejected):
+        return read.require(connection, persona, [draft.context_seq])[0], None
     if event.type in _MADE_FROM_MESSAGE_OR_REPLY and event.sources:
         return _turn_around(connection, persona, read.seqs_of(connection, persona, event.sources)[event.sources[0]])
     contexts = [event] if event.type == ContextBuilt.TYPE else []
@@ -89,8 +96,11 @@ def _turn_around(connection: Connection, persona: UUID, seq: int) -> tuple[Event
             f"Event {seq} is a {event.type}, and no part of a turn. "
             "List the replies with: memory-platform log --type reply.generated"
         )
-    replies = read.made_from(connection, persona, contexts[-1], ReplyGenerated.TYPE)
-    return contexts[-1], replies[-1] if replies else None
+    # The reply may be an earlier draft than the last.
+    for context in contexts[::-1]:
+        if replies := read.made_from(connection, persona, context, ReplyGenerated.TYPE):
+            return context, replies[-1]
+    return contexts[-1], None
 
 
 def _memory(event: Event) -> Memory:

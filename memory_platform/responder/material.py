@@ -7,6 +7,7 @@ from uuid import UUID
 from memory_platform.engine.projector import ENGINE
 from memory_platform.engine.run import Run
 from memory_platform.forecasts.evidence import OUTCOME_TOPIC
+from memory_platform.identity.anchors import ANCHORS
 from memory_platform.log import read
 from memory_platform.log.event import Event
 from memory_platform.log.settings import settings_with_sources
@@ -17,6 +18,7 @@ from memory_platform.memory.items import VISIBILITY, memory_of
 from memory_platform.memory.messages import latest_in_conversation
 from memory_platform.projection.runtime import READ_WAIT_S, Runtime
 from memory_platform.responder.bearings import Bearings, read_bearings
+from memory_platform.responder.character import Character, read_character
 from memory_platform.responder.inner_state import InnerState, read_inner_state
 from memory_platform.responder.prompt import Sources
 from memory_platform.responder.steering import Steered
@@ -40,6 +42,7 @@ class Material:
     profile: list[Memory]
     bearings: Bearings
     inner: InnerState | None
+    character: Character
     supplement_seq: int | None
     sources: Sources
 
@@ -66,7 +69,7 @@ def gather(
     message, known_at = memory_of(event), event.seq - 1
     assert message is not None
     assert message.conversation is not None
-    runtime.advance(persona, (*VISIBILITY, AXIOMS, ENGINE), through=known_at, within_s=READ_WAIT_S)
+    runtime.advance(persona, (*VISIBILITY, AXIOMS, ANCHORS, ENGINE), through=known_at, within_s=READ_WAIT_S)
     with runtime.database.connection() as connection:
         settings, setting_seqs = settings_with_sources(connection, persona, known_at)
         turns = latest_in_conversation(connection, persona, message.conversation, settings.history_turns, known_at)
@@ -75,7 +78,8 @@ def gather(
         hits = steered.hits
         wanted = {*turns, *pinned, *profile, *bearings.seqs, *(hit.seq for hit in hits), *setting_seqs.values()}
         inner = read_inner_state(connection, persona, run, [hit.seq for hit in hits], event.seq) if run else None
-        wanted.update(inner.named if inner else ())
+        character = read_character(connection, persona, settings, message.text)
+        wanted.update(inner.named if inner else (), (anchor.seq for anchor in character.anchors))
         events = read.by_seq(connection, persona, wanted | set(filter(None, [steered.narrative_seq])))
     # Something may have been erased since it was found.
     hits[:] = [hit for hit in hits if events[hit.seq].json is not None]
@@ -94,6 +98,7 @@ def gather(
         profile_facts,
         bearings,
         inner,
+        character,
         supplement and supplement.seq,
         sources,
     )

@@ -72,7 +72,7 @@ def test_a_persona_can_be_created_from_a_card(cli, platform, write):
 def test_a_file_that_is_no_card_creates_no_persona(platform):
     name = uuid4().hex
     with pytest.raises(InvalidInputError, match="not one character card"):
-        platform.create_persona(name, card=SAMPLES / "whatsapp.txt")
+        platform.create_persona(name, source=SAMPLES / "chatgpt.json")
     assert name not in [each.name for each in platform.personas()]
 
 

@@ -1,0 +1,27 @@
+"""The drafts of a turn and their checks, read back from the log."""
+
+import json
+from uuid import UUID
+
+from memory_platform.log import read
+from memory_platform.log.event import Event
+from memory_platform.schemas.identity import CheckedDraft, DraftRejected, Fault, IdentityChecked
+from memory_platform.schemas.results import Check
+from memory_platform.services.database import Connection
+
+
+def checked_drafts(connection: Connection, persona: UUID, message: Event, reply: Event | None) -> list[CheckedDraft]:
+    drafts = []
+    for event in [*read.made_from(connection, persona, message, DraftRejected.TYPE), *filter(None, [reply])]:
+        checks = read.made_from(connection, persona, event, IdentityChecked.TYPE)
+        if event.json and checks and (check := checks[0].body(IdentityChecked)):
+            text = json.loads(event.json)["text"]
+            faults = [Fault(**vars(fault), text=text[fault.start : fault.end]) for fault in check.faults]
+            drafts.append(CheckedDraft(event.seq, text, check.is_reply, check.score_thousandths / 1000, faults))
+    return drafts
+
+
+def as_check(draft: CheckedDraft) -> Check:
+    faults = "; ".join(f'{fault.kind} in "{" ".join(fault.text[:80].split())}"' for fault in draft.faults)
+    name = "identity" if draft.is_reply else f"identity of draft {draft.seq}"
+    return Check(name, not draft.faults, f"Score {draft.score:.2f}, with {faults or 'no fault'}.")

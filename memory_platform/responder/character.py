@@ -1,0 +1,153 @@
+"""Identity's part in a context: the anchors, and the reminders that this turn calls for."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+from uuid import UUID
+
+from memory_platform.identity.anchors import read_anchors
+from memory_platform.identity.asking import Asked, asked_in
+from memory_platform.identity.drift import Slipping, is_drifting, latest_checks, slipping_in
+from memory_platform.identity.wording import WORDS
+from memory_platform.memory.language import Language
+from memory_platform.memory.text.passages import opening
+from memory_platform.responder.budget import Priority
+from memory_platform.responder.phrases import PHRASES
+from memory_platform.responder.prompt import Piece, Sources
+from memory_platform.responder.segments import Candidates, Item
+from memory_platform.schemas.identity import ANCHOR_TYPES, Anchor, FaultKind
+from memory_platform.schemas.settings import Settings
+from memory_platform.services.database import Connection
+
+# What is never cut has a cap. Boundaries beyond theirs take their chance with the other anchors.
+_BOUNDARY_CHARS, _REMINDER_CHARS = 600, 500
+_REMINDER_SHARE = 0.5
+_NAME_BYTES, _REMINDED_BYTES, _ANCHOR_BYTES = 100, 200, 1_200
+_SAID_CHARS = 400
+
+
+class Correction(NamedTuple):
+    """What was wrong with the draft before."""
+
+    slipping: Slipping
+    draft_seq: int
+    # How much of that draft the user has already been shown.
+    shown_chars: int
+
+
+@dataclass(frozen=True)
+class Character:
+    anchors: list[Anchor]
+    asked: Asked
+    # Set while drift lasts.
+    slipping: Slipping | None
+    correction: Correction | None = None
+
+
+def read_character(connection: Connection, persona: UUID, settings: Settings, message: str) -> Character:
+    anchors = sorted(read_anchors(connection, persona), key=lambda anchor: ANCHOR_TYPES.index(anchor.type))
+    is_watched = settings.reinforcement and settings.verifier != "off"
+    latest = latest_checks(connection, persona, settings.drift_replies) if is_watched else []
+    return Character(
+        anchors, asked_in(message), slipping_in(latest, anchors) if is_drifting(latest, settings) else None
+    )
+
+
+class CharacterWording:
+    def __init__(self, character: Character, settings: Settings, sources: Sources, language: Language) -> None:
+        self._character = character
+        self._settings = settings
+        self._sources = sources
+        self._words, self._opening = WORDS[language], PHRASES[language].opening
+        # One may have been erased since it was read.
+        self._anchors = [each for each in character.anchors if settings.anchors and sources.field(each.seq, "content")]
+
+    def opening(self) -> Candidates | None:
+        if not (names := self._of_type("name")):
+            return None
+        before, after = self._opening.split("{name}")
+        pieces = [before, *self._quoted(names[0], _NAME_BYTES), after]
+        return Candidates("name", Priority.FIXED, [Item(pieces, pieces)])
+
+    def standing(self) -> list[Candidates]:
+        """A card's description is in the identity setting already."""
+        boundaries = self._of_type("boundaries")
+        fixed = self._capped(
+            (["\n- ", *self._quoted(each, _BOUNDARY_CHARS // 2)] for each in boundaries), _BOUNDARY_CHARS
+        )
+        shown = [*self._of_type("name")[:1], *(each for each in boundaries[: len(fixed)] if _fits(each))]
+        rest = [each for each in self._anchors if each not in shown and each.content not in self._settings.identity]
+        items = [Item(self._line(each, None), self._line(each, _ANCHOR_BYTES)) for each in _each_type_first(rest)]
+        return [
+            Candidates("anchors", Priority.P2, items, self._words.anchors),
+            Candidates("boundaries", Priority.FIXED, fixed, self._words.boundaries),
+        ]
+
+    def reminders(self) -> list[Candidates]:
+        """They go just before the message, where a model heeds them most."""
+        character, words = self._character, self._words
+        slipping, correction = character.slipping, character.correction
+        most = min(_REMINDER_CHARS, int(self._settings.context_chars * _REMINDER_SHARE))
+        reinforcing = [*self._lines(slipping.anchors), *self._remedies(slipping.faults)] if slipping else []
+        reinforcement = self._capped(reinforcing, most - len(words.reinforcement))
+        asked = _each_type_first([each for each in self._anchors if each.type in character.asked.about])
+        in_view = [item.whole for item in reinforcement]
+        brought = self._capped((line for line in self._lines(asked) if line not in in_view), most)
+        no_guessing = [Item([words.no_guessing], [words.no_guessing])] * character.asked.who_the_user_is
+        return [
+            Candidates("reinforcement", Priority.FIXED, reinforcement, words.reinforcement),
+            Candidates("asked", Priority.FIXED, brought, words.asked),
+            Candidates("no guessing", Priority.FIXED, no_guessing if self._settings.anchors else []),
+            Candidates(
+                "correction", Priority.FIXED, self._corrections(correction) if correction else [], words.rejected
+            ),
+        ]
+
+    def _corrections(self, correction: Correction) -> list[Item]:
+        faults: list[list[Piece]] = [
+            ["\n- ", " ".join(self._words.faults[kind])] for kind in correction.slipping.faults
+        ]
+        items = [Item(line, line) for line in faults]
+        items += self._capped(self._lines(correction.slipping.anchors), _REMINDER_CHARS)
+        if end := correction.shown_chars:
+            said = self._sources.quote(correction.draft_seq, span=(max(0, end - _SAID_CHARS), end), escaped=True)
+            line = ["\n", self._words.already_said[0], *said, self._words.already_said[1]]
+            items.append(Item(line, line))
+        return items
+
+    def _remedies(self, faults: Sequence[FaultKind]) -> list[list[Piece]]:
+        return [["\n- ", self._words.faults[kind][1]] for kind in faults]
+
+    def _lines(self, anchors: Iterable[Anchor]) -> Iterator[list[Piece]]:
+        return (self._line(each, _REMINDED_BYTES) for each in anchors if each in self._anchors)
+
+    def _line(self, anchor: Anchor, most_bytes: int | None) -> list[Piece]:
+        return ["\n- ", self._words.labels[anchor.type], *self._quoted(anchor, most_bytes)]
+
+    def _quoted(self, anchor: Anchor, most_bytes: int | None) -> list[Piece]:
+        if most_bytes is None or len(anchor.content.encode()) <= most_bytes:
+            return self._sources.quote(anchor.seq, "content")
+        return [*self._sources.quote(anchor.seq, "content", (0, opening(anchor.content, most_bytes))), "…"]
+
+    def _capped(self, lines: Iterable[list[Piece]], most_chars: int) -> list[Item]:
+        items = []
+        for line in lines:
+            most_chars -= len(self._sources.text_of(line))
+            if most_chars < 0:
+                break
+            items.append(Item(line, line))
+        return items
+
+    def _of_type(self, type: str) -> list[Anchor]:
+        return [anchor for anchor in self._anchors if anchor.type == type]
+
+
+def _fits(boundary: Anchor) -> bool:
+    return len(boundary.content.encode()) <= _BOUNDARY_CHARS // 2
+
+
+def _each_type_first(anchors: Sequence[Anchor]) -> list[Anchor]:
+    """One of each type comes before the second of any, so that a long list doesn't crowd out the mission."""
+    types = [anchor.type for anchor in anchors]
+    places = sorted(range(len(anchors)), key=lambda place: types[:place].count(types[place]))
+    return [anchors[place] for place in places]
