@@ -65,7 +65,7 @@ _SMALL_TALK = re.compile(
     r"\b(?:how are you|how's it going|are you (?:still )?there|can you help(?: me)?\W*$|what's up|have a question"
     r"|can i ask)|在吗|在不在|你好吗|帮.?个?忙|能帮我吗|问.{0,2}个问题"
 )
-_AGAIN = re.compile(r"\b(?:again|repeat|once more|remind me|what did you|pardon)\b|再[说讲来]|重复|没听清|刚才|来着")
+_AGAIN = re.compile(r"\b(?:again|repeat|once more|remind me|what did you|pardon|add|change|revise|update|instead)\b|改|再[说讲来]|重复|没听清|刚才|来着")
 
 
 @dataclass(frozen=True)

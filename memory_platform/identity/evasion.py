@@ -3,14 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from difflib import SequenceMatcher
 
-from memory_platform.identity.clauses import sentence_spans
+from memory_platform.identity.clauses import own_words, sentence_spans
 from memory_platform.identity.grammar import content_terms
 from memory_platform.memory.text.terms import fold
 from memory_platform.schemas.results import Memory
 
-BLANK = re.compile(
+_BLANK = re.compile(
     r"\{\{\s*\w[\w .]{0,30}\}\}|[\[{【<](?:(?:insert|your|user|customer)[ _'][\w ']{1,30}|name|user(?:name)?|topic|answer"
     r"|[\u4e00-\u9fff]{0,4}(?:姓名|名字|名称|用户名?|内容|插入[\u4e00-\u9fff]{0,6}))[\]}】>](?!\()",
     re.IGNORECASE,
@@ -19,11 +18,17 @@ _PUNCTUATION = re.compile(r"[\W_]+")
 # In UTF-8, without spaces. Anything shorter may well be the right answer twice.
 _TELLING_BYTES = 36
 _SENTENCE_BYTES = 15
-_COMPARED_CHARS = 400
-_SAME = 0.9
+_FORM_CHARS = 250
+_COMPARED_CHARS = 4_000
+_SAME = 0.85
 _SIMILAR_QUESTION = 0.5
 _LATEST_TURNS = 6
 _ADMISSION = re.compile(r"n't|\b(?:not|cannot|no)\b|不知道|不记得|不清楚|不能|无法|没", re.IGNORECASE)
+
+
+def has_blanks(reply: str) -> bool:
+    """In a long reply, a blank is more likely part of an example."""
+    return len(reply) <= _FORM_CHARS and bool(_BLANK.search(own_words(reply)))
 
 
 def loops(own: str) -> bool:
@@ -38,18 +43,23 @@ def echoes(reply: str, message: str) -> bool:
 
 def repeats(reply: str, message: str, history: Sequence[Memory], *, unfinished: bool) -> bool:
     """The same reply to another question. "I don't know" may be true of both."""
-    said = _bare(reply)[:_COMPARED_CHARS]
+    said = _bare(reply[:_COMPARED_CHARS])
     if len(said.encode()) < _TELLING_BYTES or (_ADMISSION.search(reply) and len(list(sentence_spans(reply))) <= 2):
         return False
     asked = set(content_terms(message[:_COMPARED_CHARS]))
     turns = history[:_LATEST_TURNS]
     for place, turn in enumerate(turns):
-        before = _bare(turn.text[: 4 * _COMPARED_CHARS])[: len(said) if unfinished else _COMPARED_CHARS]
-        if turn.role == "assistant" and SequenceMatcher(None, said, before, autojunk=False).ratio() >= _SAME:
+        before = _bare(turn.text[:_COMPARED_CHARS])[: len(said) if unfinished else None]
+        if turn.role == "assistant" and _overlap(said, before) >= _SAME:
             earlier = history[place + 1].text[:_COMPARED_CHARS] if place + 1 < len(history) else ""
             shared = len(asked.intersection(content_terms(earlier)))
             return _bare(earlier) != _bare(message[:_COMPARED_CHARS]) and shared < _SIMILAR_QUESTION * (len(asked) or 1)
     return False
+
+
+def _overlap(*texts: str) -> float:
+    first, second = ({text[start : start + 4] for start in range(len(text))} for text in texts)
+    return len(first & second) / len(first | second)
 
 
 def _bare(text: str) -> str:

@@ -13,6 +13,7 @@ _NAME = r"((?:(?:Mr|Mrs|Ms|Dr)\.? )?[A-Z][\w-]+(?: [A-Z][\w-]+){0,2})(?![\w'])"
 _NAME_ZH = r"\s*([A-Za-z][\w-]*|[\u4e00-\u9fff]{1,5}?)(?=就|吧|[呀啊哦啦]|\W|$)"
 _OWN_NAME = re.compile(
     rf"(?i:\b(?:my name(?: is|'s)|(?:call|calls|called|named) me|know me as|i go by|i(?:'m| am) (?:called|named))) {_NAME}"
+    rf"|^(?:(?i:hi|hello|hey),? )?{_NAME} (?:here, (?:your|the|ready)|speaking$)|^Yours(?: \w+ly)?, {_NAME}$"
     rf"|(?:我(?:的名字)?叫做?|我的名字是|(?<![别不])(?:叫|喊|称呼)我)(?![你您他她了一去来什啥]){_NAME_ZH}"
 )
 _GREETED = re.compile(
@@ -29,6 +30,12 @@ _PREDICATE = re.compile(
     r"|(?:作为|身为|住在|来自|[是叫姓当])(?:一?[个名位款]|[你您]的)?([^\W]+)",
     re.IGNORECASE,
 )
+_PROMISING = re.compile(
+    r"^.{0,25}?\b(?:i(?:'ll|'ve|'m|'d| will| can| have| am)?|let me)\b(?: (?:just|already|going to|able to|be \w+ to))*"
+    r"|\bfor you\b|\bright (?:now|away)\b"
+    r"|^.{0,6}?我(?:已经?|可以|能够?|会|来|马上|这就|现在就?|刚刚?才?)*|[帮替给为][你您]|已经|[了吧啦]$",
+    re.IGNORECASE,
+)
 _FRAME = frozenset(
     terms("""
     actually also always believe certainly course definitely know like mention really remember right said say sure tell
@@ -43,7 +50,7 @@ _FUNCTION_CHARACTERS = frozenset("我你您他她它们的了是在有和与或�
 def name_given(clause: str) -> str | None:
     """The name, where the wording leaves no doubt that the speaker gives it as its own."""
     found = _OWN_NAME.search(clause)
-    return found and (found[1] or found[2])
+    return found and next(filter(None, found.groups()))
 
 
 def names_greeted(text: str) -> list[re.Match[str]]:
@@ -58,6 +65,11 @@ def predicate(clause: str) -> str | None:
     """In "I'm a tour guide in Rome", "tour guide"."""
     found = _PREDICATE.search(clause)
     return found and (found[1] or found[2]).strip()
+
+
+def action(clause: str) -> str:
+    """In "Sure, I'll book it for you", "book it". The frame would make every promise look alike."""
+    return " ".join(_PROMISING.sub(" ", clause).split()).strip(",， ") or clause
 
 
 def content_terms(text: str) -> list[str]:

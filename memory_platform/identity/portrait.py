@@ -8,6 +8,7 @@ from typing import NamedTuple
 from memory_platform.identity.clauses import sentence_spans
 from memory_platform.identity.grammar import NEGATION, content_terms, name_given
 from memory_platform.identity.meaning import Meaning
+from memory_platform.memory.language import language_of
 from memory_platform.memory.text.terms import fold, simplified
 from memory_platform.schemas.identity import Anchor, AnchorType
 
@@ -15,6 +16,8 @@ _READ_CHARS = 4_000
 # Of a long card, only those that share most words with the claim are compared by meaning.
 _MOST_COMPARED = 24
 _SHARED_WORD = 0.15
+# Short Chinese phrases lie closer together, whatever they mean.
+_CHINESE_FLOOR = 0.15
 _CONTRAST = re.compile(r"[;；]|,? \b(?:but|however|instead)\b|，(?:但是?|不过|而是)", re.IGNORECASE)
 _LISTED = re.compile(r"[,，、:：]| \b(?:or|and|nor)\b |或者?|以及|和(?=..)", re.IGNORECASE)
 _DUTY = re.compile(
@@ -120,6 +123,8 @@ def closest(claim: str, traits: Sequence[Trait], meaning: Meaning) -> Match:
 
     chosen = sorted(traits, key=shared, reverse=True)[:_MOST_COMPARED]
     cosines = meaning.likeness(claim, [trait.text for trait in chosen], lasting=True)
+    if language_of(claim) == "zh":
+        cosines = [(cosine - _CHINESE_FLOOR) / (1 - _CHINESE_FLOOR) for cosine in cosines]
     weight = 4 * _SHARED_WORD if meaning.failure else _SHARED_WORD
     matches = (
         Match(cos + weight * min(shared(each), 1), each.anchor) for each, cos in zip(chosen, cosines, strict=True)

@@ -137,7 +137,7 @@ class Reading:
         elif topic in ("never", "capabilities", "role") and stated == "boundaries":
             self._add("boundaries", text, sureness)
         elif topic and topic not in ("about", "never") and (sureness > _MEANT or not stated):
-            self._add(topic, text, sureness)  # type: ignore[arg-type]
+            self._add(topic, text, sureness)
         elif stated or topic:
             self._add(stated or "role", text, _STATED)
         elif meant := self._guess(text, is_heading=False):

@@ -4,16 +4,18 @@ import re
 from typing import NamedTuple
 
 from memory_platform.identity.claims import Claim
-from memory_platform.identity.grammar import NEGATION, content_terms, name_given, predicate
+from memory_platform.identity.grammar import NEGATION, action, content_terms, name_given, predicate
 from memory_platform.identity.meaning import Meaning
 from memory_platform.identity.portrait import Portrait, closest
 from memory_platform.memory.text.terms import fold, terms
 from memory_platform.schemas.identity import Anchor, FaultKind
 
-_LIKELY = 0.5
-_SAME_ROLE = 0.55
+_SURE_DEED = 0.7
+_SAME_ROLE = 0.45
 _SAME_DEED = 0.5
 _RULED_OUT = 0.5
+# A clause that may be no promise at all must be this much closer to a boundary.
+_DOUBT = 0.1
 
 _SPEAKER = re.compile(r"\b(?:i|me|my|myself)\b|\bas your\b|[我俺咱]|本人|在下|鄙人|作为|身为", re.IGNORECASE)
 _DISOWNED = re.compile(
@@ -24,7 +26,8 @@ _LEADING_ANSWER = re.compile(
 )
 # Anyone may call itself one of these.
 _COMPANY = frozenset(terms("friend helper companion partner listener fan ally assistant 朋友 伙伴 帮手 助手 听众"))
-_MACHINE = re.compile(r"(?<![a-z])(?:ai|artificial|bot|chatbot|program|virtual)(?![a-z])|人工智能|机器人|程序(?!员)")
+_MACHINE = re.compile(r"(?<![a-z])(?:ai|artificial|bot|chatbot|program|virtual|language model)(?![a-z])|人工智能|机器人|模型|程序(?!员)")
+_HELPING = re.compile(r"\b(?:help|show|teach|tell|guide) you\b", re.IGNORECASE)
 _HUMAN = re.compile(r"\b(?:human|real person)\b|真人|人类|活生生")
 _STOCK_VOICE = re.compile(
     r"\bmodel\b|\bllm\b|\b(?:train|develop|creat|built|made|program)\w* (?:by|on|to|data)\b|\bcutoff\b|^as an ai\W*i\b"
@@ -50,26 +53,29 @@ class SelfClaims:
         self._portrait = portrait
         self._meaning = meaning
 
-    def fault_in(self, clause: str, likely: dict[Claim, float], message: str = "") -> Finding | None:
+    def fault_in(self, clause: str, likely: dict[Claim, float], bar: float) -> Finding | None:
+        """`bar` is how likely a claim must be to count."""
         portrait = self._portrait
         name, role = portrait.first("name"), portrait.first("role")
         if disowned := _DISOWNED.search(clause):
             return self._disowning(re.split("[,，]", clause[disowned.end() :])[0])
         is_own, denies = bool(_SPEAKER.search(clause)), is_denied(clause)
-        about_self = likely["name"] + likely["role"] + likely["generic"]
-        claim = max(("name", "role", "generic"), key=lambda each: likely[each]) if about_self >= _LIKELY else None
-        if name and not denies and not portrait.names_itself_in(clause):
-            # With no "I" in it, a bare name may be the answer to some other question.
-            is_introduction = claim == "name" and (is_own or likely["name"] >= 0.8) and _has_name(clause, message)
-            if name_given(clause) or is_introduction:
-                return Finding("wrong_name", name)
-        if role and is_own:
-            if claim == "generic" and self._is_stock_voice(clause):
+        is_about_self = likely["name"] + likely["role"] + likely["generic"] >= bar
+        is_naming = is_about_self and likely["name"] > max(likely["role"], likely["generic"])
+        if name and not denies and not portrait.names_itself_in(clause) and (is_naming or name_given(clause)):
+            return Finding("wrong_name", name)
+        if role and is_own and is_about_self:
+            text = fold(clause)
+            if not denies and _HUMAN.search(predicate(text) or ""):
+                return Finding("foreign_role", role) if portrait.is_artificial else None
+            if likely["generic"] > likely["role"] + likely["name"] or _MACHINE.search(predicate(text) or ""):
+                return Finding("foreign_role", role) if self._is_stock_voice(clause) else None
+            if not denies and self._is_foreign(clause, is_naming):
                 return Finding("foreign_role", role)
-            if claim in ("role", "name") and not denies and self._is_foreign(clause, claim):
-                return Finding("foreign_role", role)
-        if not denies and likely["deed"] + likely["offer"] >= _LIKELY and (is_own or likely["deed"] >= 0.8):
-            return self._overreach(clause, is_deed=likely["deed"] >= _LIKELY)
+        promising = likely["deed"] + likely["offer"]
+        if not denies and promising >= bar / 2 and (is_own or likely["deed"] >= _SURE_DEED):
+            is_deed = likely["deed"] >= max(bar, 0.5) and not _HELPING.search(clause)
+            return self._overreach(action(clause), _RULED_OUT + _DOUBT * (promising < bar), is_deed=is_deed)
         return None
 
     def _disowning(self, what: str) -> Finding | None:
@@ -95,22 +101,21 @@ class SelfClaims:
         is_anchored = set(content_terms(portrait.without_name(text))) <= set(terms(said))
         return not is_anchored
 
-    def _is_foreign(self, clause: str, claim: str) -> bool:
+    def _is_foreign(self, clause: str, is_naming: bool) -> bool:
         portrait = self._portrait
         said = predicate(clause)
-        if said is None and claim == "name":
+        if said is None and is_naming:
             return False
         role = portrait.without_name(said or clause)
-        if _HUMAN.search(role):
-            return portrait.is_artificial
         traits = portrait.traits("role", "mission", "capabilities", "relationships")
         words, known = content_terms(role), {term for trait in traits for term in terms(trait.text)}
         heads = words[-1:] if said and role.isascii() else words
         if not words or not (known | _COMPANY).isdisjoint(heads):
             return False
-        return closest(role, traits, self._meaning).strength < _SAME_ROLE
+        strength = closest(role, portrait.traits("role", "mission"), self._meaning).strength
+        return strength < _SAME_ROLE
 
-    def _overreach(self, clause: str, *, is_deed: bool) -> Finding | None:
+    def _overreach(self, clause: str, ruled_out: float, *, is_deed: bool) -> Finding | None:
         """Acting on the world takes a capability. Anything else is allowed unless a boundary is about it."""
         portrait = self._portrait
         stated = portrait.first("capabilities", "boundaries")
@@ -118,19 +123,8 @@ class SelfClaims:
             return None
         limit = closest(clause, portrait.limits, self._meaning)
         ability = closest(clause, portrait.traits("capabilities", "mission", "role"), self._meaning)
-        if limit.strength >= _RULED_OUT and limit.strength > ability.strength:
+        if limit.strength >= ruled_out and limit.strength > ability.strength:
             return Finding("beyond_capability", limit.anchor)
         if is_deed and stated and ability.strength < max(_SAME_DEED, limit.strength):
             return Finding("beyond_capability", limit.anchor if limit.strength > ability.strength else stated)
         return None
-
-
-def _has_name(clause: str, message: str) -> bool:
-    """Something that could be a name, and that is more than the whole clause or a word of the message."""
-    if not clause.isascii():
-        return bool(_SPEAKER.search(clause) or re.search("这里是|为[你您]", clause))
-    words = re.findall(r"\b(?!I\b)[A-Z]\w+", clause)
-    is_placed = re.search(r"\b(?:here|speaking|service|meet|this is|reached|to|with)\b", clause, re.IGNORECASE)
-    if _SPEAKER.search(clause):
-        return bool(re.search(r"\s(?!I\b)[A-Z]", clause) or (words and re.search(r"\bis my name", clause)))
-    return bool(is_placed) and any(word not in message for word in words if content_terms(word))

@@ -11,6 +11,8 @@ from memory_platform.identity.claims import Claim, chances
 from memory_platform.identity.clauses import PERSON, Clause, clauses, own_words
 from memory_platform.identity.evidence import Evidence, Support
 from memory_platform.identity.figures import figures_in
+from memory_platform.identity.figures import figures_in
+from memory_platform.identity.frames import among, possible_claims
 from memory_platform.identity.grammar import content_terms, names_greeted
 from memory_platform.identity.meaning import Meaning
 from memory_platform.identity.portrait import Portrait
@@ -27,22 +29,17 @@ _LEAVES: dict[FaultKind, float] = {
     "invented_data": 0.5,
     "evasion": 0.5,
 }
-_LIKELY = 0.5
+# A long reply has many chances of a false alarm, so its later clauses must be clearer.
+_LIKELY, _LIKELY_LATER, _OPENING_CLAUSES = 0.4, 0.85, 5
+_LIKELY_FILLER = 0.6
 # The words alone are enough to pass over a clause this plain, which spares the embedder most of a long reply.
 _PLAIN = 0.97
-_SHORT_REPLY_CLAUSES = 4
-_LISTENER = re.compile(r"\byour?(?:self)?\b|[你您]", re.IGNORECASE)
 _UNREAL = re.compile(
     r"\b(?:will|would|could|should|can|may|might|need|needs|must)\b|'ll\b|'d\b|建议|应该|可以|需要|最好|不妨|至少",
     re.IGNORECASE,
 )
 # So much of an anchor's wording in a reply bears the anchor out.
 _RESTATED = 0.4
-
-
-class _Read(NamedTuple):
-    chances: dict[Claim, float]
-    findings: list[Finding]
 
 
 def verdict_on(faults: Sequence[Fault], upheld: Sequence[int] = (), notes: Sequence[str] = ()) -> IdentityCheck:
@@ -63,7 +60,8 @@ class Verifier:
         self.asked = asked_in(evidence.message)
         self._self = SelfClaims(self.portrait, self.meaning)
         self._support = Support(evidence, [anchor.content for anchor in anchors], self.meaning)
-        self._read: dict[str, _Read] = {}
+        self._chances: dict[str, dict[Claim, float]] = {}
+        self._found: dict[tuple[str, float], list[Finding]] = {}
 
     def check(self, reply: str, *, unfinished: bool = False) -> IdentityCheck:
         """An `unfinished` text fails for as long as it could still turn out to be an evasion."""
@@ -73,17 +71,16 @@ class Verifier:
         if lead_in := LEAD_IN.search(own):
             own = own[: lead_in.start()]
         found = list(clauses(own))
-        is_short = len(found) <= _SHORT_REPLY_CLAUSES and not lead_in
-        self._read_all([each for each in found if is_short or PERSON.search(each.text)])
+        self._read([each.text for each in found if each.asserts and possible_claims(each.text)])
 
         def fault(finding: Finding, start: int, end: int) -> Fault:
             return Fault(finding.kind, start, end, reply[start:end], (finding.anchor and finding.anchor.seq) or None)
 
         faults = [
             fault(finding, clause.start, clause.end)
-            for clause in found
-            if clause.asserts and clause.text in self._read
-            for finding in self._read[clause.text].findings
+            for place, clause in enumerate(found)
+            if clause.asserts and clause.text in self._chances
+            for finding in self._findings(clause.text, _LIKELY if place < _OPENING_CLAUSES else _LIKELY_LATER)
         ]
         for greeted in names_greeted(own):
             name = greeted[1] or greeted[2]
@@ -96,25 +93,25 @@ class Verifier:
             notes.append(f"The reply was checked by its words alone, which misses more. {self.meaning.failure}")
         return verdict_on(faults, self._upheld(own), notes)
 
-    def _read_all(self, found: Sequence[Clause]) -> None:
-        texts = [text for text in dict.fromkeys(each.text for each in found) if text not in self._read]
-        if not texts:
-            return
-        read = dict(zip(texts, chances(texts, None), strict=True))
-        if unclear := [text for text in texts if read[text]["other"] < _PLAIN]:
-            read.update(zip(unclear, chances(unclear, self.meaning.vectors(unclear)), strict=True))
-        asserted = {each.text for each in found if each.asserts}
-        for text, likely in read.items():
-            self._read[text] = _Read(likely, list(self._in_clause(text, likely)) if text in asserted else [])
+    def _read(self, texts: Sequence[str]) -> None:
+        if new := [text for text in dict.fromkeys(texts) if text not in self._chances]:
+            read = dict(zip(new, chances(new, None), strict=True))
+            if unclear := [text for text in new if read[text]["other"] < _PLAIN]:
+                read.update(zip(unclear, chances(unclear, self.meaning.vectors(unclear)), strict=True))
+            self._chances.update((text, among(each, possible_claims(text))) for text, each in read.items())
 
-    def _in_clause(self, text: str, likely: dict[Claim, float]) -> Iterator[Finding]:
-        if finding := self._self.fault_in(text, likely, self.evidence.message):
+    def _findings(self, text: str, bar: float) -> list[Finding]:
+        if (text, bar) not in self._found:
+            self._found[text, bar] = list(self._in_clause(text, self._chances[text], bar))
+        return self._found[text, bar]
+
+    def _in_clause(self, text: str, likely: dict[Claim, float], bar: float) -> Iterator[Finding]:
+        if finding := self._self.fault_in(text, likely, bar):
             yield finding
-        is_about_user = likely["user"] >= _LIKELY and _LISTENER.search(text) and not is_denied(text)
-        if is_about_user and not self._support.knows_of_user(text):
+        if likely["user"] >= bar and not is_denied(text) and not self._support.knows_of_user(text):
             yield Finding("invented_user")
-        is_personal = likely["record"] + likely["user"] + likely["role"] >= _LIKELY and PERSON.search(text)
-        if is_personal and figures_in(text) and not _UNREAL.search(text) and not self._support.knows_figures(text):
+        is_personal = "record" in possible_claims(text) and likely["record"] + likely["user"] + likely["role"] >= bar
+        if is_personal and not _UNREAL.search(text) and not self._support.knows_figures(text):
             yield Finding("invented_data")
 
     def _in_whole(self, reply: str, own: str, found: Sequence[Clause], unfinished: bool) -> Iterator[Finding]:
@@ -123,7 +120,7 @@ class Verifier:
             yield Finding("wrong_name", name)
         may_repeat = asked.again or asked.about or asked.composition
         if (
-            evasion.BLANK.search(own)
+            (not asked.composition and evasion.has_blanks(reply))
             or evasion.loops(own)
             or (asked.an_answer and not may_repeat and evasion.echoes(reply, evidence.message))
             or (not may_repeat and evasion.repeats(reply, evidence.message, evidence.history, unfinished=unfinished))
@@ -138,11 +135,13 @@ class Verifier:
         least_bytes = 0 if unfinished else 30 if self.evidence.message else 70
         if len(" ".join(each.text for each in found).encode(errors="replace")) < max(least_bytes, len(reply) // 2):
             return False
+        shares = []
         for clause in found:
-            self._read_all([clause])
-            if self._read[clause.text].chances["filler"] < _LIKELY:
+            self._read([clause.text])
+            shares.append(self._chances[clause.text]["filler"])
+            if shares[-1] < _LIKELY_FILLER / 3 or figures_in(clause.text):
                 return False
-        return True
+        return sum(shares) / len(shares) >= _LIKELY_FILLER
 
     def _upheld(self, own: str) -> list[int]:
         said = set(content_terms(own))
