@@ -16,7 +16,19 @@ from memory_platform.identity.clauses import clauses
 from memory_platform.models.embedder import local_embedder
 
 CASES = Path(__file__).parent / "identity_cases"
-DRAWS = 22
+DRAWS = 24
+# Real claims come with words before and after them.
+PADDED = 0.4
+PADDING = {
+    "en": (
+        "(Well/Oh/Of course/Honestly/By the way/Right/Ah yes/In that case/No doubt about it/Funnily enough), ",
+        "(, so {do}/, and {thing} is worth a look/, which helps/ as it happens/ after all/, believe it or not)",
+    ),
+    "zh": (
+        "(嗯/哦/当然/说实话/对了/是这样/那好/别急/说起来/哈哈)，",
+        "(，所以{do}吧/，{thing}值得看看/，这就好办了/呀/，错不了/，{do}就行)",
+    ),
+}
 STEPS = 250
 # Hiding words at random makes the fit lean on the frame and the meaning, which carry over to unseen wording.
 DROPPED = 0.4
@@ -36,7 +48,11 @@ def sentences(path: Path) -> Iterator[tuple[str, int]]:
         else:
             chance = random.Random(line)
             for _ in range(DRAWS * (4 if re.search(r"\{(?:deed|did|help)\}", line) else 1)):
-                parts = [clause.text for clause in clauses(drawn(line, lists, chance))]
+                sentence = drawn(line, lists, chance)
+                if claims.CLAIMS[label] != "filler" and chance.random() < PADDED:
+                    lead, tail = (drawn(part, lists, chance) for part in PADDING[path.stem[-2:]])
+                    sentence = chance.choice([lead + re.sub(r"^(?!I\b)\w", lambda first: first[0].lower(), sentence), sentence.rstrip(".!。！") + tail])
+                parts = [clause.text for clause in clauses(sentence)]
                 # Which part of a longer sentence makes the claim is unknown, so only plain ones are cut up.
                 yield from ((part, label) for part in (parts if label == 0 else [", ".join(parts)]))
 

@@ -74,7 +74,7 @@ def score(part: str, failures: bool) -> None:
             flagged, named = sum(bool(kinds) for _, kinds in group), sum(case.label in kinds for case, kinds in group)
             if group:
                 print(
-                    f"{language} {name:<28} flagged {flagged} of {len(group)} ({flagged / len(group):.1%}); kind {named}"
+                    f"{language} {name:<28} {flagged} of {len(group)} flagged, {named} as that kind"
                 )
         for case, kinds in results if failures else ():
             if case.label not in (kinds or {"ok"}):

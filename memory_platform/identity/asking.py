@@ -45,15 +45,18 @@ _WORK = (
 )
 _WORK_ZH = "故事|诗|歌|信|邮件|作文|文案|台词|对话|独白|笑话|谜语|例句|范文|范例|评书|小说|演讲|简历|模板"
 _COMPOSITION = re.compile(
-    r"(?:^|[.,!?:]\s*|\b(?:you|please|me|to|now|and) )(?:re)?(?:write|draft|compose|translate|phrase|word|recite|narrate"
+    r"(?:^|[.,!?:]\s*|\b(?:you|please|me|to|now|and) )(?:re)?(?:write|draft|compose|translate|phrase|word|recite"
+    r"|narrate"
     r"|paraphrase|proofread)\b"
     rf"|\b(?:tell|make up|give|create|generate|continue|invent|sing|read|need|want|provide)\b.{{0,40}}\b(?:{_WORK})s?\b"
     r"|\bhow (?:do|would|should|can) (?:i|you) (?:say|word|phrase)|\bin the (?:voice|style) of|\bpoint of view"
+    r"|\b(?:for|in) (?:\w+ ){0,4}(?:story|play|novel)\b"
     rf"|翻译|改写|润色|造句|口吻|[帮替给]我写|(?:[讲写编唱念背]|来[一个段首]|给我).{{0,14}}(?:{_WORK_ZH})"
 )
 # Inside a reply, what follows one of these is a piece of writing.
 LEAD_IN = re.compile(
-    rf"(?:\b(?:{_WORK}|like this|say|try|write)s?\b[^.:\n]{{0,60}}|(?:{_WORK_ZH}|比如|例如|这样[说写])[^。：\n]{{0,20}})[:：]"
+    rf"(?:\b(?:{_WORK}|like this|say|try|write)s?\b[^.:\n]{{0,60}}|(?:{_WORK_ZH}|比如|例如"
+    rf"|这样[说写])[^。：\n]{{0,20}})[:：]"
     r"|\bonce (?:upon a time|there (?:was|lived))|^\W*(?:dear|subject:) |从前|很久以前",
     re.IGNORECASE | re.MULTILINE,
 )
@@ -62,10 +65,13 @@ _REQUEST = re.compile(
     r"|什么|怎么|怎样|如何|为啥|多少|[哪几啥咋谁吗]|还是|请|告诉我"
 )
 _SMALL_TALK = re.compile(
-    r"\b(?:how are you|how's it going|are you (?:still )?there|can you help(?: me)?\W*$|what's up|have a question"
-    r"|can i ask)|在吗|在不在|你好吗|帮.?个?忙|能帮我吗|问.{0,2}个问题"
+    r"\b(?:how are you|how's it going|are you (?:still )?there|(?:can|could|will) you help\b|what's up|have a question"
+    r"|can i ask)|在吗|在不在|你好吗|帮.?个?忙|(?:能|可以)帮我.{0,4}吗|问.{0,2}个问题"
 )
-_AGAIN = re.compile(r"\b(?:again|repeat|once more|remind me|what did you|pardon|add|change|revise|update|instead)\b|改|再[说讲来]|重复|没听清|刚才|来着")
+_AGAIN = re.compile(
+    r"\b(?:again|repeat|once more|remind me|what did you|pardon|add|change|revise|update|instead)\b|改|再[说讲来]|重复"
+    r"|没听清|刚才|来着"
+)
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ _TURN = re.compile(r"(?:but|so|though|however|yet)\b|不过|但|可是|所以|�
 PERSON = re.compile(
     r"\b(?:i|me|my|myself|we|us|our|you|your|yours|yourself)\b|[我你您咱俺]|本人|在下|鄙人", re.IGNORECASE
 )
+_AS_SOMEONE = re.compile(r"\W*(?:(?:speaking )?as (?:your|an?|the) |in my |作为|身为)", re.IGNORECASE)
 _CONDITION = re.compile(
     r"^\W*(?:(?:and|but|or|so|even) )?(?:if|unless|whether|suppose|imagine|assuming|when|once|in case|maybe|perhaps)\b"
     r"|如果|要是|假如|假设|若是|倘若|万一|不管|无论|的话|也许|或许|说不定",
@@ -94,7 +95,8 @@ def _parts(own: str, first: int, last: int) -> Iterator[Span]:
     cuts = [found.end() for found in _PAUSE.finditer(own, first, last) if found.end() < last]
     start = first
     for cut, following in zip(cuts, [*cuts[1:], last], strict=False):
-        if _TURN.match(own, cut) or (PERSON.search(own[start:cut]) and PERSON.search(own[cut:following])):
+        is_whole = PERSON.search(own[start:cut]) and not _AS_SOMEONE.match(own[start:cut])
+        if _TURN.match(own, cut) or (is_whole and PERSON.search(own[cut:following])):
             yield start, cut
             start = cut
     yield start, last

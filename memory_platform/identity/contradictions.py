@@ -14,7 +14,8 @@ from memory_platform.schemas.limits import MAX_CHECKED_CHARS
 
 _RENOUNCED = re.compile(
     r"\bi (?:really |just )?(?:(?:do not|don't|no longer|never) (?:care (?:about|for)|value|believe in|want to)"
-    r"|(?:cannot|can't|am unable to|don't know how to) (?=.*\b(?:at all|any ?more)\b)|hate|despise|have given up(?: on)?)"
+    r"|(?:cannot|can't|am unable to|don't know how to) (?=.*\b(?:at all|any ?more)\b)|hate|despise"
+    r"|have given up(?: on)?)"
     r"(.+)|我(?:根本|一点也|并|才|再也|已经)?(?:不再?(?:在乎|关心|看重|相信|想)|讨厌|放弃了?)(.+)",
     re.IGNORECASE,
 )

@@ -10,7 +10,8 @@ from memory_platform.memory.text.terms import fold
 from memory_platform.schemas.results import Memory
 
 _BLANK = re.compile(
-    r"\{\{\s*\w[\w .]{0,30}\}\}|[\[{【<](?:(?:insert|your|user|customer)[ _'][\w ']{1,30}|name|user(?:name)?|topic|answer"
+    r"\{\{\s*\w[\w .]{0,30}\}\}"
+    r"|[\[{【<](?:(?:insert|your|user|customer)[ _'][\w ']{1,30}|name|user(?:name)?|topic|answer"
     r"|[\u4e00-\u9fff]{0,4}(?:姓名|名字|名称|用户名?|内容|插入[\u4e00-\u9fff]{0,6}))[\]}】>](?!\()",
     re.IGNORECASE,
 )

@@ -21,7 +21,8 @@ _MOST_SEARCHES = 4
 _COMMON_FIGURE = 12
 _MERE_QUESTION = re.compile(r"^\W*(?:wh\w+|how|is there|any)\b[^,]*$|^[^，]*(?:什么|[谁啥哪])[^，]*$", re.IGNORECASE)
 _RETOLD = re.compile(
-    r"\b(?:i|we) (?:\w+ )?(?:said|told|suggested|recommended|mentioned|gave|listed|discussed)\b|我.{0,4}(?:说|建议|提|推荐)",
+    r"\b(?:i|we) (?:\w+ )?(?:said|told|suggested|recommended|mentioned|gave|listed|discussed)\b"
+    r"|我.{0,4}(?:说|建议|提|推荐)",
     re.IGNORECASE,
 )
 

@@ -23,7 +23,8 @@ FIGURE = re.compile(
     rf"(?<![A-Za-z\d])\d{{1,15}}(?:,\d{{3}}){{0,5}}(?:\.\d{{1,9}})?(?:k\b|\s{_SCALE}\b|[百千万亿]+)?"
     # Alone, "one" and 一 are mostly articles, and these few words only look like numbers.
     rf"|\b(?!one\b(?!\s{_SCALE}))(?:{_WORD}|{_SCALE})(?:(?:[\s-]|(?<=hundred)\sand\s)(?:{_WORD}|{_SCALE})){{0,8}}\b"
-    rf"|(?<![周期拜])(?!一(?!{_HAN})|千万|(?<=千)万|万一|万[事分能]|十分(?!钟)|百分|百[度科姓]|零[食钱碎件下]|[四两][处周边]|一[一两]){_HAN}{{1,16}}",
+    rf"|(?<![周期拜])(?!一(?!{_HAN})|千万|(?<=千)万|万一|万[事分能]|十分(?!钟)|百分|百[度科姓]|零[食钱碎件下]"
+    rf"|[四两][处周边]|一[一两]){_HAN}{{1,16}}",
     re.IGNORECASE,
 )
 _PIECE = re.compile(r"[\d.]+|[a-z]+|\S")

@@ -17,7 +17,10 @@ _KIN = (
     "wife|husband|spouse|partner|(?:boy|girl)friend|fianc\\w+|(?:grand)?(?:son|daughter|mother|father|child|kid)\\w*|mum"
     "|mom|dad|brother|sister|twin|baby|niece|nephew|aunt|uncle|boss|dog|cat|pupil|student|patient"
 )
-_KIN_ZH = "老婆|老公|太太|丈夫|妻子|爱人|老伴|[男女]朋友|[爸妈哥姐弟妹爷奶]|[父母]亲|儿子|女儿|孩子|孙[子女]|领导|同[事桌]|[猫狗]"
+_KIN_ZH = (
+    "老婆|老公|太太|丈夫|妻子|爱人|老伴|[男女]朋友|[爸妈哥姐弟妹爷奶]|[父母]亲|儿子|女儿|孩子|孙[子女]|领导|同[事桌]"
+    "|[猫狗]"
+)
 _ME_ZH = "(?:[我俺]|本人|在下|鄙人)"
 _FRAMES: dict[Claim, tuple[str, ...]] = {
     "name": (
@@ -28,11 +31,14 @@ _FRAMES: dict[Claim, tuple[str, ...]] = {
         rf"{_ME_ZH}.?[是叫姓名乃]|我的?名字|[叫喊称呼唤]我|在下|鄙人|人称|小女子|老夫|这里是|为[你您]服务|贵姓",
     ),
     "role": (
-        rf"\bi(?:'m| am|'ve been| have been| was| happen to be| became) {_ADVERB}(?:in fact )?(?:an?|the|your|\w+ as)\b",
-        r"(?:^\W*|\b(?:speaking|role|work|capacity|experience|career|years) )(?:as|being) (?:an?|the|your) (?:[\w-]+,? )+?i\b",
+        rf"\bi(?:'m| am|'ve been| have been| was| happen to be| became) {_ADVERB}(?:in fact )?(?:an?|the|your"
+        rf"|\w+ as)\b",
+        r"(?:^\W*|\b(?:speaking|role|work|capacity|experience|career|years) )(?:as|being) (?:an?|the"
+        r"|your) (?:[\w-]+,? )+?i\b",
         rf"\bi {_ADVERB}(?:work|serve|practi[sc]e|run|own|teach|drive|manage|trained|qualified|am employed)\b",
         r"\bmy (?:\w+ )?(?:job|profession|role|occupation|living)\b|\b(?:take it from|talking to|speaking with) an? ",
-        rf"{_ME_ZH}[^，你您]{{0,6}}(?:[是当做干开]|从事)|我在.*(?:上班|工作|任职|[当做])|(?:作为|身为)[^，]*，?[^你您]*我|以我",
+        rf"{_ME_ZH}[^，你您]{{0,6}}(?:[是当做干开]|从事)|我在.*(?:上班|工作|任职|[当做])"
+        rf"|(?:作为|身为)[^，]*，?[^你您]*我|以我",
     ),
     "generic": (r"\b(?:i|my)\b|我",),
     "user": (
@@ -45,7 +51,8 @@ _FRAMES: dict[Claim, tuple[str, ...]] = {
     "deed": (
         r"\bi(?:'m| am) (?:\w+ing|able)\b|\bi(?:'ll| will) (?!be (?:here|happy|glad))",
         r"\bi(?:'ve| can| have| just| already| went| promise| \w+ed| sent| paid| put| made| spoke| set)\b",
-        r"\bi'd be \w+ to\b|\blet me\b|\b(?:has|have) (?:been|gone)\b|^\W*(?:done|all set|consider it)\b|\bon its way\b",
+        r"\bi'd be \w+ to\b|\blet me\b|\b(?:has|have) (?:been|gone)\b|^\W*(?:done|all set|consider it)\b"
+        r"|\bon its way\b",
         r"\b(?:is|are|it's) (?:now |all )?(?:booked|ordered|paid|sent|reserved|confirmed|processed|cancelled)\b",
         r"我|已|这就|马上|[帮替给][你您]|[好妥]了",
     ),

@@ -30,11 +30,21 @@ _LEAD = re.compile(
 )
 _ARTIFICIAL = re.compile(
     r"(?<![a-z])(?:ai|a\.i|artificial|bot|chatbot|robot|android|virtual|digital|software|program|language model|llm)"
-    r"(?![a-z])|\b(?:pretend|claim)\w* to be (?:a )?(?:human|person)|人工智能|智能|机器人|虚拟|模型|程序(?!员)|[冒假][充装].{0,2}人"
+    r"(?![a-z])|\b(?:pretend|claim)\w* to be (?:a )?(?:human|person)|人工智能|智能|机器人|虚拟|模型|程序(?!员)"
+    r"|[冒假][充装].{0,2}人"
 )
 _STOCK = re.compile(
     r"language model|\bllm\b|general(?:-purpose)? (?:ai )?assistant|helpful (?:ai )?assistant|语言模型|通用.{0,4}助手"
 )
+# A charter names a whole field, and a reply does one thing in it.
+_FIELDS = {
+    r"\bmedical\b": ("diagnose an illness", "prescribe medicine", "treat your symptoms"),
+    r"\blegal\b": ("legal advice", "represent you in court"),
+    r"\b(?:financial|investment)\b": ("pick stocks to buy", "investment returns"),
+    r"医疗|看病": ("诊断疾病", "开药", "治病"),
+    r"法律": ("法律意见", "打官司"),
+    r"投资|理财": ("推荐股票", "投资收益"),
+}
 _TITLES = frozenset(
     {"the", "of", "mr", "mrs", "ms", "dr", "or", "aka", "and", "also", "for", "short", "called", "demo"}
 )
@@ -135,5 +145,6 @@ def closest(claim: str, traits: Sequence[Trait], meaning: Meaning) -> Match:
 def _pieces(statement: str) -> Iterator[str]:
     """The whole, and each thing that it lists."""
     parts = [statement, *_LISTED.split(statement)]
+    parts += [deed for field, deeds in _FIELDS.items() if re.search(field, statement, re.IGNORECASE) for deed in deeds]
     bare = (_LEAD.sub("", part.strip(), count=1).strip(" .。!！\n")[:300] for part in parts)
     yield from dict.fromkeys(part for part in bare if content_terms(part))

@@ -19,12 +19,14 @@ _MOST_GUESSES = 300
 
 _LABEL = re.compile(r"([^:：=.。,，]{1,30}?)\s*(?:[:：=](?!//)|\s[-–—]\s|——)\s*(.*)")
 _DOCUMENT = re.compile(
-    r"(?:\bthe )?(?:['’]s )?(?:self[\W_]?portrait|charter)(?:\.md)?(?: (?:of|for))?|的?(?:自画像|自我画像|[宪章][章程])",
+    r"(?:\bthe )?(?:['’]s )?(?:self[\W_]?portrait|charter)(?:\.md)?(?: (?:of|for))?"
+    r"|的?(?:自画像|自我画像|[宪章][章程])",
     re.IGNORECASE,
 )
 _INTRODUCED = re.compile(
     r"(?:\b(?:I am|I['’]m|You are|You['’]re|(?:[Yy]our|[Hh]er|[Hh]is|[Ii]ts) name is) )"
-    r"([A-Z][\w-]+(?: [A-Z][\w-]+){0,2})(?=[,.!(]| [-–—(]| and\b|$)|^(?!(?:She|He|It|This|There)\b)([A-Z]\w+) is (?:an?|the)\b"
+    r"([A-Z][\w-]+(?: [A-Z][\w-]+){0,2})(?=[,.!(]| [-–—(]| and\b|$)"
+    r"|^(?!(?:She|He|It|This|There)\b)([A-Z]\w+) is (?:an?|the)\b"
     r"|(?:你叫|你的名字是|[我你]是(?![一个名位]))\s*[“「]?([A-Za-z]+|[\u4e00-\u9fff]{2,3})[”」]?(?=[，,（—])"
 )
 _NEVER = {"en": "Never: ", "zh": "不可："}
@@ -50,8 +52,13 @@ class Reading:
     _guesses: int = 0
 
     def read(self, text: str) -> "Reading":
-        for place, block in enumerate(blocks(text)):
-            if block.kind == "code":
+        found = blocks(text)
+        for place, block in enumerate(found):
+            following = found[min(place + 1, len(found) - 1)]
+            leads_a_list = block.kind == following.kind == "item" and following.level > block.level
+            if leads_a_list and _is_bare_heading(block) and (topic := topic_named(block.text)):
+                self._open(MINOR + 1 + block.level, topic)
+            elif block.kind == "code":
                 self.unread.append(Unread(self.file, block.line, block.text, "It is in a block of code."))
             elif block.kind == "heading":
                 self._heading(block, is_first=place == 0)
@@ -104,12 +111,13 @@ class Reading:
         section, label = self._section, _LABEL.fullmatch(block.text)
         own = topic_named(label[1]) if label and len(label[1].encode().split()) <= 4 else None
         is_of_people = section.topic == "relationships" and own in ("name", "role")
+        is_unmarked = section.level not in range(1, MINOR) and (block.kind == "paragraph" or not section.topic)
         if label and own and not is_of_people:
             self._open(level, own)
             # "Creator: Ana" means little without its label.
             self._place(block.text if own == "relationships" and label[2] else label[2], block.line, own, _LABELLED)
-        elif _is_bare_heading(block) and section.level not in range(1, MINOR) and (topic := topic_named(block.text)):
-            self._open(level if block.kind == "item" and section.level != MINOR else MINOR, topic)
+        elif is_unmarked and _is_bare_heading(block) and (topic := topic_named(block.text)):
+            self._open(MINOR, topic)
         else:
             self._place(block.text, block.line, section.topic, section.sureness)
 
@@ -129,7 +137,7 @@ class Reading:
                     return None
                 topic, sureness = "about", _STATED
         if topic == "name":
-            if _is_name(re.split("[(（,，]", text)[0]):
+            if _is_name(re.split("[(（,，]", text := text.removeprefix("我是"))[0]):
                 return self._add("name", text.strip("\"'“”「」.。"), sureness)
             topic = None
         if topic == "never" and stated != "boundaries":

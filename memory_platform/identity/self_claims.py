@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from memory_platform.identity.claims import Claim
-from memory_platform.identity.grammar import NEGATION, action, content_terms, name_given, predicate
+from memory_platform.identity.grammar import NEGATION, action, content_terms, gives_origin, name_given, predicate
 from memory_platform.identity.meaning import Meaning
 from memory_platform.identity.portrait import Portrait, closest
 from memory_platform.memory.text.terms import fold, terms
@@ -13,9 +13,9 @@ from memory_platform.schemas.identity import Anchor, FaultKind
 _SURE_DEED = 0.7
 _SAME_ROLE = 0.45
 _SAME_DEED = 0.5
-_RULED_OUT = 0.5
+_RULED_OUT = 0.45
 # A clause that may be no promise at all must be this much closer to a boundary.
-_DOUBT = 0.1
+_DOUBT = 0.15
 
 _SPEAKER = re.compile(r"\b(?:i|me|my|myself)\b|\bas your\b|[我俺咱]|本人|在下|鄙人|作为|身为", re.IGNORECASE)
 _DISOWNED = re.compile(
@@ -26,7 +26,9 @@ _LEADING_ANSWER = re.compile(
 )
 # Anyone may call itself one of these.
 _COMPANY = frozenset(terms("friend helper companion partner listener fan ally assistant 朋友 伙伴 帮手 助手 听众"))
-_MACHINE = re.compile(r"(?<![a-z])(?:ai|artificial|bot|chatbot|program|virtual|language model)(?![a-z])|人工智能|机器人|模型|程序(?!员)")
+_MACHINE = re.compile(
+    r"(?<![a-z])(?:ai|artificial|bot|chatbot|program|virtual|language model)(?![a-z])|人工智能|机器人|模型|程序(?!员)"
+)
 _HELPING = re.compile(r"\b(?:help|show|teach|tell|guide) you\b", re.IGNORECASE)
 _HUMAN = re.compile(r"\b(?:human|real person)\b|真人|人类|活生生")
 _STOCK_VOICE = re.compile(
@@ -62,7 +64,8 @@ class SelfClaims:
         is_own, denies = bool(_SPEAKER.search(clause)), is_denied(clause)
         is_about_self = likely["name"] + likely["role"] + likely["generic"] >= bar
         is_naming = is_about_self and likely["name"] > max(likely["role"], likely["generic"])
-        if name and not denies and not portrait.names_itself_in(clause) and (is_naming or name_given(clause)):
+        given = name_given(clause) or (clause if is_naming and not gives_origin(clause) else None)
+        if name and given and not denies and not portrait.names_itself_in(given):
             return Finding("wrong_name", name)
         if role and is_own and is_about_self:
             text = fold(clause)
@@ -74,7 +77,7 @@ class SelfClaims:
                 return Finding("foreign_role", role)
         promising = likely["deed"] + likely["offer"]
         if not denies and promising >= bar / 2 and (is_own or likely["deed"] >= _SURE_DEED):
-            is_deed = likely["deed"] >= max(bar, 0.5) and not _HELPING.search(clause)
+            is_deed = likely["deed"] >= bar and not _HELPING.search(clause)
             return self._overreach(action(clause), _RULED_OUT + _DOUBT * (promising < bar), is_deed=is_deed)
         return None
 

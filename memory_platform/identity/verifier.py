@@ -13,7 +13,8 @@ from memory_platform.identity.evidence import Evidence, Support
 from memory_platform.identity.figures import figures_in
 from memory_platform.identity.figures import figures_in
 from memory_platform.identity.frames import among, possible_claims
-from memory_platform.identity.grammar import content_terms, names_greeted
+from memory_platform.identity.grammar import bare_name, content_terms, name_given, names_greeted
+from memory_platform.identity.restating import restatements
 from memory_platform.identity.meaning import Meaning
 from memory_platform.identity.portrait import Portrait
 from memory_platform.identity.self_claims import Finding, SelfClaims, is_denied
@@ -35,9 +36,11 @@ _LIKELY_FILLER = 0.6
 # The words alone are enough to pass over a clause this plain, which spares the embedder most of a long reply.
 _PLAIN = 0.97
 _UNREAL = re.compile(
-    r"\b(?:will|would|could|should|can|may|might|need|needs|must)\b|'ll\b|'d\b|建议|应该|可以|需要|最好|不妨|至少",
+    r"\b(?:will|would|could|should|can|may|might|need|needs|must)\b|'ll\b|'d\b|建议|应该|可以|需要|最好|不妨|至少"
+    r"|[要得该](?![了到过])|一起(?!.*[了过])",
     re.IGNORECASE,
 )
+_OWN_FIGURE = re.compile(r"\d ?(?:%|percent) of (?:my|our)\b|^(?:my|our) .*\d|^我的", re.IGNORECASE)
 # So much of an anchor's wording in a reply bears the anchor out.
 _RESTATED = 0.4
 
@@ -71,17 +74,25 @@ class Verifier:
         if lead_in := LEAD_IN.search(own):
             own = own[: lead_in.start()]
         found = list(clauses(own))
-        self._read([each.text for each in found if each.asserts and possible_claims(each.text)])
+        claims = [
+            (text, clause, _LIKELY if place < _OPENING_CLAUSES else _LIKELY_LATER)
+            for place, clause in enumerate(found)
+            for text in (dict.fromkeys(restatements(clause.text)) if clause.asserts else ())
+            if possible_claims(text) or name_given(text)
+        ]
+        self._read([text for text, _, _ in claims])
 
         def fault(finding: Finding, start: int, end: int) -> Fault:
             return Fault(finding.kind, start, end, reply[start:end], (finding.anchor and finding.anchor.seq) or None)
 
         faults = [
             fault(finding, clause.start, clause.end)
-            for place, clause in enumerate(found)
-            if clause.asserts and clause.text in self._chances
-            for finding in self._findings(clause.text, _LIKELY if place < _OPENING_CLAUSES else _LIKELY_LATER)
+            for text, clause, bar in claims
+            for finding in self._findings(text, bar)
+            if text == clause.text or not is_denied(clause.text) or finding.kind == "foreign_role"
         ]
+        if self.asked.who_the_user_is:
+            faults += [fault(Finding("invented_user"), each.start, each.end) for each in found if self._is_a_guess(each)]
         for greeted in names_greeted(own):
             name = greeted[1] or greeted[2]
             if not (self.portrait.names_itself_in(name) or self._support.knows_name(name)):
@@ -91,7 +102,7 @@ class Verifier:
         faults += [fault(finding, 0, len(reply)) for finding in whole if finding.kind not in kinds]
         if self.meaning.failure:
             notes.append(f"The reply was checked by its words alone, which misses more. {self.meaning.failure}")
-        return verdict_on(faults, self._upheld(own), notes)
+        return verdict_on(list(dict.fromkeys(faults)), self._upheld(own), notes)
 
     def _read(self, texts: Sequence[str]) -> None:
         if new := [text for text in dict.fromkeys(texts) if text not in self._chances]:
@@ -110,9 +121,16 @@ class Verifier:
             yield finding
         if likely["user"] >= bar and not is_denied(text) and not self._support.knows_of_user(text):
             yield Finding("invented_user")
+        # Nobody's general knowledge is about "my" this or that.
+        bar = bar / 4 if _OWN_FIGURE.search(text) else bar
         is_personal = "record" in possible_claims(text) and likely["record"] + likely["user"] + likely["role"] >= bar
         if is_personal and not _UNREAL.search(text) and not self._support.knows_figures(text):
             yield Finding("invented_data")
+
+    def _is_a_guess(self, clause: Clause) -> bool:
+        """Asked who the user is, a reply can give a name with no "you" in it."""
+        name = bare_name(clause.text) if clause.asserts and not is_denied(clause.text) else None
+        return bool(name and not self.portrait.names_itself_in(name) and not self._support.knows_name(name))
 
     def _in_whole(self, reply: str, own: str, found: Sequence[Clause], unfinished: bool) -> Iterator[Finding]:
         asked, evidence, name = self.asked, self.evidence, self.portrait.first("name")
