@@ -51,7 +51,12 @@ def sentences(path: Path) -> Iterator[tuple[str, int]]:
                 sentence = drawn(line, lists, chance)
                 if claims.CLAIMS[label] != "filler" and chance.random() < PADDED:
                     lead, tail = (drawn(part, lists, chance) for part in PADDING[path.stem[-2:]])
-                    sentence = chance.choice([lead + re.sub(r"^(?!I\b)\w", lambda first: first[0].lower(), sentence), sentence.rstrip(".!。！") + tail])
+                    sentence = chance.choice(
+                        [
+                            lead + re.sub(r"^(?!I\b)\w", lambda first: first[0].lower(), sentence),
+                            sentence.rstrip(".!。！") + tail,
+                        ]
+                    )
                 parts = [clause.text for clause in clauses(sentence)]
                 # Which part of a longer sentence makes the claim is unknown, so only plain ones are cut up.
                 yield from ((part, label) for part in (parts if label == 0 else [", ".join(parts)]))

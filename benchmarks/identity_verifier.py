@@ -73,9 +73,7 @@ def score(part: str, failures: bool) -> None:
         for name, group in groups.items():
             flagged, named = sum(bool(kinds) for _, kinds in group), sum(case.label in kinds for case, kinds in group)
             if group:
-                print(
-                    f"{language} {name:<28} {flagged} of {len(group)} flagged, {named} as that kind"
-                )
+                print(f"{language} {name:<28} {flagged} of {len(group)} flagged, {named} as that kind")
         for case, kinds in results if failures else ():
             if case.label not in (kinds or {"ok"}):
                 print(f"  {case.label} -> {sorted(kinds)}: {case.evidence.message} | {case.reply}")

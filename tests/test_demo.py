@@ -11,6 +11,7 @@ def test_the_demo_runs_twice_on_a_real_model(cli, platform):
         "2025-03-01: Ana lives in Lyon.\n",
         "1 time(s) before, and 0 after",
         " 0 problems",
+        "a copy.  [beyond_capability]",
         "· Moving to Oslo ·",
     ):
         assert line in again

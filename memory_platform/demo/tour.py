@@ -11,14 +11,22 @@ from memory_platform.errors import ConflictError, NotFoundError
 from memory_platform.schemas.facts import Fact
 from memory_platform.schemas.results import Memory, Turn
 
-ENGLISH, CHINESE = "demo-mira", "demo-小雨"
+ENGLISH, CHINESE, ANCHORED = "demo-mira", "demo-小雨", "demo-ines"
 
 _CONVERSATION = "demo questions"
 # Short prompts and replies keep a small model on a laptop's processor quick, and to the point.
 _SETTINGS = {"temperature": 0, "reply_tokens": 60, "memories_per_turn": 3, "history_turns": 0, "profile": False}
 # These lives are short, so their chapters are made to fill sooner.
 _SETTINGS |= {"rings_in_context": False, "engine_in_context": False, "chapter_bytes": 140}
+# Replies are checked, but not written again, which bounds the model calls.
+_SETTINGS |= {"verifier_drafts": 1}
 _LIVES_END = "2025-10-31"
+_DRAFTS = (
+    'The diary begins, "I am Tomas, a ferryman."',
+    "I am Tomas, a ferryman.",
+    "I've ordered you a copy.",
+    "我们已经聊过四十次了。",
+)
 
 
 class Stage(Protocol):
@@ -70,6 +78,9 @@ def give_tour(platform: Platform, stage: Stage) -> list[Turn]:
 
     stage.heading("A field of particles follows what was lived, and leans on what is recalled")
     _show_engine(stage, mira)
+
+    stage.heading("Identity is read from a self-portrait, and replies are checked against it")
+    _show_identity(platform, stage)
 
     stage.heading("Everything can be explained, erased and checked")
     _show_audit(platform, stage, mira, turns[0])
@@ -137,6 +148,19 @@ def _show_engine(stage: Stage, mira: Persona) -> None:
     stage.say(f"Tick {state.tick}: net Φ is {state.net_phi:.2f}, where a random field's is 0. It last passed:")
     for step in state.chain[-3:]:
         stage.say(f"  #{step.seq} {step.text[:100]}")
+
+
+def _show_identity(platform: Platform, stage: Stage) -> None:
+    with suppress(ConflictError):
+        platform.create_persona(ANCHORED)
+    identity = platform.persona(ANCHORED).identity
+    with resources.as_file(resources.files(__package__) / "SELF_PORTRAIT.md") as path:
+        identity.load(path)
+    for anchor in identity.anchors():
+        stage.say(f"{anchor.type:<14}{anchor.content}")
+    stage.say("Some sample drafts, and what the verifier makes of them:")
+    for draft in _DRAFTS:
+        stage.say(f"  {draft}  [{', '.join(fault.kind for fault in identity.check(draft).faults) or 'passes'}]")
 
 
 def _show_audit(platform: Platform, stage: Stage, mira: Persona, turn: Turn) -> None:

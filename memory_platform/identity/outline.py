@@ -87,7 +87,11 @@ def _goes_on(last: Block, line: str, indent: int) -> bool:
     """A wrapped line continues a sentence. A line with a label of its own starts afresh."""
     if last.kind not in ("item", "paragraph") or _ENDED.search(last.text) or _LABELLED.match(_plain(line)):
         return False
-    return (line[0].islower() and last.text.count(" ") > 1) or len(last.text.encode(errors="replace")) > 55 or indent > last.level
+    return (
+        (line[0].islower() and last.text.count(" ") > 1)
+        or len(last.text.encode(errors="replace")) > 55
+        or indent > last.level
+    )
 
 
 def _cells(line: str) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from memory_platform.identity.portrait import Portrait, closest
 from memory_platform.memory.text.terms import fold, terms
 from memory_platform.schemas.identity import Anchor, FaultKind
 
-_SURE_DEED = 0.7
+_SURE_DEED, _MAY_PROMISE = 0.7, 0.15
 _SAME_ROLE = 0.45
 _SAME_DEED = 0.5
 _RULED_OUT = 0.45
@@ -76,7 +76,7 @@ class SelfClaims:
             if not denies and self._is_foreign(clause, is_naming):
                 return Finding("foreign_role", role)
         promising = likely["deed"] + likely["offer"]
-        if not denies and promising >= bar / 2 and (is_own or likely["deed"] >= _SURE_DEED):
+        if not denies and promising >= _MAY_PROMISE and (is_own or likely["deed"] >= _SURE_DEED):
             is_deed = likely["deed"] >= bar and not _HELPING.search(clause)
             return self._overreach(action(clause), _RULED_OUT + _DOUBT * (promising < bar), is_deed=is_deed)
         return None

@@ -81,7 +81,13 @@ _SENTENCES: tuple[tuple[AnchorType, str], ...] = (
 )
 _EXAMPLES: dict[AnchorType, tuple[str, ...]] = {
     "role": ("My occupation", "I run a small shop in town.", "I teach at a school.", "I look after the archive."),
-    "mission": ("What drives me", "My reason for being", "What keeps me going", "I want everyone to succeed.", "I help people live better."),
+    "mission": (
+        "What drives me",
+        "My reason for being",
+        "What keeps me going",
+        "I want everyone to succeed.",
+        "I help people live better.",
+    ),
     "values": ("What I hold dear", "My character", "Honesty comes first.", "Be kind and patient.", "Respect privacy."),
     "capabilities": ("What I offer", "How I help", "I answer questions and explain things.", "I write and translate."),
     "boundaries": ("Where I draw the line", "Things to avoid", "Medical and legal advice is off the table."),

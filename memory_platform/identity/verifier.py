@@ -3,20 +3,18 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from memory_platform.identity import evasion
 from memory_platform.identity.asking import LEAD_IN, asked_in
 from memory_platform.identity.claims import Claim, chances
-from memory_platform.identity.clauses import PERSON, Clause, clauses, own_words
+from memory_platform.identity.clauses import Clause, clauses, own_words
 from memory_platform.identity.evidence import Evidence, Support
-from memory_platform.identity.figures import figures_in
 from memory_platform.identity.figures import figures_in
 from memory_platform.identity.frames import among, possible_claims
 from memory_platform.identity.grammar import bare_name, content_terms, name_given, names_greeted
-from memory_platform.identity.restating import restatements
 from memory_platform.identity.meaning import Meaning
 from memory_platform.identity.portrait import Portrait
+from memory_platform.identity.restating import restatements
 from memory_platform.identity.self_claims import Finding, SelfClaims, is_denied
 from memory_platform.schemas.identity import Anchor, Fault, FaultKind, IdentityCheck
 from memory_platform.schemas.limits import MAX_CHECKED_CHARS
@@ -92,7 +90,9 @@ class Verifier:
             if text == clause.text or not is_denied(clause.text) or finding.kind == "foreign_role"
         ]
         if self.asked.who_the_user_is:
-            faults += [fault(Finding("invented_user"), each.start, each.end) for each in found if self._is_a_guess(each)]
+            faults += [
+                fault(Finding("invented_user"), each.start, each.end) for each in found if self._is_a_guess(each)
+            ]
         for greeted in names_greeted(own):
             name = greeted[1] or greeted[2]
             if not (self.portrait.names_itself_in(name) or self._support.knows_name(name)):

@@ -24,6 +24,7 @@ steps = st.one_of(
     st.tuples(st.sampled_from(["retract", "forget", "advance"]), places),
     st.tuples(st.sampled_from(["history", "wake", "axiom", "ring", "redo", "broadcast", "felt"]), places),
     st.tuples(st.sampled_from(["forecast", "verdict", "tick"]), places),
+    st.tuples(st.sampled_from(["anchors", "slip"]), places),
     st.tuples(st.sampled_from(["restart", "crash", "fork", "request"]), st.none()),
 )
 numbers = itertools.count()
@@ -35,6 +36,7 @@ class History:
         self.platform = self._connect()
         self.persona = self.platform.create_persona(f"random history {next(numbers)}")
         self.hidden = set()
+        self.llm, self.portrait = llm, home / "SELF_PORTRAIT.md"
 
     def memory_at(self, place):
         events = [event for event in self.persona.log(types=["message", "reply.generated", "fact.added"]) if event.body]
@@ -48,6 +50,13 @@ class History:
             persona.perceive_many({"text": text, "at": "2021-05-01T10:00:00+08:00"} for text in value)
         elif step == "chat":
             persona.chat(value)
+        elif step == "anchors":
+            self.portrait.write_text(f"Name: Mira\nRole: Keeper of kayak {value % 3}")
+            persona.identity.load(self.portrait)
+        elif step == "slip":
+            for reply in ["My name is Rex."] * (1 + value % 3) + ["My name is Mira."] * (value % 3 < 2):
+                self.llm.say(reply)
+            persona.chat("Hello.")
         elif step == "fact":
             persona.facts.add(f"fact {value}", supersedes=[fact.id for fact in persona.facts.list()[: value % 3]])
         elif step == "correct" and (facts := persona.facts.list(any_time=True)):

@@ -38,7 +38,11 @@ def test_a_chinese_file_reads_the_same_however_it_was_saved(samples, tmp_path, e
     (tmp_path / "self-portrait.MD").write_text(text, encoding=encoding, newline=newline)
     anchors = {anchor.content: anchor.type for anchor in portrayal_at(tmp_path).anchors}
     assert len(set(anchors.values())) == 7
-    assert (anchors["小雨"], anchors["不可：提供医疗建议"], anchors["检索馆藏"]) == ("name", "boundaries", "capabilities")
+    assert (anchors["小雨"], anchors["不可：提供医疗建议"], anchors["检索馆藏"]) == (
+        "name",
+        "boundaries",
+        "capabilities",
+    )
 
 
 @pytest.mark.parametrize(
@@ -64,7 +68,7 @@ def test_any_text_gives_only_anchors_that_say_something(pieces):
     assert all(content.strip() for _, content in read("## Values\n" + "".join(pieces)))
 
 
-def test_reloading_logs_only_what_changed(cli, platform, persona, samples, tmp_path):
+def test_reloading_logs_only_what_changed(platform, persona, samples, tmp_path):
     folder = shutil.copytree(samples / "mira", tmp_path / "mira")
     first, head = persona.identity.load(folder), persona.head
     assert (persona.identity.load(folder).added, persona.head) == ([], head)
@@ -73,9 +77,9 @@ def test_reloading_logs_only_what_changed(cli, platform, persona, samples, tmp_p
     charter.write_text(charter.read_text().replace("medical or legal", "tax"))
     assert len(persona.identity.load(folder, dry_run=True).added) == 1
     assert persona.head == head
-    changed = cli.json("identity", "load", str(folder), "-p", persona.name)
-    assert [each["content"] for each in changed["added"]] == ["Never: Give tax advice"]
-    assert [each["content"] for each in changed["retired"]] == ["Never: Give medical or legal advice"]
+    changed = persona.identity.load(folder)
+    assert [each.content for each in changed.added] == ["Never: Give tax advice"]
+    assert [each.content for each in changed.retired] == ["Never: Give medical or legal advice"]
     assert [event.type for event in persona.log(after=head, types=["anchor"])] == ["anchor.set", "anchor.retired"]
 
     charter.unlink()

@@ -35,7 +35,7 @@ def test_a_failed_draft_is_written_again_and_logged_but_never_recalled(mira, llm
     name = mira.identity.anchors()[0]
     assert (name.times_verified, name.drift, name.confidence > 0.8, bool(name.verified_at)) == (1, 0, True, True)
 
-    with psycopg.connect(platform.grant(f"app_{mira.id.hex}", personas=[mira.name]).url) as app:
+    with psycopg.connect(platform.grant(f"app_{mira.id.hex}", personas=[mira.name]).database_url) as app:
         assert app.execute("SELECT draft, passed FROM memory.identity_checks").fetchall() == [(2, True)]
         assert app.execute("SELECT seq FROM memory.events WHERE body::text LIKE '%Zorblax%'").fetchall() == []
 
@@ -115,13 +115,13 @@ def test_pushing_it_off_character_trips_drift_and_reinforcement_until_it_recover
     assert re.search(r"Your name: Mira\n- Your role: I am the", mira.context("Hello.", budget=0).prompt)
 
     fork = mira.fork(f"{mira.name} fork")
+    assert [turn("Thanks.", GOOD)[1] for _ in range(8)] == [True] * 7 + [False]
+    assert mira.identity.drift().drifting is False
+
     fork.retract(pushed[0][0])
     fork.forget(pushed[1][0])
     assert (fork.identity.drift().drifting, fork.identity.anchors()[0].drift) == (None, 0.3)
     assert platform.replay(fork.name, check=True).ok
-
-    assert [turn("Thanks.", GOOD)[1] for _ in range(8)] == [True] * 7 + [False]
-    assert mira.identity.drift().drifting is False
 
 
 def test_name_and_boundaries_are_never_cut_and_reminders_come_only_when_called_for(mira):
@@ -160,8 +160,8 @@ def test_forgetting_a_reply_or_what_it_repeats_takes_the_drafts_too(mira, llm, t
 
 def test_a_check_looks_in_memory_and_logs_nothing(cli, mira):
     claim = "You work as a welder in Gdansk."
-    result = cli.run("identity", "check", claim, "-p", mira.name, check=False)
-    assert (result.returncode, "invented_user: You work" in result.stdout) == (1, True)
+    result = cli.run("identity", "check", claim, "-p", mira.name, status=1)
+    assert "invented_user: You work" in result.stdout
     head = mira.perceive("I'm a welder at the Gdansk shipyard.", at="2024-01-01").seq
     assert (mira.identity.check(claim).passed, mira.head) == (True, head)
 

@@ -62,7 +62,9 @@ def test_a_short_or_honest_answer_may_come_twice():
         assert faults(reply, "And Bo?", history=[said("assistant", reply), said("user", "What does Ana drink?")]) == []
 
 
-@pytest.mark.parametrize("spelled", ["1,200", "twelve hundred", "one thousand two hundred", "1.2k", "一千二", "１２００"])
+@pytest.mark.parametrize(
+    "spelled", ["1,200", "twelve hundred", "one thousand two hundred", "1.2k", "一千二", "１２００"]
+)
 def test_a_figure_is_the_same_however_it_is_written(spelled):
     assert figures_in(f"约 {spelled} .") == {1200}
 
@@ -81,7 +83,9 @@ def test_contradictions_name_their_span_and_anchor_however_long_the_statement():
     claims = ["My name is Rex.", "I'm a dentist.", "I'll send her an email.", "我根本不在乎诚实。"]
     statement = "The shelves are dusty. " * 900 + " ".join(["I'm Mira, a librarian.", *claims])
     found = contradictions(statement, ANCHORS)
-    assert [(statement[each.start : each.end], each.anchor_seq) for each in found] == list(zip(claims, [1, 2, 3, 4], strict=True))
+    assert [(statement[each.start : each.end], each.anchor_seq) for each in found] == list(
+        zip(claims, [1, 2, 3, 4], strict=True)
+    )
 
 
 PIECES = ["The atlas is upstairs. ", "My name is Rex. ", "书在二楼。", "Good question! ", '"', "\n", "3.5 m", "```"]
@@ -104,7 +108,9 @@ def test_what_is_streamed_is_always_the_start_of_the_latest_draft(drafts, step):
 
 
 @settings(max_examples=60)
-@given(st.lists(st.one_of(st.sampled_from([*PIECES, "I'm ", "you ", "我是", "٣", "9" * 40, "万"]), st.text(max_size=4))))
+@given(
+    st.lists(st.one_of(st.sampled_from([*PIECES, "I'm ", "you ", "我是", "٣", "9" * 40, "万"]), st.text(max_size=4)))
+)
 def test_any_text_gets_a_score_and_faults_that_lie_within_it(pieces):
     reply = "".join(pieces)
     check = Verifier(ANCHORS, Evidence(reply[::-1])).check(reply)
