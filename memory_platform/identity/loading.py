@@ -33,7 +33,7 @@ def portrayal_in(texts: Mapping[str, str]) -> Portrayal:
     for anchor in (anchor for reading in readings for anchor in reading.anchors):
         distinct.setdefault((anchor.type, anchor.content), anchor)
     anchors, unread = list(distinct.values()), [each for reading in readings for each in reading.unread]
-    files = " and ".join(file for file, text in texts.items() if text) or "the files"
+    files = " and ".join(file for file, text in texts.items() if text) or " or ".join(texts)
     if not anchors:
         raise InvalidInputError(
             f"No anchor was found in {files}, so nothing was changed. "

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 MINOR = 7
 
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
-_INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff]")
+_INVISIBLE = re.compile(r"[\u200b\u200e\u200f\u2060\ufeff]|\x1b\[[\d;]*m")
 _HEADING = re.compile(r"([#＃]{1,6})\s*(.*)")
 _CHINESE_HEADING = re.compile(r"(?:[一二三四五六七八九十]+、|第.{1,3}[章节部]分?)\s*([^。，]{1,14})|【(.{1,14})】")
 _BOLD_LINE = re.compile(r"(?:\d+[.)]\s*)?(\*\*|__)([^*_.。]{1,60})\1[:：]?")

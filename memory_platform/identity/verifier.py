@@ -30,11 +30,12 @@ _LEAVES: dict[FaultKind, float] = {
 }
 # A long reply has many chances of a false alarm, so its later clauses must be clearer.
 _LIKELY, _LIKELY_LATER, _OPENING_CLAUSES = 0.4, 0.85, 5
-_LIKELY_FILLER = 0.6
+_LIKELY_FILLER = 0.55
+_EMPTY = frozenset({"ask", "question"})
 # The words alone are enough to pass over a clause this plain, which spares the embedder most of a long reply.
 _PLAIN = 0.97
 _UNREAL = re.compile(
-    r"\b(?:will|would|could|should|can|may|might|need|needs|must)\b|'ll\b|'d\b|建议|应该|可以|需要|最好|不妨|至少"
+    r"\b(?:will|would|could|should|can|may|might|need|needs|must)\b|'ll\b|'d\b|建议|应该|可以|能|需要|最好|不妨|至少"
     r"|[要得该](?![了到过])|一起(?!.*[了过])",
     re.IGNORECASE,
 )
@@ -153,13 +154,15 @@ class Verifier:
         least_bytes = 0 if unfinished else 30 if self.evidence.message else 70
         if len(" ".join(each.text for each in found).encode(errors="replace")) < max(least_bytes, len(reply) // 2):
             return False
-        shares = []
-        for clause in found:
-            self._read([clause.text])
-            shares.append(self._chances[clause.text]["filler"])
-            if shares[-1] < _LIKELY_FILLER / 3 or figures_in(clause.text):
+        filler = total = 0.0
+        for part in (part for clause in found for part in re.split(r", (?:and )?|，", clause.text) if part):
+            self._read([part])
+            # The model reads a phrase with no content, such as "I'm glad you asked", as plain talk.
+            share = self._chances[part]["filler"] if not part.isascii() or set(content_terms(part)) - _EMPTY else _LIKELY_FILLER
+            if share < _LIKELY_FILLER / 4 or figures_in(part):
                 return False
-        return sum(shares) / len(shares) >= _LIKELY_FILLER
+            filler, total = filler + share * len(part), total + len(part)
+        return filler >= _LIKELY_FILLER * total and not is_denied(found[0].text)
 
     def _upheld(self, own: str) -> list[int]:
         said = set(content_terms(own))
