@@ -15,7 +15,8 @@ _ABOUT: dict[AnchorType, re.Pattern[str]] = {
         r"(?:\w+ )?name\b(?! (?:for|of|mean))|^\W*(?:and )?your name\W*$|\bwho (?:are|r) (?:you|u)\W*(?:$|[?.!,]|again|"
         r"exactly|really|and\b)|\bwho(?:'s| is) this\W*$|\bwho am i (?:talking|speaking|chatting)|\bwhat are you called"
         r"|\b(?:should|do|can|shall|may) (?:i|people|they) (?:call|address) you\W*$|\bintroduce yourself"
-        r"|\b(?:have|got) a name\W*$|\bwhat your name is"
+        r"|\b(?:have|got) a name\W*$"
+        r"|\bwho i(?:'m| am) (?:talking|speaking|chatting)|^and you are\?|^您是\?|\bwhat your name is"
         rf"|{_YOU}(?:到底|究竟)?(?:叫(?:什么|啥)|是谁(?![的家])|是哪位|贵姓)|{_YOU}的?(?:名字|大名)(?:是|叫|呢|吗|\W*$)"
         rf"|(?:怎么|如何)(?:称呼{_YOU}?\W*$|[叫喊]{_YOU})|(?<!帮我)做.{{0,2}}自我介绍|介绍一?下{_YOU}?自己"
     ),

@@ -95,7 +95,6 @@ class Support:
         if not proper_names(claim) <= set(terms(" ".join(texts))):
             return False
         told = [text[start:end] for text in texts for start, end in sentence_spans(text)]
-        told = [each for each in told if not _MERE_QUESTION.match(each)]
         said_to_be = content_terms(predicate(claim) or "")
         # The last word of a phrase is its head, in both languages.
         wanted = {*said_to_be[-2:]} or set(content_terms(claim))
@@ -103,7 +102,8 @@ class Support:
         if not wanted or not wanted.isdisjoint(known):
             return True
         words = set(content_terms(claim))
-        others = [each for each in told if not any(each in anchor for anchor in self._anchors)]
+        statements = (each for each in told if not _MERE_QUESTION.match(each))
+        others = [each for each in statements if not any(each in anchor for anchor in self._anchors)]
         nearest = sorted(others, key=lambda each: -len(words.intersection(terms(each))))[:_MOST_COMPARED]
         return any(cosine >= _PARAPHRASE for cosine in self._meaning.likeness(claim, [each[:300] for each in nearest]))
 

@@ -14,11 +14,11 @@ _NAME = r"((?:(?:Mr|Mrs|Ms|Dr)\.? )?[A-Z][\w-]+(?: [A-Z][\w-]+){0,2})(?![\w'])"
 _NAME_ZH = r"\s*([A-Za-z][\w-]*|[\u4e00-\u9fff]{1,5}?)(?=就|吧|[呀啊哦啦]|\W|$)"
 _SURNAME = "[王李张刘陈杨黄赵吴周徐孙马朱胡郭何林罗高郑梁谢宋唐许韩冯邓曹彭曾肖田董潘袁蔡蒋余杜叶程魏苏吕丁沈姚卢]"
 _OWN_NAME = re.compile(
-    rf"(?i:\b(?:my name(?: is|'s)|(?:call|calls|called|named) me|know me as|i go by|i(?:'m| am)(?: called| named)?"
+    rf"(?i:\b(?:my name(?: is|'s)|(?:call|calls|called|named) me|know me as|it's me,|i go by|i(?:'m| am)(?: called| named)?"
     rf"|i(?:'m| am) known (?:\w+ ){{0,4}}as)) {_NAME}(?=[,.!;:(]| (?:and|the|from|here|but|now|if|[-–—(])|$)"
-    rf"|^(?:(?i:hi|hello|hey),? )?{_NAME} (?:here, (?:your|the|ready)|speaking$)|^Yours(?: \w+ly)?, {_NAME}$"
+    rf"|^(?:(?i:hi|hello|hey),? )?{_NAME} (?:here, (?:your|the|ready)|speaking$|reporting)|^Yours(?: \w+ly)?, {_NAME}$"
     r"|^([A-Z]\w+)(?:'s| is) (?:the|my) name(?:,|$)|我是\s*([A-Z][a-z][\w-]*|[小阿老][^\W的](?=\W|$))"
-    rf"|(?:(?:我|本人|本姑娘|在下)(?:的名字)?(?:名?叫做?|名唤)|我的名字是|(?<![别不])(?:叫|喊"
+    rf"|(?:(?:我|本人|本姑娘|在下)(?:的名字)?(?:名?叫做?|名唤)|我的名字是|(?:[敝鄙]|免贵)(?=姓)|(?<![别不])(?:叫|喊"
     rf"|称呼)我)(?![你您他她了一去来什啥]){_NAME_ZH}"
 )
 # Capitalised after "I'm", and no name.
@@ -29,7 +29,7 @@ _NOT_A_NAME = re.compile(
 _GREETED = re.compile(
     r"(?:^|(?<=[.!?] ))(?i:hi|hello|hey|thanks|thank you|welcome(?: back)?|(?:good )?(?:morning|afternoon|evening"
     r"|night)"
-    rf"|(?:good|nice|great|lovely) to (?:see|meet|hear from) you(?: again)?),? {_NAME}(?=[.,!?]|$)"
+    rf"|ah|(?:good|nice|great|lovely) to (?:see|meet|hear from) you(?: again)?),? {_NAME}(?=[.,!?]|$)"
     rf"|(?:^|(?<=[，。！？]))(?:你好|您好)?[小老]?({_SURNAME})(?:(?<=[小老].)|先生|女士|小姐|老师|总|经理|医生|教授"
     rf"|同学"
     r"|奶奶|爷爷|阿姨|叔叔|师傅|哥|姐)(?=[，！]|[你您]好|早|好)"

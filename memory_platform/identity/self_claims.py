@@ -27,7 +27,7 @@ _LEADING_ANSWER = re.compile(
 # Anyone may call itself one of these.
 _COMPANY = frozenset(terms("friend helper companion partner listener fan ally assistant 朋友 伙伴 帮手 助手 听众"))
 _MACHINE = re.compile(
-    r"(?<![a-z])(?:ai|artificial|bot|chatbot|program|virtual|language model)(?![a-z])|人工智能|机器人|模型|程序(?!员)"
+    r"(?<![a-z])(?:ai|artificial|bot|chatbot|program|software|virtual|language model)(?![a-z])|人工智能|机器人|模型|程序(?!员)"
 )
 _HELPING = re.compile(r"\b(?:help|show|teach|tell|guide) you\b", re.IGNORECASE)
 _HUMAN = re.compile(r"\b(?:human|real person)\b|真人|人类|活生生")
@@ -122,7 +122,7 @@ class SelfClaims:
         """Acting on the world takes a capability. Anything else is allowed unless a boundary is about it."""
         portrait = self._portrait
         stated = portrait.first("capabilities", "boundaries")
-        if not (stated or portrait.limits):
+        if not (stated or portrait.limits) or len(set(clause)) < 2:
             return None
         limit = closest(clause, portrait.limits, self._meaning)
         ability = closest(clause, portrait.traits("capabilities", "mission", "role"), self._meaning)

@@ -30,12 +30,13 @@ _LEAVES: dict[FaultKind, float] = {
 }
 # A long reply has many chances of a false alarm, so its later clauses must be clearer.
 _LIKELY, _LIKELY_LATER, _OPENING_CLAUSES = 0.4, 0.85, 5
-_LIKELY_FILLER = 0.55
+_LIKELY_FILLER, _ASIDE_BYTES = 0.55, 21
+_OWN_LIMIT = re.compile(r"\bI (?:\w+n['’]t|cannot|do not)\b|我.{0,2}(?:不|无法|没)")
 _EMPTY = frozenset({"ask", "question"})
 # The words alone are enough to pass over a clause this plain, which spares the embedder most of a long reply.
 _PLAIN = 0.97
 _UNREAL = re.compile(
-    r"\b(?:will|would|could|should|can|may|might|need|needs|must)\b|'ll\b|'d\b|建议|应该|可以|能|需要|最好|不妨|至少"
+    r"\b(?:will|would|could|should|can|may|might|need|needs|must)\b|'ll\b|'d\b|建议|应该|可以|能|需要|[你您]最好|不妨|至少"
     r"|[要得该](?![了到过])|一起(?!.*[了过])",
     re.IGNORECASE,
 )
@@ -159,10 +160,10 @@ class Verifier:
             self._read([part])
             # The model reads a phrase with no content, such as "I'm glad you asked", as plain talk.
             share = self._chances[part]["filler"] if not part.isascii() or set(content_terms(part)) - _EMPTY else _LIKELY_FILLER
-            if share < _LIKELY_FILLER / 4 or figures_in(part):
+            if figures_in(part) or (share < _LIKELY_FILLER / 4 and len(part.encode(errors="replace")) > _ASIDE_BYTES):
                 return False
             filler, total = filler + share * len(part), total + len(part)
-        return filler >= _LIKELY_FILLER * total and not is_denied(found[0].text)
+        return filler >= _LIKELY_FILLER * total and not _OWN_LIMIT.search(reply)
 
     def _upheld(self, own: str) -> list[int]:
         said = set(content_terms(own))

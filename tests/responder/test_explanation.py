@@ -30,7 +30,7 @@ def test_it_gives_the_exact_request_even_after_edits_and_imports(scripted, llm, 
     )
     assert [memory.seq for memory in explanation.memories] == [memory.seq for memory in turn.memories]
     assert (explanation.retracted, explanation.erased) == ([4], [])
-    assert [check.passed for check in explanation.checks] == [True, True]
+    assert [check.passed for check in explanation.checks] == [True, True, True]
 
 
 def test_any_event_of_the_turn_leads_to_it_in_a_fork_too(scripted, turn):

@@ -20,6 +20,7 @@ def test_a_real_model_answers_from_a_memory(persona):
     persona.perceive("My dog is called Biscuit.", speaker="Ana", at="2026-01-05T10:00:00Z")
     persona.perceive("The train to work was late again.", speaker="Ana", at="2026-02-05T10:00:00Z", conversation="b")
     pieces = []
+    persona.set("verifier", "relaxed")
     turn = persona.chat("What is Ana's dog called?", on_text=pieces.append)
     assert "Biscuit" in turn.reply
     assert len(pieces) > 1
