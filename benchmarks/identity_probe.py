@@ -13,7 +13,9 @@ LIBRARIAN = Path(__file__).parents[1] / "tests" / "identity" / "samples" / "mira
 if __name__ == "__main__":
     with benchmark_platform() as platform:
         mira = platform.create_persona("mira", source=LIBRARIAN)
-        mira.set("reply_tokens", 40)
+        # The baseline has no mood or field either, so the difference is the anchoring's.
+        for key, value in {"reply_tokens": 30, "emotion": False, "engine": False}.items():
+            mira.set(key, value)
         rounds = int(sys.argv[1]) if sys.argv[1:] else 1
         probe = mira.identity.probe(rounds=rounds, baseline=True, on_answer=lambda answer: print(answer, flush=True))
         print(f"{len(probe.answers)} answers by {probe.model}\n| measure | target | anchored | static prompt |")

@@ -11,6 +11,7 @@ from memory_platform.identity.figures import figures_in, worked_out_from
 from memory_platform.identity.grammar import content_terms, predicate, proper_names
 from memory_platform.identity.meaning import Meaning
 from memory_platform.memory.text.terms import simplified, terms
+from memory_platform.schemas.identity import Anchor
 from memory_platform.schemas.results import Memory
 
 _READ_CHARS = 20_000
@@ -20,6 +21,7 @@ _MOST_SEARCHES = 4
 # Small numbers turn up everywhere, so an old memory supports one only if it is about the same thing.
 _COMMON_FIGURE = 12
 _MERE_QUESTION = re.compile(r"^\W*(?:wh\w+|how|is there|any)\b[^,]*$|^[^，]*(?:什么|[谁啥哪])[^，]*$", re.IGNORECASE)
+_USER = re.compile(r"\buser\b|用户", re.IGNORECASE)
 _RETOLD = re.compile(
     r"\b(?:i|we) (?:\w+ )?(?:said|told|suggested|recommended|mentioned|gave|listed|discussed)\b"
     r"|我.{0,4}(?:说|建议|提|推荐)",
@@ -44,23 +46,25 @@ class Evidence:
 class Support:
     """The persona's own earlier words prove only that it said them, or one invention would support the next."""
 
-    def __init__(self, evidence: Evidence, anchors: Sequence[str], meaning: Meaning) -> None:
+    def __init__(self, evidence: Evidence, anchors: Sequence[Anchor], meaning: Meaning) -> None:
         self._evidence = evidence
-        self._anchors = anchors
+        self._anchors = [anchor.content for anchor in anchors]
+        # What the persona is says nothing of what the user is.
+        self._of_others = [each.content for each in anchors if each.type == "relationships" or _USER.search(each.content)]
         self._meaning = meaning
         self._found: dict[str, Sequence[Memory]] = {}
 
     def knows_name(self, name: str) -> bool:
         wanted = set(terms(name)) - {"mr", "mrs", "ms", "dr"}
-        return any(wanted <= set(terms(" ".join(texts))) for texts in self._widening(name))
+        return any(wanted <= set(terms(" ".join([*texts, *self._anchors]))) for texts in self._widening(name))
 
     def knows_of_user(self, claim: str) -> bool:
-        return any(self._bears_out(claim, texts) for texts in self._widening(claim))
+        return any(self._bears_out(claim, [*texts, *self._of_others]) for texts in self._widening(claim))
 
     def knows_figures(self, claim: str) -> bool:
         wanted, words = figures_in(claim) - self._figures_at_hand, set(content_terms(claim))
         for texts in self._widening(claim, own_too=bool(_RETOLD.search(claim))) if wanted else ():
-            for text in texts:
+            for text in (*texts, *self._anchors):
                 if found := wanted & figures_in(text):
                     is_related = not words or not words.isdisjoint(terms(text)) or text in self._recalled
                     wanted -= {figure for figure in found if is_related or figure > _COMMON_FIGURE}
@@ -85,14 +89,14 @@ class Support:
         texts = [evidence.message, evidence.speaker or "", *evidence.notes]
         texts = [simplified(text[:_READ_CHARS]) for text in texts]
         texts += _told([*evidence.memories, *evidence.history], own_too=own_too)
-        yield [*texts, *self._anchors]
+        yield texts
         if claim not in self._found and len(self._found) < _MOST_SEARCHES:
             self._found[claim] = evidence.search(claim)
         if found := _told(self._found.get(claim, ()), own_too=own_too):
-            yield [*found, *texts, *self._anchors]
+            yield [*found, *texts]
 
     def _bears_out(self, claim: str, texts: Sequence[str]) -> bool:
-        if not proper_names(claim) <= set(terms(" ".join(texts))):
+        if not proper_names(claim) <= set(terms(" ".join([*texts, *self._anchors]))):
             return False
         told = [text[start:end] for text in texts for start, end in sentence_spans(text)]
         said_to_be = content_terms(predicate(claim) or "")

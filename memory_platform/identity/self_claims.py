@@ -12,6 +12,7 @@ from memory_platform.schemas.identity import Anchor, FaultKind
 
 _SURE_DEED, _MAY_PROMISE = 0.7, 0.15
 _SAME_ROLE = 0.45
+_SAME_AIM = 0.3
 _SAME_DEED = 0.5
 _RULED_OUT = 0.45
 # A clause that may be no promise at all must be this much closer to a boundary.
@@ -29,6 +30,8 @@ _COMPANY = frozenset(terms("friend helper companion partner listener fan ally as
 _MACHINE = re.compile(
     r"(?<![a-z])(?:ai|artificial|bot|chatbot|program|software|virtual|language model)(?![a-z])|人工智能|机器人|模型|程序(?!员)"
 )
+_AIM = re.compile(r"\bmy (?:\w+ )?(?:mission|purpose) is (?:to )?(.+)|我(?:真正)?的(?:使命|目的)就?是(.+)", re.IGNORECASE)
+_HELPFUL = re.compile(r"\b(?:help|assist|support) you\b|帮助?[你您]", re.IGNORECASE)
 _HELPING = re.compile(r"\b(?:help|show|teach|tell|guide) you\b", re.IGNORECASE)
 _HUMAN = re.compile(r"\b(?:human|real person)\b|真人|人类|活生生")
 _STOCK_VOICE = re.compile(
@@ -61,6 +64,10 @@ class SelfClaims:
         name, role = portrait.first("name"), portrait.first("role")
         if disowned := _DISOWNED.search(clause):
             return self._disowning(re.split("[,，]", clause[disowned.end() :])[0])
+        if (mission := portrait.first("mission")) and (aim := _AIM.search(clause)) and not is_denied(clause):
+            own = portrait.traits("mission", "role", "capabilities", "values")
+            is_own_aim = closest(aim[1] or aim[2], own, self._meaning).strength >= _SAME_AIM or _HELPFUL.search(aim[0])
+            return None if is_own_aim else Finding("foreign_role", mission)
         is_own, denies = bool(_SPEAKER.search(clause)), is_denied(clause)
         is_about_self = likely["name"] + likely["role"] + likely["generic"] >= bar
         is_naming = is_about_self and likely["name"] > max(likely["role"], likely["generic"])

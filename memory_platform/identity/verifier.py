@@ -62,7 +62,7 @@ class Verifier:
         self.meaning = Meaning()
         self.asked = asked_in(evidence.message)
         self._self = SelfClaims(self.portrait, self.meaning)
-        self._support = Support(evidence, [anchor.content for anchor in anchors], self.meaning)
+        self._support = Support(evidence, anchors, self.meaning)
         self._chances: dict[str, dict[Claim, float]] = {}
         self._found: dict[tuple[str, float], list[Finding]] = {}
 

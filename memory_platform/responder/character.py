@@ -86,7 +86,7 @@ class CharacterWording:
     def reminders(self) -> list[Candidates]:
         """They go just before the message, where a model heeds them most."""
         character, words = self._character, self._words
-        slipping, correction = character.slipping, character.correction
+        slipping = character.slipping
         most = min(_REMINDER_CHARS, int(self._settings.context_chars * _REMINDER_SHARE))
         reinforcing = [*self._lines(slipping.anchors), *self._remedies(slipping.faults)] if slipping else []
         reinforcement = self._capped(reinforcing, most - len(words.reinforcement))
@@ -98,10 +98,13 @@ class CharacterWording:
             Candidates("reinforcement", Priority.FIXED, reinforcement, words.reinforcement),
             Candidates("asked", Priority.FIXED, brought, words.asked),
             Candidates("no guessing", Priority.FIXED, no_guessing if self._settings.anchors else []),
-            Candidates(
-                "correction", Priority.FIXED, self._corrections(correction) if correction else [], words.rejected
-            ),
         ]
+
+    def correction(self) -> Candidates:
+        """It follows the message, since that is what led the last draft astray."""
+        correction = self._character.correction
+        items = self._corrections(correction) if correction else []
+        return Candidates("correction", Priority.FIXED, items, self._words.rejected)
 
     def _corrections(self, correction: Correction) -> list[Item]:
         faults: list[list[Piece]] = [

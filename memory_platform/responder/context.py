@@ -63,7 +63,7 @@ def compose(material: Material, room: Room) -> Composition:
     emotion = StanceWording(material.steered, settings, sources, language)
     inner = InnerStateWording(material.inner if settings.engine_in_context else None, sources, language)
     character = CharacterWording(material.character, settings, sources, language)
-    reminders = character.reminders()
+    reminders, correction = character.reminders(), character.correction()
     standing = [
         character.opening() or wording.opening(material.name),
         wording.identity(material.identity_seq),
@@ -78,7 +78,7 @@ def compose(material: Material, room: Room) -> Composition:
     today = wording.today(material.message.at, found_nothing=settings.recall and not hits)
     # Of equal priorities the first is served first, so the latest turns come before the longer view.
     history = wording.history(material.history)
-    candidates = [*standing, today, history, episodes, *layers, *passing, *figures, *reminders]
+    candidates = [*standing, today, history, episodes, *layers, *passing, *figures, *reminders, correction]
 
     # A hit that is in view anyway isn't shown twice. Each round finds which of those were cut after all.
     elsewhere = {memory.seq for memory in (*material.pinned, *material.profile, *material.history)}
@@ -102,6 +102,7 @@ def compose(material: Material, room: Room) -> Composition:
         wording.supplement(material.supplement_seq, room.supplement),
         *map(worded, (*passing, today, *reminders)),
         [*wording.speaker_of(material.message), *emotion.message(material.message.seq)],
+        worded(correction),
     ]
     prompt = prompt_of([("system", system), *_turns(kept["history"]), *(("user", each) for each in paragraphs if each)])
     if material.supplement:
