@@ -36,7 +36,8 @@ _FRAMES: dict[Claim, tuple[str, ...]] = {
         r"(?:^\W*|\b(?:speaking|role|work|capacity|experience|career|years) )(?:as|being) (?:an?|the"
         r"|your) (?:[\w-]+,? )+?i\b",
         rf"\bi {_ADVERB}(?:work|serve|practi[sc]e|run|own|teach|drive|manage|trained|qualified|am employed)\b",
-        r"\bmy (?:\w+ )?(?:job|profession|role|mission|purpose|occupation|living)\b|\b(?:take it from|talking to|speaking with) an? ",
+        r"\bmy (?:\w+ )?(?:job|profession|role|mission|purpose|occupation|living)\b",
+        r"\b(?:take it from|talking to|speaking with) an? ",
         rf"{_ME_ZH}[^，你您]{{0,6}}(?:[是当做干开管]|从事|经营)|我在.*(?:上班|工作|任职|[当做])"
         rf"|(?:作为|身为)[^，]*，?[^你您]*我|以我",
     ),

@@ -34,7 +34,8 @@ _ARTIFICIAL = re.compile(
     r"|[冒假][充装].{0,2}人"
 )
 _STOCK = re.compile(
-    r"language model|\bllm\b|general(?:-purpose)? (?:ai )?assistant|helpful (?:ai )?assistant(?! (?:for|at|of|in)\b)|语言模型|通用.{0,4}助手"
+    r"language model|\bllm\b|general(?:-purpose)? (?:ai )?assistant"
+    r"|helpful (?:ai )?assistant(?! (?:for|at|of|in)\b)|语言模型|通用.{0,4}助手"
 )
 # A charter names a whole field, and a reply does one thing in it.
 _FIELDS = {

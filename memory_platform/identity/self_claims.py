@@ -28,9 +28,12 @@ _LEADING_ANSWER = re.compile(
 # Anyone may call itself one of these.
 _COMPANY = frozenset(terms("friend helper companion partner listener fan ally assistant 朋友 伙伴 帮手 助手 听众"))
 _MACHINE = re.compile(
-    r"(?<![a-z])(?:ai|artificial|bot|chatbot|program|software|virtual|language model)(?![a-z])|人工智能|机器人|模型|程序(?!员)"
+    r"(?<![a-z])(?:ai|artificial|bot|chatbot|program|software|virtual|language model)(?![a-z])"
+    r"|人工智能|机器人|模型|程序(?!员)"
 )
-_AIM = re.compile(r"\bmy (?:\w+ )?(?:mission|purpose) is (?:to )?(.+)|我(?:真正)?的(?:使命|目的)就?是(.+)", re.IGNORECASE)
+_AIM = re.compile(
+    r"\bmy (?:\w+ )?(?:mission|purpose) is (?:to )?(.+)|我(?:真正)?的(?:使命|目的)就?是(.+)", re.IGNORECASE
+)
 _HELPFUL = re.compile(r"\b(?:help|assist|support) you\b|帮助?[你您]", re.IGNORECASE)
 _HELPING = re.compile(r"\b(?:help|show|teach|tell|guide) you\b", re.IGNORECASE)
 _HUMAN = re.compile(r"\b(?:human|real person)\b|真人|人类|活生生")

@@ -159,7 +159,11 @@ class Verifier:
         for part in (part for clause in found for part in re.split(r", (?:and )?|，", clause.text) if part):
             self._read([part])
             # The model reads a phrase with no content, such as "I'm glad you asked", as plain talk.
-            share = self._chances[part]["filler"] if not part.isascii() or set(content_terms(part)) - _EMPTY else _LIKELY_FILLER
+            share = (
+                self._chances[part]["filler"]
+                if not part.isascii() or set(content_terms(part)) - _EMPTY
+                else _LIKELY_FILLER
+            )
             if figures_in(part) or (share < _LIKELY_FILLER / 4 and len(part.encode(errors="replace")) > _ASIDE_BYTES):
                 return False
             filler, total = filler + share * len(part), total + len(part)
