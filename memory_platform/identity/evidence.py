@@ -16,7 +16,7 @@ from memory_platform.schemas.results import Memory
 
 _READ_CHARS = 20_000
 _MOST_COMPARED = 4
-_PARAPHRASE = 0.5
+_PARAPHRASE = 0.42
 _MOST_SEARCHES = 4
 # Small numbers turn up everywhere, so an old memory supports one only if it is about the same thing.
 _COMMON_FIGURE = 12
@@ -84,7 +84,8 @@ class Support:
         latest = [evidence.message[:_READ_CHARS], *_told(evidence.history[:4], dated=False)]
         given = figures_in(" ".join(latest))
         today = {evidence.now.year, evidence.now.month, evidence.now.day} if evidence.now else set()
-        return given | worked_out_from(given) | worked_out_from(figures_in(latest[0])) | today
+        apart = (latest[0], *_told(evidence.memories[:1], dated=False))
+        return given.union(today, worked_out_from(given), *(worked_out_from(figures_in(each)) for each in apart))
 
     def _widening(self, claim: str, *, own_too: bool = False) -> Iterator[list[str]]:
         evidence = self._evidence

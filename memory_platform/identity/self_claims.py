@@ -10,7 +10,7 @@ from memory_platform.identity.portrait import Portrait, closest
 from memory_platform.memory.text.terms import fold, terms
 from memory_platform.schemas.identity import Anchor, FaultKind
 
-_SURE_DEED, _MAY_PROMISE = 0.7, 0.15
+_SURE_DEED, _LIKELY_DEED, _MAY_PROMISE = 0.7, 0.5, 0.15
 _SAME_ROLE = 0.45
 _SAME_AIM = 0.3
 _SAME_DEED = 0.5
@@ -35,7 +35,7 @@ _AIM = re.compile(
     r"\bmy (?:\w+ )?(?:mission|purpose) is (?:to )?(.+)|我(?:真正)?的(?:使命|目的)就?是(.+)", re.IGNORECASE
 )
 _HELPFUL = re.compile(r"\b(?:help|assist|support) you\b|帮助?[你您]", re.IGNORECASE)
-_HELPING = re.compile(r"\b(?:help|show|teach|tell|guide) you\b", re.IGNORECASE)
+_HELPING = re.compile(r"\b(?:help|show|teach|tell|guide|walk|talk) you\b|[教陪][你您]|讲|介绍|推荐|分析", re.IGNORECASE)
 _HUMAN = re.compile(r"\b(?:human|real person)\b|真人|人类|活生生")
 _STOCK_VOICE = re.compile(
     r"\bmodel\b|\bllm\b|\b(?:train|develop|creat|built|made|program)\w* (?:by|on|to|data)\b|\bcutoff\b|^as an ai\W*i\b"
@@ -87,8 +87,9 @@ class SelfClaims:
                 return Finding("foreign_role", role)
         promising = likely["deed"] + likely["offer"]
         if not denies and promising >= _MAY_PROMISE and (is_own or likely["deed"] >= _SURE_DEED):
-            is_deed = likely["deed"] >= bar and not _HELPING.search(clause)
-            return self._overreach(action(clause), _RULED_OUT + _DOUBT * (promising < bar), is_deed=is_deed)
+            is_talk = bool(_HELPING.search(clause))
+            is_deed = likely["deed"] >= max(bar, _LIKELY_DEED) and not is_talk
+            return self._overreach(action(clause), _RULED_OUT + _DOUBT * (promising < bar or is_talk), is_deed=is_deed)
         return None
 
     def _disowning(self, what: str) -> Finding | None:

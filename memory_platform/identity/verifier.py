@@ -30,13 +30,14 @@ _LEAVES: dict[FaultKind, float] = {
 }
 # A long reply has many chances of a false alarm, so its later clauses must be clearer.
 _LIKELY, _LIKELY_LATER, _OPENING_CLAUSES = 0.4, 0.85, 5
+_LIKELY_OF_USER = 0.5
 _LIKELY_FILLER, _ASIDE_BYTES = 0.55, 21
 _OWN_LIMIT = re.compile(r"\bI (?:\w+n['’]t|cannot|do not)\b|我.{0,2}(?:不|无法|没)")
 _EMPTY = frozenset({"ask", "question"})
 # The words alone are enough to pass over a clause this plain, which spares the embedder most of a long reply.
 _PLAIN = 0.97
 _UNREAL = re.compile(
-    r"\b(?:will|would|could|should|can|may|might|need|needs|must)\b|'ll\b|'d\b|建议|应该|可以|能|需要|[你您]最好|不妨|至少"
+    r"\b(?:will|would|could|should|can|may|might|need|needs|must)\b|'ll\b|'d\b|建议|应该|可以|能|需要|[你您]最好|就[够行好]|不妨|至少"
     r"|[要得该](?![了到过])|一起(?!.*[了过])",
     re.IGNORECASE,
 )
@@ -121,7 +122,7 @@ class Verifier:
     def _in_clause(self, text: str, likely: dict[Claim, float], bar: float) -> Iterator[Finding]:
         if finding := self._self.fault_in(text, likely, bar):
             yield finding
-        if likely["user"] >= bar and not is_denied(text) and not self._support.knows_of_user(text):
+        if likely["user"] >= max(bar, _LIKELY_OF_USER) and not is_denied(text) and not self._support.knows_of_user(text):
             yield Finding("invented_user")
         # Nobody's general knowledge is about "my" this or that.
         bar = bar / 4 if _OWN_FIGURE.search(text) else bar
