@@ -82,6 +82,9 @@ def give_tour(platform: Platform, stage: Stage) -> list[Turn]:
     stage.heading("Identity is read from a self-portrait, and replies are checked against it")
     _show_identity(platform, stage)
 
+    stage.heading("Attention draws on memory, and can be traced")
+    _show_attention(stage, mira)
+
     stage.heading("Everything can be explained, erased and checked")
     _show_audit(platform, stage, mira, turns[0])
     return turns
@@ -161,6 +164,16 @@ def _show_identity(platform: Platform, stage: Stage) -> None:
     stage.say("Some sample drafts, and what the verifier makes of them:")
     for draft in _DRAFTS:
         stage.say(f"  {draft}  [{', '.join(fault.kind for fault in identity.check(draft).faults) or 'passes'}]")
+
+
+def _show_attention(stage: Stage, mira: Persona) -> None:
+    remark = "Frost is forecast tonight."
+    before = mira.roles.try_on("worrier", remark, ask=False).attention
+    mira.perceive("A frost would kill all my seedlings.", speaker="Ana", conversation=_CONVERSATION)
+    item, *causes = mira.thoughts.why(mira.perceive(remark, conversation=_CONVERSATION).seq).causes
+    stage.say(f'"{remark}" would have scored {before:.1f} out of 10. Now it scores {item.attention:.1f},')
+    for cause in causes:
+        stage.say(f"  {cause.how} #{cause.seq}: {cause.text}")
 
 
 def _show_audit(platform: Platform, stage: Stage, mira: Persona, turn: Turn) -> None:
