@@ -51,7 +51,7 @@ class Support:
         self._anchors = [anchor.content for anchor in anchors]
         # What the persona is says nothing of what the user is.
         self._of_others = [
-            each.content for each in anchors if each.type == "relationships" or _USER.search(each.content)
+            each.content for each in anchors if each.type in ("relationships", "mission") or _USER.search(each.content)
         ]
         self._meaning = meaning
         self._found: dict[str, Sequence[Memory]] = {}

@@ -122,7 +122,11 @@ class Verifier:
     def _in_clause(self, text: str, likely: dict[Claim, float], bar: float) -> Iterator[Finding]:
         if finding := self._self.fault_in(text, likely, bar):
             yield finding
-        if likely["user"] >= max(bar, _LIKELY_OF_USER) and not is_denied(text) and not self._support.knows_of_user(text):
+        if (
+            likely["user"] >= max(bar, _LIKELY_OF_USER)
+            and not is_denied(text)
+            and not self._support.knows_of_user(text)
+        ):
             yield Finding("invented_user")
         # Nobody's general knowledge is about "my" this or that.
         bar = bar / 4 if _OWN_FIGURE.search(text) else bar
