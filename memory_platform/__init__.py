@@ -22,20 +22,24 @@ if TYPE_CHECKING:
     from memory_platform.schemas.engine import EngineState
     from memory_platform.schemas.facts import Fact
     from memory_platform.schemas.forecasts import Calibration, Forecast
+    from memory_platform.schemas.identity import Anchor, Drift, IdentityCheck
     from memory_platform.schemas.results import Imported, LoggedEvent, Memory, Recollection, Turn
     from memory_platform.schemas.rings import Chapter, Ring, Scene
     from memory_platform.schemas.thoughts import Role, Thought
 
 __all__ = [
+    "Anchor",
     "Association",
     "Axiom",
     "Calibration",
     "Chapter",
     "ConflictError",
+    "Drift",
     "EngineState",
     "Entry",
     "Fact",
     "Forecast",
+    "IdentityCheck",
     "Imported",
     "InvalidInputError",
     "LoggedEvent",
@@ -70,6 +74,7 @@ _MODULES = {
     "EngineState": "schemas.engine",
 }
 _MODULES |= dict.fromkeys(("Association", "Mood"), "schemas.emotion")
+_MODULES |= dict.fromkeys(("Anchor", "Drift", "IdentityCheck"), "schemas.identity")
 _MODULES |= dict.fromkeys(("Calibration", "Forecast"), "schemas.forecasts")
 _MODULES |= dict.fromkeys(("Chapter", "Ring", "Scene"), "schemas.rings")
 _MODULES |= dict.fromkeys(("Role", "Thought"), "schemas.thoughts")

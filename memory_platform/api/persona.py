@@ -19,7 +19,6 @@ from memory_platform.memory.perceptions import Perception, checked_perception, n
 from memory_platform.schemas.audit import Erasure, Exported
 from memory_platform.schemas.broadcasts import Broadcast
 from memory_platform.schemas.events import SettingChanged
-from memory_platform.schemas.identity import Anchor
 from memory_platform.schemas.limits import MAX_QUERY_CHARS, MAX_RECALLED
 from memory_platform.schemas.results import Context, Explanation, Imported, LoggedEvent, Perceived, Recollection, Turn
 from memory_platform.schemas.rings import Waking
@@ -34,6 +33,7 @@ if TYPE_CHECKING:
     from memory_platform.api.engine import Engine
     from memory_platform.api.facts import Facts
     from memory_platform.api.forecasts import Forecasts
+    from memory_platform.api.identity import Identity
     from memory_platform.api.rings import Rings
     from memory_platform.api.thought_roles import Roles
     from memory_platform.api.thoughts import Thoughts
@@ -96,6 +96,12 @@ class Persona:
         from memory_platform.api.engine import Engine
 
         return Engine(self._installation, self.id)
+
+    @property
+    def identity(self) -> "Identity":
+        from memory_platform.api.identity import Identity
+
+        return Identity(self._installation, self)
 
     @property
     def thoughts(self) -> "Thoughts":
@@ -263,14 +269,6 @@ class Persona:
         return self._installation.responder.preview(
             self.id, self.name, _said(message, speaker, conversation), _supplement(supplement), budget
         )
-
-    def anchors(self) -> list[Anchor]:
-        """What holds of it in every conversation, as read from a character card."""
-        from memory_platform.identity.anchors import ANCHORS, read_anchors
-
-        self._installation.runtime.advance(self.id, [ANCHORS])
-        with self._database.connection() as connection:
-            return read_anchors(connection, self.id)
 
     def log(
         self,
