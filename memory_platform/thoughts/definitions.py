@@ -92,7 +92,7 @@ def checked_definition(table: str, fields: Mapping[str, Any]) -> Definition:
 def definitions_in(text: str) -> list[Definition]:
     """The types come first. A file with only one role needs no table header."""
     try:
-        document = tomllib.loads(text)
+        document = tomllib.loads(text.replace("\N{NO-BREAK SPACE}", " "))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InvalidInputError(
             f'This is not TOML: {error}. Start each role with [[role]], and write key = "value" in straight quotes.'

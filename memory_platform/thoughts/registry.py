@@ -1,6 +1,7 @@
 """A persona's roles and types. Their events are few, so they are read straight from the log, as settings are."""
 
 import difflib
+import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from uuid import UUID
@@ -91,7 +92,7 @@ def entry_of(body: Definition, seq: int | None) -> Role | ItemType:
 
 
 def plain_name(name: str) -> str:
-    return "-".join(name.lower().replace("_", " ").split())
+    return "-".join(unicodedata.normalize("NFKC", name).lower().replace("_", " ").split())
 
 
 def _guess(name: str, known: Collection[str]) -> str:

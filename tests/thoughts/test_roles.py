@@ -46,6 +46,10 @@ def test_a_faulty_role_file_is_refused_with_the_cause(text, complaint):
         definitions_in(text)
 
 
+def test_full_width_letters_and_no_break_spaces_read_as_plain_ones():
+    assert definitions_in(ROLE.replace("plan", "ｐｌａｎ").replace("= ", "=\xa0")) == definitions_in(ROLE)
+
+
 def test_a_file_with_one_unknown_type_adds_nothing(persona, tmp_path):
     path = tmp_path / "roles.toml"
     path.write_text(f"[[role]]\n{ROLE}[[role]]\n{ROLE.replace('Owl', 'Jar').replace('observation', 'obsevation')}")
