@@ -132,7 +132,7 @@ def test_it_stays_gone_when_the_file_or_an_older_backup_or_pack_comes_back(site,
     assert site.import_files(pack, "from the pack").notes[0].startswith("6 event(s) in the pack have been forgotten")
     assert holders(site) == []
 
-    assert site.restore(with_the_secret).erased_again == 5
+    assert site.restore(with_the_secret).erased_again == 6
     assert holders(site) == []
     assert site.verify().ok
 
