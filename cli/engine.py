@@ -62,6 +62,9 @@ def _lines(now: EngineState) -> Iterator[str]:
     yield f"feeling   {output.one_line(now.feeling)}"
     for number, step in enumerate(now.chain):
         yield f"{'' if number else 'chain':<10}{_step_line(step)}"
+    for patch in now.patches:
+        yield f"patch     #{patch.statement_seq} said: {output.one_line(patch.said)}"
+        yield f"          #{patch.anchor_seq} holds: {output.one_line(patch.holds)}"
 
 
 def _step_line(step: Step) -> str:

@@ -108,6 +108,36 @@ class StateSaved(Body):
     feeling: str
 
 
+class SelfPatched(Body):
+    """A span of something that the persona said goes against an anchor. Those two events are its sources."""
+
+    TYPE = "engine.patched"
+
+    statement_seq: int
+    start: int
+    end: int
+    anchor_seq: int
+
+
+class SelfReviewed(Body):
+    """The persona's statements up to here were compared with the anchors up to there."""
+
+    TYPE = "engine.reviewed"
+
+    through_seq: int
+    anchors_seq: int
+    statements: int
+
+
+@dataclass(frozen=True)
+class SelfPatch:
+    seq: int
+    statement_seq: int
+    said: str
+    anchor_seq: int
+    holds: str
+
+
 @dataclass(frozen=True)
 class Step:
     """An anchor or a memory that the field passed."""
@@ -139,6 +169,7 @@ class EngineState:
     dimensions: int
     pace: Pace
     at_rest: bool
+    patches: list[SelfPatch]
     notes: list[str] = field(default_factory=list)
 
 

@@ -42,3 +42,13 @@ class EpisodeRow(Row, table=True):
     tick: int = position()
     at: datetime = moment()
     step: int = position()
+
+
+class SelfPatchRow(Row, table=True):
+    __tablename__ = "self_patch"
+
+    seq: int = position(key=True)
+    statement_seq: int = position()
+    anchor_seq: int = position()
+    span_start: int
+    span_end: int

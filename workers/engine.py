@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Collection
 from contextlib import closing, suppress
 from dataclasses import replace
 from datetime import datetime
@@ -18,6 +19,7 @@ from memory_platform.engine.journal import Journal
 from memory_platform.engine.ticking import ticked_together
 from memory_platform.errors import ServiceError
 from memory_platform.projection.failures import describe
+from memory_platform.schemas.engine import StateSaved
 from memory_platform.workers.scheduler import Chore, run_chores
 from memory_platform.workers.supervisor import watching
 
@@ -38,6 +40,8 @@ class Ticker:
         self._seen: dict[UUID, tuple[int, int]] = {}
         self._moving: dict[UUID, Journal] = {}
         self._paused_until: dict[UUID, float] = {}
+        # Those that have logged a state since their statements were last compared with their anchors.
+        self._unreviewed: dict[UUID, None] = {}
 
     def renew(self) -> None:
         with self._engine.database.connection() as connection:
@@ -54,7 +58,8 @@ class Ticker:
         for persona in self._seen.keys() - held.positions.keys():
             self._drop(persona)
         has_news_left = self._read_news(held.positions, now or held.now)
-        return self._tick(held.positions, now or held.now) or has_news_left
+        is_behind = self._tick(held.positions, now or held.now)
+        return self._review(held.positions) or is_behind or has_news_left
 
     def _read_news(self, positions: dict[UUID, tuple[int, int]], now: datetime) -> bool:
         started = time.monotonic()
@@ -99,11 +104,25 @@ class Ticker:
                     self._pause(persona, error)
         return is_behind
 
+    def _review(self, held: Collection[UUID]) -> bool:
+        started = time.monotonic()
+        while self._unreviewed and time.monotonic() - started < _SLICE_S:
+            self._unreviewed.pop(persona := next(iter(self._unreviewed)))
+            try:
+                if persona in held:
+                    self._engine.review(persona)
+            except Exception as error:
+                self._pause(persona, error)
+        return bool(self._unreviewed)
+
     def _keep(self, persona: UUID, journal: Journal) -> None:
         logged = self._engine.log(persona, journal, holder=self.id)
         if logged is None:
             self._drop(persona)
-        elif logged.run and not logged.run.at_rest:
+            return
+        if journal.run and any(isinstance(link, StateSaved) for link in journal.run.unlogged):
+            self._unreviewed[persona] = None
+        if logged.run and not logged.run.at_rest:
             self._moving[persona] = logged
 
     def _pause(self, persona: UUID, error: Exception) -> None:

@@ -6,11 +6,13 @@ from datetime import UTC, datetime
 from functools import partial
 from uuid import UUID
 
-from memory_platform.engine import leases
+from memory_platform.engine import leases, self_patches
 from memory_platform.engine.clock import shifted, tick_due, tuning_of
 from memory_platform.engine.inputs import InputReader, Inputs
 from memory_platform.engine.journal import Journal, last_known_tick, load, log_run, read_mark
+from memory_platform.engine.projector import ENGINE
 from memory_platform.engine.run import Run
+from memory_platform.engine.self_patches import Detector
 from memory_platform.engine.states import saved, started
 from memory_platform.engine.ticking import ticked
 from memory_platform.errors import ConflictError
@@ -31,10 +33,13 @@ _ATTEMPTS = 5
 class Engine:
     """The clock runs only while an engine worker does. Without one, the log alone decides the state."""
 
-    def __init__(self, runtime: Runtime, inputs: Sequence[Projector]) -> None:
+    def __init__(
+        self, runtime: Runtime, inputs: Sequence[Projector], open_detector: Callable[[UUID], Detector]
+    ) -> None:
         self.database = runtime.database
         self._runtime = runtime
-        self._inputs = inputs
+        self._inputs = (*inputs, ENGINE)
+        self._open_detector = open_detector
         self._journals = Shelf[Journal](_SHELF_BYTES)
 
     def look(self, persona: UUID, through: int | None = None) -> Run | None:
@@ -52,7 +57,15 @@ class Engine:
             run = ticked(replace(run, clock=shifted(run.clock, count)), run.tick + count)
             return run if run.is_just_saved else saved(run)
 
-        return self._logged(persona, None, further)
+        run = self._logged(persona, None, further)
+        if run:
+            self.review(persona)
+        return run
+
+    def review(self, persona: UUID) -> None:
+        standing = self._runtime.advance(persona, self._inputs, within_s=READ_WAIT_S)
+        self_patches.review(self.database, persona, standing.head - standing.lag(self._inputs), self._open_detector)
+        self._runtime.advance(persona, [ENGINE], within_s=READ_WAIT_S)
 
     def informed(
         self, persona: UUID, held: Journal | None, now: datetime | None, through: int | None = None

@@ -1,4 +1,4 @@
-"""The tables of logged states and episodes."""
+"""The tables of logged states, episodes and self patches."""
 
 from collections.abc import Sequence
 from uuid import UUID
@@ -6,13 +6,14 @@ from uuid import UUID
 from memory_platform.log.event import Event
 from memory_platform.projection.kinds import Projector
 from memory_platform.projection.rows import insert_rows
-from memory_platform.schemas.engine import EpisodeNoted, StateSaved
-from memory_platform.schemas.engine_tables import EngineStateRow, EpisodeRow
+from memory_platform.schemas.engine import EpisodeNoted, SelfPatched, StateSaved
+from memory_platform.schemas.engine_tables import EngineStateRow, EpisodeRow, SelfPatchRow
+from memory_platform.schemas.events import EventRetracted
 from memory_platform.services.database import Connection
 
 
 def _fold(connection: Connection, persona: UUID, events: Sequence[Event]) -> None:
-    states, episodes = [], []
+    states, episodes, patches, retracted = [], [], [], []
     for event in events:
         row = {"seq": event.seq, "at": event.at}
         if state := event.body(StateSaved):
@@ -26,14 +27,21 @@ def _fold(connection: Connection, persona: UUID, events: Sequence[Event]) -> Non
             episodes += [
                 row | {"tick": episode.tick, "place": place, "step": step} for place, step in enumerate(episode.seqs)
             ]
+        elif patch := event.body(SelfPatched):
+            patches.append(vars(patch) | row | {"span_start": patch.start, "span_end": patch.end})
+        elif retraction := event.body(EventRetracted):
+            retracted.append(retraction.seq)
     insert_rows(connection, EngineStateRow, persona, states)
     insert_rows(connection, EpisodeRow, persona, episodes)
+    insert_rows(connection, SelfPatchRow, persona, patches)
+    if retracted:
+        connection.execute("DELETE FROM self_patch WHERE persona = %s AND seq = ANY(%s)", [persona, retracted])
 
 
 ENGINE = Projector(
     name="engine",
     version=1,
-    types=frozenset({StateSaved.TYPE, EpisodeNoted.TYPE}),
-    tables=(EngineStateRow, EpisodeRow),
+    types=frozenset(body.TYPE for body in (StateSaved, EpisodeNoted, SelfPatched, EventRetracted)),
+    tables=(EngineStateRow, EpisodeRow, SelfPatchRow),
     fold=_fold,
 )

@@ -50,7 +50,7 @@ def episodes_naming(connection: Connection, persona: UUID, seqs: Collection[int]
 
 
 def latest_episodes(connection: Connection, persona: UUID, last: int) -> list[Episode]:
-    events = read.search(connection, persona, read.EventFilter(types=[EpisodeNoted.TYPE]), last)
+    events = read.of_types(connection, persona, [EpisodeNoted.TYPE], last=last)
     bodies = [(event, body) for event in events if (body := event.body(EpisodeNoted))]
     named = steps_named(connection, persona, {seq for _, body in bodies for seq in body.seqs}, None)
     return [Episode(event.seq, body.tick, event.at, steps_of(body.seqs, named)) for event, body in bodies]

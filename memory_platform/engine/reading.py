@@ -7,12 +7,14 @@ from memory_platform.engine.clock import pace_of
 from memory_platform.engine.feeling import feeling_of
 from memory_platform.engine.queries import steps_named, steps_of
 from memory_platform.engine.run import Run
+from memory_platform.engine.self_patches import standing_patches
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.text.passages import opening
-from memory_platform.schemas.engine import EngineState
+from memory_platform.schemas.engine import EngineState, SelfPatch
 from memory_platform.services.database import Connection
 
 FOCUS_BYTES = 60
+_PATCHES_LISTED = 20
 
 _STOPPED = "No engine is running, so only inputs and `tick` move the field. Start one with: memory-platform up"
 
@@ -42,5 +44,18 @@ def state_of(connection: Connection, persona: UUID, run: Run) -> EngineState:
         dimensions=run.tuning.dimensions,
         pace=pace_of(run.clock, run.tuning, now) if now else "stopped",
         at_rest=run.at_rest,
+        patches=_patches(connection, persona),
         notes=[] if now else [_STOPPED],
     )
+
+
+def _patches(connection: Connection, persona: UUID) -> list[SelfPatch]:
+    patches = standing_patches(connection, persona, _PATCHES_LISTED)
+    named = steps_named(
+        connection, persona, {seq for each in patches for seq in (each.statement_seq, each.anchor_seq)}, None
+    )
+    return [
+        SelfPatch(seq, said, named[said].step.text[start:end], anchor, named[anchor].step.text)
+        for seq, said, start, end, anchor in patches
+        if said in named and anchor in named
+    ]

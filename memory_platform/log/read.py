@@ -75,14 +75,24 @@ def scan(
 
 
 def of_types(
-    connection: Connection, persona: UUID, types: Collection[str], through: int | None = None, *, after: int = 0
+    connection: Connection,
+    persona: UUID,
+    types: Collection[str],
+    through: int | None = None,
+    *,
+    after: int = 0,
+    last: int | None = None,
 ) -> list[Event]:
-    """For the rare types; it doesn't find messages."""
+    """For the rare types; it doesn't find messages. Oldest first."""
+    span = {"after": after, "through": LAST_SEQ if through is None else through, "last": last}
     return _select(
         connection,
-        f"{_NOT_A_MESSAGE} AND e.type = ANY(%(types)s) AND e.seq > %(after)s AND e.seq <= %(through)s ORDER BY e.seq",
-        {"persona": persona, "types": list(types), "after": after, "through": LAST_SEQ if through is None else through},
-    )
+        f"""
+        {_NOT_A_MESSAGE} AND e.type = ANY(%(types)s) AND e.seq > %(after)s AND e.seq <= %(through)s
+        ORDER BY e.seq DESC LIMIT %(last)s
+        """,
+        span | {"persona": persona, "types": list(types)},
+    )[::-1]
 
 
 def by_seq(connection: Connection, persona: UUID, seqs: Collection[int]) -> dict[int, Event]:

@@ -65,6 +65,7 @@ def compose(material: Material, room: Room) -> Composition:
         wording.opening(material.name),
         wording.identity(material.identity_seq),
         bearings.axioms(),
+        inner.self_patches(),
         wording.facts("pinned", Priority.FIXED, phrases.pinned, material.pinned),
         wording.facts("profile", Priority.P2, phrases.profile, material.profile),
         emotion.narrative(),

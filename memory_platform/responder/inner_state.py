@@ -1,4 +1,4 @@
-"""The engine's part in a context: the tick, Φ, feeling, chain and variance, and the related episodes."""
+"""The engine's part in a context: the tick, Φ, feeling, chain and variance, the related episodes and self patches."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -10,6 +10,7 @@ from memory_platform.engine.feeling import feeling_of
 from memory_platform.engine.queries import Named, episodes_naming, steps_named
 from memory_platform.engine.reading import FOCUS_BYTES
 from memory_platform.engine.run import Run
+from memory_platform.engine.self_patches import Patch, standing_patches
 from memory_platform.memory.language import Language
 from memory_platform.memory.text.passages import opening
 from memory_platform.responder.budget import Priority
@@ -18,6 +19,9 @@ from memory_platform.responder.segments import Candidates, Item
 from memory_platform.services.database import Connection
 
 _EPISODES = 2
+_PATCHES = 3
+_PATCH_BYTES = 160
+_WHOLE = slice(0, None)
 _STEP_BYTES = 36
 _EPISODE_STEP_BYTES = 80
 
@@ -30,6 +34,9 @@ class _Words(NamedTuple):
     chain: str
     episodes: str
     beside: str
+    patches: str
+    said: str
+    holds: str
 
 
 _WORDS = {
@@ -41,6 +48,9 @@ _WORDS = {
         chain="\nYour thoughts passed: ",
         episodes="Records that you once had in mind together:",
         beside=" with ",
+        patches="\n\nCorrections to what you have said of yourself:",
+        said='\n- You were wrong to say "',
+        holds='" What holds is: "',
     ),
     "zh": _Words(
         tick="你的状态（不必提起）：第{}拍。",
@@ -50,6 +60,9 @@ _WORDS = {
         chain="\n你的思绪依次经过：",
         episodes="你曾同时想到的记录：",
         beside="和",
+        patches="\n\n对你说过的话的更正：",
+        said='\n- 你不该说"',
+        holds='"实际是："',
     ),
 }
 
@@ -61,6 +74,11 @@ class InnerState:
     chain: Sequence[int]
     episodes: Sequence[Sequence[int]]
     named: Mapping[int, Named]
+    patches: Sequence[Patch]
+
+    @property
+    def seqs(self) -> set[int]:
+        return {*self.named, *(seq for patch in self.patches for seq in (patch.statement_seq, patch.anchor_seq))}
 
     def without(self, seqs: Collection[int]) -> "InnerState":
         episodes = ([seq for seq in steps if seq not in seqs] for steps in self.episodes)
@@ -74,7 +92,9 @@ def read_inner_state(connection: Connection, persona: UUID, run: Run, hits: Coll
     seqs = {seq for steps in (run.chain, *episodes) for seq in steps}
     named = steps_named(connection, persona, [seq for seq in seqs if seq < before], run)
     net_phi = phi.net_components(run.field.particles[0], run.field.points[0])["phi"]
-    return InnerState(run, net_phi, run.chain, episodes, named).without(seqs - named.keys())
+    has_anchors = any(well.kind == "anchor" for well in run.wells)
+    patches = standing_patches(connection, persona, _PATCHES) if has_anchors else []
+    return InnerState(run, net_phi, run.chain, episodes, named, patches).without(seqs - named.keys())
 
 
 @dataclass(frozen=True)
@@ -114,8 +134,22 @@ class InnerStateWording:
             items.append(Item(line, line))
         return Candidates("episodes", Priority.P0, items, words.episodes, urgent=len(items))
 
+    def self_patches(self) -> Candidates:
+        words, items = _WORDS[self.language], []
+        for patch in self.state.patches if self.state else ():
+            said = self._opening_of(patch.statement_seq, "text", _PATCH_BYTES, slice(patch.start, patch.end))
+            line = [words.said, *said, words.holds, *self._opening_of(patch.anchor_seq, "content", _PATCH_BYTES), '"']
+            items.append(Item(line, line))
+        return Candidates("self_patches", Priority.P2, items, words.patches)
+
     def _excerpt(self, seq: int, most_bytes: int) -> list[Piece]:
         assert self.state is not None
-        step, field = self.state.named[seq]
-        end = opening(step.text, most_bytes)
-        return [*self.sources.quote(seq, field, (0, end), escaped=True), "…" * (end < len(step.text))]
+        return self._opening_of(seq, self.state.named[seq].field, most_bytes)
+
+    def _opening_of(self, seq: int, field: str, most_bytes: int, part: slice = _WHOLE) -> list[Piece]:
+        text = (self.sources.field(seq, field) or "")[part]
+        size = opening(text, most_bytes)
+        return [
+            *self.sources.quote(seq, field, (part.start, part.start + size), escaped=True),
+            "…" * (size < len(text)),
+        ]

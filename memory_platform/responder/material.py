@@ -75,7 +75,7 @@ def gather(
         hits = steered.hits
         wanted = {*turns, *pinned, *profile, *bearings.seqs, *(hit.seq for hit in hits), *setting_seqs.values()}
         inner = read_inner_state(connection, persona, run, [hit.seq for hit in hits], event.seq) if run else None
-        wanted.update(inner.named if inner else ())
+        wanted.update(inner.seqs if inner else ())
         events = read.by_seq(connection, persona, wanted | set(filter(None, [steered.narrative_seq])))
     # Something may have been erased since it was found.
     hits[:] = [hit for hit in hits if events[hit.seq].json is not None]

@@ -2,9 +2,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+import memory_platform
 from memory_platform import ConflictError, InvalidInputError
 from memory_platform.engine import space
-from memory_platform.engine.advancing import Engine
 from memory_platform.log.append import Draft, append_one
 from memory_platform.schemas.engine import StateSaved
 from memory_platform.schemas.identity import AnchorSet
@@ -82,12 +82,13 @@ def test_history_from_before_what_was_perceived_is_not_perceived_now(persona):
     assert [len(event.body["perceptions"]) for event in persona.log(types=["engine.fed"])] == [3, 0]
 
 
-def test_a_process_that_never_saw_the_run_continues_it_from_the_log(platform, persona):
+def test_a_process_that_never_saw_the_run_continues_it_from_the_log(platform, persona, home):
     engine = platform._installation.engine
     for day, text in enumerate(GARDEN + MUSIC):
         persona.perceive(text, at=said("", day)["at"])
         engine.advance(persona.id)
-    warm, cold = engine.look(persona.id), Engine(platform._installation.runtime, engine._inputs).look(persona.id)
+    with memory_platform.connect(home) as other:
+        warm, cold = engine.look(persona.id), other._installation.engine.look(persona.id)
     assert len(saved(persona)) == 1
     assert cold.field.particles == pytest.approx(warm.field.particles, abs=1e-9)
 

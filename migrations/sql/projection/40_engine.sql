@@ -31,3 +31,13 @@ CREATE TABLE projection.episode (
 );
 
 CREATE INDEX episode_by_step ON projection.episode (step, persona);
+
+CREATE TABLE projection.self_patch (
+    persona uuid NOT NULL,
+    seq bigint NOT NULL,
+    statement_seq bigint NOT NULL,
+    anchor_seq bigint NOT NULL,
+    span_start integer NOT NULL,
+    span_end integer NOT NULL,
+    PRIMARY KEY (persona, seq)
+);
