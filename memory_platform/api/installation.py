@@ -17,6 +17,7 @@ from memory_platform.services.storage import Store, open_store
 if TYPE_CHECKING:
     from memory_platform.audit.keys import Signer
     from memory_platform.engine.advancing import Engine
+    from memory_platform.engine.self_patches import Detector
     from memory_platform.forecasts.derivers import ForecastDerivers
     from memory_platform.memory.recall.embeddings import Embeddings
     from memory_platform.memory.recall.search import Recall
@@ -113,7 +114,15 @@ class Installation:
         from memory_platform.memory.messages import MESSAGES
         from memory_platform.memory.rings.projector import RINGS
 
-        return Engine(self.runtime, inputs=(MESSAGES, RINGS, ANCHORS, EMOTION))
+        return Engine(self.runtime, (MESSAGES, RINGS, ANCHORS, EMOTION), self._contradiction_detector)
+
+    def _contradiction_detector(self, persona: UUID) -> Detector:
+        from memory_platform.identity.anchors import read_anchors
+        from memory_platform.identity.contradictions import contradictions
+
+        with self.database.connection() as connection:
+            anchors = read_anchors(connection, persona)
+        return lambda statement, message: contradictions(statement, anchors, message=message)
 
     @cached_property
     def language_model(self) -> LanguageModel:

@@ -19,7 +19,8 @@ _READ_CHARS = 2_000
 _STATEMENTS = f"""
     SELECT seq, left(text, {_READ_CHARS}), coalesce((
         SELECT left(asked.text, {_READ_CHARS}) FROM projection.message asked
-        WHERE (asked.persona, asked.conversation) = (m.persona, m.conversation) AND (asked.at, asked.seq) < (m.at, m.seq)
+        WHERE (asked.persona, asked.conversation) = (m.persona, m.conversation)
+            AND (asked.at, asked.seq) < (m.at, m.seq)
         ORDER BY asked.at DESC, asked.seq DESC LIMIT 1
     ), '')
     FROM projection.message m
@@ -63,8 +64,10 @@ def standing_patches(connection: Connection, persona: UUID, most: int) -> list[P
     rows = connection.execute(
         """
         SELECT * FROM (
-            SELECT DISTINCT ON (anchor_seq) seq, statement_seq, span_start, span_end, anchor_seq FROM projection.self_patch
-            WHERE persona = %(persona)s AND anchor_seq IN (SELECT seq FROM projection.anchor WHERE persona = %(persona)s)
+            SELECT DISTINCT ON (anchor_seq) seq, statement_seq, span_start, span_end, anchor_seq
+            FROM projection.self_patch
+            WHERE persona = %(persona)s
+                AND anchor_seq IN (SELECT seq FROM projection.anchor WHERE persona = %(persona)s)
             ORDER BY anchor_seq, seq DESC
         ) latest
         ORDER BY seq DESC LIMIT %(most)s
