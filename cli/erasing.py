@@ -116,7 +116,8 @@ def _preview_lines(preview: Erasure) -> Iterator[str]:
 
 
 def _listed(events: list[Affected]) -> Iterator[str]:
-    for each in events[:_EVENTS_SHOWN]:
+    """Those with words come first, or appraisals and the engine's states would hide them."""
+    for each in sorted(events, key=lambda each: not each.text)[:_EVENTS_SHOWN]:
         yield f"  {each.persona} #{each.seq} {each.type} ({each.why}) {output.one_line(each.text or '', 80)}".rstrip()
     if len(events) > _EVENTS_SHOWN:
         yield f"  … and {len(events) - _EVENTS_SHOWN:,} more; --dry-run --json lists them all."

@@ -38,6 +38,8 @@ def run_worker(config: Config, stopping: Event, supervisor_pid: int | None = Non
                 presence.show_life(connection, identity)
 
         actors, upkeep = Actors(installation, broker), Upkeep(installation, broker)
+        # Each consumer adds its own middleware to the broker, which Dramatiq takes for a mistake.
+        broker.logger.addFilter(lambda record: "same type twice" not in record.getMessage())
         consumers = [
             dramatiq.Worker(broker, queues={queue}, worker_threads=threads, worker_timeout=500)
             for queue, threads in _THREADS.items()

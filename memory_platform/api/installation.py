@@ -108,13 +108,14 @@ class Installation:
 
     @cached_property
     def engine(self) -> Engine:
+        from memory_platform.emotion.mood_rows import read_felt
         from memory_platform.emotion.projector import EMOTION
         from memory_platform.engine.advancing import Engine
         from memory_platform.identity.anchors import ANCHORS
         from memory_platform.memory.messages import MESSAGES
         from memory_platform.memory.rings.projector import RINGS
 
-        return Engine(self.runtime, (MESSAGES, RINGS, ANCHORS, EMOTION), self._contradiction_detector)
+        return Engine(self.runtime, (MESSAGES, RINGS, ANCHORS, EMOTION), read_felt, self._contradiction_detector)
 
     def _contradiction_detector(self, persona: UUID) -> Detector:
         from memory_platform.identity.anchors import read_anchors

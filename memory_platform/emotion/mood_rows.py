@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import NamedTuple
 from uuid import UUID
 
@@ -16,7 +16,7 @@ from memory_platform.schemas.emotion import Affect, MoodMoved, MoodPoint
 from memory_platform.schemas.emotion_settings import EmotionSettings
 from memory_platform.schemas.emotion_tables import MoodRow
 from memory_platform.schemas.events import SettingChanged
-from memory_platform.services.database import Connection
+from memory_platform.services.database import Connection, one_row
 
 _SCALE = 1_000_000
 
@@ -65,6 +65,14 @@ def read_stored(
 ) -> Stored:
     query = f"SELECT counts_from, at, state {_LATEST.format(table=table)}"
     return Stored(*connection.execute(query, [persona, known_at, as_of, 1]).fetchone() or ())
+
+
+def read_felt(connection: Connection, persona: UUID, settings: EmotionSettings, known_at: int) -> Affect:
+    """As of the latest event's time, so that it follows from the log alone."""
+    stored = read_stored(connection, persona, known_at) if settings.emotion else Stored()
+    query = "SELECT recorded_at FROM log.stream WHERE persona = %s"
+    moment = one_row(connection, query, [persona])[0] if stored.at else datetime.now(UTC)
+    return felt_with(stored.state_at(moment, settings), settings)
 
 
 def read_history(

@@ -8,7 +8,7 @@ from uuid import UUID
 
 from memory_platform.engine import leases, self_patches
 from memory_platform.engine.clock import shifted, tick_due, tuning_of
-from memory_platform.engine.inputs import InputReader, Inputs
+from memory_platform.engine.inputs import InputReader, Inputs, MoodReader
 from memory_platform.engine.journal import Journal, last_known_tick, load, log_run, read_mark
 from memory_platform.engine.projector import ENGINE
 from memory_platform.engine.run import Run
@@ -34,11 +34,16 @@ class Engine:
     """The clock runs only while an engine worker does. Without one, the log alone decides the state."""
 
     def __init__(
-        self, runtime: Runtime, inputs: Sequence[Projector], open_detector: Callable[[UUID], Detector]
+        self,
+        runtime: Runtime,
+        inputs: Sequence[Projector],
+        read_mood: MoodReader,
+        open_detector: Callable[[UUID], Detector],
     ) -> None:
         self.database = runtime.database
         self._runtime = runtime
         self._inputs = (*inputs, ENGINE)
+        self._read_mood = read_mood
         self._open_detector = open_detector
         self._journals = Shelf[Journal](_SHELF_BYTES)
 
@@ -90,7 +95,7 @@ class Engine:
                 )
                 run = started(tuning, clock, "erasure" if mark.link_seq else "start")
         run = _retuned(run, tuning, now)
-        reader = InputReader(self.database, persona, settings, setting_seqs.get("identity"))
+        reader = InputReader(self.database, persona, settings, setting_seqs.get("identity"), self._read_mood)
         if inputs := reader.new_for(run, level):
             run = _fed(run, inputs, now)
         return replace(held, run=run), level

@@ -1,6 +1,6 @@
 """What is new for a field: perceptions, the wells of anchors and recent scenes, and the mood."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from memory_platform.engine.run import Run
 from memory_platform.log import read
 from memory_platform.memory.built_in_vectors import built_in_vectors
 from memory_platform.memory.language import language_for
+from memory_platform.schemas.emotion import Affect
 from memory_platform.schemas.engine import Intake, Point, PointKind
 from memory_platform.schemas.rings import SceneSummarised
 from memory_platform.schemas.settings import Settings
@@ -28,7 +29,8 @@ _OLDER_SCENE = 0.9
 # The persona's own words count for less, or it would mostly dwell on itself.
 _OWN_THOUSANDTHS = 500
 _LONGEST_TEXT_CHARS = 10_000
-_LEVEL_MOOD = (0, 350)
+# A smaller change of mood is no input by itself.
+_MOOD_STEP_THOUSANDTHS = 100
 
 # A reply counts from the event that keeps it, which can come long after the reply itself.
 _PERCEPTIONS = f"""
@@ -64,10 +66,9 @@ _WELLS = f"""
         ORDER BY s.ended_at DESC, s.number DESC
     )
 """
-_MOOD = """
-    SELECT valence, arousal FROM projection.mood
-    WHERE persona = %(persona)s AND counts_from <= %(through)s ORDER BY seq DESC LIMIT 1
-"""
+
+# A persona's valence and arousal at a position of its log.
+MoodReader = Callable[[Connection, UUID, Settings, int], Affect]
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,7 @@ class InputReader:
     persona: UUID
     settings: Settings
     identity_seq: int | None
+    read_mood: MoodReader
 
     def new_for(self, run: Run, through: int) -> Inputs | None:
         before = run.intake
@@ -110,9 +112,13 @@ class InputReader:
             if self.identity_seq and self.settings.identity:
                 wells.insert(0, _Well("anchor", self.identity_seq, self.settings.identity))
             has_new_wells = [well.source_seq for well in wells] != [well.source_seq for well in run.wells]
-            if not (messages or has_new_wells):
-                return None
-            valence, arousal = self._mood(connection, values)
+            mood = self.read_mood(connection, self.persona, self.settings, through)
+        valence, arousal = round(1_000 * mood.valence), round(1_000 * mood.arousal)
+        shift = (
+            max(abs(valence - before.valence_thousandths), abs(arousal - before.arousal_thousandths)) if before else 0
+        )
+        if not (messages or has_new_wells or shift >= _MOOD_STEP_THOUSANDTHS):
+            return None
         spoken = " ".join(message.text[:200] for message in messages[::-1] if not message.is_own)
         intake = Intake(
             through_seq=max(through, before.through_seq if before else 0),
@@ -130,10 +136,6 @@ class InputReader:
             self._placed(wells, {point.source_seq: point for point in run.wells}) if has_new_wells else None,
             max((message.recorded_at for message in messages), default=None),
         )
-
-    def _mood(self, connection: Connection, values: Mapping[str, object]) -> tuple[int, int]:
-        row = connection.execute(_MOOD, values).fetchone() if self.settings.emotion else None
-        return (row[0], row[1]) if row else _LEVEL_MOOD
 
     def _perceptions(self, messages: Sequence[_Message]) -> tuple[Point, ...]:
         directions = self._directions({message.seq: message.text for message in messages})

@@ -71,14 +71,15 @@ class Run:
         mood = np.array([[intake.valence_thousandths], [intake.arousal_thousandths]]) / 1_000
         run = replace(
             self,
-            field=self.field._replace(stir=np.ones(1), valence=mood[0], arousal=mood[1]),
+            field=self.field._replace(valence=mood[0], arousal=mood[1]),
             clock=inputs.clock,
             intake=intake,
-            quiet_ticks=0,
-            at_rest=False,
             feeds_since_saved=self.feeds_since_saved + 1,
             unlogged=(*self.unlogged, inputs),
         )
+        # A mood that merely fades must not keep the field from its rest.
+        if inputs.perceptions or inputs.wells is not None:
+            run = replace(run, field=run.field._replace(stir=np.ones(1)), quiet_ticks=0, at_rest=False)
         if inputs.wells is not None:
             run = run.placed(inputs.wells, run.perceptions)
             run = run._stepped(_STEPS_PER_PERCEPTION if self.intake else _FIRST_STEPS)

@@ -58,6 +58,14 @@ def test_a_chinese_life_is_put_in_chinese(persona):
     assert not any(character.isascii() and character.isalpha() for character in state.feeling)
 
 
+def test_a_mood_that_is_appraised_after_its_message_was_perceived_still_reaches_the_field(persona):
+    persona.perceive("The roof fell in.", valence=-1, arousal=1)
+    assert persona.engine.tick().feeling.startswith("I feel calm")
+    persona.catch_up()
+    assert persona.engine.tick().feeling.startswith("I feel uneasy")
+    assert [len(event.body["perceptions"]) for event in persona.log(types=["engine.fed"])] == [1, 0]
+
+
 def test_anchors_and_the_identity_setting_place_wells(persona, connection):
     persona.set("identity", "A lighthouse keeper who loves storms.")
     anchor = AnchorSet(type="mission", content="Keep ships off the rocks.", confidence_thousandths=900, origin="test")
