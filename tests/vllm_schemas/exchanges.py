@@ -53,6 +53,15 @@ def recorded_cases(home: Path) -> dict[str, dict]:
             record("chat with a LoRA name and an awkward salt", **chat | {"model": "adapter"}, is_salted=True)
             model.complete_json(ChatRequest(_MESSAGES, _SAMPLING), Household)
             record("guided JSON", **chat, json_schema=Household.model_json_schema())
+            model.complete_guided(ChatRequest(_MESSAGES, _SAMPLING, "persona-1", as_text=True), Household)
+            record(
+                "guided JSON from a base model",
+                **{name: value for name, value in chat.items() if name != "messages"},
+                prompt="".join(message.content for message in _MESSAGES),
+                stop=["\n\n"],
+                cache_salt="persona-1",
+                json_schema=Household.model_json_schema(),
+            )
             model.count_tokens(_MESSAGES)
             record("tokenize", model="base", messages=messages, add_generation_prompt=True)
         open_embedder(config).embed(_TEXTS)
@@ -81,16 +90,19 @@ def misread_replies(home: Path, replies: dict) -> list[str]:
     with ScriptedLLM() as llm:
         llm.routes |= {path: lambda _, body=body: body for path, body in replies["routes"].items()}
         llm.stream([*replies["stream"], DONE])
+        llm.stream([*replies["text_stream"], DONE])
         llm.respond(replies["unknown_model"], status=404)
         config = Config(home, llm_url=llm.url, embedder_url=llm.url)
         with closing(open_language_model(config)) as model:
             reply = model.complete(ChatRequest(_MESSAGES))
+            continuation = model.complete(ChatRequest(_MESSAGES, as_text=True))
             try:
                 refusal = model.complete(ChatRequest(_MESSAGES, model="typo")).text
             except ModelError as error:
                 refusal = str(error)
             readings = {
                 "reply": ((reply.text, reply.reasoning, reply.prompt_tokens), ("Tuanzi.", "The cat.", 31)),
+                "base model's reply": ((continuation.text, continuation.finish_reason), ("Tuanzi.", "stop")),
                 "window": (model.context_tokens(), 8192),
                 "token count": (model.count_tokens(_MESSAGES), 3),
                 "served names in the error": ("serves 'base'" in refusal, True),

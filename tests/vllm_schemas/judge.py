@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import vllm
 from pydantic import BaseModel, TypeAdapter
 from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest, ChatCompletionStreamResponse
+from vllm.entrypoints.openai.completion.protocol import CompletionRequest, CompletionStreamResponse
 from vllm.entrypoints.pooling.embed.protocol import EmbeddingRequest, EmbeddingResponse
 from vllm.entrypoints.serve.engine.protocol import ErrorResponse, ModelCard, ModelList
 from vllm.entrypoints.serve.tokenize.protocol import TokenizeRequest, TokenizeResponse
@@ -15,6 +16,7 @@ from vllm.sampling_params import RequestOutputKind
 
 _REQUEST_TYPES = {
     "/v1/chat/completions": ChatCompletionRequest,
+    "/v1/completions": CompletionRequest,
     "/tokenize": TokenizeRequest,
     "/v1/embeddings": EmbeddingRequest,
 }
@@ -23,7 +25,8 @@ _REQUEST_TYPES = {
 def faults_in(case: dict) -> list[str]:
     try:
         request = TypeAdapter(_REQUEST_TYPES[case["path"]]).validate_python(case["body"])
-        meaning = _chat_meaning(request) if isinstance(request, ChatCompletionRequest) else dict(request)
+        generates = isinstance(request, ChatCompletionRequest | CompletionRequest)
+        meaning = dict(request) | (_sampling_meaning(request) if generates else {})
     except Exception as error:  # vLLM's validators raise its own errors as well as pydantic's.
         return [f"refused: {' '.join(str(error).split())[:100]}"]
     faults = [f"ignored field: {name}" for name in _ignored_fields(request)]
@@ -31,19 +34,17 @@ def faults_in(case: dict) -> list[str]:
     return faults + [f"{name} is understood as {meaning.get(name)!r}" for name in differing]
 
 
-def _chat_meaning(request: ChatCompletionRequest) -> dict:
+def _sampling_meaning(request: ChatCompletionRequest | CompletionRequest) -> dict:
     """What reaches the engine, by the conversions that the server applies."""
     max_tokens = request.build_tok_params(SimpleNamespace(max_model_len=8192)).max_output_tokens
     sampling = request.to_sampling_params(max_tokens, {})
     return {
-        "model": request.model,
-        "messages": request.messages,
+        "stop": sampling.stop,
         "temperature": sampling.temperature,
         "top_p": sampling.top_p,
         "max_tokens": sampling.max_tokens,
         "streams": sampling.output_kind == RequestOutputKind.DELTA,
         "reports_usage": bool(request.stream_options and request.stream_options.include_usage),
-        "cache_salt": request.cache_salt,
         "is_salted": bool(request.cache_salt),
         "json_schema": sampling.structured_outputs and sampling.structured_outputs.json,
     }
@@ -73,6 +74,10 @@ def sample_replies() -> dict:
             chunk(choices=[{"index": 0, "delta": {"role": "assistant", "reasoning": "The cat."}}]),
             chunk(choices=[{"index": 0, "delta": {"content": "Tuanzi."}, "finish_reason": "stop"}]),
             chunk(choices=[], usage={"prompt_tokens": 31, "completion_tokens": 6}),
+        ],
+        "text_stream": [
+            _written(CompletionStreamResponse(model="base", choices=[{"index": 0, "text": text, "finish_reason": end}]))
+            for text, end in (("Tuan", None), ("zi.", "stop"))
         ],
         "unknown_model": _written(ErrorResponse(error=not_found)),
     }
