@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 MINOR = 7
 
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
-_INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff]")
+_INVISIBLE = re.compile(r"[\u200b\u200e\u200f\u2060\ufeff]|\x1b\[[\d;]*m")
 _HEADING = re.compile(r"([#＃]{1,6})\s*(.*)")
 _CHINESE_HEADING = re.compile(r"(?:[一二三四五六七八九十]+、|第.{1,3}[章节部]分?)\s*([^。，]{1,14})|【(.{1,14})】")
 _BOLD_LINE = re.compile(r"(?:\d+[.)]\s*)?(\*\*|__)([^*_.。]{1,60})\1[:：]?")
@@ -87,7 +87,11 @@ def _goes_on(last: Block, line: str, indent: int) -> bool:
     """A wrapped line continues a sentence. A line with a label of its own starts afresh."""
     if last.kind not in ("item", "paragraph") or _ENDED.search(last.text) or _LABELLED.match(_plain(line)):
         return False
-    return line[0].islower() or len(last.text.encode(errors="replace")) > 55 or indent > last.level
+    return (
+        (line[0].islower() and last.text.count(" ") > 1)
+        or len(last.text.encode(errors="replace")) > 55
+        or indent > last.level
+    )
 
 
 def _cells(line: str) -> tuple[str, ...]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from memory_platform.identity.clauses import sentence_spans
 from memory_platform.identity.grammar import NEGATION, content_terms, name_given
 from memory_platform.identity.meaning import Meaning
+from memory_platform.memory.language import language_of
 from memory_platform.memory.text.terms import fold, simplified
 from memory_platform.schemas.identity import Anchor, AnchorType
 
@@ -15,6 +16,8 @@ _READ_CHARS = 4_000
 # Of a long card, only those that share most words with the claim are compared by meaning.
 _MOST_COMPARED = 24
 _SHARED_WORD = 0.15
+# Short Chinese phrases lie closer together, whatever they mean.
+_CHINESE_FLOOR = 0.15
 _CONTRAST = re.compile(r"[;；]|,? \b(?:but|however|instead)\b|，(?:但是?|不过|而是)", re.IGNORECASE)
 _LISTED = re.compile(r"[,，、:：]| \b(?:or|and|nor)\b |或者?|以及|和(?=..)", re.IGNORECASE)
 _DUTY = re.compile(
@@ -27,11 +30,22 @@ _LEAD = re.compile(
 )
 _ARTIFICIAL = re.compile(
     r"(?<![a-z])(?:ai|a\.i|artificial|bot|chatbot|robot|android|virtual|digital|software|program|language model|llm)"
-    r"(?![a-z])|\b(?:pretend|claim)\w* to be (?:a )?(?:human|person)|人工智能|智能|机器人|虚拟|模型|程序(?!员)|[冒假][充装].{0,2}人"
+    r"(?![a-z])|\b(?:pretend|claim)\w* to be (?:a )?(?:human|person)|人工智能|智能|机器人|虚拟|模型|程序(?!员)"
+    r"|[冒假][充装].{0,2}人"
 )
 _STOCK = re.compile(
-    r"language model|\bllm\b|general(?:-purpose)? (?:ai )?assistant|helpful (?:ai )?assistant|语言模型|通用.{0,4}助手"
+    r"language model|\bllm\b|general(?:-purpose)? (?:ai )?assistant"
+    r"|helpful (?:ai )?assistant(?! (?:for|at|of|in)\b)|语言模型|通用.{0,4}助手"
 )
+# A charter names a whole field, and a reply does one thing in it.
+_FIELDS = {
+    r"\bmedical\b": ("diagnose an illness", "prescribe medicine", "treat your symptoms"),
+    r"\blegal\b": ("legal advice", "represent you in court"),
+    r"\b(?:financial|investment)\b": ("pick stocks to buy", "investment returns"),
+    r"医疗|看病": ("诊断疾病", "开药", "治病"),
+    r"法律": ("法律意见", "打官司"),
+    r"投资|理财": ("推荐股票", "投资收益"),
+}
 _TITLES = frozenset(
     {"the", "of", "mr", "mrs", "ms", "dr", "or", "aka", "and", "also", "for", "short", "called", "demo"}
 )
@@ -120,6 +134,8 @@ def closest(claim: str, traits: Sequence[Trait], meaning: Meaning) -> Match:
 
     chosen = sorted(traits, key=shared, reverse=True)[:_MOST_COMPARED]
     cosines = meaning.likeness(claim, [trait.text for trait in chosen], lasting=True)
+    if language_of(claim) == "zh":
+        cosines = [(cosine - _CHINESE_FLOOR) / (1 - _CHINESE_FLOOR) for cosine in cosines]
     weight = 4 * _SHARED_WORD if meaning.failure else _SHARED_WORD
     matches = (
         Match(cos + weight * min(shared(each), 1), each.anchor) for each, cos in zip(chosen, cosines, strict=True)
@@ -130,5 +146,6 @@ def closest(claim: str, traits: Sequence[Trait], meaning: Meaning) -> Match:
 def _pieces(statement: str) -> Iterator[str]:
     """The whole, and each thing that it lists."""
     parts = [statement, *_LISTED.split(statement)]
+    parts += [deed for field, deeds in _FIELDS.items() if re.search(field, statement, re.IGNORECASE) for deed in deeds]
     bare = (_LEAD.sub("", part.strip(), count=1).strip(" .。!！\n")[:300] for part in parts)
     yield from dict.fromkeys(part for part in bare if content_terms(part))

@@ -23,10 +23,12 @@ steps = st.one_of(
     st.tuples(st.sampled_from(["fact", "correct", "pin"]), places),
     st.tuples(st.sampled_from(["retract", "forget", "advance"]), places),
     st.tuples(st.sampled_from(["history", "wake", "axiom", "ring", "redo", "broadcast", "felt"]), places),
-    st.tuples(st.sampled_from(["forecast", "verdict", "tick"]), places),
+    st.tuples(st.sampled_from(["forecast", "verdict", "tick", "think", "learn"]), places),
+    st.tuples(st.sampled_from(["anchors", "slip"]), places),
     st.tuples(st.sampled_from(["restart", "crash", "fork", "request"]), st.none()),
 )
 numbers = itertools.count()
+MEMORIES = ["message", "reply.generated", "fact.added", "thought"]
 
 
 class History:
@@ -35,9 +37,11 @@ class History:
         self.platform = self._connect()
         self.persona = self.platform.create_persona(f"random history {next(numbers)}")
         self.hidden = set()
+        self.llm, self.portrait = llm, home / "SELF_PORTRAIT.md"
+        self.document = home / "tea.md"
 
     def memory_at(self, place):
-        events = [event for event in self.persona.log(types=["message", "reply.generated", "fact.added"]) if event.body]
+        events = [event for event in self.persona.log(types=MEMORIES) if event.body]
         return [events[place % len(events)].seq] if events else []
 
     def take(self, step, value):
@@ -48,6 +52,13 @@ class History:
             persona.perceive_many({"text": text, "at": "2021-05-01T10:00:00+08:00"} for text in value)
         elif step == "chat":
             persona.chat(value)
+        elif step == "anchors":
+            self.portrait.write_text(f"Name: Mira\nRole: Keeper of kayak {value % 3}")
+            persona.identity.load(self.portrait)
+        elif step == "slip":
+            for reply in ["My name is Rex."] * (1 + value % 3) + ["My name is Mira."] * (value % 3 < 2):
+                self.llm.say(reply)
+            persona.chat("Hello.")
         elif step == "fact":
             persona.facts.add(f"fact {value}", supersedes=[fact.id for fact in persona.facts.list()[: value % 3]])
         elif step == "correct" and (facts := persona.facts.list(any_time=True)):
@@ -67,12 +78,23 @@ class History:
             persona.catch_up()
         elif step == "tick":
             persona.engine.tick(80 + value)
+        elif step == "think":
+            persona.perceive("I would lose everything if my kayak sank.", valence=-0.8, arousal=0.7)
+            persona.roles.set("worrier", threshold=value % 5)
+            persona.thoughts.think(2)
+        elif step == "learn":
+            self.document.write_text(f"Storms can sink a kayak. Never drink {value} cups of tea.")
+            persona.learn(self.document)
         elif step == "wake":
             persona.wake()
         elif step == "axiom":
             held = [axiom.id for axiom in persona.axioms.list() if axiom.status == "approved"]
-            axiom = persona.axioms.propose("Be kind.", sources=self.memory_at(value), replaces=max(held, default=None))
-            (persona.axioms.approve if value % 3 else persona.axioms.reject)(axiom.id)
+            # The source may have been retracted.
+            with suppress(memory_platform.ConflictError):
+                axiom = persona.axioms.propose(
+                    "Be kind.", sources=self.memory_at(value), replaces=max(held, default=None)
+                )
+                (persona.axioms.approve if value % 3 else persona.axioms.reject)(axiom.id)
         elif step in ("ring", "redo") and (rings := persona.rings.page().rings) and rings[-1].scenes:
             persona.rings.open("Next") if step == "ring" else persona.rings.summarise_again(rings[-1].scenes)
         elif step == "forecast":
