@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Literal
 from zoneinfo import ZoneInfo
 
-from pydantic import ConfigDict, Field, JsonValue, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 
 from memory_platform.errors import InvalidInputError
 from memory_platform.schemas.emotion_settings import EmotionSettings
@@ -16,8 +16,8 @@ from memory_platform.schemas.thought_settings import ThoughtSettings
 from memory_platform.schemas.values import in_zone, storable, zone_named
 
 
-class Settings(IdentitySettings, ThoughtSettings, EngineSettings, EmotionSettings):
-    model_config = ConfigDict(frozen=True, defer_build=True, allow_inf_nan=False)
+class MemorySettings(BaseModel):
+    model_config = ConfigDict(defer_build=True)
 
     language: Literal["auto", "en", "zh"] = Field(
         default="auto", description="The language of prompts: en, zh, or auto to follow each message."
@@ -56,6 +56,11 @@ class Settings(IdentitySettings, ThoughtSettings, EngineSettings, EmotionSetting
         le=1_000_000,
         description="Background model calls allowed each day. Unset, it is 0 with the embedded model, else 200.",
     )
+
+
+# The fields of the last are listed first.
+class Settings(ThoughtSettings, IdentitySettings, EngineSettings, EmotionSettings, MemorySettings):
+    model_config = ConfigDict(frozen=True, defer_build=True, allow_inf_nan=False)
 
     @property
     def zone(self) -> ZoneInfo:

@@ -325,28 +325,15 @@ class Persona:
 
         It also erases what was made from them and the replies that repeat them, here and in every fork.
         """
-        from memory_platform.audit import choosing, forgetting
-        from memory_platform.audit.reach import Request
+        from memory_platform.api.erasing import forget
 
-        conversation, speaker = _filter(conversation, "conversation"), _filter(speaker, "speaker")
-        with self._database.connection() as connection:
-            chosen = choosing.chosen_uids(connection, self.id, arguments.seqs(seqs), conversation, speaker)
-        request = Request(set(chosen), names=[speaker] if speaker and not conversation else [])
-        runtime, store = self._installation.runtime, self._installation.audit_store
-        return self._secured(
-            forgetting.forget(runtime, store, request, arguments.reason_given(reason), preview=preview)
-        )
+        return forget(self._installation, self.id, seqs, conversation, speaker, reason, preview=preview)
 
     def delete(self, *, keep_forks: bool = False, reason: str | None = None, preview: bool = False) -> Erasure:
         """Erase the whole persona for good, and unless `keep_forks`, what its forks copied from it."""
-        from memory_platform.audit.forgetting import delete_persona
+        from memory_platform.api.erasing import delete
 
-        runtime, store, reason = (
-            self._installation.runtime,
-            self._installation.audit_store,
-            arguments.reason_given(reason),
-        )
-        return self._secured(delete_persona(runtime, store, self.id, reason, keep_forks=keep_forks, preview=preview))
+        return delete(self._installation, self.id, reason, keep_forks=keep_forks, preview=preview)
 
     def fork(self, name: str, *, at: Position | None = None) -> "Persona":
         """A new persona that starts with this one's log, up to a position or a time of recording."""
@@ -383,20 +370,6 @@ class Persona:
         key, value = checked_setting(key, value)
         with self._database.connection() as connection:
             return append_one(connection, self.id, Draft(SettingChanged(key=key, value=value))).seq
-
-    def _secured(self, erasure: Erasure) -> Erasure:
-        if not erasure.preview:
-            self._installation.copy_ledger_to_backups()
-            self._installation.sign_heads()
-        return erasure
-
-
-def _filter(value: str | None, what: str) -> str | None:
-    """An empty one is refused, since leaving it out would widen an erasure."""
-    label = checked_label(value, what)
-    if value is not None and label is None:
-        raise InvalidInputError(f"The {what} is empty. Name the one to forget.")
-    return label
 
 
 def _supplement(text: str | None) -> str | None:

@@ -10,7 +10,7 @@ from memory_platform.engine.advancing import Engine
 from memory_platform.engine.leaning import Leaning
 from memory_platform.errors import ConflictError, ModelError
 from memory_platform.log import read
-from memory_platform.log.append import Draft, append, append_one
+from memory_platform.log.append import Draft, append_one
 from memory_platform.log.event import Event
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.items import VISIBILITY
@@ -29,10 +29,7 @@ from memory_platform.responder.prompt import transcript
 from memory_platform.responder.stance import quotable_seqs
 from memory_platform.responder.steering import Steering
 from memory_platform.responder.voice import Spoken, Voice
-from memory_platform.schemas.events import (
-    Body,
-    SupplementGiven,
-)
+from memory_platform.schemas.events import Body, SupplementGiven
 from memory_platform.schemas.results import Context, Memory, Turn
 from memory_platform.schemas.settings import Settings
 
@@ -75,12 +72,10 @@ class Responder:
         with self._database.connection() as connection:
             settings = read_settings(connection, persona)
             seq, uid, _ = append_one(connection, persona, perception.draft(settings, live=True, key=None))
-            added = (
-                append(connection, persona, [Draft(SupplementGiven(text=supplement), sources=[uid])])
-                if supplement
-                else []
-            )
-            message, *given = read.require(connection, persona, [seq, *(each.seq for each in added)])
+            seqs = [seq]
+            if supplement:
+                seqs.append(append_one(connection, persona, Draft(SupplementGiven(text=supplement), sources=[uid])).seq)
+            message, *given = read.require(connection, persona, seqs)
         material = self._gather(persona, name, settings, message, given[0] if given else None, preview=False)
         material = self._deliberate(persona, material)
         search = partial(self._search, persona, material)
