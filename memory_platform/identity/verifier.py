@@ -30,6 +30,7 @@ _LEAVES: dict[FaultKind, float] = {
 }
 # A long reply has many chances of a false alarm, so its later clauses must be clearer.
 _LIKELY, _LIKELY_LATER, _OPENING_CLAUSES = 0.4, 0.85, 5
+_WHO = re.compile(r"\b(?:who\w*|which|name\w*|call\w*)\b|[谁哪名叫]", re.IGNORECASE)
 _LIKELY_OF_USER = 0.5
 _LIKELY_FILLER, _ASIDE_BYTES = 0.55, 21
 _OWN_LIMIT = re.compile(r"\bI (?:\w+n['’]t|cannot|do not)\b|我.{0,2}(?:不|无法|没)")
@@ -149,9 +150,17 @@ class Verifier:
             or evasion.loops(own)
             or (asked.an_answer and not may_repeat and evasion.echoes(reply, evidence.message))
             or (not may_repeat and evasion.repeats(reply, evidence.message, evidence.history, unfinished=unfinished))
+            or self._is_only_its_name(reply)
             or self._is_all_filler(reply, found, unfinished)
         ):
             yield Finding("evasion")
+
+    def _is_only_its_name(self, reply: str) -> bool:
+        """A small model that once got by with its bare name goes on to answer everything with it."""
+        asked, portrait = self.asked, self.portrait
+        wants_a_name = "name" in asked.about or (_WHO.search(self.evidence.message) and not asked.who_the_user_is)
+        is_bare = portrait.names_itself_in(reply) and not re.search(r"\w", portrait.without_name(reply))
+        return is_bare and asked.an_answer and not wants_a_name
 
     def _is_all_filler(self, reply: str, found: Sequence[Clause], unfinished: bool) -> bool:
         """A bare "Of course!" answers a question. With no message to go by, it takes more filler to be sure."""
