@@ -69,6 +69,7 @@ def compose(material: Material, room: Room) -> Composition:
         wording.identity(material.identity_seq),
         *character.standing(),
         bearings.axioms(),
+        inner.self_patches(),
         wording.facts("pinned", Priority.FIXED, phrases.pinned, material.pinned),
         wording.facts("profile", Priority.P2, phrases.profile, material.profile),
         emotion.narrative(),

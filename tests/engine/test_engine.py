@@ -2,9 +2,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+import memory_platform
 from memory_platform import ConflictError, InvalidInputError
 from memory_platform.engine import space
-from memory_platform.engine.advancing import Engine
 from memory_platform.log.append import Draft, append_one
 from memory_platform.schemas.engine import StateSaved
 from memory_platform.schemas.identity import AnchorSet
@@ -58,6 +58,14 @@ def test_a_chinese_life_is_put_in_chinese(persona):
     assert not any(character.isascii() and character.isalpha() for character in state.feeling)
 
 
+def test_a_mood_that_is_appraised_after_its_message_was_perceived_still_reaches_the_field(persona):
+    persona.perceive("The roof fell in.", valence=-1, arousal=1)
+    assert persona.engine.tick().feeling.startswith("I feel calm")
+    persona.catch_up()
+    assert persona.engine.tick().feeling.startswith("I feel uneasy")
+    assert [len(event.body["perceptions"]) for event in persona.log(types=["engine.fed"])] == [1, 0]
+
+
 def test_anchors_and_the_identity_setting_place_wells(persona, connection):
     persona.set("identity", "A lighthouse keeper who loves storms.")
     anchor = AnchorSet(type="mission", content="Keep ships off the rocks.", confidence_thousandths=900, origin="test")
@@ -82,12 +90,13 @@ def test_history_from_before_what_was_perceived_is_not_perceived_now(persona):
     assert [len(event.body["perceptions"]) for event in persona.log(types=["engine.fed"])] == [3, 0]
 
 
-def test_a_process_that_never_saw_the_run_continues_it_from_the_log(platform, persona):
+def test_a_process_that_never_saw_the_run_continues_it_from_the_log(platform, persona, home):
     engine = platform._installation.engine
     for day, text in enumerate(GARDEN + MUSIC):
         persona.perceive(text, at=said("", day)["at"])
         engine.advance(persona.id)
-    warm, cold = engine.look(persona.id), Engine(platform._installation.runtime, engine._inputs).look(persona.id)
+    with memory_platform.connect(home) as other:
+        warm, cold = engine.look(persona.id), other._installation.engine.look(persona.id)
     assert len(saved(persona)) == 1
     assert cold.field.particles == pytest.approx(warm.field.particles, abs=1e-9)
 
