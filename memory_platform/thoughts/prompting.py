@@ -26,7 +26,7 @@ _SHOWN = 3
 _SHOWN_CHARS = 300
 _CANDIDATES = 40
 # Recall's scores are relative. What lies this far under a slot's best hit is only there for want of better.
-_UNDER_THE_BEST = 4.0
+_UNDER_THE_BEST = 2.5
 _TEMPERATURE = 0.3
 _KNOWLEDGE_KINDS = {"knowledge": ("cause", "watch", "statement"), "causes": ("cause",), "warnings": ("watch",)}
 
