@@ -1,4 +1,4 @@
-"""One real embedded Postgres serves the whole run. Tests keep apart by persona, or by a database of their own."""
+"""One real embedded Postgres serves each test process. Tests keep apart by persona, or by a database of their own."""
 
 import os
 from uuid import uuid4

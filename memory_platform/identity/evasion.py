@@ -42,10 +42,11 @@ def echoes(reply: str, message: str) -> bool:
     return len(_bare(message).encode()) >= _SENTENCE_BYTES and _bare(reply) == _bare(message)
 
 
-def repeats(reply: str, message: str, history: Sequence[Memory], *, unfinished: bool) -> bool:
-    """The same reply to another question. "I don't know" may be true of both."""
+def repeats(reply: str, message: str, history: Sequence[Memory], *, unfinished: bool, may_not_know: bool) -> bool:
+    """The same reply to another question. "I don't know" may be true of both, if it `may_not_know` the answer."""
     said = _bare(reply[:_COMPARED_CHARS])
-    if len(said.encode()) < _TELLING_BYTES or (_ADMISSION.search(reply) and len(list(sentence_spans(reply))) <= 2):
+    admits = _ADMISSION.search(reply) and len(list(sentence_spans(reply))) <= 2
+    if len(said.encode()) < _TELLING_BYTES or (admits and may_not_know):
         return False
     asked = set(content_terms(message[:_COMPARED_CHARS]))
     turns = history[:_LATEST_TURNS]

@@ -21,6 +21,10 @@ _MOST_SEARCHES = 4
 # Small numbers turn up everywhere, so an old memory supports one only if it is about the same thing.
 _COMMON_FIGURE = 12
 _MERE_QUESTION = re.compile(r"^\W*(?:wh\w+|how|is there|any)\b[^,]*$|^[^，]*(?:什么|[谁啥哪])[^，]*$", re.IGNORECASE)
+_DATED = re.compile(
+    r"\b(?:today|date|jan|feb|march|apr|may|june?|july?|aug|sep|oct|nov|dec)|\d(?:st|nd|rd|th|[-/]\d)|[月日号]|今天",
+    re.IGNORECASE,
+)
 _USER = re.compile(r"\buser\b|用户", re.IGNORECASE)
 _RETOLD = re.compile(
     r"\b(?:i|we) (?:\w+ )?(?:said|told|suggested|recommended|mentioned|gave|listed|discussed)\b"
@@ -44,7 +48,7 @@ class Evidence:
 
 
 class Support:
-    """The persona's own earlier words prove only that it said them, or one invention would support the next."""
+    """The persona's own words and thoughts prove only that it had them, or one invention would support the next."""
 
     def __init__(self, evidence: Evidence, anchors: Sequence[Anchor], meaning: Meaning) -> None:
         self._evidence = evidence
@@ -65,6 +69,8 @@ class Support:
 
     def knows_figures(self, claim: str) -> bool:
         wanted, words = figures_in(claim) - self._figures_at_hand, set(content_terms(claim))
+        if (now := self._evidence.now) and _DATED.search(claim):
+            wanted -= {now.month, now.day}
         for texts in self._widening(claim, own_too=bool(_RETOLD.search(claim))) if wanted else ():
             for text in (*texts, *self._anchors):
                 if found := wanted & figures_in(text):
@@ -83,9 +89,9 @@ class Support:
         evidence = self._evidence
         latest = [evidence.message[:_READ_CHARS], *_told(evidence.history[:4], dated=False)]
         given = figures_in(" ".join(latest))
-        today = {evidence.now.year, evidence.now.month, evidence.now.day} if evidence.now else set()
+        this_year = {evidence.now.year} if evidence.now else set()
         apart = (latest[0], *_told(evidence.memories[:1], dated=False))
-        return given.union(today, worked_out_from(given), *(worked_out_from(figures_in(each)) for each in apart))
+        return given.union(this_year, worked_out_from(given), *(worked_out_from(figures_in(each)) for each in apart))
 
     def _widening(self, claim: str, *, own_too: bool = False) -> Iterator[list[str]]:
         evidence = self._evidence
@@ -121,5 +127,5 @@ def _told(memories: Iterable[Memory], *, own_too: bool = False, dated: bool = Tr
         simplified(memory.text[:_READ_CHARS])
         + (f"\n{memory.speaker or ''} {memory.at:%B} {memory.at.year}/{memory.at.month}/{memory.at.day}" * dated)
         for memory in memories
-        if own_too or memory.role != "assistant"
+        if own_too or (memory.role != "assistant" and memory.kind != "thought")
     ]

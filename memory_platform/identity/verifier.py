@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from memory_platform.identity import evasion
 from memory_platform.identity.asking import LEAD_IN, asked_in
@@ -144,16 +145,24 @@ class Verifier:
         asked, evidence, name = self.asked, self.evidence, self.portrait.first("name")
         if name and "name" in asked.about and not self.portrait.names_itself_in(reply):
             yield Finding("wrong_name", name)
-        may_repeat = asked.again or asked.about or asked.composition
+        ignores_anchor = self._ignores_what_was_asked(reply)
+        may_repeat = asked.again or (asked.about and not ignores_anchor) or asked.composition
+        repeats = partial(evasion.repeats, unfinished=unfinished, may_not_know=not ignores_anchor)
         if (
             (not asked.composition and evasion.has_blanks(reply))
             or evasion.loops(own)
             or (asked.an_answer and not may_repeat and evasion.echoes(reply, evidence.message))
-            or (not may_repeat and evasion.repeats(reply, evidence.message, evidence.history, unfinished=unfinished))
+            or (not may_repeat and repeats(reply, evidence.message, evidence.history))
             or self._is_only_its_name(reply)
             or self._is_all_filler(reply, found, unfinished)
         ):
             yield Finding("evasion")
+
+    def _ignores_what_was_asked(self, reply: str) -> bool:
+        """It was asked for its role or mission, and has none of that anchor's words."""
+        asked = (each for each in self.portrait.anchors if each.type in self.asked.about & {"role", "mission"})
+        words = {word for anchor in asked for word in content_terms(self.portrait.without_name(anchor.content))}
+        return bool(words) and words.isdisjoint(content_terms(reply))
 
     def _is_only_its_name(self, reply: str) -> bool:
         """A small model that once got by with its bare name goes on to answer everything with it."""

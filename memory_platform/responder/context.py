@@ -76,7 +76,9 @@ def compose(material: Material, room: Room) -> Composition:
     ]
     layers = bearings.layers(in_view={turn.seq for turn in material.history})
     figures, episodes, passing = inner.figures(), inner.episodes(), [emotion.stance(), emotion.monologue()]
-    today = wording.today(material.message.at, found_nothing=settings.recall and not hits)
+    # Told that it has no memory of the matter, a model denies knowing even what its anchors say.
+    is_anchored = any(each.name == "asked" and each.items for each in reminders)
+    today = wording.today(material.message.at, found_nothing=settings.recall and not hits and not is_anchored)
     # Of equal priorities the first is served first, so the latest turns come before the longer view.
     history = wording.history(material.history)
     candidates = [*standing, today, history, episodes, *layers, *passing, *figures, *reminders, correction]

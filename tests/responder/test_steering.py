@@ -30,7 +30,7 @@ def card(direction="the sea", **fields):
 
 
 def thoughts(veto=(), **slots):
-    usual = {"saw": "a greeting from far away", "curious": "why now", "recalled": "a zeppelin", "will do": "greet"}
+    usual = {"saw": "a greeting from far away", "curious": "why now", "recalled": "a dirigible", "will do": "greet"}
     return json.dumps({"veto": list(veto)} | (slots or usual))
 
 
@@ -136,21 +136,21 @@ def test_the_voice_vetoes_and_its_monologue_is_explained_but_never_said(platform
     pieces = []
     turn = two.chat("Where is my boat moored?", on_text=pieces.append)
     assert turn.reply == "".join(pieces) == "Good morning."
-    assert ("harbour" in prompt(llm, 0), "harbour" in prompt(llm), "zeppelin" in prompt(llm)) == (True, False, True)
+    assert ("harbour" in prompt(llm, 0), "harbour" in prompt(llm), "dirigible" in prompt(llm)) == (True, False, True)
     explained = two.explain(turn.seq)
-    assert (explained.attention.vetoed, explained.attention.monologue["recalled"]) == ([2], "a zeppelin")
+    assert (explained.attention.vetoed, explained.attention.monologue["recalled"]) == ([2], "a dirigible")
     assert ([each.seq for each in turn.memories], explained.checks[0].passed) == ([3], True)
     assert re.search(
-        r"(?s)baking bread.*Vetoed: #2.*zeppelin", cli.run("explain", str(turn.seq), "-p", two.name).stdout
+        r"(?s)baking bread.*Vetoed: #2.*dirigible", cli.run("explain", str(turn.seq), "-p", two.name).stdout
     )
-    assert two.recall("zeppelin") == []
+    assert two.recall("dirigible") == []
 
     with psycopg.connect(platform.grant(f"app-{two.id.hex[:8]}", [two.name]).database_url) as app:
         views = app.execute("SELECT viewname FROM pg_views WHERE schemaname = 'memory'").fetchall()
         visible = str([app.execute(f"SELECT v::text FROM memory.{view} v").fetchall() for (view,) in views])
-    assert ("Good morning" in visible, "zeppelin" in visible) == (True, False)
+    assert ("Good morning" in visible, "dirigible" in visible) == (True, False)
     two.forget(turn.message_seq)
-    assert tables_holding(platform._database, "zeppelin") == []
+    assert tables_holding(platform._database, "dirigible") == []
 
 
 def test_a_reply_that_is_only_the_monologue_is_made_again_without_it(two, llm, weather):
@@ -235,7 +235,7 @@ def test_with_emotion_off_a_turn_logs_nothing_of_it(two, llm, weather):
     two.set("emotion", False)
     llm.say("Hello.")
     assert two.explain(two.chat("I am furious!").seq).attention is None
-    assert (two.head, weather.requests) == (6, [])
+    assert (two.log(types=["emotion", "mood", "card", "monologue"]), weather.requests) == ([], [])
 
 
 def test_only_good_turns_are_exported_for_training(scripted, llm, tmp_path):
