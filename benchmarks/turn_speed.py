@@ -1,4 +1,4 @@
-"""The time that a turn takes at 10,000 memories, less the model's, beside a bare recall.
+"""The time that a turn takes at 10,000 memories, less the model's and the verifier's, beside a bare recall.
 
     python -m benchmarks.turn_speed [--home DIR] FILE
 
@@ -60,6 +60,7 @@ def main() -> None:
         fill(installation.config, {"mira": MEMORIES}, cases)
         vars(installation)["language_model"] = StandIn(texts)
         mira = platform.persona("mira")
+        mira.set("verifier", "off")
         questions = iter(question["query"] for case in cases for question in case["questions"])
         recalls = [seconds(lambda: mira.recall(next(questions))) for _ in range(TURNS)]
         print(f"recall of a question: {1_000 * statistics.median(recalls[WARMING_TURNS:]):.0f} ms", flush=True)
