@@ -1,9 +1,9 @@
-"""The speed and memory of the audit commands on 100,000 events, beside reading the same rows with COPY.
+"""The speed and memory of the audit commands on about 150,000 events, beside reading the same rows with COPY.
 
     python -m benchmarks.audit FILE
 
 FILE holds conversations, as for the recall benchmarks. They are repeated at later dates, and each distinct
-passage is embedded once. About half of the events are messages, and the rest is what was derived from them.
+passage is embedded once. A third of the events are messages, and the rest is what was derived from them.
 Every figure is of the whole command, its start included.
 """
 
