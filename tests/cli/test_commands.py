@@ -32,7 +32,6 @@ def test_every_command_has_help_and_takes_json():
         (["log"], {"numpy", "sqlalchemy", "onnxruntime", "dramatiq"}),
         (["perceive", "hello"], {"numpy", "sqlalchemy", "onnxruntime", "dramatiq"}),
     ],
-    ids=str,
 )
 def test_a_quick_command_loads_nothing_heavy(cli, persona, arguments, heavy):
     traced = cli.with_environment(PYTHONPROFILEIMPORTTIME="1", MEMORY_PLATFORM_PERSONA=persona.name)
