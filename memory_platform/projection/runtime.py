@@ -21,6 +21,8 @@ from memory_platform.services.database import Connection, Database
 
 # How long a read works on a backlog before it answers with what there is.
 READ_WAIT_S = 2.0
+# Postgres takes brief locks of its own, as when a table grows. Those must not cost a read its one batch.
+_LEAST_WAIT_MS = 100
 
 OnProgress = Callable[[str, int, int], None]
 
@@ -156,7 +158,7 @@ class Runtime:
 def _step(
     connection: Connection, persona: UUID, work: Sequence[Projector] | Follower, standing: Standing, deadline: float
 ) -> None:
-    wait_ms = None if deadline == math.inf else str(max(1, round(1000 * (deadline - time.monotonic()))))
+    wait_ms = None if deadline == math.inf else str(max(_LEAST_WAIT_MS, round(1000 * (deadline - time.monotonic()))))
     with suppress(psycopg.errors.LockNotAvailable), connection.transaction():
         # All of it can be made again, so it needn't wait for the disk.
         connection.execute(

@@ -38,7 +38,8 @@ def test_eight_writers_lose_nothing_while_workers_are_killed(own_platform):
     cli, chance = CommandLine.of(own_platform), random.Random(8)
     mira = own_platform.create_persona("mira")
     # So that the writers' events are the only ones.
-    mira.set("emotion", False)
+    for faculty in ("emotion", "thoughts"):
+        mira.set(faculty, False)
     workers = [cli.start("worker") for _ in range(2)]
     try:
         eventually(lambda: own_platform.status().workers == 2)
@@ -52,7 +53,7 @@ def test_eight_writers_lose_nothing_while_workers_are_killed(own_platform):
         while any(writer.poll() is None for writer in writers):
             # Each kill waits for progress, so that it strikes workers that are at work.
             goal = count(own_platform, "projection.message") + chance.randint(1, 40)
-            eventually(lambda goal=goal: count(own_platform, "projection.message") >= min(goal, mira.head - 2))
+            eventually(lambda goal=goal: count(own_platform, "projection.message") >= min(goal, mira.head - 3))
             if mira.head > 1 + 30 * kills:
                 victim = workers.pop(chance.randrange(2))
                 victim.kill()
@@ -67,7 +68,7 @@ def test_eight_writers_lose_nothing_while_workers_are_killed(own_platform):
 
     total = WRITERS * MESSAGES_EACH
     assert kills >= 2
-    assert sorted(int(seq) for seq, _ in acknowledged) == list(range(3, total + 3))
+    assert sorted(int(seq) for seq, _ in acknowledged) == list(range(4, total + 4))
     assert {event.seq: event.body["text"] for event in mira.log(types=["message"])} == {
         int(s): text for s, text in acknowledged
     }
