@@ -14,7 +14,7 @@ from memory_platform.cli.emotion import attention_lines
 if TYPE_CHECKING:
     from memory_platform import LoggedEvent
     from memory_platform.schemas.audit import Replay, Verification
-    from memory_platform.schemas.results import Explanation
+    from memory_platform.schemas.turns import Explanation
 
 _only_option = click.option("-p", "--persona", metavar="NAME", help="Only this persona; else all of them.")
 

@@ -23,9 +23,10 @@ if TYPE_CHECKING:
     from memory_platform.schemas.facts import Fact
     from memory_platform.schemas.forecasts import Calibration, Forecast
     from memory_platform.schemas.identity import Anchor, Drift, IdentityCheck
-    from memory_platform.schemas.results import Imported, LoggedEvent, Memory, Recollection, Turn
+    from memory_platform.schemas.results import Imported, LoggedEvent, Memory, Recollection
     from memory_platform.schemas.rings import Chapter, Ring, Scene
     from memory_platform.schemas.thoughts import Role, Thought
+    from memory_platform.schemas.turns import Turn
 
 __all__ = [
     "Anchor",
@@ -70,6 +71,7 @@ _MODULES = {
     "Platform": "api.platform",
     "Persona": "api.persona",
     "Fact": "schemas.facts",
+    "Turn": "schemas.turns",
     "Axiom": "schemas.axioms",
     "EngineState": "schemas.engine",
 }

@@ -71,7 +71,7 @@ class CardRow(Row, table=True):
     __tablename__ = "card"
 
     message_seq: int = position(key=True)
-    seq: int = position()
+    seq: int = position(key=True)
     image: str = words()
 
 

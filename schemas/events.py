@@ -65,6 +65,8 @@ class MessagePerceived(Body):
     # The caller's own appraisal.
     valence: float | None = Field(default=None, exclude_if=lambda value: value is None)
     arousal: float | None = Field(default=None, exclude_if=lambda value: value is None)
+    # It came from a chat client, whose later requests may edit it.
+    relayed: bool = Field(default=False, exclude_if=lambda value: not value)
 
 
 class SupplementGiven(Body):
@@ -73,6 +75,16 @@ class SupplementGiven(Body):
     TYPE = "context.supplemented"
 
     text: str
+
+
+class ContextRelayed(Body):
+    """A chat client's message that is no line of the conversation, such as its instructions or a tool's result."""
+
+    TYPE = "context.relayed"
+
+    # Images and the like are only named, with a hash.
+    text: str
+    conversation: str
 
 
 class Quote(Part):
@@ -136,6 +148,12 @@ class ReplyGenerated(Body):
     reasoning: str | None = None
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
+    # For a chat client, whose next request shows whether it was kept.
+    relayed: bool = Field(default=False, exclude_if=lambda value: not value)
+    # With no such request by this time, it is kept.
+    keep_at: AwareDatetime | None = Field(default=None, exclude_if=lambda value: value is None)
+    # As JSON. A reply that calls tools is never kept.
+    tool_calls: str | None = Field(default=None, exclude_if=lambda value: value is None)
 
 
 class ReplyKept(Body):

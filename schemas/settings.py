@@ -41,6 +41,9 @@ class MemorySettings(BaseModel):
     page_chars: int = Field(default=2_000, ge=1_000, le=100_000, description="The size of the ring page.")
     memories_per_turn: int = Field(default=10, ge=1, le=200, description="The most memories in one context.")
     history_turns: int = Field(default=20, ge=0, le=1_000, description="The most earlier messages in one context.")
+    client_history: int = Field(
+        default=200, ge=2, le=1_000, description="The most messages of a chat client's history that reach the model."
+    )
     context_chars: int = Field(
         default=4_000, ge=200, le=2_000_000, description="The context's budget, not counting the user's message."
     )

@@ -50,14 +50,22 @@ class MessageRow(Row, table=True):
     # A perception is kept by its own event, and a reply by a later one.
     kept_seq: int | None = position()
     retracted_seq: int | None = position()
+    # What a generated reply answers.
+    message_seq: int | None = position()
     live: bool
     generated: bool
     hearsay: bool
+    # Set for the lines that a chat client may send again.
+    digest: bytes | None
     id: str | None = words()
     conversation: str = words()
     speaker: str | None = words()
     role: str = words()
     text: str = words()
+
+
+class UnkeptRow(TimedPendingRow, table=True):
+    __tablename__ = "unkept"
 
 
 class FactRow(Row, table=True):

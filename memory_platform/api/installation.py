@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from memory_platform.models.language_model import LanguageModel
     from memory_platform.projection.kinds import Deriver
     from memory_platform.projection.runtime import Runtime
+    from memory_platform.responder.keeping import Keeping
     from memory_platform.responder.turn import Responder
     from memory_platform.thoughts.attending import Attending
     from memory_platform.thoughts.thinker import Thinker
@@ -60,6 +61,7 @@ class Installation:
             derivers=[
                 # First, so that summaries find the scores.
                 self.attending.deriver,
+                self.keeping.deriver,
                 *layer_derivers(self.database),
                 self.appraising,
                 self.fact_extraction,
@@ -97,6 +99,12 @@ class Installation:
         from memory_platform.thoughts.attending import Attending
 
         return Attending(self.database, self.embeddings)
+
+    @cached_property
+    def keeping(self) -> Keeping:
+        from memory_platform.responder.keeping import Keeping
+
+        return Keeping(self.database)
 
     @cached_property
     def thinker(self) -> Thinker:

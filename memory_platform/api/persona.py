@@ -20,7 +20,7 @@ from memory_platform.schemas.audit import Erasure, Exported
 from memory_platform.schemas.broadcasts import Broadcast
 from memory_platform.schemas.events import SettingChanged
 from memory_platform.schemas.limits import MAX_QUERY_CHARS, MAX_RECALLED
-from memory_platform.schemas.results import Context, Explanation, Imported, LoggedEvent, Perceived, Recollection, Turn
+from memory_platform.schemas.results import Context, Imported, LoggedEvent, Perceived, Recollection
 from memory_platform.schemas.rings import Waking
 from memory_platform.schemas.settings import checked_setting
 from memory_platform.schemas.thoughts import Learned
@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from memory_platform.api.rings import Rings
     from memory_platform.api.thought_roles import Roles
     from memory_platform.api.thoughts import Thoughts
+    from memory_platform.schemas.turns import Explanation, Turn
 
 logger = logging.getLogger(__name__)
 
@@ -244,7 +245,7 @@ class Persona:
         conversation: str | None = None,
         supplement: str | None = None,
         on_text: Callable[[str], None] | None = None,
-    ) -> Turn:
+    ) -> "Turn":
         """Take one turn. `on_text` gets the reply as it streams. If the model fails, the message stays logged.
 
         `supplement` is shown to the model in this turn alone, as search results would be.
@@ -297,7 +298,7 @@ class Persona:
             most = None if last is None else arguments.whole_number(last, "number of events", 1, read.LAST_SEQ)
             return [event.for_callers() for event in read.search(connection, self.id, wanted, most)]
 
-    def explain(self, seq: int) -> Explanation:
+    def explain(self, seq: int) -> "Explanation":
         """The request, memories, settings and checks behind a reply, as they were then."""
         from memory_platform.responder.explanation import explain
 

@@ -13,7 +13,7 @@ from memory_platform.schemas.events import LogErased, MessagePerceived, SettingC
 from memory_platform.services.database import Connection
 
 # Where any body keeps what a person or a model wrote.
-_TEXT_FIELDS = ("text", "value", "content", "reasoning", "deviation", "lesson")
+_TEXT_FIELDS = ("text", "value", "content", "reasoning", "tool_calls", "deviation", "lesson")
 _GIST_CHARS = 120
 
 

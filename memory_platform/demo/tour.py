@@ -9,7 +9,8 @@ from memory_platform.api.persona import Persona
 from memory_platform.api.platform import Platform
 from memory_platform.errors import ConflictError, NotFoundError
 from memory_platform.schemas.facts import Fact
-from memory_platform.schemas.results import Memory, Turn
+from memory_platform.schemas.results import Memory
+from memory_platform.schemas.turns import Turn
 
 ENGLISH, CHINESE, ANCHORED = "demo-mira", "demo-小雨", "demo-ines"
 

@@ -16,16 +16,23 @@ from memory_platform.services.database import Connection
 def log_effects(
     connection: Connection, persona: UUID, settings: Settings, reply: UUID, message: str, recalled: Sequence[int]
 ) -> None:
-    """Edges strengthen, what was recalled feeds back into the mood, and now and then a narrative is written."""
-    felt = queries.appraisals(connection, persona, recalled) if recalled else {}
-    drafts = [Draft(RecalledTogether(seqs=tuple(recalled), appraised=tuple(sorted(felt))), sources=[reply])]
-    if push := feedback(list(felt.values()), settings.recall_feedback):
-        drafts.append(Draft(push, sources=[reply]))
-    append(connection, persona, drafts)
+    """Now and then a narrative is written too."""
+    append(connection, persona, effects_of(connection, persona, settings, reply, recalled))
     if narrative := narrative_if_due(connection, persona, settings, message):
         # If what it quotes has just been retracted, the next turn writes another.
         with suppress(FallenSourceError), connection.transaction():
             append(connection, persona, [narrative])
+
+
+def effects_of(
+    connection: Connection, persona: UUID, settings: Settings, reply: UUID, recalled: Sequence[int]
+) -> list[Draft]:
+    """Edges strengthen, and what was recalled feeds back into the mood."""
+    felt = queries.appraisals(connection, persona, recalled) if recalled else {}
+    drafts = [Draft(RecalledTogether(seqs=tuple(recalled), appraised=tuple(sorted(felt))), sources=[reply])]
+    if push := feedback(list(felt.values()), settings.recall_feedback):
+        drafts.append(Draft(push, sources=[reply]))
+    return drafts
 
 
 def feedback(recalled: Sequence[Affect], share: float) -> MoodMoved | None:

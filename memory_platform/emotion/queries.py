@@ -58,6 +58,7 @@ def images(connection: Connection, persona: UUID, seqs: Collection[int]) -> dict
         """
         SELECT message_seq, seq, image FROM projection.card
         WHERE persona = %s AND message_seq = ANY(%s::bigint[]) AND image <> ''
+        ORDER BY seq
         """,
         [persona, list(seqs)],
     )

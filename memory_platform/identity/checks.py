@@ -5,14 +5,20 @@ from uuid import UUID
 
 from memory_platform.log import read
 from memory_platform.log.event import Event
+from memory_platform.schemas.events import ReplyGenerated
 from memory_platform.schemas.identity import CheckedDraft, DraftRejected, Fault, IdentityChecked
 from memory_platform.schemas.results import Check
 from memory_platform.services.database import Connection
 
 
 def checked_drafts(connection: Connection, persona: UUID, message: Event, reply: Event | None) -> list[CheckedDraft]:
+    """A message may have been answered more than once. Each reply has the drafts since the one before."""
+    until = reply.seq if reply else read.LAST_SEQ
+    replies = read.made_from(connection, persona, message, ReplyGenerated.TYPE)
+    since = max((each.seq for each in replies if reply and each.seq < until), default=0)
+    rejected = read.made_from(connection, persona, message, DraftRejected.TYPE)
     drafts = []
-    for event in [*read.made_from(connection, persona, message, DraftRejected.TYPE), *filter(None, [reply])]:
+    for event in [*(each for each in rejected if since < each.seq < until), *filter(None, [reply])]:
         checks = read.made_from(connection, persona, event, IdentityChecked.TYPE)
         if event.json and checks and (check := checks[0].body(IdentityChecked)):
             text = json.loads(event.json)["text"]

@@ -2,6 +2,7 @@
 
 import hmac
 from collections.abc import Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
@@ -14,6 +15,9 @@ from memory_platform.schemas.events import Body
 from memory_platform.services.database import Connection
 
 _DELETED = "This persona has been deleted. List those that exist with: memory-platform persona list"
+
+# Set while a request is served, so that what it writes names its token and not the server's login.
+ACTING_FOR: ContextVar[str | None] = ContextVar("acting_for", default=None)
 
 
 class FallenSourceError(ConflictError):
@@ -61,7 +65,7 @@ def append(
                 %s, %s, %b::text[], %b::timestamptz[], %b::text[], %b::bytea[], %b::text[], %b::text[], %s
             )
             """,
-            [persona, actor, *(_unless_empty(column) for column in columns), expected_head],
+            [persona, actor or ACTING_FOR.get(), *(_unless_empty(column) for column in columns), expected_head],
         ).fetchall()
     except psycopg.Error as error:
         if error.sqlstate == "MP001":

@@ -4,7 +4,7 @@ import builtins
 import json
 from datetime import datetime
 from typing import NamedTuple, TypeVar
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from memory_platform.schemas.events import Body
 from memory_platform.schemas.results import LoggedEvent
@@ -36,3 +36,8 @@ class Event(NamedTuple):
         return LoggedEvent(
             self.seq, self.type, self.at, self.recorded_at, self.actor, body, self.uid, self.sources, self.saw
         )
+
+
+def unlogged(seq: int, at: datetime, body: Body) -> Event:
+    """For a preview: an event as it would be."""
+    return Event(seq, uuid4(), body.TYPE, at, at, "", [], [], b"", body.model_dump_json())

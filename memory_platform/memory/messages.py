@@ -4,26 +4,45 @@ from collections.abc import Sequence
 from uuid import UUID
 
 from memory_platform.log.event import Event
+from memory_platform.memory.lines import digest_of
 from memory_platform.projection.kinds import Projector
 from memory_platform.projection.rows import insert_rows
 from memory_platform.schemas.events import EventRetracted, MessagePerceived, ReplyGenerated, ReplyKept
-from memory_platform.schemas.tables import MessageRow
+from memory_platform.schemas.tables import MessageRow, UnkeptRow
 from memory_platform.services.database import Connection
+
+_NO_LONGER_UNKEPT = """
+    DELETE FROM unkept u WHERE persona = %s AND EXISTS (
+        SELECT FROM (SELECT * FROM message WHERE (persona, seq) = (u.persona, u.subject) OFFSET 0) m WHERE
+"""
+_ONE_WAS_KEPT = """EXISTS (
+    SELECT FROM message k
+    WHERE k.persona = m.persona AND k.seq > m.message_seq AND k.message_seq = m.message_seq AND k.kept_seq > m.seq
+)"""
 
 
 def _fold(connection: Connection, persona: UUID, events: Sequence[Event]) -> None:
     rows: list[dict[str, object]] = []
     kept, retracted = {}, {}
+    # For each conversation that a chat client has moved on: the reply that now waits, if any.
+    waiting: dict[str, dict[str, object] | None] = {}
     for event in events:
         if message := event.body(MessagePerceived):
             rows.append(
                 vars(message)
                 | {"seq": event.seq, "kept_seq": event.seq, "generated": False, "hearsay": bool(event.sources)}
             )
+            if message.relayed:
+                rows[-1]["digest"] = digest_of(message.role, message.text, message.speaker)
+                waiting[message.conversation] = None
         elif reply := event.body(ReplyGenerated):
             rows.append(
                 vars(reply) | {"seq": event.seq, "role": "assistant", "live": True, "generated": True, "hearsay": False}
             )
+            if reply.relayed and reply.text and not reply.tool_calls:
+                rows[-1]["digest"] = digest_of("assistant", reply.text)
+            if due_at := reply.keep_at:
+                waiting[reply.conversation] = {"subject": event.seq, "generation": 0, "live": True, "due_at": due_at}
         elif keeping := event.body(ReplyKept):
             kept[keeping.seq] = event.seq
         elif retraction := event.body(EventRetracted):
@@ -34,13 +53,18 @@ def _fold(connection: Connection, persona: UUID, events: Sequence[Event]) -> Non
             f"UPDATE message SET {column} = %s WHERE persona = %s AND seq = %s",
             [(mark, persona, seq) for seq, mark in marks.items()],
         )
+    if waiting:
+        connection.execute(f"{_NO_LONGER_UNKEPT} m.conversation = ANY(%s))", [persona, list(waiting)])
+        insert_rows(connection, UnkeptRow, persona, filter(None, waiting.values()))
+    if kept or retracted:
+        connection.execute(f"{_NO_LONGER_UNKEPT} (m.retracted_seq IS NOT NULL OR {_ONE_WAS_KEPT}))", [persona])
 
 
 MESSAGES = Projector(
     name="messages",
     version=1,
     types=frozenset(body.TYPE for body in (MessagePerceived, ReplyGenerated, ReplyKept, EventRetracted)),
-    tables=(MessageRow,),
+    tables=(MessageRow, UnkeptRow),
     fold=_fold,
     effort=4,
 )

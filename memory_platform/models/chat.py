@@ -1,23 +1,43 @@
 """What goes to a language model and what comes back, as plain values."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 from memory_platform.errors import ModelError
+from memory_platform.models.extras import Extras, Json
+from memory_platform.models.hangup import Hangup
 
 
 @dataclass(frozen=True)
 class ChatMessage:
     role: str
     content: str
+    # A chat client's own message, which may hold images or tool calls. `content` then only describes it.
+    original: Json | None = None
+
+    def as_sent(self) -> Json:
+        return self.original or {"role": self.role, "content": self.content}
 
 
 @dataclass(frozen=True)
 class Sampling:
     temperature: float = 0.75
     top_p: float = 0.9
-    max_tokens: int = 300
+    max_tokens: int | None = 300
+
+
+@dataclass(frozen=True)
+class Relay:
+    """For a call made on a chat client's behalf. It may end with no text, and a server's refusal is not retried."""
+
+    # Sent as they are.
+    fields: Json
+    on_extras: Callable[[Extras], None]
+    hangup: Hangup
+    # The reply goes on from the client's own start, so a space before it matters.
+    continues: bool = False
 
 
 @dataclass(frozen=True)
@@ -30,6 +50,7 @@ class ChatRequest:
     model: str | None = None
     # For a base model, which has no chat template: it goes on from the messages' joined text, to a blank line.
     as_text: bool = False
+    relay: Relay | None = None
 
 
 @dataclass(frozen=True)
@@ -43,6 +64,8 @@ class Completion:
     completion_tokens: int | None
     # The JSON body that was sent, without its messages.
     parameters: dict[str, Any]
+    # Gathered only for a relay.
+    extras: Extras = field(default_factory=Extras)
 
 
 class PromptTooLongError(ModelError):

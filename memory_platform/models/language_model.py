@@ -12,10 +12,11 @@ from pydantic import BaseModel
 
 from memory_platform.config import Config
 from memory_platform.errors import ModelError, ServiceError
-from memory_platform.models.chat import ChatMessage, ChatRequest, Completion
+from memory_platform.models.chat import ChatMessage, ChatRequest, Completion, Relay
+from memory_platform.models.extras import Extras
 from memory_platform.models.json_reply import parse_json_reply, response_format, with_schema_in_prompt
 from memory_platform.models.llm_connection import Connection
-from memory_platform.models.llm_failures import RefusalError, TransientError
+from memory_platform.models.llm_failures import RefusalError, TransientError, answer_behind
 from memory_platform.models.llm_server import LLMServer
 from memory_platform.models.local_models import absolute_choice, fetch_model
 from memory_platform.models.token_estimate import estimate_tokens
@@ -55,6 +56,8 @@ class LanguageModel:
 
     def complete(self, request: ChatRequest, on_text: Callable[[str], None] | None = None) -> Completion:
         """`on_text` gets the reply piece by piece. Once it has had one, a failure is no longer retried."""
+        if request.relay:
+            return self._relay(request, request.relay, on_text)
         return self._complete(request, {}, on_text)
 
     def complete_json(self, request: ChatRequest, schema: type[T]) -> tuple[T, Completion]:
@@ -127,11 +130,38 @@ class LanguageModel:
                 on_text(text)
 
         return self._retrying(
-            lambda server, deadline: server.complete(request, extra, show, deadline), lambda: not has_shown_text
+            lambda server, deadline: server.complete(request, extra, show, deadline), lambda _: not has_shown_text
         )
 
+    def _relay(self, request: ChatRequest, relay: Relay, on_text: Callable[[str], None] | None) -> Completion:
+        """Only a connection that fails before any answer is tried again. The client has retries of its own."""
+        has_answered = False
+
+        def show(text: str) -> None:
+            nonlocal has_answered
+            has_answered = True
+            if on_text:
+                on_text(text)
+
+        def pass_on(extras: Extras) -> None:
+            nonlocal has_answered
+            has_answered = True
+            relay.on_extras(extras)
+
+        def attempt(server: LLMServer, deadline: float) -> Completion:
+            relay.hangup.check()
+            try:
+                return server.complete(replace(request, relay=replace(relay, on_extras=pass_on)), {}, show, deadline)
+            except ModelError:
+                relay.hangup.check()
+                raise
+
+        return self._retrying(attempt, lambda error: not has_answered and answer_behind(error) is None)
+
     def _retrying(
-        self, attempt: Callable[[LLMServer, float], Result], may_repeat: Callable[[], bool] = lambda: True
+        self,
+        attempt: Callable[[LLMServer, float], Result],
+        may_repeat: Callable[[ModelError], bool] = lambda _: True,
     ) -> Result:
         # The clock starts after the server does, since a first start includes downloads.
         server = self._current_server()
@@ -142,7 +172,7 @@ class LanguageModel:
             except TransientError as error:
                 backoff_s = self._patience.first_pause_s * 2**number * random.uniform(1, 1.5)
                 pause_s = max(backoff_s, error.retry_after_s or 0)
-                if not may_repeat() or pause_s > min(self._patience.longest_pause_s, deadline - time.monotonic()):
+                if not may_repeat(error) or pause_s > min(self._patience.longest_pause_s, deadline - time.monotonic()):
                     raise
             time.sleep(pause_s)
             server = self._current_server()

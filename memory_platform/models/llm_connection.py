@@ -9,9 +9,11 @@ from typing import Any
 import httpx2
 
 from memory_platform.errors import ModelError
+from memory_platform.models.hangup import Hangup
 from memory_platform.models.llm_failures import (
     LOG_ADVICE,
     URL_ADVICE,
+    AnsweredError,
     RefusalError,
     TransientError,
     complaint_in,
@@ -39,24 +41,34 @@ class Connection:
         self.server = f"The language model at {self.shown_url}"
         self._secrets = [secret for secret in (api_key, self._url.password) if secret]
         self._silence_s = silence_s
-        self._client = httpx2.Client(
-            headers={"Authorization": f"Bearer {api_key}"} if api_key else {},
-            # A proxy from the environment cannot reach this machine's loopback, and should not see its prompts.
-            trust_env=self._url.host not in ("127.0.0.1", "::1", "localhost"),
-            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20),
+        # A proxy from the environment cannot reach this machine's loopback, and should not see its prompts.
+        trust_env = self._url.host not in ("127.0.0.1", "::1", "localhost")
+        trusted = httpx2.create_ssl_context(trust_env=trust_env)
+        # A hang-up can reach only a connection that it saw being opened, so its calls never reuse one.
+        self._client, self._unpooled = (
+            httpx2.Client(
+                headers={"Authorization": f"Bearer {api_key}"} if api_key else {},
+                trust_env=trust_env,
+                verify=trusted,
+                limits=httpx2.Limits(max_connections=None, max_keepalive_connections=kept),
+            )
+            for kept in (20, 0)
         )
 
     def close(self) -> None:
         self._client.close()
+        self._unpooled.close()
 
     def fetch(self, path: str, body: dict[str, Any] | None, deadline: float) -> dict[str, Any]:
         """A POST of `body`, or a GET without one."""
         with self._exchange(path, body, deadline) as response:
             return self._decoded(response.read())
 
-    def stream(self, path: str, body: dict[str, Any], deadline: float) -> Generator[dict[str, Any] | None]:
+    def stream(
+        self, path: str, body: dict[str, Any], deadline: float, hangup: Hangup | None = None
+    ) -> Generator[dict[str, Any] | None]:
         """Each JSON event, then None if the server marked the end. A server that won't stream gives one event."""
-        with self._exchange(path, body, deadline) as response:
+        with self._exchange(path, body, deadline, hangup) as response:
             if not response.headers.get("content-type", "").lower().startswith("text/event-stream"):
                 if not response.read().lstrip().startswith(b"data:"):
                     yield self._decoded(response.content)
@@ -71,15 +83,18 @@ class Connection:
                     yield self._decoded(event.data)
 
     @contextmanager
-    def _exchange(self, path: str, body: dict[str, Any] | None, deadline: float) -> Iterator[httpx2.Response]:
+    def _exchange(
+        self, path: str, body: dict[str, Any] | None, deadline: float, hangup: Hangup | None = None
+    ) -> Iterator[httpx2.Response]:
         silence_s = min(self._silence_s, max(deadline - time.monotonic(), 0.001))
         try:
-            with self._client.stream(
+            with (self._unpooled if hangup else self._client).stream(
                 "GET" if body is None else "POST",
                 self._url.join(path).copy_with(query=self._url.query or None),
                 content=None if body is None else json.dumps(body, ensure_ascii=False).encode(errors="replace"),
                 headers={} if body is None else {"Content-Type": "application/json"},
                 timeout=httpx2.Timeout(silence_s, connect=min(silence_s, _CONNECT_TIMEOUT_S)),
+                extensions={"trace": hangup.trace} if hangup else None,
             ) as raw:
                 # The bounds apply to bytes, because a stream of keep-alive comments never yields an event.
                 response = httpx2.Response(
@@ -90,7 +105,9 @@ class Connection:
                 )
                 if not raw.is_success:
                     complaint = self._safe(raw.headers.get("location") or _complaint(response.read()))
-                    raise failure(self.server, raw.status_code, complaint, raw.headers.get("retry-after"))
+                    retry_after = raw.headers.get("retry-after")
+                    answer = AnsweredError(raw.status_code, self._passable(response.read()), retry_after)
+                    raise failure(self.server, raw.status_code, complaint, retry_after) from answer
                 yield response
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
             cause = self._safe(str(error))
@@ -125,13 +142,27 @@ class Connection:
         if not isinstance(body, dict):
             raise RefusalError(f"{self.server} answered with something other than a JSON object. {URL_ADVICE}", 200)
         if body.get("error") or body.get("object") == "error":
-            raise failure(self.server, status_in(body), self._safe(complaint_in(body)))
+            answer = AnsweredError(status_in(body), self._passable(payload))
+            raise failure(self.server, answer.status, self._safe(complaint_in(body))) from answer
         return body
 
-    def _safe(self, text: str) -> str:
-        """One short line without secrets or terminal escapes. Some servers echo the key that they refuse."""
+    def _passable(self, payload: bytes | str) -> Any:
+        """None unless it is JSON."""
+        text = payload if isinstance(payload, str) else payload.decode(errors="replace")
+        try:
+            return json.loads(self._without_secrets(text))
+        except (RecursionError, ValueError):
+            return None
+
+    def _without_secrets(self, text: str) -> str:
+        """Some servers echo the key that they refuse."""
         for secret in self._secrets:
             text = text.replace(secret, "[hidden]")
+        return text
+
+    def _safe(self, text: str) -> str:
+        """One short line without secrets or terminal escapes."""
+        text = self._without_secrets(text)
         printable = "".join(each if each.isprintable() else " " for each in text[:_MAX_COMPLAINT_CHARS])
         return " ".join(printable.split()).rstrip(".")
 

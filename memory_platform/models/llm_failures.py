@@ -3,6 +3,7 @@
 import re
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from typing import Any
 
 from memory_platform.errors import ModelError
 from memory_platform.models.chat import PromptTooLongError
@@ -32,6 +33,22 @@ class RefusalError(ModelError):
         super().__init__(message)
         self.status = status
         self.complaint = complaint
+
+
+class AnsweredError(Exception):
+    """A server's own error, less any secret. It is the cause of a ModelError, for a gateway to pass on."""
+
+    def __init__(self, status: int, body: Any, retry_after: str | None = None) -> None:
+        super().__init__(status)
+        self.status = status
+        self.body = body
+        self.retry_after_s = _seconds(retry_after)
+
+
+def answer_behind(error: BaseException | None) -> AnsweredError | None:
+    while error is not None and not isinstance(error, AnsweredError):
+        error = error.__cause__
+    return error
 
 
 def failure(server: str, status: int, complaint: str, retry_after: str | None = None) -> ModelError:

@@ -45,7 +45,7 @@ class LLMServer:
     ) -> Completion:
         model = request.model or self.model_name(deadline)
         path = "chat/completions"
-        prompt: dict[str, Any] = {"messages": [asdict(message) for message in request.messages]}
+        prompt: dict[str, Any] = {"messages": [message.as_sent() for message in request.messages]}
         if request.as_text:
             path, prompt = "completions", {"prompt": "".join(message.content for message in request.messages)}
             # On this route llama.cpp takes a schema only under a name of its own.
@@ -53,17 +53,18 @@ class LLMServer:
                 extra = {"json_schema": extra["response_format"]["json_schema"]["schema"]}
             extra = extra | {"stop": ["\n\n"]}
         shown: list[str] = []
+        relayed, hangup = (request.relay.fields, request.relay.hangup) if request.relay else ({}, None)
 
         def show(text: str) -> None:
             shown.append(text)
             on_text(text)
 
         for _ in range(len(_NEGOTIABLE_FIELDS) + 1):
-            parameters = self._parameters(model, request, deadline) | extra
-            events = self.connection.stream(path, prompt | parameters, deadline)
+            parameters = relayed | self._parameters(model, request, deadline) | extra
+            events = self.connection.stream(path, prompt | parameters, deadline, hangup)
             try:
                 with closing(events):
-                    return read_reply(self.connection.server, events, parameters, show)
+                    return read_reply(self.connection.server, events, parameters, show, request.relay)
             except RefusalError as error:
                 refusal = error
             if shown or not self._learn_from(refusal, parameters):
@@ -80,7 +81,8 @@ class LLMServer:
         return _count(card.get("max_model_len") or cards.get(str(card.get("parent")), {}).get("max_model_len"))
 
     def count_tokens(self, messages: Sequence[ChatMessage], deadline: float) -> int | None:
-        body = {"model": self.model_name(deadline), "messages": [asdict(message) for message in messages]}
+        texts = [ChatMessage(_plain_role(message.role), message.content).as_sent() for message in messages]
+        body = {"model": self.model_name(deadline), "messages": texts}
         if self._is_run_by("vllm", deadline):
             return _count(self._ask("../tokenize", body | {"add_generation_prompt": True}, deadline).get("count"))
         if self._is_run_by("llamacpp", deadline):
@@ -92,8 +94,12 @@ class LLMServer:
 
     def _parameters(self, model: str, request: ChatRequest, deadline: float) -> dict[str, Any]:
         wanted = {"model": model, "stream": True, "stream_options": {"include_usage": True}, **asdict(request.sampling)}
-        parameters = {name: value for name, value in wanted.items() if (model, name) not in self._refused_fields}
-        if "max_tokens" not in parameters:
+        parameters = {
+            name: value
+            for name, value in wanted.items()
+            if value is not None and (model, name) not in self._refused_fields
+        }
+        if request.sampling.max_tokens and "max_tokens" not in parameters:
             parameters["max_completion_tokens"] = request.sampling.max_tokens
         if request.cache_salt and self._is_run_by("vllm", deadline):
             parameters["cache_salt"] = _acceptable_salt(request.cache_salt)
@@ -142,6 +148,11 @@ def _acceptable_salt(salt: str) -> str:
     """vLLM refuses long salts and some punctuation, such as the slash of base64."""
     is_plain = re.fullmatch(r"[\w-]{1,128}", salt, re.ASCII)
     return salt if is_plain else hashlib.sha256(salt.encode(errors="surrogatepass")).hexdigest()
+
+
+def _plain_role(role: str) -> str:
+    """A tool's result is counted as text, since its role would need the id of a call."""
+    return role if role in ("system", "assistant") else "user"
 
 
 def _count(value: object) -> int | None:

@@ -7,7 +7,8 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from memory_platform.errors import ModelError
-from memory_platform.models.chat import Completion, PromptTooLongError
+from memory_platform.models.chat import Completion, PromptTooLongError, Relay
+from memory_platform.models.extras import Extras
 from memory_platform.models.llm_failures import LOG_ADVICE, URL_ADVICE, TransientError
 from memory_platform.models.thinking import ThinkingFilter
 
@@ -50,10 +51,14 @@ class _Event(BaseModel):
 
 
 def read_reply(
-    server: str, events: Iterable[dict[str, Any] | None], parameters: dict[str, Any], on_text: Callable[[str], None]
+    server: str,
+    events: Iterable[dict[str, Any] | None],
+    parameters: dict[str, Any],
+    on_text: Callable[[str], None],
+    relay: Relay | None = None,
 ) -> Completion:
     """An event of None is the server's mark of the end."""
-    reply = ThinkingFilter()
+    reply, extras = ThinkingFilter(keeps_first_space=bool(relay and relay.continues)), Extras()
     model, reasoning, finish_reason, usage, reply_chars = parameters["model"], "", "", _Usage(), 0
     for raw in events:
         if raw is None:
@@ -61,6 +66,7 @@ def read_reply(
             continue
         event = _parsed(server, raw)
         model, usage = event.model or model, event.usage or usage
+        shown, thought_chars = "", len(reply.reasoning)
         for choice in (event.choices or [])[:1]:
             delta = choice.delta or choice.message or _Delta(content=choice.text)
             # vLLM renamed this field, and some releases send the same text under both names.
@@ -70,8 +76,16 @@ def read_reply(
                 raise ModelError(f"{server} wrote more than {MAX_REPLY_CHARS:,} characters. Lower max_tokens.")
             reasoning += thought
             finish_reason = choice.finish_reason or finish_reason
-            if shown := reply.feed(delta.content):
-                on_text(shown)
+            shown = reply.feed(delta.content)
+        if relay:
+            more = Extras.of(raw)
+            if thought := reply.reasoning[thought_chars:]:
+                more.message["reasoning_content"] = thought
+            extras.add(more)
+            if more.choice or more.message:
+                relay.on_extras(more)
+        if shown:
+            on_text(shown)
     if finish_reason in ("", "abort", "error"):
         raise TransientError(f"{server} broke off its answer. {LOG_ADVICE}")
     if shown := reply.finish():
@@ -85,8 +99,9 @@ def read_reply(
         prompt_tokens=usage.prompt_tokens or None,
         completion_tokens=usage.completion_tokens or None,
         parameters=parameters,
+        extras=extras,
     )
-    if not completion.text:
+    if not completion.text and not relay:
         raise _why_empty(server, completion)
     return completion
 

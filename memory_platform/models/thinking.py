@@ -9,7 +9,8 @@ _TAG = re.compile(f"({_OPEN}|{_CLOSE})")
 class ThinkingFilter:
     """However the stream is cut into chunks, the result is the same. The text has no white space at either end."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, keeps_first_space: bool = False) -> None:
+        self._keeps_first_space = keeps_first_space
         self.text = ""
         self.reasoning = ""
         self._is_thinking = False
@@ -40,7 +41,7 @@ class ThinkingFilter:
         if self._is_thinking:
             self.reasoning += piece
             return ""
-        pending = self._trailing_space + piece if self.text else piece.lstrip()
+        pending = self._trailing_space + piece if self.text or self._keeps_first_space else piece.lstrip()
         shown = pending.rstrip()
         self._trailing_space = pending[len(shown) :]
         self.text += shown

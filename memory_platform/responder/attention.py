@@ -3,20 +3,21 @@
 from uuid import UUID
 
 from memory_platform.log import read
+from memory_platform.log.event import Event
 from memory_platform.responder.prompt import ERASED
 from memory_platform.schemas.emotion import Attention, Card, CardWritten, Fragment, MonologueWritten
 from memory_platform.schemas.events import MessagePerceived
 from memory_platform.services.database import Connection
 
 
-def attention_in(connection: Connection, persona: UUID, message_seq: int) -> Attention | None:
-    """None if the turn had no card, or that has been erased."""
-    [event] = read.require(connection, persona, [message_seq])
-    cards = read.made_from(connection, persona, event, CardWritten.TYPE)
+def attention_in(connection: Connection, persona: UUID, event: Event, context_seq: int) -> Attention | None:
+    """None if the turn had no card, or that has been erased. A message may have had other turns."""
+    cards = [each for each in read.made_from(connection, persona, event, CardWritten.TYPE) if each.seq < context_seq]
     card, message = cards[-1].body(CardWritten) if cards else None, event.body(MessagePerceived)
     if card is None or message is None:
         return None
     monologues = read.made_from(connection, persona, event, MonologueWritten.TYPE)
+    monologues = [each for each in monologues if cards[-1].seq < each.seq < context_seq]
     monologue = monologues[-1].body(MonologueWritten) if monologues else None
     slots = dict(line.partition(": ")[::2] for line in monologue.text.split("\n")) if monologue else {}
     direction, _, image = card.text.partition("\n")

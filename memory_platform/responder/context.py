@@ -26,6 +26,8 @@ class Room(NamedTuple):
 
     budget: int
     supplement: int
+    # Where a chat client's history begins, in messages.
+    start: int = 0
 
 
 class _Kept(NamedTuple):
@@ -50,7 +52,14 @@ def rooms_for(material: Material, budget_chars: int) -> Iterator[Room]:
     while supplement > max(budget, 1):
         yield Room(budget, supplement)
         supplement = int(supplement * _SHRINKING[1])
-    yield from (Room(int(budget * share), int(supplement * share)) for share in _SHRINKING)
+    start = 0
+    # So does a client's history, down to its latest exchange: what is cut from it can still be recalled.
+    for later in material.relayed.starts() if material.relayed else ():
+        yield Room(budget, supplement, start)
+        start = later
+    yield from (Room(int(budget * share), int(supplement * share), start) for share in _SHRINKING)
+    if material.relayed and material.relayed.history:
+        yield Room(0, 0, len(material.relayed.history))
 
 
 def compose(material: Material, room: Room) -> Composition:
@@ -74,22 +83,24 @@ def compose(material: Material, room: Room) -> Composition:
         wording.facts("profile", Priority.P2, phrases.profile, material.profile),
         emotion.narrative(),
     ]
-    layers = bearings.layers(in_view={turn.seq for turn in material.history})
+    relayed = material.relayed.seqs_from(room.start) if material.relayed else set()
+    turns = [] if material.relayed and material.relayed.has_turns else material.history
+    layers = bearings.layers(in_view={*relayed, *(turn.seq for turn in turns)})
     figures, episodes, passing = inner.figures(), inner.episodes(), [emotion.stance(), emotion.monologue()]
     # Told that it has no memory of the matter, a model denies knowing even what its anchors say.
     is_anchored = any(each.name == "asked" and each.items for each in reminders)
     today = wording.today(material.message.at, found_nothing=settings.recall and not hits and not is_anchored)
     # Of equal priorities the first is served first, so the latest turns come before the longer view.
-    history = wording.history(material.history)
+    history = wording.history(turns)
     candidates = [*standing, today, history, episodes, *layers, *passing, *figures, *reminders, correction]
 
     # A hit that is in view anyway isn't shown twice. Each round finds which of those were cut after all.
-    elsewhere = {memory.seq for memory in (*material.pinned, *material.profile, *material.history)}
+    elsewhere = {memory.seq for memory in (*material.pinned, *material.profile, *turns)} | relayed
     twice = elsewhere.intersection(hit.seq for hit in hits)
     while True:
         memories = wording.memories([hit for hit in hits if hit.seq not in twice])
         kept, segments = _fit([*candidates, memories], sources, room.budget)
-        in_view = _seqs_in(*kept.values())
+        in_view = _seqs_in(*kept.values()) | relayed
         if twice <= in_view:
             break
         twice &= in_view

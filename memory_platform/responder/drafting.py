@@ -38,7 +38,8 @@ class Drafting:
             return self.voice.speak(self.persona, material, self.on_text)
         anchors = standing_in(material.character.anchors, material.name, settings.identity)
         verifier = Verifier(anchors, self._evidence())
-        if settings.verifier == "relaxed":
+        is_verbatim = material.relayed and material.relayed.is_verbatim
+        if settings.verifier == "relaxed" or (settings.verifier == "medium" and is_verbatim):
             return self._checked(self.voice.speak(self.persona, material, self.on_text), verifier)
         # The judge reads whole drafts, so nothing can be shown before it has.
         streams = settings.verifier == "medium" and not settings.verifier_judge
@@ -60,7 +61,8 @@ class Drafting:
                 if settings.verifier == "strict" or not (best := _best_of(drafts, gate)):
                     raise
                 return replace(best, notes=[f"No further draft could be written. {error}"])
-            assert draft.check is not None
+            if draft.check is None:
+                return draft
             drafts.append(draft)
             may_stand = number == settings.verifier_drafts and settings.verifier == "medium"
             if draft.check.passed or (may_stand and _best_of(drafts, gate) is draft):
@@ -86,6 +88,9 @@ class Drafting:
         return replace(spoken, text=gate.whole(spoken.text).rstrip())
 
     def _checked(self, spoken: Spoken, verifier: Verifier) -> Spoken:
+        """A call of tools has gone to the client already, and says nothing yet."""
+        if not spoken.text or spoken.completion.extras.calls:
+            return spoken
         check, material = verifier.check(spoken.text), self.material
         if material.settings.verifier_judge:
             language = language_for(material.settings, material.message.text)
@@ -106,7 +111,9 @@ class Drafting:
             now=material.message.at,
             history=material.history,
             memories=[*material.steered.hits, *material.pinned, *material.profile],
-            notes=list(filter(None, (material.supplement, *axioms))),
+            notes=list(
+                filter(None, (material.supplement, *axioms, *(material.relayed.notes if material.relayed else ())))
+            ),
             search=self.search,
         )
 

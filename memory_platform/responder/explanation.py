@@ -1,10 +1,10 @@
 """Why a reply came out as it did: its prompt put together again from the log, and checked against its hash."""
 
 import json
-from dataclasses import asdict, replace
+from dataclasses import replace
 from uuid import UUID
 
-from memory_platform.errors import InvalidInputError, NotFoundError
+from memory_platform.errors import ConflictError, InvalidInputError, NotFoundError
 from memory_platform.identity.checks import as_check, checked_drafts
 from memory_platform.log import read
 from memory_platform.log.event import Event
@@ -16,7 +16,8 @@ from memory_platform.responder.prompt import ERASED, Sources, quoted_seqs, trans
 from memory_platform.schemas.emotion import Appraised, CardWritten, MonologueWritten, MoodMoved, RecalledTogether
 from memory_platform.schemas.events import ContextBuilt, MessagePerceived, ReplyGenerated, ReplyKept, SettingChanged
 from memory_platform.schemas.identity import DraftRejected, IdentityChecked
-from memory_platform.schemas.results import Check, Explanation, Memory, Segment
+from memory_platform.schemas.results import Check, Memory, Segment
+from memory_platform.schemas.turns import Explanation, Turn
 from memory_platform.services.database import Connection
 
 _MADE_FROM_MESSAGE_OR_REPLY = {
@@ -48,7 +49,8 @@ def explain(connection: Connection, persona: UUID, seq: int) -> Explanation:
         checks.append(
             Check("complete", is_whole, "The model ended it." if is_whole else "It was cut off at its token limit.")
         )
-    drafts = checked_drafts(connection, persona, sources.events[context.message_seq], reply_event)
+    message = sources.events[context.message_seq]
+    drafts = checked_drafts(connection, persona, message, reply_event)
     checks += map(as_check, drafts)
     return Explanation(
         seq=(reply_event or context_event).seq,
@@ -58,7 +60,7 @@ def explain(connection: Connection, persona: UUID, seq: int) -> Explanation:
         reply=reply.text if reply else ERASED if reply_event else None,
         model=reply.model if reply else None,
         prompt=transcript(messages),
-        request=(reply.parameters if reply else {}) | {"messages": [asdict(message) for message in messages]},
+        request=(reply.parameters if reply else {}) | {"messages": [message.as_sent() for message in messages]},
         reasoning=reply.reasoning if reply else None,
         memories=[
             replace(_memory(sources.events[each.seq]), score=each.score_thousandths / 1000) for each in context.memories
@@ -68,11 +70,24 @@ def explain(connection: Connection, persona: UUID, seq: int) -> Explanation:
         checks=checks,
         erased=erased,
         retracted=retracted_among(connection, persona, quoted),
-        attention=attention_in(connection, persona, context.message_seq),
+        attention=attention_in(connection, persona, message, context_event.seq),
         drafts=drafts,
         tick=context.tick,
         net_phi=None if context.net_phi_thousandths is None else context.net_phi_thousandths / 1000,
     )
+
+
+def earlier_turn(connection: Connection, persona: UUID, message_seq: int) -> Turn | None:
+    """For a request that is repeated. None if the message got no reply."""
+    [message] = read.require(connection, persona, [message_seq])
+    replies = read.made_from(connection, persona, message, ReplyGenerated.TYPE)
+    if message.body(MessagePerceived) is None or (replies and replies[0].json is None):
+        raise ConflictError("That idempotency key belongs to a turn that has been erased. Use a new key.")
+    if not replies:
+        return None
+    told = explain(connection, persona, replies[0].seq)
+    notes = ["The key had been used, and this is the reply from then."]
+    return Turn(told.reply or "", told.seq, message_seq, told.memories, told.model or "", notes)
 
 
 def _turn_around(connection: Connection, persona: UUID, seq: int) -> tuple[Event, Event | None]:

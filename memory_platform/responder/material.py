@@ -21,12 +21,31 @@ from memory_platform.responder.bearings import Bearings, read_bearings
 from memory_platform.responder.character import Character, read_character
 from memory_platform.responder.inner_state import InnerState, read_inner_state
 from memory_platform.responder.prompt import Sources
+from memory_platform.responder.relayed import Relayed
 from memory_platform.responder.steering import Steered
 from memory_platform.schemas.results import Memory
 from memory_platform.schemas.settings import Settings
 from memory_platform.services.database import Connection
 
 _PROFILE_FACTS = 12
+
+
+@dataclass(frozen=True)
+class Asked:
+    """A message that wants an answer."""
+
+    persona: UUID
+    name: str
+    settings: Settings
+    message: Event
+    supplement: Event | None = None
+    # For a message that has had a turn before: the head of the log now.
+    again_at: int | None = None
+    relayed: Relayed | None = None
+
+    @property
+    def known_at(self) -> int:
+        return self.again_at or self.message.seq - 1
 
 
 @dataclass(frozen=True)
@@ -45,6 +64,9 @@ class Material:
     character: Character
     supplement_seq: int | None
     sources: Sources
+    # The position at which it was read.
+    known_at: int
+    relayed: Relayed | None = None
 
     @property
     def supplement(self) -> str:
@@ -56,31 +78,26 @@ class Material:
         return replace(self, steered=steered, sources=sources)
 
 
-def gather(
-    runtime: Runtime,
-    persona: UUID,
-    name: str,
-    event: Event,
-    supplement: Event | None,
-    steered: Steered,
-    run: Run | None,
-) -> Material:
-    """Everything is read as the log stood just before this message."""
-    message, known_at = memory_of(event), event.seq - 1
+def gather(runtime: Runtime, asked: Asked, steered: Steered, run: Run | None) -> Material:
+    persona, event, supplement, relayed = asked.persona, asked.message, asked.supplement, asked.relayed
+    message, known_at = memory_of(event), asked.known_at
     assert message is not None
     assert message.conversation is not None
     runtime.advance(persona, (*VISIBILITY, AXIOMS, ANCHORS, ENGINE), through=known_at, within_s=READ_WAIT_S)
     with runtime.database.connection() as connection:
         settings, setting_seqs = settings_with_sources(connection, persona, known_at)
         turns = latest_in_conversation(connection, persona, message.conversation, settings.history_turns, known_at)
-        pinned, profile = _facts_for(connection, persona, message, settings)
+        turns = [seq for seq in (*(relayed.just_kept if relayed else ()), *turns) if seq != event.seq]
+        pinned, profile = _facts_for(connection, persona, message, settings, known_at)
         bearings = read_bearings(connection, persona, settings, known_at, turns, with_rings=settings.rings_in_context)
         hits = steered.hits
         wanted = {*turns, *pinned, *profile, *bearings.seqs, *(hit.seq for hit in hits), *setting_seqs.values()}
         inner = read_inner_state(connection, persona, run, [hit.seq for hit in hits], event.seq) if run else None
         character = read_character(connection, persona, settings, message.text)
         wanted.update(inner.seqs if inner else (), (anchor.seq for anchor in character.anchors))
-        events = read.by_seq(connection, persona, wanted | set(filter(None, [steered.narrative_seq])))
+        wanted.update(filter(None, [steered.narrative_seq]))
+        events = dict(relayed.events) if relayed else {}
+        events |= read.by_seq(connection, persona, wanted - events.keys())
     # Something may have been erased since it was found.
     hits[:] = [hit for hit in hits if events[hit.seq].json is not None]
     history, pinned_facts, profile_facts = (
@@ -88,7 +105,7 @@ def gather(
     )
     sources = Sources(events | {each.seq: each for each in (event, supplement) if each})
     return Material(
-        name,
+        asked.name,
         message,
         settings,
         setting_seqs.get("identity"),
@@ -101,14 +118,16 @@ def gather(
         character,
         supplement and supplement.seq,
         sources,
+        known_at,
+        relayed,
     )
 
 
 def _facts_for(
-    connection: Connection, persona: UUID, message: Memory, settings: Settings
+    connection: Connection, persona: UUID, message: Memory, settings: Settings, known_at: int
 ) -> tuple[list[int], list[int]]:
     """The pinned facts, and the latest others about the speaker. With no speaker named, about anyone."""
-    current = FactFilter(true_at=message.at, known_at=message.seq - 1)
+    current = FactFilter(true_at=message.at if known_at < message.seq else settings.now(), known_at=known_at)
     pinned = [fact.id for fact in read_facts(connection, persona, replace(current, only_pinned=True))]
     subjects = [message.speaker, *UNNAMED.values()] if message.speaker else None
     # The outcomes of an imported track record would crowd out all else.

@@ -73,6 +73,14 @@ class Steering:
         steering._find = partial(leaning.search, self._find)
         return steering
 
+    def again(self, message_seq: int, known_at: int) -> "Steering":
+        """For a message that has had a turn before, whose searches see what has been logged since."""
+        steering = copy(self)
+        steering._find = lambda persona, query: self._find(
+            persona, replace(query, known_at=known_at, without=[message_seq])
+        )
+        return steering
+
     def steer(self, persona: UUID, settings: Settings, event: Event, *, preview: bool) -> Steered:
         """A preview logs nothing and asks no language model."""
         message = memory_of(event)

@@ -2,7 +2,6 @@
 
 import json
 from collections import Counter
-from dataclasses import asdict
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from uuid import UUID
@@ -57,7 +56,7 @@ def _example(connection: Connection, persona: UUID, event: Event, hidden: set[in
         raise _LeftOutError("its prompt quotes what was erased or retracted")
     said.add(hash(reply.text))
     example = {
-        "prompt": [asdict(message) for message in sources.render(context.prompt)],
+        "prompt": [message.as_sent() for message in sources.render(context.prompt)],
         "completion": [{"role": "assistant", "content": reply.text}],
     }
     return json.dumps(example, ensure_ascii=False)

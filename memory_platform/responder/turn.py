@@ -2,39 +2,46 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import datetime
 from functools import partial
-from uuid import UUID, uuid4
+from typing import NamedTuple
+from uuid import UUID
 
 from memory_platform.engine.advancing import Engine
 from memory_platform.engine.leaning import Leaning
 from memory_platform.errors import ConflictError, ModelError
 from memory_platform.log import read
 from memory_platform.log.append import Draft, append_one
-from memory_platform.log.event import Event
+from memory_platform.log.event import unlogged
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.items import VISIBILITY
 from memory_platform.memory.perceptions import Perception, notes_on
 from memory_platform.memory.recall.query import RecallQuery
 from memory_platform.memory.recall.search import Recall
+from memory_platform.models.chat import Completion, PromptTooLongError
 from memory_platform.models.language_model import LanguageModel
 from memory_platform.projection.presence import live_workers
-from memory_platform.projection.runtime import Runtime
+from memory_platform.projection.runtime import READ_WAIT_S, Runtime
 from memory_platform.responder.context import compose, rooms_for
 from memory_platform.responder.discretion import OnText
 from memory_platform.responder.drafting import Drafting, NoDraftPassedError
-from memory_platform.responder.material import Material, gather
+from memory_platform.responder.explanation import earlier_turn
+from memory_platform.responder.material import Asked, Material, gather
 from memory_platform.responder.monologue import think
 from memory_platform.responder.prompt import transcript
 from memory_platform.responder.stance import quotable_seqs
 from memory_platform.responder.steering import Steering
-from memory_platform.responder.voice import Spoken, Voice
-from memory_platform.schemas.events import Body, SupplementGiven
-from memory_platform.schemas.results import Context, Memory, Turn
-from memory_platform.schemas.settings import Settings
+from memory_platform.responder.voice import Spoken, UnloggedVoice, Voice
+from memory_platform.schemas.events import SupplementGiven
+from memory_platform.schemas.results import Context, Memory
+from memory_platform.schemas.turns import Turn
 
 _SUPPORTING_MEMORIES = 8
 _SETTLING_S = 0.5
+
+
+class Answer(NamedTuple):
+    turn: Turn
+    completion: Completion
 
 
 class Responder:
@@ -47,74 +54,88 @@ class Responder:
         self._engine = engine
         self._model = model
         self._recall = recall
-        self._voice = Voice(runtime.database, model)
 
     def preview(
         self, persona: UUID, name: str, perception: Perception, supplement: str | None, budget_chars: int | None
     ) -> Context:
         """The context that this message would get. It logs nothing, and asks no language model."""
-        with self._database.connection() as connection:
-            settings = read_settings(connection, persona)
-            draft = perception.draft(settings, live=True, key=None)
-            seq = read.head(connection, persona) + 1
-        assert draft.at is not None
-        message = _unlogged(seq, draft.at, draft.body)
-        given = _unlogged(seq + 1, draft.at, SupplementGiven(text=supplement)) if supplement else None
-        material = self._gather(persona, name, settings, message, given, preview=True)
-        room = next(rooms_for(material, settings.context_chars if budget_chars is None else budget_chars))
+        material = self.prepare(self.suppose(persona, name, perception, supplement), logs=False)
+        room = next(rooms_for(material, material.settings.context_chars if budget_chars is None else budget_chars))
         composition, steered = compose(material, room), material.steered
         prompt = transcript(material.sources.render(composition.prompt))
         return Context(prompt, composition.segments, composition.memories, [*steered.hits.notes, *steered.notes])
 
     def take_turn(
-        self, persona: UUID, name: str, perception: Perception, supplement: str | None, on_text: OnText | None
+        self,
+        persona: UUID,
+        name: str,
+        perception: Perception,
+        supplement: str | None,
+        on_text: OnText | None,
+        key: str | None = None,
     ) -> Turn:
+        """With a key that has been used, it gives that message's reply, or writes one if there is none."""
         with self._database.connection() as connection:
             settings = read_settings(connection, persona)
-            seq, uid, _ = append_one(connection, persona, perception.draft(settings, live=True, key=None))
+            seq, uid, is_new = append_one(connection, persona, perception.draft(settings, live=True, key=key))
+            if not is_new and (earlier := earlier_turn(connection, persona, seq)):
+                if on_text:
+                    on_text(earlier.reply)
+                return earlier
             seqs = [seq]
             if supplement:
                 seqs.append(append_one(connection, persona, Draft(SupplementGiven(text=supplement), sources=[uid])).seq)
             message, *given = read.require(connection, persona, seqs)
-        material = self._gather(persona, name, settings, message, given[0] if given else None, preview=False)
-        material = self._deliberate(persona, material)
-        search = partial(self._search, persona, material)
-        try:
-            spoken = Drafting(self._voice, persona, material, search, on_text).reply()
-        except ModelError as error:
-            kind = NoDraftPassedError if isinstance(error, NoDraftPassedError) else ModelError
-            raise kind(f"{error} Your message is kept, as event {seq}.") from error
-        reply = self._voice.log_reply(persona, spoken)
-        self._tidy_up(persona)
-        notes = [*notes_on(mended=perception.mended, naive=0, settings=settings), *material.steered.hits.notes]
-        notes += [*material.steered.notes, *_notes_on(spoken)]
-        return Turn(
-            spoken.text, reply.seq, seq, spoken.composition.memories, spoken.completion.model, notes, spoken.check
-        )
+            again_at = None if is_new else read.head(connection, persona)
+        material = self.prepare(Asked(persona, name, settings, message, next(iter(given), None), again_at))
+        turn = self.answer(persona, material, on_text).turn
+        self.tidy_up(persona)
+        return replace(turn, notes=[*notes_on(mended=perception.mended, naive=0, settings=settings), *turn.notes])
 
-    def _search(self, persona: UUID, material: Material, claim: str) -> list[Memory]:
-        message = material.message
-        query = RecallQuery(claim, message.at, _SUPPORTING_MEMORIES, known_at=message.seq - 1)
-        return self._recall.search(persona, query) if material.settings.recall else []
+    def suppose(self, persona: UUID, name: str, perception: Perception, supplement: str | None) -> Asked:
+        """The message as it would be logged."""
+        with self._database.connection() as connection:
+            settings = read_settings(connection, persona)
+            draft = perception.draft(settings, live=True, key=None)
+            seq = read.head(connection, persona) + 1
+        assert draft.at is not None
+        given = unlogged(seq + 1, draft.at, SupplementGiven(text=supplement)) if supplement else None
+        return Asked(persona, name, settings, unlogged(seq, draft.at, draft.body), given)
 
-    def _gather(
-        self, persona: UUID, name: str, settings: Settings, message: Event, supplement: Event | None, *, preview: bool
-    ) -> Material:
+    def prepare(self, asked: Asked, *, logs: bool = True) -> Material:
         """The field takes in what came before the message. This exchange moves it in its turn."""
+        persona, settings, message = asked.persona, asked.settings, asked.message
         run, steering, notes = None, self._steering, []
+        if asked.again_at:
+            self._runtime.advance(persona, self._runtime.projectors, within_s=READ_WAIT_S)
+            steering = steering.again(message.seq, asked.again_at)
         try:
             if settings.engine:
-                run = (self._engine.look if preview else self._engine.advance)(persona, message.seq - 1)
+                run = (self._engine.advance if logs else self._engine.look)(persona, message.seq - 1)
         except (ModelError, ConflictError) as error:
             notes.append(f"The field took no part in this turn. {error}")
         run = run if run and run.places else None
         if run and settings.engine_pull:
             steering = steering.leaning(Leaning(self._database, run, settings.engine_pull))
-        steered = steering.steer(persona, settings, message, preview=preview)
+        steered = steering.steer(persona, settings, message, preview=not logs)
         steered.notes.extend(notes)
-        return gather(self._runtime, persona, name, message, supplement, steered, run)
+        material = gather(self._runtime, asked, steered, run)
+        return self._deliberate(persona, material) if logs else material
 
-    def _tidy_up(self, persona: UUID) -> None:
+    def answer(self, persona: UUID, material: Material, on_text: OnText | None, *, logs: bool = True) -> Answer:
+        voice = (Voice if logs else UnloggedVoice)(self._database, self._model)
+        search, seq = partial(self._search, persona, material), material.message.seq
+        try:
+            spoken = Drafting(voice, persona, material, search, on_text).reply()
+        except ModelError as error:
+            kind = type(error) if isinstance(error, NoDraftPassedError | PromptTooLongError) else ModelError
+            raise kind(f"{error} Your message is kept, as event {seq}." if logs else str(error)) from error
+        reply_seq = voice.log_reply(persona, spoken).seq if logs else 0
+        notes = [*material.steered.hits.notes, *material.steered.notes, *_notes_on(spoken)]
+        memories, completion = spoken.composition.memories, spoken.completion
+        return Answer(Turn(spoken.text, reply_seq, seq, memories, completion.model, notes, spoken.check), completion)
+
+    def tidy_up(self, persona: UUID) -> None:
         """With no worker running, this is what closes the scenes of earlier sittings."""
         with self._database.connection() as connection:
             if live_workers(connection):
@@ -122,6 +143,11 @@ class Responder:
         # The next turn needs every projection, and they cost far less together than one at a time.
         self._runtime.advance(persona, self._runtime.projectors, within_s=_SETTLING_S)
         self._runtime.settle(persona, VISIBILITY, within_s=_SETTLING_S)
+
+    def _search(self, persona: UUID, material: Material, claim: str) -> list[Memory]:
+        message = material.message
+        query = RecallQuery(claim, message.at, _SUPPORTING_MEMORIES, known_at=material.known_at, without=[message.seq])
+        return self._recall.search(persona, query) if material.settings.recall else []
 
     def _deliberate(self, persona: UUID, material: Material) -> Material:
         """Logs what emotion made of the message. Then the voice may veto memories, and write its monologue."""
@@ -147,7 +173,3 @@ def _notes_on(spoken: Spoken) -> Iterator[str]:
         yield from check.notes
         if kinds := dict.fromkeys(fault.kind for fault in check.faults):
             yield f"The reply failed its identity check: {', '.join(kinds)}."
-
-
-def _unlogged(seq: int, at: datetime, body: Body) -> Event:
-    return Event(seq, uuid4(), body.TYPE, at, at, "", [], [], b"", body.model_dump_json())

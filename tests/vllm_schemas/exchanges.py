@@ -36,7 +36,7 @@ class Household(BaseModel):
 
 def recorded_cases(home: Path) -> dict[str, dict]:
     """Each case is a request as it arrived, and what vLLM should take it to mean."""
-    messages = [asdict(message) for message in _MESSAGES]
+    messages = [message.as_sent() for message in _MESSAGES]
     chat = {"model": "base", "messages": messages, **asdict(_SAMPLING), "streams": True, "reports_usage": True}
     cases = {}
     with ScriptedLLM(models=["base"], owned_by="vllm", default_reply='{"pets": []}') as llm:

@@ -22,5 +22,7 @@ class RecallQuery:
     as_of: datetime | None = None
     # Only what the log held at this position.
     known_at: int | None = None
+    # A message that is answered again must not recall itself.
+    without: Collection[int] = ()
     # Without it, attention counts for nothing, and conclusions are found only by asking for their kind.
     with_thoughts: bool = True

@@ -102,6 +102,7 @@ class Recall:
             load = partial(load_catalog, connection, persona)
             catalog = self._catalogs.get(persona, generation, through, Catalog(), load)
             hidden = hidden_items(connection, persona, known_at, query.as_of, query.kinds)
+            hidden.update(query.without)
             if "thought" in catalog.labels["kind"]:
                 hidden |= retracted_by(connection, persona, known_at)
         return Timeline(catalog, filters.visible(catalog, query, known_at, hidden))

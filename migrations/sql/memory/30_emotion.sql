@@ -7,7 +7,9 @@ SELECT
     nullif(c.image, '') AS image
 FROM access.visible v
 JOIN projection.appraisal a USING (persona)
-LEFT JOIN projection.card c ON (c.persona, c.message_seq) = (a.persona, a.seq);
+LEFT JOIN LATERAL (
+    SELECT image FROM projection.card c WHERE (c.persona, c.message_seq) = (a.persona, a.seq) ORDER BY c.seq DESC LIMIT 1
+) c ON true;
 
 COMMENT ON VIEW memory.emotions IS 'The appraisal of each perception. Retracted ones are left out.';
 COMMENT ON COLUMN memory.emotions.seq IS 'The perception''s own seq, as in memory.messages.';

@@ -4,9 +4,11 @@ CREATE TABLE projection.message (
     at timestamptz NOT NULL,
     kept_seq bigint,
     retracted_seq bigint,
+    message_seq bigint,
     live boolean NOT NULL,
     generated boolean NOT NULL,
     hearsay boolean NOT NULL,
+    digest bytea,
     id text,
     conversation text NOT NULL,
     speaker text,
@@ -16,6 +18,7 @@ CREATE TABLE projection.message (
 );
 
 CREATE INDEX message_by_conversation ON projection.message (persona, conversation, at, seq);
+CREATE INDEX message_by_digest ON projection.message (persona, digest, seq) WHERE digest IS NOT NULL;
 -- Written as an equality, which the planner takes to be rare even without statistics.
 CREATE INDEX message_ever_hidden ON projection.message (persona)
     WHERE (kept_seq IS DISTINCT FROM seq OR retracted_seq IS NOT NULL)::integer = 1;

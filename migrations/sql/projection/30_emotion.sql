@@ -61,7 +61,7 @@ CREATE TABLE projection.card (
     message_seq bigint NOT NULL,
     seq bigint NOT NULL,
     image text NOT NULL,
-    PRIMARY KEY (persona, message_seq)
+    PRIMARY KEY (persona, message_seq, seq)
 );
 
 CREATE TABLE projection.narrative (

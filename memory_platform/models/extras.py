@@ -1,0 +1,66 @@
+"""Whatever a server sends beside the reply's text: tool calls, reasoning, usage, and fields that we don't know."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+Json = dict[str, Any]
+
+_OURS = frozenset({"id", "object", "created", "model", "choices", "obfuscation"})
+_OURS_IN_CHOICE = frozenset({"index", "delta", "message", "text", "finish_reason"})
+_OURS_IN_MESSAGE = frozenset({"role", "content"})
+# Some servers repeat these in every piece.
+_NEVER_SPLIT = frozenset({"id", "type", "name", "format"})
+
+
+@dataclass
+class Extras:
+    top: Json = field(default_factory=dict)
+    choice: Json = field(default_factory=dict)
+    message: Json = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, event: Json) -> "Extras":
+        choice = next(iter(event.get("choices") or ()), {})
+        message = _without(choice.get("delta") or choice.get("message") or {}, _OURS_IN_MESSAGE)
+        if not choice.get("delta") and isinstance(calls := message.get("tool_calls"), list):
+            # A server that won't stream doesn't number them.
+            message["tool_calls"] = [{"index": n} | call for n, call in enumerate(calls) if isinstance(call, dict)]
+        return cls(_without(event, _OURS), _without(choice, _OURS_IN_CHOICE), message)
+
+    def add(self, more: "Extras") -> None:
+        self.top |= more.top
+        self.choice, self.message = _joined(self.choice, more.choice), _joined(self.message, more.message)
+
+    @property
+    def calls(self) -> Any:
+        return self.message.get("tool_calls") or self.message.get("function_call")
+
+
+def _without(fields: Json, names: frozenset[str]) -> Json:
+    return {name: value for name, value in fields.items() if name not in names and value not in (None, "", [])}
+
+
+def _joined(earlier: Any, later: Any, name: str = "") -> Any:
+    """Two pieces of a streamed value. It changes neither."""
+    if isinstance(earlier, dict) and isinstance(later, dict):
+        return earlier | {key: _joined(earlier.get(key), value, key) for key, value in later.items()}
+    if isinstance(earlier, str) and isinstance(later, str):
+        return later or earlier if name in _NEVER_SPLIT else earlier + later
+    if isinstance(earlier, list) and isinstance(later, list):
+        items = list(earlier)
+        for item in later:
+            if (place := _place_of(item, items)) is None:
+                items.append(item)
+            else:
+                items[place] = _joined(items[place], item)
+        return items
+    return earlier if later is None else later
+
+
+def _place_of(item: Any, items: list[Any]) -> int | None:
+    if not isinstance(item, dict) or "index" not in item:
+        return None
+    places = (
+        place for place, each in enumerate(items) if isinstance(each, dict) and each.get("index") == item["index"]
+    )
+    return next(places, None)
