@@ -20,6 +20,7 @@ from memory_platform.cli import (
     rings,
     roles,
     services,
+    templates,
     thoughts,
 )
 from memory_platform.cli.output import prepare_streams
@@ -56,6 +57,7 @@ for module in (
     rings,
     roles,
     services,
+    templates,
     thoughts,
 ):
     for command in module.COMMANDS:

@@ -17,12 +17,13 @@ def group() -> None:
     "--from", "source", metavar="DIR_OR_CARD", help="A folder with SELF_PORTRAIT.md or CHARTER.md, or a card."
 )
 @click.option("--starter", metavar="DIR", help="Write a SELF_PORTRAIT.md and a CHARTER.md there, for you to fill in.")
-def create(name: str, source: str | None, starter: str | None) -> None:
+@click.option("--template", metavar="T", help="Make it from this template, which it then follows.")
+def create(name: str, source: str | None, starter: str | None, template: str | None) -> None:
     """Create a persona."""
-    if source is not None and starter is not None:
-        raise click.UsageError("Give either --from or --starter.")
-    created = open_platform().create_persona(name, source=source, starter=starter)
-    anchors = created.identity.anchors() if source else []
+    if sum(each is not None for each in (source, starter, template)) > 1:
+        raise click.UsageError("Give only one of --from, --starter and --template.")
+    created = open_platform().create_persona(name, source=source, starter=starter, template=template)
+    anchors = created.identity.anchors() if source or template else []
     notes = [f"Fill in the files in {starter}, and then run: memory-platform identity load DIR"] if starter else []
     lines = [f'Created "{created.name}".', *map(identity.anchor_line, anchors)]
     output.show({"name": created.name, "id": created.id, "anchors": anchors}, lines, notes)
@@ -33,7 +34,8 @@ def list_() -> None:
     """List the personas."""
     personas = open_platform().personas()
     notes = [] if personas else ["There are none yet. Create one with: memory-platform persona create NAME"]
-    output.show(personas, (f"{each.name}\t{each.head:,} events" for each in personas), notes)
+    lines = (f"{each.name}\t{each.head:,} events" + f"\t{each.template}" * bool(each.template) for each in personas)
+    output.show(personas, lines, notes)
 
 
 @group.command()

@@ -24,7 +24,7 @@ def group() -> None:
 def list_(persona: str | None) -> None:
     """List the roles, and the proposals that wait."""
     roles = open_persona(persona).roles.list()
-    output.show(roles, map(_line, roles))
+    output.show(roles, map(role_line, roles))
 
 
 @group.command()
@@ -41,7 +41,7 @@ def types(persona: str | None) -> None:
 def show(name: str, persona: str | None) -> None:
     """Show a role with its template."""
     role = open_persona(persona).roles.get(name)
-    output.show(role, [_line(role), *(f"\n{each}" for each in (role.template, role.chinese_template) if each)])
+    output.show(role, [role_line(role), *(f"\n{each}" for each in (role.template, role.chinese_template) if each)])
 
 
 @group.command()
@@ -64,7 +64,7 @@ def set_(name: str, threshold: float | None, on: bool | None, persona: str | Non
     if threshold is None and on is None:
         raise click.UsageError("Give --threshold, --on or --off.")
     role = open_persona(persona).roles.set(name, threshold=threshold, on=on)
-    output.show(role, [_line(role)])
+    output.show(role, [role_line(role)])
 
 
 @group.command("try")
@@ -87,7 +87,7 @@ def propose(persona: str | None) -> None:
     """Have the persona propose a new role, and the type of thought that it makes."""
     role = open_persona(persona).roles.propose()
     output.show(
-        role, [_line(role), role.template, f"It counts once approved: memory-platform role approve {role.name}"]
+        role, [role_line(role), role.template, f"It counts once approved: memory-platform role approve {role.name}"]
     )
 
 
@@ -97,7 +97,7 @@ def propose(persona: str | None) -> None:
 def approve(name: str, persona: str | None) -> None:
     """Approve a proposed role, and its type if that is new."""
     role = open_persona(persona).roles.approve(name)
-    output.show(role, [_line(role)])
+    output.show(role, [role_line(role)])
 
 
 @group.command()
@@ -109,7 +109,7 @@ def reject(name: str, persona: str | None) -> None:
     output.show({"rejected": name}, [f"Rejected {name}."])
 
 
-def _line(role: Role) -> str:
+def role_line(role: Role) -> str:
     return f"{role.name:<14} {role.status:<8} over {role.threshold:<4g} {', '.join(role.inputs)} → {role.output}"
 
 

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from memory_platform.schemas.identity import Anchor, Drift, IdentityCheck
     from memory_platform.schemas.results import Imported, LoggedEvent, Memory, Recollection, Turn
     from memory_platform.schemas.rings import Chapter, Ring, Scene
+    from memory_platform.schemas.templates import Rollout, Template
     from memory_platform.schemas.thoughts import Role, Thought
 
 __all__ = [
@@ -54,10 +55,12 @@ __all__ = [
     "Recollection",
     "Ring",
     "Role",
+    "Rollout",
     "Scene",
     "ServiceError",
     "Skipped",
     "Source",
+    "Template",
     "Thought",
     "Turn",
     "connect",
@@ -77,6 +80,7 @@ _MODULES |= dict.fromkeys(("Association", "Mood"), "schemas.emotion")
 _MODULES |= dict.fromkeys(("Anchor", "Drift", "IdentityCheck"), "schemas.identity")
 _MODULES |= dict.fromkeys(("Calibration", "Forecast"), "schemas.forecasts")
 _MODULES |= dict.fromkeys(("Chapter", "Ring", "Scene"), "schemas.rings")
+_MODULES |= dict.fromkeys(("Rollout", "Template"), "schemas.templates")
 _MODULES |= dict.fromkeys(("Role", "Thought"), "schemas.thoughts")
 _MODULES |= dict.fromkeys(("Entry", "Reader", "Skipped"), "importers.reader") | {"Source": "importers.source"}
 

@@ -1,6 +1,6 @@
 """What the calls for auditing, erasing and backing up return."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 from uuid import UUID
@@ -125,6 +125,8 @@ class Grant:
     write: bool
     # With the password, and so given only when the grant is made.
     database_url: str | None = None
+    # It also covers the personas of these, present and future.
+    templates: list[str] = field(default_factory=list)
 
 
 def label(name: str | None, persona: UUID) -> str:

@@ -23,6 +23,15 @@ class PersonaCreated(Body):
     TYPE = "persona.created"
 
     name: str
+    template: UUID | None = Field(default=None, exclude_if=lambda value: value is None)
+    # Whom the template made it for.
+    user: str | None = Field(default=None, exclude_if=lambda value: value is None)
+
+
+class TemplateCreated(Body):
+    TYPE = "template.created"
+
+    name: str
 
 
 class PersonaForked(Body):
@@ -198,6 +207,7 @@ class LoginGranted(Body):
     auditor: bool
     write: bool
     personas: list[UUID] | None
+    templates: tuple[UUID, ...] = ()
 
 
 class LoginRevoked(Body):

@@ -17,6 +17,9 @@ class PersonaSummary:
     id: UUID
     created_at: datetime
     head: int
+    template: str | None = None
+    # Whom the template made it for.
+    user: str | None = None
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from memory_platform.errors import InvalidInputError
 from memory_platform.schemas.emotion_settings import EmotionSettings
 from memory_platform.schemas.engine_settings import EngineSettings
 from memory_platform.schemas.identity_settings import IdentitySettings
-from memory_platform.schemas.limits import MAX_IDENTITY_CHARS
+from memory_platform.schemas.limits import MAX_IDENTITY_CHARS, MAX_NAME_CHARS
 from memory_platform.schemas.thought_settings import ThoughtSettings
 from memory_platform.schemas.values import in_zone, storable, zone_named
 
@@ -24,6 +24,9 @@ class MemorySettings(BaseModel):
     )
     timezone: str = Field(default="UTC", description="The IANA zone of its clock, and of times given with no offset.")
     identity: str = Field(default="", max_length=MAX_IDENTITY_CHARS, description="Who the persona is, in your words.")
+    own_name: str = Field(
+        default="", max_length=MAX_NAME_CHARS, description="What it calls itself, in place of the persona's name."
+    )
     recall: bool = Field(default=True, description="Whether a turn looks for memories.")
     profile: bool = Field(default=True, description="Whether a context holds the latest facts about the speaker.")
     extract_facts: bool = Field(default=True, description="Whether workers have the model look for facts in messages.")

@@ -93,6 +93,22 @@ class TypeDefined(Body):
     examples: tuple[str, ...] = ()
 
 
+class RoleRemoved(Body):
+    """A built-in role of that name comes back as it was. An output type that only this role made goes with it."""
+
+    TYPE = "role.removed"
+
+    name: str
+
+
+class TypeRemoved(Body):
+    """A built-in type of that name comes back as it was."""
+
+    TYPE = "type.removed"
+
+    name: str
+
+
 class ProposalDecided(Body):
     """Its source is the proposed role, with which its output type stands or falls."""
 

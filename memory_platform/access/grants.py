@@ -14,6 +14,7 @@ from memory_platform.errors import ConflictError, InvalidInputError, NotFoundErr
 from memory_platform.log.append import Draft, append_one
 from memory_platform.log.mutex import take_turn
 from memory_platform.log.personas import SYSTEM
+from memory_platform.log.templates import names as template_names
 from memory_platform.schemas.audit import Grant
 from memory_platform.schemas.events import LoginGranted, LoginRevoked, Part
 from memory_platform.services.database import Connection, Database
@@ -31,6 +32,7 @@ class Login(Part):
     is_auditor: bool
     can_write: bool
     personas: list[UUID] | None
+    templates: list[UUID] = []  # noqa: RUF012  (pydantic copies it)
     verifier: str
 
     @property
@@ -38,7 +40,9 @@ class Login(Part):
         return hashlib.sha256(self.verifier.encode()).hexdigest()
 
 
-def create_grant(database: Database, label: str, personas: list[UUID] | None, *, auditor: bool, write: bool) -> Grant:
+def create_grant(
+    database: Database, label: str, personas: list[UUID] | None, templates: list[UUID], *, auditor: bool, write: bool
+) -> Grant:
     label = label.strip().lower()
     if not _LABEL.fullmatch(label) or label in _RESERVED:
         raise InvalidInputError(
@@ -52,7 +56,15 @@ def create_grant(database: Database, label: str, personas: list[UUID] | None, *,
             raise ConflictError(f'A grant named "{label}" exists. To change it, revoke it first.')
         name = roles.role_name(connection, label)
         password, verifier = roles.new_password(connection, name)
-        login = Login(name=name, label=label, is_auditor=auditor, can_write=write, personas=personas, verifier=verifier)
+        login = Login(
+            name=name,
+            label=label,
+            is_auditor=auditor,
+            can_write=write,
+            personas=personas,
+            templates=templates,
+            verifier=verifier,
+        )
         try:
             _add(connection, login)
         except psycopg.errors.InsufficientPrivilege as error:
@@ -60,7 +72,7 @@ def create_grant(database: Database, label: str, personas: list[UUID] | None, *,
                 f"Cannot create the login: {error.diag.message_primary}. "
                 f"Have a superuser run: ALTER ROLE {connection.info.user} CREATEROLE"
             ) from error
-        granted = LoginGranted(login=name, auditor=auditor, write=write, personas=personas)
+        granted = LoginGranted(login=name, auditor=auditor, write=write, personas=personas, templates=tuple(templates))
         append_one(connection, SYSTEM, Draft(granted))
         return _as_grant(connection, login, roles.login_url(url, connection, name, password))
 
@@ -130,4 +142,5 @@ def _remove(connection: Connection, login: Login) -> None:
 def _as_grant(connection: Connection, login: Login, url: str | None) -> Grant:
     query = "SELECT name FROM log.stream WHERE persona = ANY(%s::uuid[]) AND name IS NOT NULL ORDER BY name"
     names = None if login.personas is None else [name for (name,) in connection.execute(query, [login.personas])]
-    return Grant(login.label, login.name, names, login.is_auditor, login.can_write, url)
+    covered = [name for template, name in template_names(connection).items() if template in login.templates]
+    return Grant(login.label, login.name, names, login.is_auditor, login.can_write, url, covered)

@@ -1,13 +1,15 @@
 """Forgetting events, and deleting a persona."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from uuid import UUID
 
 from memory_platform.api import arguments
+from memory_platform.api.importing import OnProgress
 from memory_platform.api.installation import Installation
 from memory_platform.audit import choosing, forgetting
 from memory_platform.audit.reach import Request
-from memory_platform.errors import InvalidInputError
+from memory_platform.errors import InvalidInputError, NotFoundError
 from memory_platform.schemas.audit import Erasure
 from memory_platform.schemas.values import checked_label
 
@@ -36,6 +38,21 @@ def delete(
     runtime, store, reason = installation.runtime, installation.audit_store, arguments.reason_given(reason)
     erasure = forgetting.delete_persona(runtime, store, persona, reason, keep_forks=keep_forks, preview=preview)
     return _secured(installation, erasure)
+
+
+def delete_many(installation: Installation, streams: Sequence[UUID], on_progress: OnProgress | None) -> None:
+    """Personas or templates, each in a transaction of its own."""
+    runtime, store = installation.runtime, installation.audit_store
+    try:
+        for done, stream in enumerate(streams, start=1):
+            # Someone else may have deleted it meanwhile.
+            with suppress(NotFoundError):
+                forgetting.delete_persona(runtime, store, stream, None, keep_forks=False, preview=False)
+            if on_progress:
+                on_progress("deleting", done, len(streams))
+    finally:
+        installation.copy_ledger_to_backups()
+    installation.sign_heads()
 
 
 def _secured(installation: Installation, erasure: Erasure) -> Erasure:

@@ -28,7 +28,7 @@ class Checker:
         self.persona = persona
         with installation.database.connection() as connection:
             self.settings = read_settings(connection, persona.id)
-        self.anchors = standing_in(anchors, persona.name, self.settings.identity)
+        self.anchors = standing_in(anchors, self.settings.own_name or persona.name, self.settings.identity)
 
     def history(self, conversation: str | None) -> list[Memory]:
         persona, most = self.persona.id, self.settings.history_turns

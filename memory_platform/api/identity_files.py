@@ -31,7 +31,7 @@ def create_described(installation: Installation, name: str, source: FilePath | N
     if starter is not None:
         raise InvalidInputError("Give either a source or a folder for starter files.")
     path = Path(source)
-    if not path.is_dir() and path.suffix.lower() not in _SUFFIXES:
+    if is_card(path):
         return create_from_card(installation, name, path)
     portrayal = portrayal_at(path)
     with installation.database.transaction() as connection:
@@ -40,6 +40,10 @@ def create_described(installation: Installation, name: str, source: FilePath | N
     for note in (*map(str, portrayal.unread), *portrayal.notes):
         logger.warning("%s", note)
     return persona
+
+
+def is_card(path: Path) -> bool:
+    return not path.is_dir() and path.suffix.lower() not in _SUFFIXES
 
 
 def portrayal_at(path: Path) -> Portrayal:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,6 +21,7 @@ from memory_platform.schemas.values import zone_named
 # The importers load only when a file is read, so that other commands start quickly.
 if TYPE_CHECKING:
     from memory_platform.importers.reading import Choices
+    from memory_platform.importers.staging import Staging
     from memory_platform.projection.kinds import Deriver
 
 logger = logging.getLogger(__name__)
@@ -63,6 +64,16 @@ def import_files(
 def create_from_card(installation: Installation, name: str, card: Path) -> UUID:
     """A card that is refused leaves no persona behind."""
     from memory_platform.importers.committing import commit
+
+    with staged_card(installation, card) as staging, installation.database.transaction() as connection:
+        persona = personas.create(connection, name)
+        for note in commit(connection, persona, name, staging, Settings()).notes:
+            logger.info("%s", note)
+    return persona
+
+
+@contextmanager
+def staged_card(installation: Installation, card: Path) -> Iterator[Staging]:
     from memory_platform.importers.reading import Choices, stage_files
     from memory_platform.importers.staging import Staging
 
@@ -72,11 +83,7 @@ def create_from_card(installation: Installation, name: str, card: Path) -> UUID:
             raise InvalidInputError(
                 f"{card} is not one character card. To bring in what it holds, run: memory-platform import FILE -p NAME"
             )
-        with installation.database.connection() as connection, connection.transaction():
-            persona = personas.create(connection, name)
-            for note in commit(connection, persona, name, staging, Settings()).notes:
-                logger.info("%s", note)
-    return persona
+        yield staging
 
 
 def catch_up(

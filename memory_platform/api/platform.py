@@ -1,10 +1,10 @@
 """An installation: its personas, its services and its database."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from types import TracebackType
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 from uuid import UUID
 
 from memory_platform.api import arguments, operations
@@ -15,9 +15,13 @@ from memory_platform.api.persona import Persona
 from memory_platform.config import Config, load_config
 from memory_platform.errors import InvalidInputError
 from memory_platform.log import personas
+from memory_platform.log.templates import require as require_template
 from memory_platform.schemas.audit import BackedUp, BackupSummary, Grant, Replay, Restored, Verification
 from memory_platform.schemas.forecasts import ForecastsImported
 from memory_platform.schemas.results import Check, Imported, PersonaSummary, Status
+
+if TYPE_CHECKING:
+    from memory_platform.api.templates import Templates
 
 
 def connect(home: FilePath | None = None, **settings: Any) -> "Platform":
@@ -55,14 +59,30 @@ class Platform:
     def close(self) -> None:
         self._installation.close()
 
-    def create_persona(self, name: str, *, source: FilePath | None = None, starter: FilePath | None = None) -> Persona:
+    @property
+    def templates(self) -> "Templates":
+        from memory_platform.api.templates import Templates
+
+        return Templates(self._installation)
+
+    def create_persona(
+        self, name: str, *, source: FilePath | None = None, starter: FilePath | None = None, template: str | None = None
+    ) -> Persona:
         """`source` says who it is: a character card, or a folder with SELF_PORTRAIT.md or CHARTER.md, or such a file.
 
         `starter` is a folder in which to write those two files, for you to fill in and then load.
+        `template` names a template to make it from, which it then follows.
         """
         name = personas.checked_name(name)
         # From here on, `status` and SQL can tell which projections it lags in.
         self._installation.runtime.register()
+        if template is not None:
+            from memory_platform.templates.members import create_named
+
+            if source is not None or starter is not None:
+                raise InvalidInputError("Give either a template, or a source or starter.")
+            with self._database.connection() as connection:
+                return Persona(self._installation, create_named(connection, template, name), name)
         if source is not None or starter is not None:
             from memory_platform.api.identity_files import create_described
 
@@ -211,15 +231,28 @@ class Platform:
             return scrub(connection)
 
     def grant(
-        self, name: str, personas: list[str] | Literal["all"], *, auditor: bool = False, write: bool = False
+        self,
+        name: str,
+        personas: Sequence[str] | Literal["all"] = (),
+        *,
+        templates: Sequence[str] = (),
+        auditor: bool = False,
+        write: bool = False,
     ) -> Grant:
-        """Make an SQL login. The result holds its URL, which is never shown again."""
+        """Make an SQL login. The result holds its URL, which is never shown again.
+
+        It covers `personas`, and the present and future personas of `templates`.
+        """
         from memory_platform.access import grants
 
-        if personas != "all" and (isinstance(personas, str) or not personas):
-            raise InvalidInputError('Give a list of personas\' names, or "all".')
+        if personas != "all" and (isinstance(personas, str) or not (personas or templates)):
+            raise InvalidInputError('Give a list of personas\' names, or "all", or a list of templates.')
+        if isinstance(templates, str):
+            raise InvalidInputError("Give the templates' names as a list.")
+        with self._database.connection() as connection:
+            covered = [require_template(connection, each) for each in templates]
         ids = None if personas == "all" else [self.persona(each).id for each in personas]
-        return grants.create_grant(self._database, name, ids, auditor=auditor, write=write)
+        return grants.create_grant(self._database, name, ids, covered, auditor=auditor, write=write)
 
     def grants(self) -> list[Grant]:
         from memory_platform.access import grants

@@ -29,6 +29,14 @@ from memory_platform.thoughts.thinker import Step
 Entry = Role | ItemType
 
 
+def definitions_at(path: FilePath, encoding: str | None) -> list[Definition]:
+    text = text_of_file(path, encoding, MAX_ROLE_FILE_BYTES)
+    try:
+        return definitions_in(text)
+    except InvalidInputError as error:
+        raise InvalidInputError(f"{path}: {error}") from None
+
+
 class Roles:
     """Get it as `persona.roles`."""
 
@@ -66,7 +74,7 @@ class Roles:
 
     def load(self, path: FilePath, *, encoding: str | None = None) -> builtins.list[Entry]:
         """Add the roles and types of a TOML file, all or none. Returns those that were new or changed."""
-        return self._define(self._definitions(path, encoding))
+        return self._define(definitions_at(path, encoding))
 
     def set(self, name: str, *, threshold: float | None = None, on: bool | None = None) -> Role:
         if threshold is None and on is None:
@@ -84,7 +92,7 @@ class Roles:
         With `file`, the role is read from there. Without `ask`, the model isn't called.
         """
         registry = self._registry()
-        for definition in self._definitions(file, None) if file else ():
+        for definition in definitions_at(file, None) if file else ():
             registry.admit(entry_of(definition, None))
         role = registry.role(checked_text(name, "role's name"))
         with self._database.connection() as connection:
@@ -150,13 +158,6 @@ class Roles:
             new = [each for each in definitions if entry_of(each, None) not in held]
             appended = append(connection, self._persona, [Draft(each) for each in new]) if new else []
         return [entry_of(each, result.seq) for each, result in zip(new, appended, strict=True)]
-
-    def _definitions(self, path: FilePath, encoding: str | None) -> builtins.list[Definition]:
-        text = text_of_file(path, encoding, MAX_ROLE_FILE_BYTES)
-        try:
-            return definitions_in(text)
-        except InvalidInputError as error:
-            raise InvalidInputError(f"{path}: {error}") from None
 
     def _item(self, item: int | str, settings: Settings) -> Thought:
         runtime = self._installation.runtime

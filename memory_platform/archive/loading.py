@@ -112,8 +112,12 @@ def _load_stream(
     connection: Connection, backup: Backup, saved: SavedStream, signed: SignedHead | None, trusted: TrustedKeys
 ) -> None:
     connection.execute(
-        "INSERT INTO log.stream (persona, name, epoch, secret) VALUES (%s, %s, %s, decode(%s, 'hex'))",
-        [saved.id, saved.name, saved.epoch, saved.secret],
+        """
+        INSERT INTO log.stream (persona, name, epoch, secret, template_name, template, template_user)
+        VALUES (%(id)s, %(name)s, %(epoch)s, decode(%(secret)s, 'hex'), %(template_name)s, %(template)s,
+            %(template_user)s)
+        """,
+        vars(saved),
     )
     is_comparable = signed is not None and signed.epoch == saved.epoch and signed.is_genuine(trusted)
     check = ChainCheck(saved.stream, signed if is_comparable else None)

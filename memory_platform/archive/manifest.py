@@ -56,12 +56,16 @@ class SavedStream(Part):
     hash: str
     epoch: int
     secret: str | None
+    template_name: str | None = None
+    template: UUID | None = None
+    template_user: str | None = None
     chunks: tuple[Chunk, ...]
     caches: dict[str, SavedCache]
 
     @property
     def stream(self) -> Stream:
-        return Stream(self.id, self.name, self.head, bytes.fromhex(self.hash), self.epoch)
+        link = self.template_name, self.template, self.template_user
+        return Stream(self.id, self.name, self.head, bytes.fromhex(self.hash), self.epoch, *link)
 
 
 class Manifest(Part):

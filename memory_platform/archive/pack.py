@@ -46,10 +46,13 @@ class Description(Part):
     epoch: int
     # Keys the HMACs of idempotency keys, so that what was imported or erased stays so.
     secret: str = Field(pattern=_HEX_32)
+    template: UUID | None = None
+    user: str | None = None
 
     @property
     def stream(self) -> Stream:
-        return Stream(self.persona, self.name, self.head, bytes.fromhex(self.hash), self.epoch)
+        stream = Stream(self.persona, self.name, self.head, bytes.fromhex(self.hash), self.epoch)
+        return stream._replace(template=self.template, template_user=self.user)
 
 
 class Pack:
@@ -124,6 +127,8 @@ def write_pack(database: Database, store: Store, signer: Signer, persona: UUID, 
             hash=stream.hash.hex(),
             epoch=stream.epoch,
             secret=secret.hex(),
+            template=stream.template,
+            user=stream.template_user,
         )
         archive.writestr(_DESCRIPTION, description.model_dump_json(indent=2))
         check = ChainCheck(stream, signed)

@@ -83,7 +83,7 @@ def _place(connection: Connection, pack: Pack, name: str, ledger: list[LedgerEnt
         persona, known = copy_as_fork(connection, packed.id, secret, records, name), 0
     else:
         persona, known = packed.id, 0
-        personas.open_stream(connection, persona, name)
+        personas.open_stream(connection, persona, name, packed.template, packed.template_user)
     if persona == packed.id:
         write_records(connection, persona, (record for record in records if record.seq > known))
         connection.execute(

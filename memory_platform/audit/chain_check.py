@@ -1,7 +1,7 @@
 """Checks one persona's log from its records alone, whether they come from the database, a pack or a backup."""
 
-import json
 from collections.abc import Collection, Iterable, Iterator
+from uuid import UUID
 
 from pydantic import ValidationError
 
@@ -9,12 +9,20 @@ from memory_platform.audit.heads import SignedHead, restore_statement
 from memory_platform.audit.keys import TrustedKeys
 from memory_platform.log.chain import GENESIS, Record, body_is_intact, event_hash, split_uids
 from memory_platform.log.records import Stream
-from memory_platform.schemas.events import LogErased, LogRestored, PersonaCreated, PersonaDeleted, PersonaForked
-
-_ERASED, _DELETED, _RESTORED, _FORKED, _CREATED = (
-    body.TYPE.encode() for body in (LogErased, PersonaDeleted, LogRestored, PersonaForked, PersonaCreated)
+from memory_platform.schemas.events import (
+    LogErased,
+    LogRestored,
+    PersonaCreated,
+    PersonaDeleted,
+    PersonaForked,
+    TemplateCreated,
 )
-_TELLING_TYPES = frozenset({_ERASED, _DELETED, _RESTORED, _FORKED, _CREATED})
+
+_ERASED, _DELETED, _RESTORED, _FORKED, _CREATED, _TEMPLATE = (
+    body.TYPE.encode()
+    for body in (LogErased, PersonaDeleted, LogRestored, PersonaForked, PersonaCreated, TemplateCreated)
+)
+_TELLING_TYPES = frozenset({_ERASED, _DELETED, _RESTORED, _FORKED, _CREATED, _TEMPLATE})
 
 Fault = tuple[int, str]
 
@@ -35,6 +43,9 @@ class ChainCheck:
         self._faults: list[Fault] = []
         self._last = GENESIS
         self._name: str | None = None
+        self._template_name: str | None = None
+        # A persona's template and user, by which grants and chat clients reach it.
+        self._link: tuple[UUID | None, str | None] = (None, None)
         self._bodiless: dict[bytes, int] = {}
         # The first erasure that left a body behind, and the first body that the ledger had erased.
         self._undone = self._revived = 0
@@ -98,8 +109,12 @@ class ChainCheck:
         elif record.type == _RESTORED:
             if record.body and (restore := LogRestored.model_validate_json(record.body)).resumed_hash == previous.hex():
                 self.restores.append((record, restore))
+        elif record.type == _TEMPLATE:
+            self._template_name = TemplateCreated.model_validate_json(record.body).name if record.body else None
         else:
-            self._name = json.loads(record.body)["name"] if record.body else None
+            created = PersonaCreated.model_validate_json(record.body) if record.body else None
+            self._name = created.name if created else None
+            self._link = (created.template, created.user) if created else (None, None)
             if record.type == _FORKED:
                 self.restores.clear()
 
@@ -123,6 +138,10 @@ class ChainCheck:
             )
         elif stream.name != (None if self.is_deleted else self._name):
             yield self.events + 1, "The persona's name was changed or removed, with no event to say so."
+        elif stream.template_name != (None if self.is_deleted else self._template_name):
+            yield self.events + 1, "The template's name was changed or removed, with no event to say so."
+        elif not self.is_deleted and (stream.template, stream.template_user) != self._link:
+            yield self.events + 1, "The persona's template or user was changed, with no event to say so."
         elif stream.epoch != self._epoch():
             yield self.events + 1, "The epoch was changed, with no restore to say so."
 

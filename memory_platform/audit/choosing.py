@@ -8,6 +8,7 @@ from memory_platform.log import read
 from memory_platform.log.event import Event
 from memory_platform.schemas import events, facts, forecasts, rings
 from memory_platform.schemas.identity import AnchorsRetired, DraftRejected
+from memory_platform.schemas.templates import TemplateApplied
 from memory_platform.services.database import Connection
 
 _UNFORGETTABLE = {
@@ -26,6 +27,7 @@ _UNFORGETTABLE = {
         forecasts.ProposalAttempted,
         forecasts.EvidenceSearched,
         AnchorsRetired,
+        TemplateApplied,
         rings.ScenesCut,
         rings.SummaryRequested,
         rings.RingsPlaced,

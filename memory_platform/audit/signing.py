@@ -39,7 +39,7 @@ def sign_heads(database: Database, store: Store, signer: Signer, persona: UUID |
             return
         signer.publish()
         keys = TrustedKeys.published_in(store)
-        for stream in map(Stream._make, rows):
+        for stream in (Stream(*row) for row in rows):
             if _sign(connection, store, signer, keys, stream):
                 connection.execute(
                     "INSERT INTO projection.signed VALUES (%s, %s) "

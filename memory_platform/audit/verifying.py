@@ -24,7 +24,7 @@ class Tally:
         self._personas = self._events = self._erased = self._unsigned = 0
 
     def add(self, stream: Stream, check: ChainCheck, fault: Fault | None) -> None:
-        name = label(stream.name, stream.id)
+        name = label(stream.name or stream.template_name, stream.id)
         if fault:
             self.problems.append(Problem(name, *fault))
         self._personas += stream.name is not None
@@ -57,11 +57,16 @@ def verify_database(database: Database, store: Store, keys: TrustedKeys, persona
         closed = {each for (each,) in connection.execute("SELECT id FROM audit.streams WHERE NOT is_open")}
         listed = _uids(ledger)
         everywhere = _uids([entry for entry in ledger if entry.only_in is None])
+        only_in: dict[UUID, list[LedgerEntry]] = {}
+        for entry in ledger:
+            for each in entry.only_in or ():
+                only_in.setdefault(each, []).append(entry)
+        deleted = {each for entry in ledger for each in entry.deleted_personas}
         for stream in streams:
-            here = _uids([entry for entry in ledger if entry.only_in and stream.id in entry.only_in])
+            here = _uids(only_in.get(stream.id, ()))
             check = ChainCheck(stream, heads.get(stream.id), everywhere | here if here else everywhere)
             fault = check.run(read_every_record(connection, stream.id)).first_fault(keys)
-            tally.add(stream, check, fault or _other_fault(stream, damaged, closed, ledger))
+            tally.add(stream, check, fault or _other_fault(stream, damaged, closed, deleted))
             if unlisted := [seq for uid, seq in check.erasures.items() if uid not in listed]:
                 tally.notes.append(
                     f"The erasure at event {min(unlisted)} of {label(stream.name, stream.id)} is not in the ledger. "
@@ -81,11 +86,12 @@ def _uids(entries: Sequence[LedgerEntry]) -> set[bytes]:
     return {uid.bytes for entry in entries for uid in entry.uids}
 
 
-def _other_fault(stream: Stream, damaged: set[UUID], closed: set[UUID], ledger: Sequence[LedgerEntry]) -> Fault | None:
+def _other_fault(stream: Stream, damaged: set[UUID], closed: set[UUID], deleted: set[UUID]) -> Fault | None:
     if stream.id in damaged:
         return stream.head, "Its signed head cannot be read. Put a good copy in its place."
-    if stream.name is not None and stream.id in closed:
+    is_named = (stream.name or stream.template_name) is not None
+    if is_named and stream.id in closed:
         return stream.head + 1, "The log was closed to new events, with no deletion to say so."
-    if stream.name is not None and any(stream.id in entry.deleted_personas for entry in ledger):
+    if is_named and stream.id in deleted:
         return 1, "It was deleted, and is back."
     return None

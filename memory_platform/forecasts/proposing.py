@@ -51,7 +51,7 @@ def propose(
             stages, known = read_timeline(connection, persona, settings)
         else:
             stages, known = [], read_conditions(connection, persona, settings)
-        name = read_streams(connection, persona)[0].name or ""
+        name = settings.own_name or read_streams(connection, persona)[0].name or ""
     language = language_for(settings, " ".join(each.text for each in known) or name)
     wording = WORDINGS[language]
     grounds = chain_in(known) if proposer == "causal" else known

@@ -32,7 +32,11 @@ def delete_erased_bodies(connection: Connection, persona: UUID) -> list[int]:
 def close_stream(connection: Connection, persona: UUID, reason: str | None) -> int:
     """Log the deletion, delete the bodies, and free the name. Returns how many bodies went."""
     deletion = append_one(connection, persona, Draft(PersonaDeleted(reason=reason)))
-    connection.execute("UPDATE log.stream SET name = NULL, secret = NULL WHERE persona = %s", [persona])
+    connection.execute(
+        "UPDATE log.stream SET name = NULL, template_name = NULL, template_user = NULL, secret = NULL "
+        "WHERE persona = %s",
+        [persona],
+    )
     # The record of a restore holds no user text, and `verify` needs it.
     return connection.execute(
         """

@@ -15,11 +15,11 @@ from memory_platform.services.database import Connection
 SYSTEM = UUID(int=0)
 
 
-def checked_name(name: object) -> str:
+def checked_name(name: object, of: str = "persona") -> str:
     text = unicodedata.normalize("NFC", name).strip() if isinstance(name, str) else ""
     if not 0 < len(text) <= MAX_NAME_CHARS or not text.isprintable():
         raise InvalidInputError(
-            f"{str(name)[:40]!r} cannot be a persona's name. Use 1 to {MAX_NAME_CHARS} printable characters."
+            f"{str(name)[:40]!r} cannot be a {of}'s name. Use 1 to {MAX_NAME_CHARS} printable characters."
         )
     return text
 
@@ -32,12 +32,25 @@ def create(connection: Connection, name: str) -> UUID:
     return persona
 
 
-def open_stream(connection: Connection, persona: UUID, name: str) -> None:
+def open_stream(
+    connection: Connection, persona: UUID, name: str, template: UUID | None = None, user: str | None = None
+) -> None:
     opened = connection.execute(
-        "INSERT INTO log.stream (persona, name) VALUES (%s, %s) ON CONFLICT DO NOTHING", [persona, name]
+        "INSERT INTO log.stream (persona, name, template, template_user) VALUES (%s, %s, %s, %s) "
+        "ON CONFLICT DO NOTHING",
+        [persona, name, template, user],
     )
     if not opened.rowcount:
-        raise ConflictError(f'A persona named "{name}" already exists. Use that one, or choose another name.')
+        raise clash(connection, name, template, user)
+
+
+def clash(connection: Connection, name: str, template: UUID | None = None, user: str | None = None) -> ConflictError:
+    """Why a stream could not be opened."""
+    query = "SELECT name FROM log.stream WHERE (template, template_user) = (%s, %s)"
+    if row := connection.execute(query, [template, user]).fetchone():
+        return ConflictError(f'That user of the template has the persona "{row[0]}". Use it, or choose another name.')
+    kind = "template" if _is_template(connection, name) else "persona"
+    return ConflictError(f'A {kind} named "{name}" already exists. Use that one, or choose another name.')
 
 
 def find(connection: Connection, name: str) -> UUID | None:
@@ -48,11 +61,17 @@ def find(connection: Connection, name: str) -> UUID | None:
 def require(connection: Connection, name: str) -> UUID:
     if persona := find(connection, name):
         return persona
-    names = {each.name.lower(): each.name for each in summaries(connection)}
+    if _is_template(connection, name):
+        raise NotFoundError(
+            f'"{name}" is a template, not a persona. Make one from it: memory-platform persona create NAME --template T'
+        )
+    # Generated names are too many to compare, and nobody types them from memory.
+    rows = connection.execute("SELECT persona FROM memory.personas WHERE template_user IS NULL")
+    names = {each.lower(): each for (each,) in rows}
     close = difflib.get_close_matches(name.lower(), names, n=1)
     guess = f' Did you mean "{names[close[0]]}"?' if close else ""
     remedy = "List them with: memory-platform persona list"
-    if not names:
+    if not connection.execute("SELECT FROM memory.personas LIMIT 1").rowcount:
         remedy = "Create one with: memory-platform persona create NAME"
     raise NotFoundError(f'No persona named "{name}".{guess} {remedy}')
 
@@ -77,10 +96,14 @@ def forks_of(connection: Connection, persona: UUID) -> list[UUID]:
 def summaries(connection: Connection, persona: UUID | None = None) -> list[PersonaSummary]:
     rows = connection.execute(
         """
-        SELECT persona, id, created_at, head FROM memory.personas
+        SELECT persona, id, created_at, head, template, template_user FROM memory.personas
         WHERE %(id)s::uuid IS NULL OR id = %(id)s
         ORDER BY persona
         """,
         {"id": persona},
     )
     return [PersonaSummary(*row) for row in rows]
+
+
+def _is_template(connection: Connection, name: str) -> bool:
+    return bool(connection.execute("SELECT FROM audit.streams WHERE template_name = %s", [name]).rowcount)

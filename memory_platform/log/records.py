@@ -38,11 +38,15 @@ class Stream(NamedTuple):
     head: int
     hash: bytes
     epoch: int
+    # A template has this in place of a name.
+    template_name: str | None = None
+    template: UUID | None = None
+    template_user: str | None = None
 
 
 def read_streams(connection: Connection, persona: UUID | None = None) -> list[Stream]:
     rows = connection.execute(
-        "SELECT id, name, head, hash, epoch FROM audit.streams WHERE %(id)s::uuid IS NULL OR id = %(id)s "
+        f"SELECT {', '.join(Stream._fields)} FROM audit.streams WHERE %(id)s::uuid IS NULL OR id = %(id)s "
         "ORDER BY name, id",
         {"id": persona},
     )

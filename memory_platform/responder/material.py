@@ -88,7 +88,7 @@ def gather(
     )
     sources = Sources(events | {each.seq: each for each in (event, supplement) if each})
     return Material(
-        name,
+        settings.own_name or name,
         message,
         settings,
         setting_seqs.get("identity"),

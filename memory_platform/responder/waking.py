@@ -50,6 +50,7 @@ def waking_text(connection: Connection, persona: UUID, name: str, hand_over: str
     samples = [sources.field(seq, "text") for seq in (*seqs[:3], bearings.chapter_seq or 0, *bearings.axioms)]
     outlook = read_outlook(connection, persona, settings)
     samples += [settings.identity, *anchors, *(forecast.conclusion for forecast in outlook.forecasts)]
+    name = settings.own_name or name
     language = language_for(settings, " ".join(filter(None, samples)) or name)
     phrases = PHRASES[language]
     wording, long_view = Wording(sources, phrases, settings.context_chars), BearingsWording(bearings, sources, phrases)

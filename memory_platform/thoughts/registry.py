@@ -2,20 +2,30 @@
 
 import difflib
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from uuid import UUID
 
 from memory_platform.errors import InvalidInputError, NotFoundError
 from memory_platform.log import read
+from memory_platform.log.event import Event
 from memory_platform.schemas.limits import MAX_ROLES
-from memory_platform.schemas.thoughts import ItemType, ProposalDecided, Role, RoleDefined, RoleTuned, TypeDefined
+from memory_platform.schemas.thoughts import (
+    ItemType,
+    ProposalDecided,
+    Role,
+    RoleDefined,
+    RoleRemoved,
+    RoleTuned,
+    TypeDefined,
+    TypeRemoved,
+)
 from memory_platform.services.database import Connection
 from memory_platform.thoughts.built_in import ROLES, TYPES
 
 Definition = RoleDefined | TypeDefined
 
-_EVENTS = [body.TYPE for body in (RoleDefined, RoleTuned, TypeDefined, ProposalDecided)]
+EVENTS = [body.TYPE for body in (RoleDefined, RoleTuned, RoleRemoved, TypeDefined, TypeRemoved, ProposalDecided)]
 
 
 @dataclass
@@ -50,7 +60,25 @@ class Registry:
             self.types[entry.name] = entry
         else:
             self.roles[entry.name] = entry
-            self.types.setdefault(entry.output, ItemType(entry.output, f"Made by {entry.name}.", [], seq=entry.seq))
+            self.types.setdefault(entry.output, _made_by(entry))
+
+    def tune(self, tuning: RoleTuned) -> None:
+        if role := self.roles.get(tuning.name):
+            if tuning.threshold is not None:
+                role = replace(role, threshold=tuning.threshold / 100)
+            if tuning.on is not None:
+                role = replace(role, status="active" if tuning.on else "off")
+            self.roles[role.name] = role
+
+    def remove(self, removal: RoleRemoved | TypeRemoved) -> None:
+        if isinstance(removal, TypeRemoved):
+            self.types.pop(removal.name, None)
+        elif (role := self.roles.pop(removal.name, None)) and self.types[role.output].meaning == _made_by(role).meaning:
+            del self.types[role.output]
+        built_in = Registry()
+        self.roles, self.types = built_in.roles | self.roles, built_in.types | self.types
+        for role in self.roles.values():
+            self.types.setdefault(role.output, _made_by(role))
 
     def check(self, definitions: Collection[Definition]) -> None:
         """That it would still hold together with these."""
@@ -64,8 +92,12 @@ class Registry:
 
 
 def read_registry(connection: Connection, persona: UUID) -> Registry:
+    return registry_after(read.of_types(connection, persona, EVENTS))
+
+
+def registry_after(events: Iterable[Event]) -> Registry:
     registry = Registry()
-    for event in read.of_types(connection, persona, _EVENTS):
+    for event in events:
         if definition := event.body(RoleDefined) or event.body(TypeDefined):
             entry = entry_of(definition, event.seq)
             if isinstance(entry, Role) and isinstance(definition, RoleDefined) and definition.proposed:
@@ -75,12 +107,10 @@ def read_registry(connection: Connection, persona: UUID) -> Registry:
         elif decision := event.body(ProposalDecided):
             if (proposal := registry.proposals.pop(decision.seq, None)) and decision.approved:
                 registry.admit(replace(proposal, status="active"))
-        elif (tuning := event.body(RoleTuned)) and (role := registry.roles.get(tuning.name)):
-            if tuning.threshold is not None:
-                role = replace(role, threshold=tuning.threshold / 100)
-            if tuning.on is not None:
-                role = replace(role, status="active" if tuning.on else "off")
-            registry.roles[role.name] = role
+        elif removal := event.body(RoleRemoved) or event.body(TypeRemoved):
+            registry.remove(removal)
+        elif tuning := event.body(RoleTuned):
+            registry.tune(tuning)
     return registry
 
 
@@ -93,6 +123,10 @@ def entry_of(body: Definition, seq: int | None) -> Role | ItemType:
 
 def plain_name(name: str) -> str:
     return "-".join(unicodedata.normalize("NFKC", name).lower().replace("_", " ").split())
+
+
+def _made_by(role: Role) -> ItemType:
+    return ItemType(role.output, f"Made by {role.name}.", [], seq=role.seq)
 
 
 def _guess(name: str, known: Collection[str]) -> str:

@@ -9,6 +9,8 @@ CREATE TABLE access.login (
     can_write boolean NOT NULL,
     -- Null stands for every persona, present and future.
     personas uuid[],
+    -- It also sees the personas of these, present and future.
+    templates uuid[] NOT NULL,
     -- The SCRAM verifier, from which a restore creates the login again.
     verifier text NOT NULL
 );

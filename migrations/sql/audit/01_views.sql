@@ -7,12 +7,14 @@ SELECT personas FROM access.me WHERE is_auditor;
 COMMENT ON VIEW audit.scope IS 'One row: the ids of the personas that this login may audit, or null for all of them.';
 
 CREATE VIEW audit.streams WITH (security_barrier) AS
-SELECT s.persona AS id, s.name, s.head, s.hash, s.epoch, s.secret IS NOT NULL AS is_open
+SELECT
+    s.persona AS id, s.name, s.head, s.hash, s.epoch, s.secret IS NOT NULL AS is_open,
+    s.template_name, s.template, s.template_user
 FROM access.visible v
 JOIN log.stream s USING (persona)
 WHERE v.is_auditor;
 
-COMMENT ON VIEW audit.streams IS 'The head of each log. The system stream and deleted personas have no name.';
+COMMENT ON VIEW audit.streams IS 'The head of each log. The system stream, templates and deleted personas have no name.';
 
 CREATE VIEW audit.chain WITH (security_barrier) AS
 SELECT

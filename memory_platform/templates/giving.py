@@ -1,0 +1,62 @@
+"""Logging a plan in a persona's stream, as the events that anchors, axioms, roles and settings always have."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+from uuid import UUID
+
+from memory_platform.log.append import Draft, append
+from memory_platform.schemas.axioms import AxiomApproved, AxiomProposed
+from memory_platform.schemas.events import SettingChanged
+from memory_platform.schemas.identity import AnchorSet, AnchorsRetired
+from memory_platform.schemas.templates import TemplateApplied
+from memory_platform.services.database import Connection
+from memory_platform.templates.holdings import Holdings
+from memory_platform.templates.planning import Plan, removal_of
+from memory_platform.templates.traits import Trait, digest_of
+from memory_platform.templates.versions import Version
+
+_IDENTITY = Trait("setting", "identity")
+
+
+class _Step(NamedTuple):
+    draft: Draft
+    # None if it takes something away.
+    gives: Trait | None = None
+
+
+def give(
+    connection: Connection, persona: UUID, holdings: Holdings, plan: Plan, version: Version, first: Sequence[Draft] = ()
+) -> None:
+    """The caller holds the stream. It takes two appends, since an event's sources must be in the log before it."""
+    new = [_Step(Draft(body), trait) for trait in plan.actions for body in version.traits.get(trait, ())]
+    steps = [*_undoing(holdings, plan), *(step for step in new if step.gives != _IDENTITY)]
+    drafts = [*first, *(step.draft for step in steps)]
+    logged = list(zip(drafts, append(connection, persona, drafts), strict=True))
+
+    staying = [each for trait, held in holdings.held.items() if trait not in plan.actions for each in held]
+    anchors = [*((each.body, each.uid) for each in staying), *((draft.body, each.uid) for draft, each in logged)]
+    later = []
+    for step, (draft, appended) in zip(steps, logged[len(first) :], strict=True):
+        if isinstance(draft.body, AxiomProposed):
+            ended = [each.uid for held in holdings.held.values() for each in held if each.seq == draft.body.replaces]
+            later.append(_Step(Draft(AxiomApproved(seq=appended.seq), sources=[appended.uid], saw=ended), step.gives))
+    for step in (step for step in new if step.gives == _IDENTITY):
+        # Erasing an anchor must erase its copy in the identity setting too.
+        copied = [uid for body, uid in anchors if isinstance(body, AnchorSet) and body.origin in version.portraying]
+        later.append(_Step(Draft(step.draft.body, sources=copied), _IDENTITY))
+    traits = tuple(step.gives and digest_of(step.gives) for step in (*steps, *later))
+    applied = TemplateApplied(version=version.number, traits=traits)
+    append(connection, persona, [*(step.draft for step in later), Draft(applied)])
+
+
+def _undoing(holdings: Holdings, plan: Plan) -> Iterator[_Step]:
+    old = {trait: holdings.held[trait] for trait, action in plan.actions.items() if action != "add"}
+    if anchors := [each.uid for trait, held in old.items() if trait.kind == "anchor" for each in held]:
+        yield _Step(Draft(AnchorsRetired(), saw=anchors))
+    for trait, held in old.items():
+        if trait.kind == "axiom":
+            yield from (_Step(Draft(AxiomProposed(text=None, replaces=each.seq))) for each in held)
+        elif trait.kind in ("role", "type"):
+            yield _Step(Draft(removal_of(trait)))
+        elif trait.kind == "setting" and plan.actions[trait] == "remove":
+            yield _Step(Draft(SettingChanged(key=trait.name, value=None)))
