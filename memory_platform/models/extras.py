@@ -20,7 +20,7 @@ class Extras:
 
     @classmethod
     def of(cls, event: Json) -> "Extras":
-        choice = next(iter(event.get("choices") or ()), {})
+        choice: Json = next(iter(event.get("choices") or ()), {})
         message = _without(choice.get("delta") or choice.get("message") or {}, _OURS_IN_MESSAGE)
         if not choice.get("delta") and isinstance(calls := message.get("tool_calls"), list):
             # A server that won't stream doesn't number them.
@@ -60,7 +60,5 @@ def _joined(earlier: Any, later: Any, name: str = "") -> Any:
 def _place_of(item: Any, items: list[Any]) -> int | None:
     if not isinstance(item, dict) or "index" not in item:
         return None
-    places = (
-        place for place, each in enumerate(items) if isinstance(each, dict) and each.get("index") == item["index"]
-    )
-    return next(places, None)
+    numbers = [each.get("index") if isinstance(each, dict) else None for each in items]
+    return numbers.index(item["index"]) if item["index"] in numbers else None

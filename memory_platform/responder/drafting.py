@@ -105,15 +105,14 @@ class Drafting:
     def _evidence(self) -> Evidence:
         material = self.material
         axioms = (material.sources.field(seq, "text") for seq in material.bearings.axioms)
+        told = material.relayed.notes if material.relayed else []
         return Evidence(
             message=material.message.text,
             speaker=material.message.speaker,
             now=material.message.at,
             history=material.history,
             memories=[*material.steered.hits, *material.pinned, *material.profile],
-            notes=list(
-                filter(None, (material.supplement, *axioms, *(material.relayed.notes if material.relayed else ())))
-            ),
+            notes=list(filter(None, (material.supplement, *axioms, *told))),
             search=self.search,
         )
 

@@ -105,7 +105,7 @@ def gather(runtime: Runtime, asked: Asked, steered: Steered, run: Run | None) ->
     )
     sources = Sources(events | {each.seq: each for each in (event, supplement) if each})
     return Material(
-        asked.name,
+        settings.own_name or asked.name,
         message,
         settings,
         setting_seqs.get("identity"),
