@@ -20,8 +20,10 @@ from memory_platform.cli import (
     rings,
     roles,
     services,
+    serving,
     templates,
     thoughts,
+    tokens,
 )
 from memory_platform.cli.output import prepare_streams
 
@@ -57,8 +59,10 @@ for module in (
     rings,
     roles,
     services,
+    serving,
     templates,
     thoughts,
+    tokens,
 ):
     for command in module.COMMANDS:
         root.add_command(command)

@@ -16,19 +16,23 @@ from memory_platform.cli.command import Command, Group, config, open_platform, p
 if TYPE_CHECKING:
     from memory_platform.schemas.results import Status
 
+host_option = click.option("--host", default="127.0.0.1", show_default=True, help="The address that the server is on.")
+
 
 @click.command(cls=Command)
 @click.option("--workers", type=click.IntRange(1, 64), default=1, help="How many worker processes to keep running.")
 @click.option("--foreground", is_flag=True, help="Stay attached, as under systemd or in a container.")
-def up(workers: int, foreground: bool) -> None:
+@click.option("--port", type=click.IntRange(1, 65_535), help="Keep the server running too, on this port.")
+@host_option
+def up(workers: int, foreground: bool, port: int | None, host: str) -> None:
     """Start the database, the workers and an engine."""
     if foreground:
         from memory_platform.workers.supervisor import supervise
 
-        supervise(config(), workers, _run_until_signalled())
+        supervise(config(), workers, run_until_signalled(), (host, port) if port else None)
         output.show({"started": False}, [])
     else:
-        started = open_platform().up(workers)
+        started = open_platform().up(workers, port=port, host=host)
         output.show({"started": started}, ["Up. Stop it with: memory-platform down" if started else "Already up."])
 
 
@@ -59,7 +63,7 @@ def doctor() -> None:
 @click.option("--supervisor", type=int, hidden=True)
 def worker(supervisor: int | None) -> None:
     """Run one worker in the foreground. Any number may run, on any hosts."""
-    stopping = _run_until_signalled()
+    stopping = run_until_signalled()
     from memory_platform.workers.worker import run_worker
 
     run_worker(config(), stopping, supervisor)
@@ -70,7 +74,7 @@ def worker(supervisor: int | None) -> None:
 @click.option("--supervisor", type=int, hidden=True)
 def engine(supervisor: int | None) -> None:
     """Run one engine worker in the foreground. Any number may run, and they share the personas."""
-    stopping = _run_until_signalled()
+    stopping = run_until_signalled()
     from memory_platform.workers.engine import run_engine
 
     run_engine(config(), stopping, supervisor)
@@ -106,7 +110,7 @@ def skip(name: str, reason: str | None, persona: str | None) -> None:
     output.show({"skipped": seq}, [f'"{name}" goes on without event {seq}.'])
 
 
-def _run_until_signalled() -> threading.Event:
+def run_until_signalled() -> threading.Event:
     """Also switches to the log lines of a long-running process."""
     logging.getLogger("memory_platform").handlers.clear()
     logging.basicConfig(format="%(asctime)s %(levelname)s [%(process)d] %(name)s: %(message)s")

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from memory_platform.schemas.rings import Chapter, Ring, Scene
     from memory_platform.schemas.templates import Rollout, Template
     from memory_platform.schemas.thoughts import Role, Thought
+    from memory_platform.schemas.tokens import Token
     from memory_platform.schemas.turns import Turn
 
 __all__ = [
@@ -63,6 +64,7 @@ __all__ = [
     "Source",
     "Template",
     "Thought",
+    "Token",
     "Turn",
     "connect",
     "verify_pack",
@@ -74,6 +76,7 @@ _MODULES = {
     "Platform": "api.platform",
     "Persona": "api.persona",
     "Fact": "schemas.facts",
+    "Token": "schemas.tokens",
     "Turn": "schemas.turns",
     "Axiom": "schemas.axioms",
     "EngineState": "schemas.engine",

@@ -13,6 +13,7 @@ from memory_platform.errors import InvalidInputError
 
 _APP_NAME = "memory-platform"
 _ENV_PREFIX = "MEMORY_PLATFORM_"
+DEFAULT_PORT = 8765
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,9 @@ class Config:
     backup_every_hours: int = 24
     audit_every_hours: int = 24
     drill_every_hours: int = 168
+    # Lists with commas: other names that the server is reached by, and web pages that may call it.
+    allowed_hosts: str | None = None
+    allowed_origins: str | None = None
 
     @property
     def schedule(self) -> dict[str, int]:
@@ -119,6 +123,8 @@ def _checked(key: str, value: object, origin: str) -> str | int:
         if not str(value).isdecimal():
             raise InvalidInputError(f'"{key}" in {origin} is {value!r}. Give a whole number, 0 or more.')
         return int(str(value))
+    if key.startswith("allowed_") and isinstance(value, list):
+        return ",".join(map(str, value))
     if not isinstance(value, str | Path):
         raise InvalidInputError(f'"{key}" in {origin} is {value!r}. Give it as text, in quotes.')
     return str(value)

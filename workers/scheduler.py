@@ -21,6 +21,9 @@ class Chore:
 
 def run_chores(chores: Sequence[Chore], stopping: Event) -> None:
     due = dict.fromkeys(chores, 0.0)
+    if not due:
+        stopping.wait()
+        return
     while not stopping.wait(max(0.0, min(due.values()) - time.monotonic())):
         chore = min(due, key=due.__getitem__)
         pause_s = chore.every_s

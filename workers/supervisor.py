@@ -1,4 +1,4 @@
-"""Keeps a number of workers running, and one engine."""
+"""Keeps a number of workers running, one engine, and perhaps the server."""
 
 import logging
 import os
@@ -18,11 +18,13 @@ _CHECK_EVERY_S = 1.0
 _STOP_PATIENCE_S = 20
 
 
-def supervise(config: Config, count: int, stopping: Event) -> None:
+def supervise(config: Config, count: int, stopping: Event, address: tuple[str, int] | None = None) -> None:
     # A wrong address should stop us here with its message, not make the workers crash for ever.
     with closing(Installation(config)) as installation:
         open_broker(config, installation.database.url).close()
-    kinds = [*["worker"] * count, "engine"]
+    kinds = [*[["worker"]] * count, ["engine"]]
+    if address:
+        kinds.append(["serve", "--workers", "0", "--host", address[0], "--port", str(address[1])])
     workers = [_start(config, kind) for kind in kinds]
     try:
         while not stopping.wait(_CHECK_EVERY_S):
@@ -30,7 +32,7 @@ def supervise(config: Config, count: int, stopping: Event) -> None:
                 if worker.poll() is not None:
                     logger.warning(
                         "The %s process %d ended with status %d; starting another",
-                        kinds[place],
+                        kinds[place][0],
                         worker.pid,
                         worker.returncode,
                     )
@@ -55,6 +57,6 @@ def watching(supervisor_pid: int | None, stopping: Event) -> list[Chore]:
     return [] if supervisor_pid is None else [Chore(2, watch_supervisor)]
 
 
-def _start(config: Config, kind: str) -> subprocess.Popen[bytes]:
-    command = [sys.executable, "-P", "-m", "memory_platform", kind, "--supervisor", str(os.getpid())]
+def _start(config: Config, kind: list[str]) -> subprocess.Popen[bytes]:
+    command = [sys.executable, "-P", "-m", "memory_platform", *kind, "--supervisor", str(os.getpid())]
     return subprocess.Popen(command, env=os.environ | as_environment(config))

@@ -7,6 +7,7 @@ from uuid import UUID
 from memory_platform.api import arguments
 from memory_platform.api.installation import Installation
 from memory_platform.errors import InvalidInputError
+from memory_platform.log.repeats import callers_key
 from memory_platform.memory.axioms import AXIOMS, AxiomChanges, read_axioms
 from memory_platform.memory.messages import MESSAGES
 from memory_platform.memory.rings.projector import RINGS
@@ -24,12 +25,15 @@ class Axioms:
         self._persona = persona
         self._changes = AxiomChanges(installation.runtime, persona)
 
-    def propose(self, text: str, *, sources: Iterable[int] = (), replaces: int | None = None) -> Axiom:
+    def propose(
+        self, text: str, *, sources: Iterable[int] = (), replaces: int | None = None, idempotency_key: str | None = None
+    ) -> Axiom:
         """It counts for nothing until it is approved, and the one that it replaces holds until then."""
         text = " ".join(checked_text(text, "axiom").split())
         if len(text) > MAX_AXIOM_CHARS:
             raise InvalidInputError(f"The axiom is over the limit of {MAX_AXIOM_CHARS:,} characters. Shorten it.")
-        return self._propose(text, sources, None if replaces is None else arguments.seqs([replaces])[0])
+        replaced = None if replaces is None else arguments.seqs([replaces])[0]
+        return self._propose(text, sources, replaced, callers_key(idempotency_key))
 
     def propose_retiring(self, id: int, *, sources: Iterable[int] = ()) -> Axiom:
         return self._propose(None, sources, arguments.seqs([id])[0])
@@ -51,9 +55,9 @@ class Axioms:
             axioms = read_axioms(connection, self._persona)
         return [axiom for axiom in axioms if past or axiom.status in ("proposed", "approved")]
 
-    def _propose(self, text: str | None, sources: Iterable[int], replaces: int | None) -> Axiom:
+    def _propose(self, text: str | None, sources: Iterable[int], replaces: int | None, key: str | None = None) -> Axiom:
         proposal = AxiomProposed(text=text, replaces=replaces, source_seqs=tuple(sorted(set(arguments.seqs(sources)))))
-        return self._one(self._changes.propose(proposal))
+        return self._one(self._changes.propose(proposal, key))
 
     def _one(self, id: int) -> Axiom:
         return next(axiom for axiom in self.list(past=True) if axiom.id == id)

@@ -11,6 +11,7 @@ from memory_platform.api.installation import Installation
 from memory_platform.errors import InvalidInputError
 from memory_platform.log import read
 from memory_platform.log.append import Draft, append_one
+from memory_platform.log.repeats import callers_key
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.facts.changes import FactChanges
 from memory_platform.memory.facts.extraction import UNNAMED
@@ -44,6 +45,7 @@ class Facts:
         sources: Iterable[int] = (),
         supersedes: Iterable[int] = (),
         pinned: bool = False,
+        idempotency_key: str | None = None,
     ) -> Fact:
         """It holds from now unless `valid_from` says otherwise. The facts that it supersedes end then."""
         text, settings = checked_text(text, "fact", MAX_FACT_BYTES).strip(), self._settings()
@@ -55,7 +57,7 @@ class Facts:
             source_seqs=tuple(sorted(set(arguments.seqs(sources)))),
             supersedes=tuple(arguments.seqs(supersedes)),
         )
-        return self._one(self._changes.add(fact, pinned=pinned))
+        return self._one(self._changes.add(fact, pinned=pinned, key=callers_key(idempotency_key)))
 
     def correct(
         self,

@@ -16,7 +16,8 @@ from memory_platform.forecasts.projector import FORECASTS
 from memory_platform.forecasts.proposing import propose
 from memory_platform.forecasts.queries import ForecastFilter
 from memory_platform.log import read
-from memory_platform.log.append import append
+from memory_platform.log.append import append, lock_stream
+from memory_platform.log.repeats import callers_key, written_before
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.facts.projector import FACTS
 from memory_platform.memory.items import VISIBILITY
@@ -60,6 +61,7 @@ class Forecasts:
         tags: Iterable[str] = (),
         subject: str | None = None,
         created: Time | None = None,
+        idempotency_key: str | None = None,
     ) -> Forecast:
         """The probability is a number, a percentage or a band. The forecast is void if any of its `sources` falls."""
         settings = self._settings()
@@ -79,9 +81,12 @@ class Forecasts:
             source_seqs=tuple(sorted(set(arguments.seqs(sources)))),
         )
         values.checked_forecast(forecast, settings.now())
-        with self._database.connection() as connection:
-            drafts = forecast_drafts(forecast, sources=known_uids(connection, self._persona, forecast.source_seqs))
-            seq = append(connection, self._persona, drafts)[-1].seq
+        key = callers_key(idempotency_key)
+        with self._database.transaction() as connection:
+            lock_stream(connection, self._persona)
+            if not (seq := written_before(connection, self._persona, key, forecast)):
+                uids = known_uids(connection, self._persona, forecast.source_seqs)
+                seq = append(connection, self._persona, forecast_drafts(forecast, sources=uids, key=key))[-1].seq
         return self._just_made(seq)
 
     def propose(self, type: str = "causal") -> Proposed:

@@ -5,11 +5,12 @@ import sys
 import time
 from uuid import UUID
 
+from memory_platform.access.listening import is_listening, listen
 from memory_platform.api import arguments
 from memory_platform.api.installation import Installation
 from memory_platform.config import Config, as_environment
 from memory_platform.engine.leases import live_engines
-from memory_platform.errors import NotFoundError
+from memory_platform.errors import ConflictError, NotFoundError
 from memory_platform.log.append import Draft, append_one
 from memory_platform.log.upkeep import latest_outcomes
 from memory_platform.projection.presence import live_workers
@@ -60,17 +61,24 @@ def status(installation: Installation) -> Status:
         )
 
 
-def up(installation: Installation, workers: int) -> bool:
+def up(installation: Installation, workers: int, host: str, port: int | None) -> bool:
     arguments.whole_number(workers, "number of workers", 1, MAX_WORKERS)
     supervisor = Daemon(installation.config, "workers")
     with supervisor.controlling(), installation.database.connection() as connection:
         if supervisor.is_running():
+            if port and not is_listening(host, port):
+                raise ConflictError("It is up already, with no server there. First run: memory-platform down")
             return False
+        if port:
+            listen(connection, host, port).close()
         [started] = one_row(connection, "SELECT now()")
         command = [sys.executable, "-P", "-m", "memory_platform", "up", "--foreground", "--workers", str(workers)]
+        command += ["--host", host, "--port", str(port)] if port else []
         supervisor.start(command, env=os.environ | as_environment(installation.config))
         query = "SELECT FROM projection.worker WHERE seen_at > %s"
         supervisor.wait_until(lambda: connection.execute(query, [started]).rowcount >= workers, _START_TIMEOUT_S)
+        if port:
+            supervisor.wait_until(lambda: is_listening(host, port), _START_TIMEOUT_S)
         return True
 
 

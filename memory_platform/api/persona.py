@@ -14,6 +14,7 @@ from memory_platform.api.installation import Installation
 from memory_platform.errors import InvalidInputError
 from memory_platform.log import personas, read
 from memory_platform.log.append import Draft, append_one
+from memory_platform.log.repeats import callers_key, require_same
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.perceptions import Perception, checked_perception, notes_on
 from memory_platform.schemas.audit import Erasure, Exported
@@ -159,17 +160,15 @@ class Persona:
             {"text": text, "speaker": speaker, "at": at, "conversation": conversation, "role": role, "id": id}
             | {"valence": valence, "arousal": arousal}
         )
-        key = checked_label(idempotency_key, "idempotency key")
+        key = perception.id_key() or callers_key(idempotency_key)
         if expected_head is not None:
             arguments.whole_number(expected_head, "expected head", 0, read.LAST_SEQ)
         with self._database.connection() as connection:
             settings = read_settings(connection, self.id)
-            draft = perception.draft(
-                settings,
-                live=perception.at is None if live is None else live,
-                key=perception.id_key() or (key and f"caller:{key}"),
-            )
+            draft = perception.draft(settings, live=perception.at is None if live is None else live, key=key)
             appended = append_one(connection, self.id, draft, expected_head=expected_head)
+            if not appended.added and perception.id is None:
+                require_same(connection, self.id, appended.seq, draft.body)
         notes = notes_on(mended=perception.mended, naive=perception.is_naive, settings=settings)
         return Perceived(appended.seq, appended.added, notes)
 
@@ -245,14 +244,17 @@ class Persona:
         conversation: str | None = None,
         supplement: str | None = None,
         on_text: Callable[[str], None] | None = None,
+        idempotency_key: str | None = None,
     ) -> "Turn":
         """Take one turn. `on_text` gets the reply as it streams. If the model fails, the message stays logged.
 
-        `supplement` is shown to the model in this turn alone, as search results would be.
+        `supplement` is shown to the model in this turn alone, as search results would be. With an
+        `idempotency_key` that has been used, it returns the earlier reply, or writes the one that is missing.
         """
+        said, key = _said(message, speaker, conversation), callers_key(idempotency_key)
         with turn_first(self._database):
             return self._installation.responder.take_turn(
-                self.id, self.name, _said(message, speaker, conversation), _supplement(supplement), on_text
+                self.id, self.name, said, _supplement(supplement), on_text, key
             )
 
     def context(

@@ -22,6 +22,7 @@ from memory_platform.schemas.results import Check, Imported, PersonaSummary, Sta
 
 if TYPE_CHECKING:
     from memory_platform.api.templates import Templates
+    from memory_platform.api.tokens import Tokens
 
 
 def connect(home: FilePath | None = None, **settings: Any) -> "Platform":
@@ -64,6 +65,12 @@ class Platform:
         from memory_platform.api.templates import Templates
 
         return Templates(self._installation)
+
+    @property
+    def tokens(self) -> "Tokens":
+        from memory_platform.api.tokens import Tokens
+
+        return Tokens(self._installation)
 
     def create_persona(
         self, name: str, *, source: FilePath | None = None, starter: FilePath | None = None, template: str | None = None
@@ -275,9 +282,11 @@ class Platform:
 
         return examine(self._installation)
 
-    def up(self, workers: int = 1) -> bool:
-        """Start the database and the workers in the background. Returns False if they were already up."""
-        return operations.up(self._installation, workers)
+    def up(self, workers: int = 1, *, port: int | None = None, host: str = "127.0.0.1") -> bool:
+        """Start the database, the workers and, given a port, the server. Returns False if they were already up."""
+        if port is not None:
+            arguments.whole_number(port, "port", 1, 65_535)
+        return operations.up(self._installation, workers, host, port)
 
     def down(self) -> list[str]:
         """Stop what runs from this home, and return the names of what was stopped."""

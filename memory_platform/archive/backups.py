@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any
 
 from memory_platform.access.grants import read_logins
+from memory_platform.access.tokens import read_tokens
 from memory_platform.archive import manifest as formats
 from memory_platform.archive.lines import DamagedError, as_lines
 from memory_platform.archive.manifest import Backup, Chunk, Header, Manifest, SavedCache, SavedStream
@@ -56,12 +57,14 @@ def write_backup(
             own_heads = [heads.sign_head(signer, stream, signed.get(stream.id)) for stream in live if stream.head]
             saver = _Saver(connection, runtime.caches, parts, earlier)
             streams = tuple(saver.save(stream) for stream in live)
-            logins = tuple(read_logins(connection))
+            logins, tokens = tuple(read_logins(connection)), tuple(read_tokens(connection))
         audit_files = (_line(heads.file_name(head.persona), head.model_dump_json()) for head in own_heads)
         saved_files = parts.write(
             [*audit_files, *_files(audit_store, keys.FOLDER), *_files(audit_store, ledger.FOLDER)]
         )
-        manifest = Manifest(created_at=created_at, streams=streams, logins=logins, audit_files=saved_files)
+        manifest = Manifest(
+            created_at=created_at, streams=streams, logins=logins, tokens=tokens, audit_files=saved_files
+        )
         header = Header(
             created_at=created_at, encryption=encryption, manifest=parts.write([manifest.model_dump_json().encode()])
         )

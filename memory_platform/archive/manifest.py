@@ -12,6 +12,7 @@ from uuid import UUID
 from pydantic import ValidationError
 
 from memory_platform.access.grants import Login
+from memory_platform.access.tokens import StoredToken
 from memory_platform.archive.lines import DamagedError
 from memory_platform.archive.sealing import Encryption, Parts, StoredPart, WrongPassphraseError
 from memory_platform.errors import InvalidInputError, NotFoundError
@@ -72,6 +73,7 @@ class Manifest(Part):
     created_at: datetime
     streams: tuple[SavedStream, ...]
     logins: tuple[Login, ...]
+    tokens: tuple[StoredToken, ...]
     # The signed heads, the public keys and the ledger: a JSON line of name and content for each file.
     audit_files: tuple[StoredPart, ...]
 

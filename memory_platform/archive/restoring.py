@@ -4,6 +4,7 @@ from typing import NamedTuple
 from uuid import UUID
 
 from memory_platform.access.grants import restore_logins, revoke_again
+from memory_platform.access.tokens import restore_tokens
 from memory_platform.archive import loading
 from memory_platform.archive.loading import AuditFiles
 from memory_platform.archive.manifest import Backup
@@ -52,6 +53,7 @@ def restore(runtime: Runtime, store: Store, signer: Signer, backup: Backup, late
         erased = apply_ledger(connection, runtime, entries)
         notes = loading.project_all(connection, runtime, streams)
         notes += restore_logins(connection, backup.manifest.logins, entries)
+        restore_tokens(connection, backup.manifest.tokens, entries)
         signer.publish()
         for folder in (keys.FOLDER, ledger.FOLDER):
             for name, content in files.in_folder(folder).items():
@@ -78,6 +80,7 @@ def accept_rollback(runtime: Runtime, store: Store, signer: Signer) -> Restored:
         lost = _start_epochs(connection, signer, _furthest_reached(connection, _local_heads(store)))
         entries = ledger.read_ledger(store)
         revoke_again(connection, entries)
+        restore_tokens(connection, (), entries)
         erased = apply_ledger(connection, runtime, entries)
         personas = sum(stream.name is not None for stream in read_streams(connection))
     return Restored("the database as it is", personas, sum(stream.head for stream in streams), lost, erased, [])

@@ -34,6 +34,8 @@ class LedgerEntry(Part):
     deleted_personas: tuple[UUID, ...] = ()
     # The SHA-256 of each revoked login's verifier.
     revoked_logins: tuple[str, ...] = ()
+    # By their ids.
+    revoked_tokens: tuple[str, ...] = ()
 
     def erases_in(self, persona: UUID) -> bool:
         return self.only_in is None or persona in self.only_in

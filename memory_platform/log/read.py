@@ -134,6 +134,12 @@ def position_at(connection: Connection, persona: UUID, moment: datetime) -> int:
 
 def search(connection: Connection, persona: UUID, wanted: EventFilter, last: int | None) -> list[Event]:
     """The events that match, oldest first; only the `last` so many if that is given."""
+    return page(connection, persona, wanted, last, newest_first=True)[::-1]
+
+
+def page(
+    connection: Connection, persona: UUID, wanted: EventFilter, most: int | None, *, newest_first: bool = False
+) -> list[Event]:
     conditions = {
         "types": "(e.type = ANY(%(types)s) OR split_part(e.type, '.', 1) = ANY(%(types)s))",
         "since": "e.at >= %(since)s",
@@ -147,9 +153,9 @@ def search(connection: Connection, persona: UUID, wanted: EventFilter, last: int
             WHERE strpos(lower(value #>> '{}'), lower(%(grep)s)) > 0
         )""",
     }
-    values = vars(wanted) | {"types": list(wanted.types) or None, "persona": persona, "last": last}
+    values = vars(wanted) | {"types": list(wanted.types) or None, "persona": persona, "most": most}
     where = "".join(f" AND {condition}" for name, condition in conditions.items() if values[name] is not None)
-    return _select(connection, f"{where} ORDER BY e.seq DESC LIMIT %(last)s", values)[::-1]
+    return _select(connection, f"{where} ORDER BY e.seq {'DESC' if newest_first else ''} LIMIT %(most)s", values)
 
 
 def _select(connection: Connection, rest: str, values: dict[str, Any]) -> list[Event]:

@@ -7,6 +7,7 @@ from memory_platform.errors import ConflictError, NotFoundError
 from memory_platform.log import read
 from memory_platform.log.append import Draft, append_one
 from memory_platform.log.event import Event
+from memory_platform.log.repeats import written_before
 from memory_platform.projection.kinds import Projector
 from memory_platform.projection.rows import insert_rows
 from memory_platform.projection.runtime import Runtime
@@ -71,8 +72,10 @@ class AxiomChanges:
         self._runtime = runtime
         self._persona = persona
 
-    def propose(self, proposal: AxiomProposed) -> int:
+    def propose(self, proposal: AxiomProposed, key: str | None = None) -> int:
         with self._runtime.holding_still(self._persona, AXIOMS) as connection:
+            if seq := written_before(connection, self._persona, key, proposal):
+                return self._require(connection, seq).id
             if proposal.replaces is not None:
                 self._require(connection, proposal.replaces, "approved")
             if len(read_axioms(connection, self._persona, "proposed")) >= MAX_OPEN_PROPOSALS:
@@ -80,7 +83,7 @@ class AxiomChanges:
                     f"{MAX_OPEN_PROPOSALS} proposals wait already. Approve or reject some: memory-platform axiom list"
                 )
             sources = self._uids(connection, *proposal.source_seqs)
-            return append_one(connection, self._persona, Draft(proposal, sources=sources)).seq
+            return append_one(connection, self._persona, Draft(proposal, key=key, sources=sources)).seq
 
     def approve(self, id: int) -> None:
         with self._runtime.holding_still(self._persona, AXIOMS) as connection:
@@ -100,11 +103,11 @@ class AxiomChanges:
             self._require(connection, id, "proposed")
             append_one(connection, self._persona, Draft(AxiomRejected(seq=id), sources=self._uids(connection, id)))
 
-    def _require(self, connection: Connection, id: int, status: str) -> Axiom:
+    def _require(self, connection: Connection, id: int, status: str | None = None) -> Axiom:
         axiom = next((each for each in read_axioms(connection, self._persona) if each.id == id), None)
         if axiom is None:
             raise NotFoundError(f"There is no axiom {id}. List them with: memory-platform axiom list")
-        if axiom.status != status:
+        if status and axiom.status != status:
             raise ConflictError(f"Axiom {id} is {axiom.status}, not {status}. See: memory-platform axiom list")
         return axiom
 

@@ -107,14 +107,27 @@ class Runtime:
 
     @contextmanager
     def holding_still(self, persona: UUID, projector: Projector) -> Iterator[Connection]:
-        """A transaction with the log locked and the projection level with it, so each check is on the latest rows."""
-        self.advance(persona, [projector])
-        with self.database.transaction() as connection:
-            lock_stream(connection, persona)
-            if self.advance(persona, [projector]).lag([projector]):
-                raise ServiceError(f"The projection of {projector.name} is halted. See: memory-platform status")
+        """As `level_and_locked`. What was appended is then folded too."""
+        with self.level_and_locked(persona, projector) as connection:
             yield connection
         self.advance(persona, [projector])
+
+    @contextmanager
+    def level_and_locked(self, persona: UUID, projector: Projector, within_s: float = math.inf) -> Iterator[Connection]:
+        """A transaction with the log locked and the projection level with it, so each check is on the latest rows."""
+        standing = self.advance(persona, [projector], within_s=within_s)
+        with self.database.transaction() as connection:
+            if lock_stream(connection, persona) != standing.position(projector):
+                standing = Standing(*checkpoints.read_with_head(connection, persona))
+                deadline = time.monotonic() + within_s
+                # On this same connection: all the others may be waiting for the lock that it holds.
+                while standing.has_work(projector) and time.monotonic() < deadline:
+                    _fold(connection, persona, [projector])
+                    standing = Standing(*checkpoints.read_with_head(connection, persona))
+                if standing.lag([projector]):
+                    state = "behind" if standing.has_work(projector) else "halted"
+                    raise ServiceError(f"The projection of {projector.name} is {state}. See: memory-platform status")
+            yield connection
 
     def catch_up(
         self, persona: UUID, on_progress: OnProgress | None = None, *, without: Sequence[Deriver] = ()

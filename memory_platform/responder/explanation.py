@@ -81,10 +81,10 @@ def earlier_turn(connection: Connection, persona: UUID, message_seq: int) -> Tur
     """For a request that is repeated. None if the message got no reply."""
     [message] = read.require(connection, persona, [message_seq])
     replies = read.made_from(connection, persona, message, ReplyGenerated.TYPE)
-    if message.body(MessagePerceived) is None or (replies and replies[0].json is None):
-        raise ConflictError("That idempotency key belongs to a turn that has been erased. Use a new key.")
     if not replies:
         return None
+    if replies[0].json is None or retracted_among(connection, persona, [replies[0].seq]):
+        raise ConflictError("The reply under that idempotency key has been erased or retracted. Use a new key.")
     told = explain(connection, persona, replies[0].seq)
     notes = ["The key had been used, and this is the reply from then."]
     return Turn(told.reply or "", told.seq, message_seq, told.memories, told.model or "", notes)

@@ -92,8 +92,9 @@ class Relayed:
         system, *between, last = ours
         opening = _BREAK.join([system.content, *(part.sent.content for part in self.instructions)])
         if enclosure := self.enclosure and self.enclosure.sent:
-            parts = enclosure.original and [*enclosure.original["content"], {"type": "text", "text": last.content}]
-            original = {"role": last.role, "content": parts} if parts else None
+            parts, original = enclosure.as_sent()["content"], None
+            if isinstance(parts, list):
+                original = {"role": last.role, "content": [*parts, {"type": "text", "text": last.content}]}
             last = ChatMessage(last.role, enclosure.content + _BREAK + last.content, original)
         return (
             ChatMessage(system.role, opening),

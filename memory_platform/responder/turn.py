@@ -8,10 +8,11 @@ from uuid import UUID
 
 from memory_platform.engine.advancing import Engine
 from memory_platform.engine.leaning import Leaning
-from memory_platform.errors import ConflictError, ModelError
+from memory_platform.errors import ConflictError, ModelError, ServiceError
 from memory_platform.log import read
 from memory_platform.log.append import Draft, append_one
 from memory_platform.log.event import unlogged
+from memory_platform.log.repeats import written_before
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.items import VISIBILITY
 from memory_platform.memory.perceptions import Perception, notes_on
@@ -77,11 +78,13 @@ class Responder:
         """With a key that has been used, it gives that message's reply, or writes one if there is none."""
         with self._database.connection() as connection:
             settings = read_settings(connection, persona)
-            seq, uid, is_new = append_one(connection, persona, perception.draft(settings, live=True, key=key))
-            if not is_new and (earlier := earlier_turn(connection, persona, seq)):
-                if on_text:
-                    on_text(earlier.reply)
-                return earlier
+            seq, uid, is_new = append_one(connection, persona, draft := perception.draft(settings, live=True, key=key))
+            if not is_new:
+                written_before(connection, persona, key, draft.body)
+                if earlier := earlier_turn(connection, persona, seq):
+                    if on_text:
+                        on_text(earlier.reply)
+                    return earlier
             seqs = [seq]
             if supplement:
                 seqs.append(append_one(connection, persona, Draft(SupplementGiven(text=supplement), sources=[uid])).seq)
@@ -130,8 +133,15 @@ class Responder:
         except ModelError as error:
             kind = type(error) if isinstance(error, NoDraftPassedError | PromptTooLongError) else ModelError
             raise kind(f"{error} Your message is kept, as event {seq}." if logs else str(error)) from error
-        reply_seq = voice.log_reply(persona, spoken).seq if logs else 0
-        notes = [*material.steered.hits.notes, *material.steered.notes, *_notes_on(spoken)]
+        reply_seq, notes = 0, [*material.steered.hits.notes, *material.steered.notes, *_notes_on(spoken)]
+        try:
+            reply_seq = voice.log_reply(persona, spoken).seq if logs else 0
+        except ServiceError:
+            if not material.relayed:
+                raise
+            notes.append(
+                "Memory went out of reach, so the reply is not logged. A later request of this chat stores it."
+            )
         memories, completion = spoken.composition.memories, spoken.completion
         return Answer(Turn(spoken.text, reply_seq, seq, memories, completion.model, notes, spoken.check), completion)
 

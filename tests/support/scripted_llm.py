@@ -1,6 +1,7 @@
 """An OpenAI-compatible server on loopback that gives the replies and faults which a test has queued."""
 
 import json
+import select
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable
@@ -42,7 +43,9 @@ class ScriptedLLM:
         self._api_key = api_key
         self._steps: deque[Callable[[_Handler], None]] = deque()
         self._closing = threading.Event()
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        # How many clients it is keeping waiting.
+        self.hanging = 0
+        self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.answer = self._answer
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
 
@@ -54,6 +57,12 @@ class ScriptedLLM:
         self._closing.set()
         self._server.shutdown()
         self._server.server_close()
+
+    def reset(self) -> None:
+        """For a server that several tests use in turn."""
+        for held in (self.requests, self.received, self._steps):
+            held.clear()
+        self.default_reply = None
 
     def say(self, *pieces: str, finish_reason: str = "stop") -> None:
         """One reply, streamed in these pieces."""
@@ -74,12 +83,15 @@ class ScriptedLLM:
             self.respond({"error": {"message": message, "code": status}}, status=status, headers=headers)
 
     def hang(self, after: str = "") -> None:
-        """Silence until the server closes, optionally after the start of a reply."""
+        """Silence until the client or the server closes, optionally after the start of a reply."""
 
         def step(handler):
             if after:
                 handler.send_events([chunk(after)])
-            self._closing.wait(600)
+            self.hanging += 1
+            while not self._closing.is_set() and not select.select([handler.connection], [], [], 0.05)[0]:
+                pass
+            self.hanging -= 1
 
         self._steps.append(step)
 
@@ -112,6 +124,10 @@ class ScriptedLLM:
 def _reply(pieces, finish_reason):
     usage = {"choices": [], "usage": {"prompt_tokens": 10, "completion_tokens": len(pieces)}}
     return [chunk("", role="assistant"), *map(chunk, pieces), chunk(None, finish_reason), usage, DONE]
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 256
 
 
 class _Handler(BaseHTTPRequestHandler):

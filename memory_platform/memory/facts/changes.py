@@ -7,6 +7,7 @@ from uuid import UUID
 from memory_platform.errors import ConflictError, InvalidInputError, NotFoundError
 from memory_platform.log import read
 from memory_platform.log.append import Appended, Draft, append_one
+from memory_platform.log.repeats import written_before
 from memory_platform.log.retraction import retract
 from memory_platform.memory.facts.projector import FACTS
 from memory_platform.memory.facts.queries import FactFilter, read_facts, successors, with_predecessors
@@ -21,9 +22,11 @@ class FactChanges:
         self._runtime = runtime
         self._persona = persona
 
-    def add(self, fact: FactAdded, *, pinned: bool) -> int:
+    def add(self, fact: FactAdded, *, pinned: bool, key: str | None = None) -> int:
         """It takes over the pin of a fact that it supersedes."""
         with self._runtime.holding_still(self._persona, FACTS) as connection:
+            if seq := written_before(connection, self._persona, key, fact):
+                return self._require(connection, seq).id
             earlier = [self._require(connection, each) for each in fact.supersedes]
             for each in earlier:
                 if each.valid_from > fact.valid_from:
@@ -32,7 +35,7 @@ class FactChanges:
                         "it. Give a later time, or correct that fact's time first."
                     )
             fact = fact.model_copy(update={"supersedes": with_predecessors(connection, self._persona, fact.supersedes)})
-            return self._log(connection, fact, pinned=pinned or any(each.pinned for each in earlier))
+            return self._log(connection, fact, pinned=pinned or any(each.pinned for each in earlier), key=key)
 
     def correct(self, fact_id: int, changes: dict[str, object]) -> int:
         """The old one was never true: it is retracted, and the new one takes its sources, its place and its pin."""
@@ -72,13 +75,15 @@ class FactChanges:
             return fact
         raise NotFoundError(f"There is no fact {fact_id}. List them with: memory-platform fact list --all")
 
-    def _log(self, connection: Connection, fact: FactAdded, *, pinned: bool, instead_of: int = 0) -> int:
+    def _log(
+        self, connection: Connection, fact: FactAdded, *, pinned: bool, instead_of: int = 0, key: str | None = None
+    ) -> int:
         if fact.valid_to and fact.valid_to <= fact.valid_from:
             raise InvalidInputError("The fact would end before it begins. Give a time that it was true from.")
         if pinned:
             self._require_room(connection, fact.subject + fact.text, (*fact.supersedes, instead_of))
         sources = [event.uid for event in read.require(connection, self._persona, fact.source_seqs)]
-        added: Appended = append_one(connection, self._persona, Draft(fact, at=fact.valid_from, sources=sources))
+        added: Appended = append_one(connection, self._persona, Draft(fact, fact.valid_from, key, sources))
         if pinned:
             append_one(connection, self._persona, Draft(FactPinned(seq=added.seq, pinned=True), sources=[added.uid]))
         return added.seq

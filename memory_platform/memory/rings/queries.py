@@ -140,3 +140,9 @@ def read_scene(connection: Connection, persona: UUID, number: int, settings: Set
         model=summary.model if summary and summary.is_written else None,
         messages=scene.messages,
     )
+
+
+def scenes_of(connection: Connection, persona: UUID, seqs: Collection[int]) -> dict[int, int]:
+    """For those of these messages that are in a scene yet, its number."""
+    query = "SELECT seq, scene FROM projection.scene_message WHERE persona = %s AND seq = ANY(%s::bigint[])"
+    return dict(connection.execute(query, [persona, list(seqs)]).fetchall())

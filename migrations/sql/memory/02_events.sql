@@ -6,21 +6,10 @@ SELECT
     e.at,
     e.recorded_at,
     e.actor,
-    (
-        SELECT CASE
-            WHEN v.is_auditor THEN b.body::jsonb
-            -- Apps get a list of types, so that a new one is hidden until someone decides otherwise.
-            WHEN e.type NOT IN ('persona.created', 'message.perceived', 'reply.generated', 'reply.kept')
-                AND split_part(e.type, '.', 1) NOT IN ('fact', 'scene', 'chapter', 'ring', 'axiom') THEN NULL
-            WHEN EXISTS (
-                SELECT FROM log.event r
-                WHERE r.type = 'event.retracted' AND r.sources[1] = e.uid AND r.persona = e.persona
-            ) THEN NULL
-            ELSE b.body::jsonb - 'reasoning' - 'parameters'
-        END
-        FROM log.body b
-        WHERE (b.persona, b.seq) = (e.persona, e.seq)
-    ) AS body,
+    CASE WHEN v.is_auditor
+        THEN (SELECT b.body::jsonb FROM log.body b WHERE (b.persona, b.seq) = (e.persona, e.seq))
+        ELSE (SELECT b.body FROM access.app_body b WHERE (b.persona, b.seq) = (e.persona, e.seq))
+    END AS body,
     e.uid,
     e.sources,
     e.saw

@@ -1,0 +1,44 @@
+"""Commands that serve personas to other programs."""
+
+import click
+
+from memory_platform.cli import output
+from memory_platform.cli.command import Command, config, persona_option
+from memory_platform.cli.services import host_option, run_until_signalled
+from memory_platform.config import DEFAULT_PORT
+
+
+@click.command(cls=Command)
+@click.option("--port", type=click.IntRange(0, 65_535), default=DEFAULT_PORT, show_default=True, help="0 picks one.")
+@host_option
+@click.option("--workers", type=click.IntRange(0, 64), help="Workers to run meanwhile. By default one, if none is up.")
+@click.option("--supervisor", type=int, hidden=True)
+def serve(port: int, host: str, workers: int | None, supervisor: int | None) -> None:
+    """Serve the OpenAI-compatible gateway, the HTTP API, MCP and the console."""
+    stopping = run_until_signalled()
+    from memory_platform.server.running import serve
+
+    def announce(url: str) -> None:
+        output.show({"url": url}, [f"Serving at {url}. A chat client's base URL is {url}/v1"])
+
+    serve(config(), host, port, workers, stopping, announce, supervisor)
+
+
+@click.command(cls=Command)
+@persona_option
+@click.option(
+    "--scope",
+    type=click.Choice(["read", "write", "admin"], case_sensitive=False),
+    default="admin",
+    show_default=True,
+    help="Read only recalls. Only admin may forget.",
+)
+def mcp(persona: str | None, scope: str) -> None:
+    """Serve MCP on standard input and output. With a persona named, the tools reach no other."""
+    from memory_platform.server.mcp import serve_stdio
+
+    settings = config()
+    serve_stdio(settings, persona or settings.persona, scope)
+
+
+COMMANDS: list[click.Command] = [serve, mcp]

@@ -1,0 +1,84 @@
+"""The server's routes and guards, put together."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from threading import Event
+from typing import Any
+
+from fastapi import Depends, FastAPI
+from fastapi.exceptions import RequestValidationError
+from fastapi.security import HTTPBearer
+from starlette.exceptions import HTTPException
+from starlette.middleware.cors import CORSMiddleware
+from starlette.requests import Request
+from starlette.responses import Response
+
+from memory_platform.api.platform import Platform
+from memory_platform.server import mcp
+from memory_platform.server.admission import Admission
+from memory_platform.server.failures import Error, Failure
+from memory_platform.server.gateway import routes as gateway
+from memory_platform.server.guard import Guard
+from memory_platform.server.metrics import Metrics, Timing
+from memory_platform.server.origins import Origins
+from memory_platform.server.routes import (
+    beliefs,
+    events,
+    faculties,
+    forecasts,
+    life,
+    memories,
+    operating,
+    personas,
+    turns,
+)
+from memory_platform.server.shared import Shared
+
+_API = (personas, memories, turns, events, life, beliefs, forecasts, faculties)
+_ERRORS: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": Error, "description": "Refused. The message names the cause and the remedy."},
+    "5XX": {"model": Error, "description": "The model (502) or the database (503) failed."},
+}
+
+
+def create_app(platform: Platform, bound_host: str, stopping: Event) -> FastAPI:
+    installation = platform._installation
+    shared = Shared(platform, Admission(installation), Metrics(), stopping)
+    origins, tools = Origins(installation.config, bound_host), mcp.over_http()
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        async with tools.running():
+            yield
+
+    app = FastAPI(
+        title="memory-platform",
+        version=version("memory-platform"),
+        lifespan=lifespan,
+        # Those pages load their scripts from outside.
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+        exception_handlers={RequestValidationError: _respond, HTTPException: _respond},
+        telemetry={"tracing": False, "metrics": False, "logs": False},
+    )
+    app.state.shared = shared
+    # The guard has checked the token by then. This only declares it.
+    declared: dict[str, Any] = {"dependencies": [Depends(HTTPBearer(auto_error=False))], "responses": _ERRORS}
+    app.include_router(gateway.router, prefix="/v1", **declared)
+    for module in _API:
+        app.include_router(module.router, prefix="/api", **declared)
+    app.include_router(operating.router, **declared)
+    app.include_router(operating.open_router)
+    app.router.add_route("/mcp", tools, name="mcp", include_in_schema=False)  # type: ignore[arg-type]
+    app.add_middleware(Guard, admission=shared.admission, origins=origins)
+    if origins.allowed:
+        app.add_middleware(CORSMiddleware, allow_origins=origins.allowed, allow_methods=["*"], allow_headers=["*"])
+    app.add_middleware(Timing, metrics=shared.metrics)
+    return app
+
+
+async def _respond(_: Request, error: Exception) -> Response:
+    return Failure.of(error).response()

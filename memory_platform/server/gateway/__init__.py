@@ -1,0 +1,1 @@
+"""The OpenAI-compatible gateway, where each persona is a model."""

@@ -1,0 +1,98 @@
+"""Bringing the stored conversation level with the client's, in one transaction."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import groupby
+from uuid import UUID
+
+from memory_platform.log import read
+from memory_platform.log.append import Draft, append
+from memory_platform.log.event import Event
+from memory_platform.log.retraction import retract
+from memory_platform.memory import lines as known_lines
+from memory_platform.memory.items import RETRACTABLE_TYPES
+from memory_platform.responder.keeping import Keeping
+from memory_platform.schemas.events import MessagePerceived
+from memory_platform.schemas.settings import Settings
+from memory_platform.schemas.values import in_zone
+from memory_platform.server.gateway.dialogue import Line
+from memory_platform.server.gateway.threads import Thread
+from memory_platform.services.database import Connection
+
+_APART = timedelta(milliseconds=1)
+
+
+@dataclass(frozen=True)
+class Recorded:
+    conversation: str
+    # By the place of each line among the request's messages. A preamble has none.
+    seqs: dict[int, int]
+    # The places of the lines that someone has erased or retracted.
+    withheld: set[int]
+    kept: list[Event]
+    # Set unless the latest line is new and all that changed is after it: the head of the log now.
+    again_at: int | None
+
+
+def record(
+    connection: Connection, keeping: Keeping, persona: UUID, settings: Settings, thread: Thread, lines: Sequence[Line]
+) -> Recorded:
+    """The caller holds the stream. The latest line is always stored, since the user has just said it."""
+    alignment, last = thread.alignment, len(lines) - 1
+    unknown = [n for n in range(last) if n not in alignment.matched]
+    gone = known_lines.withheld(connection, persona, thread.conversation, [lines[n].digest for n in unknown])
+    withheld = {n for n in unknown if lines[n].digest in gone}
+    new = [n for n in range(alignment.first, last + 1) if n not in alignment.matched and n not in withheld]
+    if alignment.dropped:
+        retract(connection, persona, [each.seq for each in alignment.dropped], RETRACTABLE_TYPES, known_lines.EDITED)
+
+    seqs = {n: each.seq for n, each in alignment.matched.items()}
+    keys = (
+        known_lines.free_keys(connection, persona, thread.conversation, [lines[n].digest for n in new]) if new else []
+    )
+    drafts = []
+    for n, at, key in zip(new, _times(thread, new, last, settings.now()), keys, strict=True):
+        body = MessagePerceived(
+            text=lines[n].text,
+            speaker=lines[n].speaker,
+            role=lines[n].role,
+            conversation=thread.conversation,
+            at=in_zone(at, settings.zone),
+            # What a chat brings along when we first see it happened at times unknown.
+            live=n == last or bool(thread.stored),
+            relayed=True,
+        )
+        drafts.append(Draft(body, at=body.at, key=key))
+    if drafts:
+        seqs |= {n: each.seq for n, each in zip(new, append(connection, persona, drafts), strict=True)}
+
+    # After the message, so that the usual turn finds every projection where the workers left it.
+    shown = [each.seq for each in (*alignment.matched.values(), alignment.assumed) if each and not each.kept]
+    kept = keeping.keep(connection, persona, read.require(connection, persona, shown)) if shown else []
+    is_usual = last in new and len(shown) <= 1
+    return Recorded(
+        thread.conversation,
+        {lines[n].place: seq for n, seq in seqs.items()},
+        {lines[n].place for n in withheld},
+        kept,
+        None if is_usual else read.head(connection, persona),
+    )
+
+
+def _times(thread: Thread, new: Sequence[int], last: int, now: datetime) -> Iterator[datetime]:
+    """A conversation is ordered by time, so each new line is dated between its neighbours."""
+    matched = thread.alignment.matched
+    fallen = {each.seq for each in thread.alignment.dropped}
+    staying = [
+        each.at
+        for each in thread.stored
+        if (each.kept or each == thread.alignment.assumed or each in matched.values())
+        and fallen.isdisjoint((each.seq, each.answers))
+    ]
+    end = max([now, *(at + len(new) * _APART for at in staying[-1:])]) + _APART
+    for following, run in groupby(new, key=lambda n: min((m for m in matched if m > n), default=last + 1)):
+        count, before = len(list(run)), matched[following].at if following in matched else end
+        after = max((at for at in staying if at < before), default=before - (count + 1) * _APART)
+        step = min((before - after) / (count + 1), _APART)
+        yield from (before - step * (count - n) for n in range(count))

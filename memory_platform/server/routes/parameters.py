@@ -1,0 +1,89 @@
+"""What routes take: the caller, a persona that the caller may use in some way, and a place in a list."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Generic, TypeVar
+
+from fastapi import Depends, Header, Path, Query, Request
+from pydantic import BaseModel, ConfigDict
+
+from memory_platform.api.persona import Persona
+from memory_platform.schemas.limits import MAX_PAGE_ITEMS
+from memory_platform.schemas.tokens import Scope
+from memory_platform.server.callers import Caller
+from memory_platform.server.shared import Shared
+
+T = TypeVar("T")
+
+PERSONA = "/personas/{persona}"
+
+
+class Form(BaseModel):
+    """A request's body. A misspelt field is refused, since leaving it out could change the meaning."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, strict=True)
+
+
+async def _caller(request: Request) -> Caller:
+    caller: Caller = request.scope["caller"]
+    return caller
+
+
+async def _shared(request: Request) -> Shared:
+    shared: Shared = request.app.state.shared
+    return shared
+
+
+Calling = Annotated[Caller, Depends(_caller)]
+Sharing = Annotated[Shared, Depends(_shared)]
+
+
+def _persona_for(scope: Scope, *, auditor: bool = False) -> Any:
+    def persona(
+        caller: Calling,
+        persona: Annotated[str, Path(description="A persona's name or id; or a template's, with `user`.")],
+        user: Annotated[str | None, Query(description="Whose persona of a template is meant.")] = None,
+    ) -> Persona:
+        caller.require(scope, auditor=auditor)
+        return caller.persona(persona, user)
+
+    return Depends(persona)
+
+
+def _everyone_for(scope: Scope) -> Any:
+    async def check(caller: Calling) -> None:
+        caller.require(scope, everyone=True)
+
+    return Depends(check)
+
+
+Readable = Annotated[Persona, _persona_for("read")]
+Auditable = Annotated[Persona, _persona_for("read", auditor=True)]
+Writable = Annotated[Persona, _persona_for("write")]
+Administered = Annotated[Persona, _persona_for("admin")]
+READS_ALL, ADMINISTERS_ALL = _everyone_for("read"), _everyone_for("admin")
+
+IdempotencyKey = Annotated[
+    str | None,
+    Header(alias="Idempotency-Key", description="A request that is sent again with the same key adds nothing."),
+]
+Limit = Annotated[int, Query(ge=1, le=MAX_PAGE_ITEMS, description="The most items on a page.")]
+After = Annotated[int, Query(ge=0, lt=2**63, description="The `next` of the page before.")]
+When = Annotated[str | None, Query(description="A time in ISO 8601, or a date.")]
+KnownAt = Annotated[str | None, Query(description="As the log had it at this seq or time.")]
+
+
+@dataclass(frozen=True)
+class Page(Generic[T]):
+    items: list[T]
+    # Pass it as `after` for the next page. None on the last.
+    next: int | str | None
+
+
+def page_of(items: Sequence[T], limit: int, key: Callable[[T], int | str]) -> Page[T]:
+    """`items` holds more than `limit` if there is a further page."""
+    return Page(list(items[:limit]), key(items[limit - 1]) if len(items) > limit else None)
+
+
+def page_after(items: Sequence[T], after: int, limit: int, key: Callable[[T], int]) -> Page[T]:
+    return page_of(sorted((each for each in items if key(each) > after), key=key), limit, key)

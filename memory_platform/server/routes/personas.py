@@ -1,0 +1,87 @@
+"""Personas, templates and settings."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query
+
+from memory_platform.api.persona import Persona
+from memory_platform.log.personas import summaries
+from memory_platform.schemas.audit import Erasure
+from memory_platform.schemas.results import PersonaSummary
+from memory_platform.schemas.templates import TemplateSummary
+from memory_platform.schemas.values import storable
+from memory_platform.server.routes.memories import as_seen_by
+from memory_platform.server.routes.parameters import (
+    ADMINISTERS_ALL,
+    PERSONA,
+    Administered,
+    Auditable,
+    Calling,
+    Form,
+    KnownAt,
+    Limit,
+    Page,
+    Readable,
+    Sharing,
+    page_of,
+)
+
+router = APIRouter(tags=["personas"])
+
+
+class NewPersona(Form):
+    name: str
+    template: str | None = None
+
+
+class SettingValue(Form):
+    # None brings the default back.
+    value: bool | int | float | str | None
+
+
+@router.get("/personas")
+def list_personas(
+    caller: Calling, after: Annotated[str, Query(description="The `next` of the page before.")] = "", limit: Limit = 100
+) -> Page[PersonaSummary]:
+    """Those that the token covers, by name."""
+    return page_of(caller.personas(after=storable(after), most=limit + 1), limit, lambda each: each.name)
+
+
+@router.post("/personas", dependencies=[ADMINISTERS_ALL], status_code=201)
+def create_persona(shared: Sharing, form: NewPersona) -> PersonaSummary:
+    """Needs an admin of every persona. A template's user needs no such step: a write makes the persona."""
+    return _summary(shared.platform.create_persona(form.name, template=form.template))
+
+
+@router.get(PERSONA)
+def show_persona(persona: Readable) -> PersonaSummary:
+    return _summary(persona)
+
+
+@router.delete(PERSONA)
+def delete_persona(caller: Calling, persona: Administered, preview: bool = False) -> Erasure:
+    """Erase it for good, and what its forks copied from it. Needs admin."""
+    return as_seen_by(caller, lambda: persona.delete(preview=preview))
+
+
+@router.get(f"{PERSONA}/settings")
+def show_settings(persona: Auditable, known_at: KnownAt = None) -> dict[str, Any]:
+    """Needs an auditor."""
+    return persona.settings(known_at=known_at)
+
+
+@router.put(f"{PERSONA}/settings/{{key}}")
+def change_setting(persona: Administered, key: str, form: SettingValue) -> dict[str, Any]:
+    """Needs admin. Returns all the settings."""
+    persona.set(key, form.value)
+    return persona.settings()
+
+
+@router.get("/templates")
+def list_templates(caller: Calling, shared: Sharing) -> list[TemplateSummary]:
+    return [each for each in shared.platform.templates.list() if caller.covers_template(each.id)]
+
+
+def _summary(persona: Persona) -> PersonaSummary:
+    with persona._database.connection() as connection:
+        return summaries(connection, persona.id)[0]

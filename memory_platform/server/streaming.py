@@ -1,0 +1,138 @@
+"""Running a turn in a thread, and sending what comes of it as it comes."""
+
+import asyncio
+import json
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from contextvars import copy_context
+from typing import Any, Literal
+
+from fastapi.sse import format_sse_event
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+from memory_platform.models.hangup import Hangup, HungUpError
+from memory_platform.schemas.limits import MAX_OPEN_STREAMS
+from memory_platform.server.failures import Failure, RefusedError
+
+EVENT_STREAM = {"Content-Type": "text/event-stream; charset=utf-8", "X-Accel-Buffering": "no"}
+
+_Note = tuple[Literal["piece", "result", "failure", "gone"], Any]
+
+
+class Places:
+    """Counts what stays open for long. Past the limit a request is refused, instead of waiting unseen."""
+
+    def __init__(self, what: str) -> None:
+        self._what = what
+        self._changed = threading.Condition()
+        self.taken = 0
+
+    def take(self) -> None:
+        with self._changed:
+            if self.taken >= MAX_OPEN_STREAMS:
+                raise RefusedError(429, "overloaded", f"{self.taken} {self._what} are under way. Try again shortly.", 1)
+            self.taken += 1
+
+    def leave(self) -> None:
+        with self._changed:
+            self.taken -= 1
+            self._changed.notify_all()
+
+    def wait_until_empty(self, patience_s: float) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: not self.taken, patience_s)
+
+
+class Listener:
+    """The thread's end. The client has its answer from `finish` on, whatever the thread still has to do."""
+
+    def __init__(self, *, streams: bool) -> None:
+        self.streams = streams
+        self.hangup = Hangup()
+        self.notes: asyncio.Queue[_Note] = asyncio.Queue()
+        self._loop = asyncio.get_running_loop()
+
+    def send(self, piece: Any) -> None:
+        self.hangup.check()
+        if self.streams:
+            self._post(("piece", piece))
+
+    def finish(self, result: Any) -> None:
+        self._post(("result", result))
+
+    def fail(self, failure: Failure) -> None:
+        self._post(("failure", failure))
+
+    def _post(self, note: _Note) -> None:
+        # The loop is closed if the server has stopped meanwhile.
+        with suppress(RuntimeError):
+            self._loop.call_soon_threadsafe(self.notes.put_nowait, note)
+
+
+class TurnResponse(Response):
+    """Nothing is sent before the first piece, so that an early failure keeps its status."""
+
+    def __init__(
+        self,
+        work: Callable[[Listener], None],
+        places: Places,
+        *,
+        streams: bool,
+        describe: Callable[[Exception], Failure] = Failure.of,
+    ) -> None:
+        super().__init__()
+        self._work = work
+        self._places = places
+        self._streams = streams
+        self._describe = describe
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        listener = Listener(streams=self._streams)
+        self._places.take()
+        threading.Thread(target=copy_context().run, args=(self._run, listener), daemon=True).start()
+        watcher = asyncio.create_task(_watch(receive, listener))
+        try:
+            kind, value = await listener.notes.get()
+            if kind == "piece":
+                await _stream(send, listener, value)
+            elif kind == "result":
+                await Response(json.dumps(value), media_type="application/json")(scope, receive, send)
+            else:
+                await (value.response() if kind == "failure" else Response(status_code=499))(scope, receive, send)
+        finally:
+            watcher.cancel()
+            listener.hangup.set()
+
+    def _run(self, listener: Listener) -> None:
+        try:
+            self._work(listener)
+        except HungUpError:
+            pass
+        except Exception as error:
+            listener.fail(self._describe(error))
+        finally:
+            self._places.leave()
+
+
+async def _watch(receive: Receive, listener: Listener) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass
+    listener.notes.put_nowait(("gone", None))
+
+
+async def _stream(send: Send, listener: Listener, value: Any) -> None:
+    headers = [(name.lower().encode(), text.encode()) for name, text in EVENT_STREAM.items()]
+    await send({"type": "http.response.start", "status": 200, "headers": headers})
+    kind = "piece"
+    while kind == "piece":
+        await send({"type": "http.response.body", "body": _event(json.dumps(value)), "more_body": True})
+        kind, value = await listener.notes.get()
+    await send(
+        {"type": "http.response.body", "body": _event(json.dumps(value.body) if kind == "failure" else "[DONE]")}
+    )
+
+
+def _event(data: str) -> bytes:
+    return format_sse_event(data_str=data)
