@@ -1,8 +1,12 @@
 """Schemathesis sends each route what its schema allows, and what it doesn't."""
 
+import os
+from collections import Counter
+
 import pytest
 import schemathesis
-from hypothesis import HealthCheck, Phase, settings
+from hypothesis import HealthCheck, Phase, given, settings
+from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import content_type_conformance, response_schema_conformance
 
@@ -10,6 +14,10 @@ import memory_platform
 from tests.support.command_line import CommandLine
 from tests.support.scripted_llm import ScriptedLLM
 from tests.support.serving import serving
+
+CHECKS = [not_a_server_error, content_type_conformance, response_schema_conformance]
+# For each route, both valid and not. Raise it for a longer search.
+EXAMPLES = int(os.environ.get("FUZZED_EXAMPLES", "6"))
 
 
 @pytest.fixture(scope="module")
@@ -27,29 +35,26 @@ def lived(home, platform):
         persona.delete()
 
 
-@pytest.fixture(scope="module")
-def described(lived):
+def test_no_request_makes_the_server_fail_or_break_its_schema(lived):
     server, headers = lived
     schema = schemathesis.openapi.from_url(f"{server.url}/openapi.json", headers=headers)
-    schema.config.phases.update(phases=["fuzzing"])
-    return schema
+    statuses = Counter()
 
+    def send(case):
+        if "persona" in (case.path_parameters or {}) and case.method != "DELETE":
+            case.path_parameters["persona"] = "fuzzed"
+        if isinstance(case.body, dict) and "model" in case.body:
+            case.body["model"] = "fuzzed"
+        if case.path.endswith("/stream"):
+            # One that is accepted never ends.
+            case.headers = {**(case.headers or {}), "Last-Event-ID": "9:9"}
+        statuses[case.call_and_validate(headers=headers, checks=CHECKS).status_code] += 1
 
-schema = schemathesis.pytest.from_fixture("described")
+    for operation in (each.ok() for each in schema.get_all_operations()):
+        takes_input = operation.body or operation.query
+        for mode in GenerationMode if takes_input else [GenerationMode.POSITIVE]:
+            few = settings(max_examples=EXAMPLES, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
+            few(given(operation.as_strategy(mode))(send))()
 
-
-@schema.parametrize()
-@settings(max_examples=12, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
-def test_no_request_makes_the_server_fail_or_break_its_schema(case, lived):
-    server, headers = lived
-    if "persona" in (case.path_parameters or {}) and case.method != "DELETE":
-        case.path_parameters["persona"] = "fuzzed"
-    if isinstance(case.body, dict) and "model" in case.body:
-        case.body["model"] = "fuzzed"
-    if case.path.endswith("/stream"):
-        # One that is accepted never ends.
-        case.headers = {**(case.headers or {}), "Last-Event-ID": "9:9"}
-    checks = [not_a_server_error, content_type_conformance, response_schema_conformance]
-
-    case.call_and_validate(headers=headers, checks=checks)
+    assert min(statuses[200], statuses[400]) > 100
     assert " ERROR " not in server.log()
