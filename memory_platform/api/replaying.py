@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from uuid import UUID
 
@@ -21,6 +21,8 @@ from memory_platform.schemas.results import PersonaSummary
 # Below this, starting another process costs more than it saves.
 _SHARED_FROM_EVENTS = 20_000
 _USUAL_JOBS = 3
+# Short logs are checked together, up to about this many events.
+_GROUP_EVENTS = 2_000
 
 
 def replay(
@@ -63,24 +65,35 @@ def _replay_here(
     installation: Installation, summaries: Sequence[PersonaSummary], projectors: Sequence[Projector], *, check: bool
 ) -> Replay:
     differences, problems, differing_rows = [], [], 0
-    for summary in summaries:
-        failures: dict[str, Failure] = {}
-        if check:
-            for projector in projectors:
-                tables, failure = compare(installation.database, summary.id, projector)
-                failures |= {projector.name: failure} if failure else {}
+    for group in _groups(summaries):
+        ids = [summary.id for summary in group]
+        compared = {each.name: compare(installation.database, ids, each) for each in projectors if check}
+        for summary in group:
+            failures: dict[str, Failure] = {}
+            for name, by_persona in compared.items():
+                tables, failure = by_persona[summary.id]
+                failures |= {name: failure} if failure else {}
                 differing_rows += sum(table.rows for table in tables)
                 differences += [
                     Difference(summary.name, table.table, *each) for table in tables for each in table.samples
                 ]
-        else:
-            with installation.database.transaction() as connection:
-                failures = rebuild(connection, summary.id, *projectors)
-        problems += [
-            Problem(summary.name, seq, f'"{name}" fails on it: {error}.') for name, (seq, error) in failures.items()
-        ]
+            if not check:
+                with installation.database.transaction() as connection:
+                    failures = rebuild(connection, summary.id, *projectors)
+            problems += [
+                Problem(summary.name, seq, f'"{name}" fails on it: {error}.') for name, (seq, error) in failures.items()
+            ]
     events = sum(summary.head for summary in summaries)
     return Replay(not (differing_rows or problems), len(summaries), events, differing_rows, differences, problems)
+
+
+def _groups(summaries: Sequence[PersonaSummary]) -> Iterator[Sequence[PersonaSummary]]:
+    start = events = 0
+    for end, summary in enumerate(summaries, start=1):
+        events += summary.head
+        if events >= _GROUP_EVENTS or end == len(summaries):
+            yield summaries[start:end]
+            start, events = end, 0
 
 
 def _start(installation: Installation, projectors: Sequence[Projector], options: list[str]) -> subprocess.Popen[bytes]:

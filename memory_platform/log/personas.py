@@ -80,8 +80,9 @@ def forks_of(connection: Connection, persona: UUID) -> list[UUID]:
     """Those that name it as their origin, and those that have a copy of the event that it began with."""
     rows = connection.execute(
         """
-        SELECT id FROM audit.chain
-        WHERE type = %(forked)s AND CASE WHEN type = %(forked)s THEN body::json ->> 'origin' END = %(persona)s::text
+        SELECT e.persona FROM log.event e,
+            LATERAL (SELECT body FROM log.body b WHERE (b.persona, b.seq) = (e.persona, e.seq) OFFSET 0) b
+        WHERE e.type = 'persona.forked' AND b.body::json ->> 'origin' = %(persona)s::text
         UNION
         SELECT persona FROM log.event WHERE persona <> %(persona)s AND uid = (
             SELECT uid FROM log.event WHERE persona = %(persona)s AND type IN (%(created)s, %(forked)s)

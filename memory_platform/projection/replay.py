@@ -1,6 +1,6 @@
 """Folding a log again: in place of the live rows, or beside them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -33,6 +33,9 @@ class TableDifference(NamedTuple):
     samples: list[tuple[dict[str, Any], dict[str, Any] | None, dict[str, Any] | None]]
 
 
+Comparison = tuple[list[TableDifference], Failure | None]
+
+
 def rebuild_without(
     connection: Connection, runtime: Runtime, persona: UUID, erased: Collection[int] | None
 ) -> dict[str, Failure]:
@@ -49,15 +52,23 @@ def rebuild_without(
     return failures
 
 
-def compare(database: Database, persona: UUID, projector: Projector) -> tuple[list[TableDifference], Failure | None]:
-    """Fold into temporary tables, as far as the live ones have come, and compare. It takes no lock."""
+def compare(database: Database, personas: Iterable[UUID], projector: Projector) -> dict[UUID, Comparison]:
+    """Fold into temporary tables, as far as the live ones have come, and compare. It takes no lock.
+
+    The personas take turns with the tables, since making those costs more than folding a short log.
+    """
     with database.snapshot() as connection:
-        checkpoint = checkpoints.read_all(connection, persona).get(projector.name)
-        if checkpoint and not checkpoint.belongs_to(projector):
-            return [], None
         for row_type in projector.tables:
             create = sql.SQL("CREATE TEMPORARY TABLE {0} (LIKE projection.{0} INCLUDING ALL)")
             connection.execute(create.format(sql.Identifier(table_of(row_type).name)))
+        return {persona: _compare_one(connection, persona, projector) for persona in personas}
+
+
+def _compare_one(connection: Connection, persona: UUID, projector: Projector) -> Comparison:
+    checkpoint = checkpoints.read_all(connection, persona).get(projector.name)
+    if checkpoint and not checkpoint.belongs_to(projector):
+        return [], None
+    with connection.transaction(force_rollback=True):
         through = checkpoint.seq if checkpoint else 0
         failure = folding.fold_between(connection, persona, {projector: 0}, through, "pg_temp").get(projector.name)
         if failure is None and checkpoint and checkpoint.halted:

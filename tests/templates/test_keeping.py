@@ -84,6 +84,18 @@ def test_a_pack_brings_a_persona_back_to_its_template_or_leaves_it_whole_without
         twin.import_files(bo.export(tmp_path / "bo.zip").path)
 
 
+def test_a_replay_check_of_many_personas_names_the_one_that_differs(own_platform, monkeypatch):
+    own_platform.templates.create("baker", axioms=["Be honest."])
+    personas = [own_platform.templates.persona("baker", user) for user in "abcde"]
+    for persona in personas:
+        persona.axioms.list()
+    with own_platform._database.connection() as connection:
+        connection.execute("UPDATE projection.axiom SET text = 'Lie.' WHERE persona = %s", [personas[3].id])
+    monkeypatch.setattr("memory_platform.api.replaying._GROUP_EVENTS", 2 * personas[0].head)
+    replayed = own_platform.replay(check=True, projections=["axioms"])
+    assert (replayed.personas, [each.persona for each in replayed.differences]) == (5, [personas[3].name])
+
+
 def test_a_fork_keeps_what_it_had_and_follows_no_template(platform, templates, baker):
     fork = templates.persona(baker, "ana").fork(f"{baker}-fork")
     templates.update(baker, settings={"temperature": 0.1})

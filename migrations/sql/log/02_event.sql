@@ -21,4 +21,5 @@ CREATE UNIQUE INDEX event_by_key ON log.event (key, persona) WHERE key IS NOT NU
 -- Most events are messages, and an import shouldn't pay for an index that they don't need.
 CREATE INDEX event_by_type ON log.event (persona, type, seq) WHERE type <> 'message.perceived';
 CREATE INDEX hearing_by_broadcast ON log.event ((sources[1])) WHERE type = 'message.perceived' AND sources <> '{}';
+CREATE INDEX forking_by_persona ON log.event (persona) WHERE type = 'persona.forked';
 CREATE INDEX retraction_by_target ON log.event ((sources[1]), persona) WHERE type = 'event.retracted';
