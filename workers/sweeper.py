@@ -7,6 +7,10 @@ from memory_platform.workers import notices
 from memory_platform.workers.actors import DERIVING, PROJECTING, THINKING, Actors
 from memory_platform.workers.scheduler import Chore
 
+# A rollout gives thousands of personas news at once. Queued together, most would wait so long that they were taken
+# for lost and sent again, and sending them would keep the worker from showing life.
+_MOST_UNDER_WAY = 200
+
 
 class Sweeper:
     def __init__(self, runtime: Runtime, actors: Actors) -> None:
@@ -19,7 +23,7 @@ class Sweeper:
 
     def _send_news(self) -> None:
         with self._database.connection() as connection:
-            personas = notices.claim_due(connection, PROJECTING)
+            personas = notices.claim_due(connection, PROJECTING, most=_MOST_UNDER_WAY)
         for persona in personas:
             self._actors.send(PROJECTING, persona)
 

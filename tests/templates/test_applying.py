@@ -8,6 +8,7 @@ import pytest
 
 from memory_platform import ConflictError, NotFoundError
 from memory_platform.templates import giving
+from memory_platform.workers import notices
 from tests.support.command_line import CommandLine
 from tests.support.traits import role_file, traits
 from tests.support.waiting import eventually
@@ -176,6 +177,20 @@ def test_a_rollout_to_500_personas_that_is_killed_is_finished_by_the_next(own_pl
     assert {each.head for each in own_platform.personas()} == {after}
     assert traits(personas[-1]) == traits(templates.persona("baker", "new"))
     assert own_platform.verify().ok
+
+
+def test_the_queue_hears_of_a_rollout_a_few_personas_at_a_time_and_misses_none(own_platform):
+    own_platform.templates.create("baker")
+    ids = [own_platform.templates.persona("baker", user).id for user in "abcde"]
+    with own_platform._database.connection() as connection:
+        assert set(notices.claim_due(connection, "trial", most=3)) == set(ids[:3])
+        assert not notices.claim_due(connection, "trial", most=3)
+        for persona in ids[:2]:
+            notices.settle(connection, "trial", persona, None)
+        own_platform.templates.persona("baker", "a").perceive("News that comes later waits its turn.")
+        assert set(notices.claim_due(connection, "trial", most=3)) == set(ids[3:])
+        notices.settle(connection, "trial", ids[2], None)
+        assert notices.claim_due(connection, "trial", most=3) == ids[:1]
 
 
 @pytest.mark.parametrize("seed", range(4))
