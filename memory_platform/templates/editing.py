@@ -1,6 +1,7 @@
 """Changing what a template holds."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Self
 
 from memory_platform.errors import InvalidInputError, NotFoundError
@@ -40,7 +41,9 @@ class Editor:
             elif isinstance(body, SettingChanged):
                 editor._settings[body.key] = body.value
             elif isinstance(body, RoleTuned):
-                editor.tune(body)
+                # Its role may have been forgotten.
+                with suppress(NotFoundError):
+                    editor.tune(body)
             else:
                 editor.define([body])
         if not any(anchor.type == "name" for anchor in editor._anchors):
