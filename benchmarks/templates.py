@@ -63,11 +63,7 @@ def make_and_apply(platform: Platform, count: int) -> None:
 
 def sweep(platform: Platform, count: int) -> None:
     """With no queue behind it, so that only the search for work is timed."""
-    runtime = platform._installation.runtime
-    with timed("project", count):
-        for persona in platform.personas():
-            runtime.advance(persona.id)
-    chores = Sweeper(runtime, Mock()).chores()
+    chores = Sweeper(platform._installation.runtime, Mock()).chores()
     for name in ("sweeper's pass, all with news", "sweeper's pass, none with news"):
         with timed(name, count):
             for chore in chores:
@@ -81,11 +77,15 @@ def sweep(platform: Platform, count: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--personas", type=int, default=5_000)
-    parser.add_argument("--rebuilds", action="store_true", help="also time the commands that fold every log again")
+    parser.add_argument("--rebuilds", action="store_true", help="also time what folds every log, which is slower")
     arguments = parser.parse_args()
     count = arguments.personas
     with benchmark_platform() as platform:
         make_and_apply(platform, count)
+        if arguments.rebuilds:
+            with timed("project", count):
+                for persona in platform.personas():
+                    platform._installation.runtime.advance(persona.id)
         sweep(platform, count)
         backups = str(platform._installation.config.folder("backups"))
         rebuilds = {"replay --check": ["replay", "--check"], "restore": ["restore", backups, "--yes"]}
