@@ -1,5 +1,7 @@
 """Commands that serve personas to other programs."""
 
+import os
+
 import click
 
 from memory_platform.cli import output
@@ -16,6 +18,8 @@ from memory_platform.config import DEFAULT_PORT
 def serve(port: int, host: str, workers: int | None, supervisor: int | None) -> None:
     """Serve the OpenAI-compatible gateway, the HTTP API, MCP and the console."""
     stopping = run_until_signalled()
+    # Requests are spread over the cores already, and numpy's own threads would only spin between their small jobs.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from memory_platform.server.running import serve
 
     def announce(url: str) -> None:

@@ -1,15 +1,20 @@
 """The state that a message meets and leaves, and what is heard of it."""
 
+import threading
 import time
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from uuid import UUID
 
+from memory_platform.config import usable_cores
 from memory_platform.emotion import hearing, queries
 from memory_platform.emotion.appraisal import appraise
 from memory_platform.emotion.appraising import appraisal_of, is_rated, push_of
 from memory_platform.emotion.mood_rows import felt_with, moved, read_stored
 from memory_platform.emotion.openness import Openness
 from memory_platform.emotion.projector import EMOTION
+from memory_platform.errors import ModelError
 from memory_platform.log.event import Event
 from memory_platform.log.read import LAST_SEQ
 from memory_platform.memory.built_in_vectors import embed_passages
@@ -23,6 +28,7 @@ from memory_platform.schemas.settings import Settings
 _LIVE_BATCH = 32
 # A fragment is appraised by its opening.
 _FRAGMENT_CHARS = 300
+_FORESEEING = threading.Semaphore()
 
 
 @dataclass(frozen=True)
@@ -55,12 +61,29 @@ def appraise_live(runtime: Runtime, deriver: Deriver | None, persona: UUID, thro
     return False
 
 
+def foresee(text: str) -> None:
+    """Start on the vectors that `sense` will want, so that another core makes them while the turn reads and writes."""
+
+    def embed() -> None:
+        try:
+            # If the embedder fails, `sense` finds that out for itself.
+            with suppress(ModelError):
+                for each in (text, *(part[:_FRAGMENT_CHARS] for part in _parts_of(text, hearing.fragment_spans(text)))):
+                    embed_passages([each])
+        finally:
+            _FORESEEING.release()
+
+    # When turns overlap, no core is idle.
+    if usable_cores() > 1 and _FORESEEING.acquire(blocking=False):
+        threading.Thread(target=embed).start()
+
+
 def sense(runtime: Runtime, persona: UUID, settings: Settings, event: Event) -> Sensed:
     """The state is worked out here as the projector will work it out, which saves the turn from waiting for that."""
     message = event.body(MessagePerceived)
     assert message is not None
     spans = hearing.fragment_spans(message.text)
-    parts = [message.text[start:end] for start, end in spans] if settings.hearing != "off" and len(spans) > 1 else []
+    parts = _parts_of(message.text, spans) if settings.hearing != "off" else []
     texts = [*(part[:_FRAGMENT_CHARS] for part in parts), *([] if is_rated(message) else [message.text])]
     estimates = appraise(texts, embed_passages(texts))
     appraisal = appraisal_of(event.seq, message, estimates[-1] if estimates else None)
@@ -73,3 +96,7 @@ def sense(runtime: Runtime, persona: UUID, settings: Settings, event: Event) -> 
         spans = [(0, len(message.text))]
         saliences = [hearing.salience(message.text, Affect(appraisal.valence / 1000, appraisal.arousal / 1000))]
     return Sensed(appraisal, state, hearing.hear(spans, saliences, Openness.of(state).threshold))
+
+
+def _parts_of(text: str, spans: Sequence[tuple[int, int]]) -> list[str]:
+    return [text[start:end] for start, end in spans] if len(spans) > 1 else []

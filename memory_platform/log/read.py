@@ -85,11 +85,13 @@ def of_types(
 ) -> list[Event]:
     """For the rare types; it doesn't find messages. Oldest first."""
     span = {"after": after, "through": LAST_SEQ if through is None else through, "last": last}
+    # Just after a large import, stale statistics would have the whole log walked by its primary key.
+    seq = "e.seq" if after or last else "e.seq + 0"
     return _select(
         connection,
         f"""
-        {_NOT_A_MESSAGE} AND e.type = ANY(%(types)s) AND e.seq > %(after)s AND e.seq <= %(through)s
-        ORDER BY e.seq DESC LIMIT %(last)s
+        {_NOT_A_MESSAGE} AND e.type = ANY(%(types)s) AND {seq} > %(after)s AND {seq} <= %(through)s
+        ORDER BY {seq} DESC LIMIT %(last)s
         """,
         span | {"persona": persona, "types": list(types)},
     )[::-1]

@@ -8,9 +8,10 @@ import shutil
 import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,7 @@ _FORMAT = 2
 _ARCHITECTURES = ("bert", "roberta", "xlm-roberta")
 _MAX_THREADS = 8
 # One turn's message is wanted for its appraisal, as a question and for the cache. It is run once.
-_REMEMBERED = 16
+_REMEMBERED = 32
 
 
 @dataclass(frozen=True)
@@ -52,23 +53,31 @@ class Encoder:
         self._classifier = classifier
         self._loading = threading.Lock()
         self._model: _Model | None = None
-        self._latest: deque[tuple[Tokens, NDArray[np.float32]]] = deque(maxlen=_REMEMBERED)
+        self._latest: deque[tuple[Tokens, Future[NDArray[np.float32]]]] = deque(maxlen=_REMEMBERED)
 
     def encode(self, inputs: Sequence[Input]) -> NDArray[np.float32]:
         with self._loading:
             model = self._model = self._model or _Model(_converted(self._repo, self._classifier))
         tokens = model.tokenize(inputs)
-
-        def run(each: Tokens) -> NDArray[np.float32]:
-            output = next((output for known, output in self._latest.copy() if known == each), None)
-            if output is None:
-                self._latest.append((each, output := model.run(each)))
-            return output
-
+        run = partial(self._run_once, model)
         if len(tokens) <= 1:
-            return np.array([run(each) for each in tokens], dtype=np.float32)
+            return np.array([run(each).result() for each in tokens], dtype=np.float32)
         with ThreadPoolExecutor(min(len(tokens), usable_cores(), _MAX_THREADS)) as pool:
-            return np.stack(list(pool.map(run, tokens)))
+            return np.stack([each.result() for each in pool.map(run, tokens)])
+
+    def _run_once(self, model: "_Model", tokens: Tokens) -> Future[NDArray[np.float32]]:
+        """It doesn't wait for an input that another thread is running, so that it can take the next."""
+        with self._loading:
+            if output := next((output for known, output in self._latest if known == tokens), None):
+                return output
+            self._latest.append(entry := (tokens, output := Future()))
+        try:
+            output.set_result(model.run(tokens))
+        except BaseException as error:
+            output.set_exception(error)
+            with self._loading, suppress(ValueError):
+                self._latest.remove(entry)
+        return output
 
 
 class _Model:

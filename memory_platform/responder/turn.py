@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple
 from uuid import UUID
 
+from memory_platform.emotion.sensing import foresee
 from memory_platform.engine.advancing import Engine
 from memory_platform.engine.leaning import Leaning
 from memory_platform.errors import ConflictError, ModelError, ServiceError
@@ -78,6 +79,8 @@ class Responder:
         """With a key that has been used, it gives that message's reply, or writes one if there is none."""
         with self._database.connection() as connection:
             settings = read_settings(connection, persona)
+            if settings.emotion:
+                foresee(perception.text)
             seq, uid, is_new = append_one(connection, persona, draft := perception.draft(settings, live=True, key=key))
             if not is_new:
                 written_before(connection, persona, key, draft.body)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from memory_platform.api.persona import Persona
+from memory_platform.emotion.sensing import foresee
 from memory_platform.errors import MemoryPlatformError, ServiceError
 from memory_platform.log.event import Event
 from memory_platform.log.settings import read_settings
@@ -78,6 +79,7 @@ class Exchange:
                     text, Completion(text, "", "", "stop", 0, 0, {}), report("command", persona.name)
                 )
             return None
+        foresee(dialogue.lines[-1].text)
         with turn_first(self._installation.database):
             return self._take_turn(persona, dialogue, writes=writes)
 
