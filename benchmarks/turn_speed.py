@@ -10,6 +10,7 @@ import argparse
 import statistics
 import time
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from benchmarks.recall_cases import read_cases
@@ -34,6 +35,9 @@ class StandIn:
 
     def complete(self, request: ChatRequest, on_text: Callable[[str], None] | None = None) -> Completion:
         return Completion(next(self._replies), "", "stand-in", "stop", None, None, {})
+
+    def seated(self) -> AbstractContextManager[None]:
+        return nullcontext()
 
     def close(self) -> None:
         pass

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import signal
 import threading
 from collections.abc import Iterator
@@ -112,8 +111,9 @@ def skip(name: str, reason: str | None, persona: str | None) -> None:
 
 def run_until_signalled() -> threading.Event:
     """Also switches to the log lines of a long-running process."""
-    logging.getLogger("memory_platform").handlers.clear()
-    logging.basicConfig(format="%(asctime)s %(levelname)s [%(process)d] %(name)s: %(message)s")
+    from memory_platform.services.logs import start_logging
+
+    start_logging(config().log_format)
     stopping = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         # From a thread, because the handler may interrupt the main one while it holds the event's lock.
@@ -144,6 +144,9 @@ def _status_lines(status: Status) -> Iterator[str]:
             f"{'ok' if latest.ok else 'FAILED'} at {output.minute(latest.at)}: {latest.detail}" if latest else "never"
         )
         yield f"{job:<10}{outcome}" + (f" (every {hours} h while up)" if hours else "")
+    for use in status.model_use:
+        tokens = f"{use.prompt_tokens:,} + {use.completion_tokens:,} tokens"
+        yield f"today     {use.purpose}: {use.calls:,} model call(s), {use.unfinished:,} unfinished, {tokens}"
     if status.failed_derivations:
         yield f"failed    {status.failed_derivations:,} derivation(s), to be tried again"
 

@@ -27,6 +27,9 @@ class Config:
     llm_model: str | None = None
     llm_api_key: str | None = field(default=None, repr=False)
     llm_timeout_s: int = 120
+    # The most model calls at once, over the whole installation. 0 leaves it to the kind of server.
+    llm_concurrency: int = 0
+    llm_queue_s: int = 30
     weather_url: str | None = field(default=None, repr=False)
     weather_model: str | None = None
     weather_api_key: str | None = field(default=None, repr=False)
@@ -44,6 +47,7 @@ class Config:
     # Lists with commas: other names that the server is reached by, and web pages that may call it.
     allowed_hosts: str | None = None
     allowed_origins: str | None = None
+    log_format: str | None = None
 
     @property
     def schedule(self) -> dict[str, int]:

@@ -158,6 +158,16 @@ class Outcome:
 
 
 @dataclass(frozen=True)
+class ModelUse:
+    purpose: str
+    calls: int
+    # Those that failed, or were broken off.
+    unfinished: int
+    prompt_tokens: int
+    completion_tokens: int
+
+
+@dataclass(frozen=True)
 class Status:
     database_url: str
     home: str
@@ -176,3 +186,5 @@ class Status:
     upkeep: dict[str, Outcome]
     # For each scheduled job, the hours between runs; 0 if it is off.
     schedule: dict[str, int]
+    # Today (UTC).
+    model_use: list[ModelUse]

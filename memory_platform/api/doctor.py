@@ -1,24 +1,22 @@
 """Tries each service, and says what to do about any that fails."""
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from memory_platform.api import operations
 from memory_platform.api.installation import Installation
+from memory_platform.api.model_trials import NotTriedError, trials_of
 from memory_platform.config import cache_folder
 from memory_platform.errors import MemoryPlatformError, ServiceError
 from memory_platform.migrations import HEAD
-from memory_platform.models.chat import ChatMessage, ChatRequest, Sampling
+from memory_platform.models.language_model import LanguageModel
 from memory_platform.schemas.results import Check
 from memory_platform.services.broker import open_broker
 from memory_platform.services.database import one_row
 from memory_platform.services.model_server import running_model
 
 _LEAST_FREE_BYTES = 500_000_000
-
-
-class _NotTriedError(Exception):
-    pass
 
 
 def examine(installation: Installation) -> list[Check]:
@@ -29,17 +27,34 @@ def examine(installation: Installation) -> list[Check]:
         "projections": _projections,
         "upkeep": _upkeep,
         "embedder": _embedder,
-        "language model": _language_model,
     }
-    checks = []
-    for name, trial in trials.items():
-        try:
-            checks.append(Check(name, True, trial(installation)))
-        except _NotTriedError as reason:
-            checks.append(Check(name, None, str(reason)))
-        except MemoryPlatformError as error:
-            checks.append(Check(name, False, str(error)))
+    checks = [_checked(name, partial(trial, installation)) for name, trial in trials.items()]
+    config, weather = installation.config, installation.weather_model
+    if config.llm_url or running_model(config):
+        checks += _model_checks("language model", installation.language_model, as_text=False)
+    else:
+        checks.append(Check("language model", None, "The embedded model isn't running. The first chat starts it."))
+    if weather and not weather.is_embedded:
+        checks += _model_checks("weather model", weather, as_text=True)
+    elif weather:
+        checks.append(Check("weather model", None, "It is embedded. The first chat starts it."))
     return checks
+
+
+def _checked(name: str, trial: Callable[[], str]) -> Check:
+    try:
+        return Check(name, True, trial())
+    except NotTriedError as reason:
+        return Check(name, None, str(reason))
+    except MemoryPlatformError as error:
+        return Check(name, False, str(error))
+
+
+def _model_checks(name: str, model: LanguageModel, *, as_text: bool) -> Iterator[Check]:
+    for what, trial in trials_of(model, as_text=as_text).items():
+        yield (check := _checked(f"{name}: {what}" if what else name, trial))
+        if check.passed is False:
+            return
 
 
 def _disk(installation: Installation) -> str:
@@ -89,18 +104,10 @@ def _upkeep(installation: Installation) -> str:
         if not outcome.ok:
             raise ServiceError(f"The latest {job} failed. {outcome.detail}")
     if "backup" not in outcomes:
-        raise _NotTriedError("There is no backup yet. Run memory-platform backup, or have them made nightly with up.")
+        raise NotTriedError("There is no backup yet. Run memory-platform backup, or have them made nightly with up.")
     return ", ".join(f"{job} on {outcome.at:%Y-%m-%d}" for job, outcome in outcomes.items())
 
 
 def _embedder(installation: Installation) -> str:
     embedder = installation.embeddings.embedder
     return f"{embedder.name}, {embedder.embed(['A trial sentence.']).shape[1]} dimensions"
-
-
-def _language_model(installation: Installation) -> str:
-    if not installation.config.llm_url and not running_model(installation.config):
-        raise _NotTriedError("The embedded model isn't running. The first chat fetches and starts it.")
-    model = installation.language_model
-    model.complete(ChatRequest((ChatMessage("user", "Say hello."),), Sampling(max_tokens=200)))
-    return model.describe()

@@ -116,7 +116,8 @@ class Installation:
     def weather_model(self) -> LanguageModel | None:
         from memory_platform.models.language_model import open_weather_model
 
-        return open_weather_model(self.config) if self.config.weather_url or self.config.weather_model else None
+        is_set = self.config.weather_url or self.config.weather_model
+        return open_weather_model(self.config, self.database) if is_set else None
 
     @cached_property
     def embeddings(self) -> Embeddings:
@@ -154,7 +155,7 @@ class Installation:
     def language_model(self) -> LanguageModel:
         from memory_platform.models.language_model import open_language_model
 
-        return open_language_model(self.config)
+        return open_language_model(self.config, database=self.database)
 
     @cached_property
     def responder(self) -> Responder:

@@ -13,6 +13,7 @@ from memory_platform.engine.leases import live_engines
 from memory_platform.errors import ConflictError, NotFoundError
 from memory_platform.log.append import Draft, append_one
 from memory_platform.log.upkeep import latest_outcomes
+from memory_platform.models.usage import read_use
 from memory_platform.projection.presence import live_workers
 from memory_platform.schemas.events import ProjectionSkipped
 from memory_platform.schemas.results import Progress, Status
@@ -58,6 +59,7 @@ def status(installation: Installation) -> Status:
             failed_derivations=failed,
             upkeep=latest_outcomes(connection),
             schedule=installation.config.schedule,
+            model_use=read_use(connection, only_today=True),
         )
 
 

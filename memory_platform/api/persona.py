@@ -26,7 +26,6 @@ from memory_platform.schemas.rings import Waking
 from memory_platform.schemas.settings import checked_setting
 from memory_platform.schemas.thoughts import Learned
 from memory_platform.schemas.values import checked_label, checked_text, storable
-from memory_platform.thoughts.precedence import turn_first
 
 if TYPE_CHECKING:
     from memory_platform.api.axioms import Axioms
@@ -252,7 +251,7 @@ class Persona:
         `idempotency_key` that has been used, it returns the earlier reply, or writes the one that is missing.
         """
         said, key = _said(message, speaker, conversation), callers_key(idempotency_key)
-        with turn_first(self._database):
+        with self._installation.language_model.seated():
             return self._installation.responder.take_turn(
                 self.id, self.name, said, _supplement(supplement), on_text, key
             )

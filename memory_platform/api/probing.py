@@ -62,7 +62,9 @@ def _static(checker: Checker, language: Language) -> Ask:
 
     def ask(question: str, history: Sequence[Memory]) -> str:
         turns = [ChatMessage(each.role or "user", defuse(each.text)) for each in history[::-1]]
-        request = ChatRequest((system, *turns, ChatMessage("user", question)), sampling, model=settings.model or None)
+        request = ChatRequest(
+            (system, *turns, ChatMessage("user", question)), sampling, model=settings.model or None, purpose="probe"
+        )
         return checker.installation.language_model.complete(request).text
 
     return ask

@@ -25,6 +25,7 @@ from memory_platform.projection import cache_rows, checkpoints, folding
 from memory_platform.projection.runtime import Runtime
 from memory_platform.services.database import Connection
 
+_NOT_FROM_THE_LOG = ["registry", "worker", "seat", "model_use"]
 _LOG_TABLES = ("body", "event", "stream")
 _AUDIT_FILE = re.compile(rf"({heads.FOLDER}|{keys.FOLDER}|{ledger.FOLDER})/[\w-][\w.-]*", re.ASCII)
 
@@ -99,7 +100,7 @@ def project_all(connection: Connection, runtime: Runtime, streams: Iterable[Save
 
 def _empty(connection: Connection) -> None:
     projections = connection.execute(
-        "SELECT tablename FROM pg_tables WHERE schemaname = 'projection' AND tablename NOT IN ('registry', 'worker')"
+        "SELECT tablename FROM pg_tables WHERE schemaname = 'projection' AND tablename <> ALL(%s)", [_NOT_FROM_THE_LOG]
     ).fetchall()
     for (table,) in projections:
         connection.execute(sql.SQL("DELETE FROM {}").format(sql.Identifier("projection", table)))

@@ -64,7 +64,7 @@ def propose(
         wording.said.format(speaker=each.speaker, text=each.text) if each.speaker else each.text for each in grounds
     ]
     prompt = proposal_prompt(language, proposer, lines, [each.text for each in stages], list(lessons.values()))
-    request = ChatRequest(prompt, SAMPLING, persona.hex, settings.model or None)
+    request = ChatRequest(prompt, SAMPLING, persona.hex, settings.model or None, purpose="forecast")
     answer, completion = open_model().complete_json(request, FORMS[language])
 
     conclusion, now = one_line(answer.forecast), settings.now()

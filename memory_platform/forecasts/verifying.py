@@ -65,7 +65,7 @@ def judge(database: Database, model: "LanguageModel", persona: UUID, seq: int) -
     if evidence and forecast.conclusion:
         language = language_for(settings, forecast.conclusion)
         prompt = judge_prompt(language, forecast.conclusion, [each.text for each in evidence])
-        request = ChatRequest(prompt, SAMPLING, persona.hex, settings.model or None)
+        request = ChatRequest(prompt, SAMPLING, persona.hex, settings.model or None, purpose="verdict")
         answer, completion = model.complete_json(request, FORMS[language])
         judged = judged.model_copy(update={"model": completion.model, "prompt_version": PROMPT_VERSION})
         if outcome := answer.outcome_among(len(evidence)):

@@ -67,7 +67,7 @@ def judged(
     words = _WORDS[language]
     numbers = Field(alias=words.key, json_schema_extra={"items": {"enum": [*range(1, len(FAULT_KINDS) + 1)]}})
     schema: type[BaseModel] = create_model("Verdict", faults=(list[int], numbers))
-    request = ChatRequest(_prompt(reply, verifier, language), Sampling(0, 1, 60), salt)
+    request = ChatRequest(_prompt(reply, verifier, language), Sampling(0, 1, 60), salt, purpose="judge")
     try:
         answer, completion = model.complete_json(request, schema)
     except ModelError as error:

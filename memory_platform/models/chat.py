@@ -51,6 +51,8 @@ class ChatRequest:
     # For a base model, which has no chat template: it goes on from the messages' joined text, to a blank line.
     as_text: bool = False
     relay: Relay | None = None
+    # What it is counted under.
+    purpose: str = "other"
 
 
 @dataclass(frozen=True)

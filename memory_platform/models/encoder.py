@@ -70,13 +70,14 @@ class Encoder:
         with self._loading:
             if output := next((output for known, output in self._latest if known == tokens), None):
                 return output
-            self._latest.append(entry := (tokens, output := Future()))
+            output = Future()
+            self._latest.append((tokens, output))
         try:
             output.set_result(model.run(tokens))
         except BaseException as error:
             output.set_exception(error)
             with self._loading, suppress(ValueError):
-                self._latest.remove(entry)
+                self._latest.remove((tokens, output))
         return output
 
 

@@ -1,10 +1,13 @@
 """The language model, embedded or behind a URL, with bounded waits and retries."""
 
+import json
 import random
 import re
+import socket
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -12,20 +15,26 @@ from pydantic import BaseModel
 
 from memory_platform.config import Config
 from memory_platform.errors import ModelError, ServiceError
-from memory_platform.models.chat import ChatMessage, ChatRequest, Completion, Relay
-from memory_platform.models.extras import Extras
+from memory_platform.models import seats
+from memory_platform.models.chat import ChatMessage, ChatRequest, Completion
+from memory_platform.models.hangup import Hangup, HungUpError
 from memory_platform.models.json_reply import parse_json_reply, response_format, with_schema_in_prompt
 from memory_platform.models.llm_connection import Connection
 from memory_platform.models.llm_failures import RefusalError, TransientError, answer_behind
 from memory_platform.models.llm_server import LLMServer
 from memory_platform.models.local_models import absolute_choice, fetch_model
 from memory_platform.models.token_estimate import estimate_tokens
+from memory_platform.models.usage import count_call
+from memory_platform.services.database import Database
 from memory_platform.services.model_server import VOICE, WEATHER, RunningServer, ensure_model_server
 
 T = TypeVar("T", bound=BaseModel)
 Result = TypeVar("Result")
+Shown = TypeVar("Shown")
 
 _JSON_ATTEMPTS = 3
+# As many as vLLM takes by default.
+_SEATS_OUTSIDE = 256
 _WEATHER_TIMEOUT_S = 30
 _ABOUT_THE_FORMAT = re.compile(r"response.format|schema|grammar|guided|structured", re.IGNORECASE)
 
@@ -44,7 +53,10 @@ class Patience:
 class LanguageModel:
     """Safe to share between threads. Every failure is a ModelError."""
 
-    def __init__(self, config: Config, patience: Patience, part: str = VOICE) -> None:
+    def __init__(self, config: Config, patience: Patience, part: str = VOICE, database: Database | None = None) -> None:
+        """With a database, calls are limited and counted over all the processes that share it."""
+        self._database = database
+        self._seats = seats.Seats(database, _limit_for(config)) if database else None
         self._part = part
         self.is_embedded = not config.llm_url
         self._config = config
@@ -54,10 +66,21 @@ class LanguageModel:
         self._embedded: RunningServer | None = None
         self._superseded: LLMServer | None = None
 
+    @contextmanager
+    def seated(self, hangup: Hangup | None = None) -> Iterator[None]:
+        """One seat for all the calls that this thread makes meanwhile. It raises OverloadedError or GaveWayError."""
+        if self._seats is None or seats.held_seat() or seats.current_standing() == "unrecorded":
+            yield
+        elif seats.current_standing() == "live":
+            with self._seats.live(hangup):
+                yield
+        else:
+            shares = bool(self._config.llm_concurrency) or (not self.is_embedded and self._retrying(LLMServer.batches))
+            with self._seats.background(shares=shares):
+                yield
+
     def complete(self, request: ChatRequest, on_text: Callable[[str], None] | None = None) -> Completion:
         """`on_text` gets the reply piece by piece. Once it has had one, a failure is no longer retried."""
-        if request.relay:
-            return self._relay(request, request.relay, on_text)
         return self._complete(request, {}, on_text)
 
     def complete_json(self, request: ChatRequest, schema: type[T]) -> tuple[T, Completion]:
@@ -96,10 +119,13 @@ class LanguageModel:
         """The window that prompt and reply share, if the server tells."""
         return self._retrying(LLMServer.context_tokens)
 
-    def count_tokens(self, messages: Sequence[ChatMessage]) -> int:
+    def count_tokens(self, messages: Sequence[ChatMessage], tools: Any = None) -> int:
         """The length of the templated prompt: exact on vLLM and llama.cpp, elsewhere a high estimate."""
-        counted = self._retrying(lambda server, deadline: server.count_tokens(messages, deadline))
-        return counted or estimate_tokens(messages)
+        listed = [ChatMessage("system", json.dumps(tools, ensure_ascii=False))] if tools else []
+        return self.tokenize(messages, tools) or estimate_tokens([*listed, *messages])
+
+    def tokenize(self, messages: Sequence[ChatMessage], tools: Any = None) -> int | None:
+        return self._retrying(lambda server, deadline: server.count_tokens(messages, tools, deadline))
 
     def describe(self) -> str:
         """The model's name and where it runs. Starts the embedded server if need be."""
@@ -121,42 +147,49 @@ class LanguageModel:
     def _complete(
         self, request: ChatRequest, extra: dict[str, Any], on_text: Callable[[str], None] | None
     ) -> Completion:
-        has_shown_text = False
+        relay, completion = request.relay, None
+        with self.seated(relay.hangup if relay else None):
+            seat = seats.held_seat()
+            displacement = seat.hangup if seat and seat.stays_until is not None else None
+            try:
+                completion = self._attempts(request, extra, on_text, relay.hangup if relay else displacement)
+            except HungUpError:
+                if displacement:
+                    raise seats.GaveWayError from None
+                raise
+            finally:
+                if self._database and seats.current_standing() != "unrecorded":
+                    count_call(self._database, request.purpose, completion)
+        return completion
 
-        def show(text: str) -> None:
-            nonlocal has_shown_text
-            if on_text:
-                has_shown_text = True
-                on_text(text)
+    def _attempts(
+        self, request: ChatRequest, extra: dict[str, Any], on_text: Callable[[str], None] | None, hangup: Hangup | None
+    ) -> Completion:
+        has_shown, relay = False, request.relay
 
-        return self._retrying(
-            lambda server, deadline: server.complete(request, extra, show, deadline), lambda _: not has_shown_text
-        )
+        def showing(pass_on: Callable[[Shown], None] | None) -> Callable[[Shown], None]:
+            def show(piece: Shown) -> None:
+                nonlocal has_shown
+                if pass_on:
+                    has_shown = True
+                    pass_on(piece)
 
-    def _relay(self, request: ChatRequest, relay: Relay, on_text: Callable[[str], None] | None) -> Completion:
-        """Only a connection that fails before any answer is tried again. The client has retries of its own."""
-        has_answered = False
-
-        def show(text: str) -> None:
-            nonlocal has_answered
-            has_answered = True
-            if on_text:
-                on_text(text)
-
-        def pass_on(extras: Extras) -> None:
-            nonlocal has_answered
-            has_answered = True
-            relay.on_extras(extras)
+            return show
 
         def attempt(server: LLMServer, deadline: float) -> Completion:
-            relay.hangup.check()
+            if hangup:
+                hangup.check()
             try:
-                return server.complete(replace(request, relay=replace(relay, on_extras=pass_on)), {}, show, deadline)
+                return server.complete(request, extra, showing(on_text), deadline, hangup)
             except ModelError:
-                relay.hangup.check()
+                if hangup:
+                    hangup.check()
                 raise
 
-        return self._retrying(attempt, lambda error: not has_answered and answer_behind(error) is None)
+        if relay:
+            request = replace(request, relay=replace(relay, on_extras=showing(relay.on_extras)))
+        # A chat client gets the server's own refusal at once, and has retries of its own.
+        return self._retrying(attempt, lambda error: not has_shown and not (relay and answer_behind(error)))
 
     def _retrying(
         self,
@@ -197,19 +230,28 @@ class LanguageModel:
             return self._server
 
 
-def open_language_model(config: Config, patience: Patience | None = None) -> LanguageModel:
+def open_language_model(
+    config: Config, patience: Patience | None = None, database: Database | None = None
+) -> LanguageModel:
     """Does no I/O. The first call connects, or starts the embedded server."""
-    return LanguageModel(config, patience or Patience())
+    return LanguageModel(config, patience or Patience(), VOICE, database)
 
 
-def open_weather_model(config: Config) -> LanguageModel:
+def open_weather_model(config: Config, database: Database | None = None) -> LanguageModel:
     """At its own URL, or else on the voice's server. With neither, it gets an embedded server of its own."""
     if config.weather_url:
         config = replace(config, llm_url=config.weather_url, llm_api_key=config.weather_api_key)
     # A turn can do without a card, so it waits less for one.
     timeout_s = min(config.llm_timeout_s, _WEATHER_TIMEOUT_S)
     config = replace(config, llm_model=config.weather_model, llm_timeout_s=timeout_s)
-    return LanguageModel(config, Patience(attempts=2, longest_pause_s=2, timeouts_per_call=2), WEATHER)
+    return LanguageModel(config, Patience(attempts=2, longest_pause_s=2, timeouts_per_call=2), WEATHER, database)
+
+
+def _limit_for(config: Config) -> seats.Limit:
+    if config.llm_url:
+        return seats.Limit("", config.llm_concurrency or _SEATS_OUTSIDE, config.llm_queue_s)
+    # The embedded server answers one request at a time, and each home has its own.
+    return seats.Limit(f"{socket.gethostname()}:{config.home}", 1, config.llm_queue_s)
 
 
 def _is_about_the_format(refusal: RefusalError) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 
 from memory_platform.errors import ModelError
 from memory_platform.models.chat import ChatMessage, ChatRequest, Completion
+from memory_platform.models.hangup import Hangup
 from memory_platform.models.llm_connection import Connection
 from memory_platform.models.llm_failures import RefusalError
 from memory_platform.models.reply_stream import read_reply
@@ -41,7 +42,12 @@ class LLMServer:
         return names[0]
 
     def complete(
-        self, request: ChatRequest, extra: dict[str, Any], on_text: Callable[[str], None], deadline: float
+        self,
+        request: ChatRequest,
+        extra: dict[str, Any],
+        on_text: Callable[[str], None],
+        deadline: float,
+        hangup: Hangup | None,
     ) -> Completion:
         model = request.model or self.model_name(deadline)
         path = "chat/completions"
@@ -53,7 +59,7 @@ class LLMServer:
                 extra = {"json_schema": extra["response_format"]["json_schema"]["schema"]}
             extra = extra | {"stop": ["\n\n"]}
         shown: list[str] = []
-        relayed, hangup = (request.relay.fields, request.relay.hangup) if request.relay else ({}, None)
+        relayed = request.relay.fields if request.relay else {}
 
         def show(text: str) -> None:
             shown.append(text)
@@ -80,9 +86,9 @@ class LLMServer:
         # A LoRA adapter has its parent's window.
         return _count(card.get("max_model_len") or cards.get(str(card.get("parent")), {}).get("max_model_len"))
 
-    def count_tokens(self, messages: Sequence[ChatMessage], deadline: float) -> int | None:
+    def count_tokens(self, messages: Sequence[ChatMessage], tools: Any, deadline: float) -> int | None:
         texts = [ChatMessage(_plain_role(message.role), message.content).as_sent() for message in messages]
-        body = {"model": self.model_name(deadline), "messages": texts}
+        body = {"model": self.model_name(deadline), "messages": texts} | ({"tools": tools} if tools else {})
         if self._is_run_by("vllm", deadline):
             return _count(self._ask("../tokenize", body | {"add_generation_prompt": True}, deadline).get("count"))
         if self._is_run_by("llamacpp", deadline):
@@ -91,6 +97,10 @@ class LLMServer:
             tokens = self._ask("../tokenize", question, deadline).get("tokens") if prompt else None
             return len(tokens) if isinstance(tokens, list) else None
         return None
+
+    def batches(self, deadline: float) -> bool:
+        """Whether one more request hardly slows the others."""
+        return self._is_run_by("vllm", deadline)
 
     def _parameters(self, model: str, request: ChatRequest, deadline: float) -> dict[str, Any]:
         wanted = {"model": model, "stream": True, "stream_options": {"include_usage": True}, **asdict(request.sampling)}

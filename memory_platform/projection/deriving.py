@@ -9,6 +9,7 @@ from uuid import UUID
 from psycopg import sql
 
 from memory_platform.log.append import Draft, FallenSourceError, append
+from memory_platform.models.seats import GaveWayError, standing
 from memory_platform.projection.failures import describe, is_transient
 from memory_platform.projection.kinds import Deriver, Subject
 from memory_platform.projection.rows import table_of
@@ -52,7 +53,13 @@ def derive_batch(database: Database, persona: UUID, deriver: Deriver, daily_call
     if not subjects:
         return False
     try:
-        answer_subjects(database, persona, deriver, subjects)
+        with standing("background"):
+            answer_subjects(database, persona, deriver, subjects)
+    except GaveWayError:
+        with database.transaction() as connection:
+            _for_attempts(connection, "DELETE FROM projection.attempt", persona, deriver, subjects)
+            connection.execute("UPDATE projection.spending SET calls = calls - 1 WHERE persona = %s", [persona])
+        return False
     except Exception as error:
         if is_transient(error):
             raise

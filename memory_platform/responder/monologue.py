@@ -86,7 +86,7 @@ def think(database: Database, model: LanguageModel, persona: UUID, material: Mat
     sampling = Sampling(settings.temperature, settings.top_p, tokens)
     try:
         completion = model.complete_guided(
-            ChatRequest(prompt, sampling, persona.hex, settings.model or None),
+            ChatRequest(prompt, sampling, persona.hex, settings.model or None, purpose="monologue"),
             _schema(language, slots, len(hits), strict=True),
         )
         answer = vars(parse_json_reply(completion.text, _schema(language, slots, len(hits), strict=False)))

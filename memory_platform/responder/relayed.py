@@ -1,6 +1,5 @@
 """A chat client's own messages, and how they are set around our context."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -8,7 +7,6 @@ from typing import NamedTuple
 from memory_platform.log.event import Event
 from memory_platform.models.chat import ChatMessage, Relay
 from memory_platform.models.extras import Json
-from memory_platform.models.token_estimate import estimate_tokens
 from memory_platform.responder.prompt import Piece, Sources
 from memory_platform.schemas.events import PromptMessage
 
@@ -50,11 +48,6 @@ class Relayed:
         """What the client has told the model, and a reply may therefore say."""
         told = (*self.instructions, *self.history, *filter(None, [self.enclosure]), *self.tail)
         return [part.sent.content for part in told if part is self.enclosure or part.sent.role in ("system", "tool")]
-
-    @property
-    def tool_tokens(self) -> int:
-        tools = self.relay.fields.get("tools")
-        return estimate_tokens([ChatMessage("system", json.dumps(tools, ensure_ascii=False))]) if tools else 0
 
     def seqs_from(self, start: int) -> set[int]:
         return {part.seq for part in self.history[start:] if part.seq}

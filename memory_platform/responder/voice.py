@@ -92,7 +92,7 @@ class Voice:
         """Shrinks the context until it fits the model's window, by our count and then by the server's word."""
         settings, relayed, window = material.settings, material.relayed, self.model.context_tokens()
         wanted = sampling_for(settings, relayed.sampling if relayed else None)
-        tried, refusal = None, None
+        tried, refusal, tools = None, None, relayed.relay.fields.get("tools") if relayed else None
         for room in rooms_for(material, settings.context_chars):
             composition = compose(material, room)
             messages, sampling = material.sources.render(composition.prompt), wanted
@@ -101,7 +101,7 @@ class Voice:
                 prompt = relayed.as_logged(composition.prompt, room.start, material.sources)
                 composition = replace(composition, prompt=prompt)
             if window is not None:
-                left = window - self.model.count_tokens(messages) - (relayed.tool_tokens if relayed else 0)
+                left = window - self.model.count_tokens(messages, tools)
                 needed = min(wanted.max_tokens or settings.reply_tokens, window // 4)
                 if left < (needed if room.budget or room.supplement else _FEWEST_REPLY_TOKENS):
                     continue
@@ -110,15 +110,21 @@ class Voice:
                 continue
             tried = messages
             request = ChatRequest(
-                messages, sampling, persona.hex, settings.model or None, relay=relayed.relay if relayed else None
+                messages,
+                sampling,
+                persona.hex,
+                settings.model or None,
+                relay=relayed.relay if relayed else None,
+                purpose="reply",
             )
             context = self._log_context(persona, material, composition)
             try:
                 return composition, context, self.model.complete(request, on_text)
             except PromptTooLongError as error:
                 refusal = error
+        remedy = "Send a shorter one, or fewer tools and instructions." if relayed else "Send a shorter one."
         raise PromptTooLongError(
-            "The message is too long for the model, even with no memories beside it. Send a shorter one."
+            f"The message is too long for the model, even with no memories beside it. {remedy}"
         ) from refusal
 
     def _log_context(self, persona: UUID, material: Material, composition: Composition) -> Appended:

@@ -44,7 +44,7 @@ _ERRORS: dict[int | str, dict[str, Any]] = {
 
 def create_app(platform: Platform, bound_host: str, stopping: Event) -> FastAPI:
     installation = platform._installation
-    shared = Shared(platform, Admission(installation), Metrics(), stopping)
+    shared = Shared(platform, Admission(installation), Metrics(installation), stopping)
     origins, tools = Origins(installation.config, bound_host), mcp.over_http()
 
     @asynccontextmanager

@@ -14,6 +14,7 @@ from starlette.responses import Response
 
 from memory_platform import errors
 from memory_platform.models.chat import PromptTooLongError
+from memory_platform.models.seats import OverloadedError
 from memory_platform.projection.failures import describe
 
 logger = logging.getLogger(__name__)
@@ -65,6 +66,8 @@ class Failure:
     def of(cls, error: Exception) -> "Failure":
         if isinstance(error, RefusedError):
             return cls.saying(error.status, error.code, str(error), error.retry_after_s)
+        if isinstance(error, OverloadedError):
+            return cls.saying(429, "overloaded", str(error), error.retry_after_s)
         if isinstance(error, RequestValidationError):
             return cls.saying(400, "invalid_input", _complaints(error))
         if isinstance(error, HTTPException):

@@ -17,6 +17,7 @@ from memory_platform.server.origins import Origins
 CHAT_PATH = "/v1/chat/completions"
 
 _OPEN_PATHS = ("/healthz",)
+_WITHOUT_DATABASE = (CHAT_PATH, "/metrics")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -57,7 +58,9 @@ class Guard:
         headers, is_chat = Headers(scope=scope), scope["path"] == CHAT_PATH
         self._origins.check(headers.get("host", ""), headers.get("origin"))
         if scope["path"] not in _OPEN_PATHS:
-            admit = partial(self._admission.admit, headers.get("authorization"), even_unchecked=is_chat)
+            admit = partial(
+                self._admission.admit, headers.get("authorization"), even_unchecked=scope["path"] in _WITHOUT_DATABASE
+            )
             scope["caller"] = caller = await to_thread.run_sync(admit)
             ACTING_FOR.set(caller.actor)
         return _bounded(receive, headers, MAX_CHAT_BODY_BYTES if is_chat else MAX_BODY_BYTES)

@@ -1,46 +1,102 @@
 """Figures for Prometheus. No label holds a persona's name or a user's text."""
 
 import time
+from collections.abc import Iterator
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from memory_platform.schemas.results import Status
+from memory_platform.api import operations
+from memory_platform.api.installation import Installation
+from memory_platform.errors import ServiceError
+from memory_platform.models.usage import read_use
+from memory_platform.services.database import one_row
 
-_NAMESPACE = "memory_platform"
+_OURS = "memory_platform"
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120)
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 _OF_STATUS = {
     "personas": "Personas.",
     "lag": "Events that the slowest projection of each persona has yet to take in, summed.",
-    "workers": "Workers that are alive, on all hosts.",
-    "engines": "Engine workers that are alive, on all hosts.",
+    "workers": "Workers that are alive.",
+    "engines": "Engine workers that are alive.",
     "failed_derivations": "Subjects on which a deriver has failed.",
+}
+_COUNTED = {
+    "events": ("Events in all logs.", "SELECT sum(head) FROM log.stream"),
+    "halted_projections": (
+        "Projections that wait for an admin.",
+        "SELECT count(*) FROM projection.checkpoint WHERE halted",
+    ),
+    "database_bytes": ("The size of the database.", "SELECT pg_database_size(current_database())"),
+    "model_calls_open": (
+        "Model calls that run or wait.",
+        "SELECT count(*) FROM projection.seat WHERE lapses_at > now()",
+    ),
+}
+_OF_USE = {
+    "calls": "Model calls.",
+    "unfinished": "Model calls that failed or were broken off.",
+    "prompt_tokens": "Prompt tokens, as the model's server counts them.",
+    "completion_tokens": "Generated tokens, as the model's server counts them.",
 }
 
 
 class Metrics:
-    def __init__(self) -> None:
+    def __init__(self, installation: Installation) -> None:
         self._registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
+        registry.register(_WholeInstallation(installation))
         self.responses = Histogram(
             "response_seconds",
             "The time until a response begins. For a streamed turn, that is its first token.",
             ["method", "route", "status"],
-            _NAMESPACE,
+            _OURS,
             registry=registry,
             buckets=_SECONDS,
         )
-        self.chats = Counter(
-            "chats", "Gateway requests, by how they were served.", ["mode"], _NAMESPACE, registry=registry
-        )
-        self.open = Gauge("open", "Turns and event streams under way.", ["kind"], _NAMESPACE, registry=registry)
-        self._status = {name: Gauge(name, text, (), _NAMESPACE, registry=registry) for name, text in _OF_STATUS.items()}
+        self.chats = Counter("chats", "Gateway requests, by how they were served.", ["mode"], _OURS, registry=registry)
+        self.open = Gauge("open", "Turns and event streams under way.", ["kind"], _OURS, registry=registry)
 
-    def text(self, status: Status) -> bytes:
-        for name, gauge in self._status.items():
-            gauge.set(getattr(status, name))
+    def text(self) -> bytes:
         return generate_latest(self._registry)
+
+
+class _WholeInstallation(Collector):
+    """Every server reports the same values for these."""
+
+    def __init__(self, installation: Installation) -> None:
+        self._installation = installation
+
+    def collect(self) -> Iterator[Metric]:
+        try:
+            found = list(self._read())
+        except ServiceError:
+            found = []
+        yield GaugeMetricFamily(f"{_OURS}_database_up", "Whether the database answers.", bool(found))
+        yield from found
+
+    def _read(self) -> Iterator[Metric]:
+        status = operations.status(self._installation)
+        for name, text in _OF_STATUS.items():
+            yield GaugeMetricFamily(f"{_OURS}_{name}", text, getattr(status, name))
+        passed = GaugeMetricFamily(f"{_OURS}_upkeep_ok", "Whether the job's latest run passed.", labels=["job_name"])
+        ran = GaugeMetricFamily(f"{_OURS}_upkeep_timestamp_seconds", "When it last ran.", labels=["job_name"])
+        for job, outcome in status.upkeep.items():
+            passed.add_metric([job], outcome.ok)
+            ran.add_metric([job], outcome.at.timestamp())
+        yield from (passed, ran)
+        with self._installation.database.connection() as connection:
+            for name, (text, query) in _COUNTED.items():
+                yield GaugeMetricFamily(f"{_OURS}_{name}", text, float(one_row(connection, query)[0]))
+            uses = read_use(connection, only_today=False)
+        for name, text in _OF_USE.items():
+            counter = CounterMetricFamily(f"{_OURS}_model_{name}", text, labels=["purpose"])
+            for use in uses:
+                counter.add_metric([use.purpose], getattr(use, name))
+            yield counter
 
 
 class Timing:

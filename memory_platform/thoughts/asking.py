@@ -1,6 +1,6 @@
 """Two questions to the model that aren't roles: scoring a perception, and proposing a new role."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel, Field, create_model
@@ -21,8 +21,6 @@ if TYPE_CHECKING:
 # Their names among the firings. No role can have either.
 SCORER, PROPOSER = "(attention)", "(proposal)"
 
-OnText = Callable[[str], None]
-
 
 class _Scoring(BaseModel):
     attention: int = Field(ge=0, le=10)
@@ -38,27 +36,23 @@ def perceivable_types(registry: Registry) -> list[str]:
     return [each.name for each in registry.types.values() if each.name in PERCEIVED or each.examples]
 
 
-def ask_score(
-    model: "LanguageModel", prompting: Prompting, registry: Registry, on_text: OnText
-) -> tuple[tuple[str, int] | None, str]:
+def ask_score(model: "LanguageModel", prompting: Prompting, registry: Registry) -> tuple[tuple[str, int] | None, str]:
     """The type and the attention, if the answer has them, and the model's name."""
     types = {name_in(prompting.language, name): name for name in perceivable_types(registry)}
     slots = {name: prompting.fill(Slot(name, "")) for name in ("memories", "input")}
     prompt = prompting.wording.scoring.format(types=", ".join(types), **slots)
-    answer, name = _ask(model, prompting, prompt, _choosing(_Scoring, "type", list(types)), 40, on_text)
+    answer, name = _ask(model, prompting, prompt, _choosing(_Scoring, "type", list(types)), 40)
     return answer and (types[answer.type], answer.attention), name
 
 
-def ask_proposal(
-    model: "LanguageModel", prompting: Prompting, registry: Registry, on_text: OnText
-) -> tuple[RoleDefined | None, str]:
+def ask_proposal(model: "LanguageModel", prompting: Prompting, registry: Registry) -> tuple[RoleDefined | None, str]:
     """The model writes only the task. The template around it is ours."""
     language, wording = prompting.language, prompting.wording
     types = {name_in(language, name): name for name in registry.types if name != "utterance"}
     roles = ", ".join(name_in(language, name) for name in registry.roles)
     items = f"- {prompting.fill(Slot('input', ''))}\n{prompting.fill(Slot('working_memory', ''))}"
     prompt = wording.proposing.format(items=items, roles=roles, types=", ".join(types))
-    answer, name = _ask(model, prompting, prompt, _choosing(_Proposal, "input", list(types)), 160, on_text)
+    answer, name = _ask(model, prompting, prompt, _choosing(_Proposal, "input", list(types)), 160)
     if answer is None:
         return None, name
     task = " ".join(answer.task.replace("{", " ").replace("}", " ").split())
@@ -78,9 +72,9 @@ def _choosing(base: type[BaseModel], field: str, choices: Sequence[str]) -> type
 
 
 def _ask(
-    model: "LanguageModel", prompting: Prompting, prompt: str, schema: type[BaseModel], tokens: int, on_text: OnText
+    model: "LanguageModel", prompting: Prompting, prompt: str, schema: type[BaseModel], tokens: int
 ) -> tuple[Any, str]:
-    completion = model.complete_guided(prompting.request(prompt, tokens), schema, on_text)
+    completion = model.complete_guided(prompting.request(prompt, tokens), schema)
     try:
         return parse_json_reply(completion.text, schema), completion.model
     except ValueError:

@@ -18,7 +18,6 @@ from memory_platform.thoughts.answers import is_repeat, thought_in
 from memory_platform.thoughts.attending import Attending
 from memory_platform.thoughts.built_in import INCONCLUSIVE
 from memory_platform.thoughts.driver import faded
-from memory_platform.thoughts.precedence import giving_way
 from memory_platform.thoughts.prompting import Prompting
 from memory_platform.thoughts.registry import Registry
 
@@ -48,8 +47,8 @@ class Firing:
     def think(self, role: Role, depth: int, attending: Attending) -> None:
         prompting, settings, item = self.prompting, self.prompting.settings, self.prompting.item
         request = prompting.request(prompting.for_role(role), settings.thought_tokens)
-        with self._asking(role.name) as on_text:
-            completion = self.model.complete(request, on_text)
+        with self._asking(role.name):
+            completion = self.model.complete(request)
         text = thought_in(completion.text, was_cut=completion.finish_reason == "length")
         if text is None or is_repeat(text, self._earlier(role)):
             return self._log(role.name, "repeat" if text else "nothing", completion.model)
@@ -68,8 +67,8 @@ class Firing:
 
     def score(self, registry: Registry) -> None:
         prompting, item = self.prompting, self.prompting.item
-        with self._asking(asking.SCORER) as on_text:
-            answer, model = asking.ask_score(self.model, prompting, registry, on_text)
+        with self._asking(asking.SCORER):
+            answer, model = asking.ask_score(self.model, prompting, registry)
         if answer is None:
             return self._log(asking.SCORER, "nothing", model)
         type, attention = answer[0], 100 * answer[1]
@@ -78,16 +77,16 @@ class Firing:
         return self._log(asking.SCORER, "thought", model, lambda write: write(body, [item.seq]))
 
     def propose(self, registry: Registry) -> None:
-        with self._asking(asking.PROPOSER) as on_text:
-            role, model = asking.ask_proposal(self.model, self.prompting, registry, on_text)
+        with self._asking(asking.PROPOSER):
+            role, model = asking.ask_proposal(self.model, self.prompting, registry)
         if role is None:
             return self._log(asking.PROPOSER, "nothing", model)
         return self._log(asking.PROPOSER, "thought", model, lambda write: write(role, []))
 
     @contextmanager
-    def _asking(self, role: str) -> Iterator[asking.OnText]:
+    def _asking(self, role: str) -> Iterator[None]:
         try:
-            yield giving_way(self.prompting.database)
+            yield
         except ModelError:
             self._log(role, "failed", None)
             raise

@@ -54,7 +54,13 @@ class Prompting:
 
     def request(self, prompt: str, tokens: int) -> ChatRequest:
         messages = (ChatMessage("system", self.wording.system), ChatMessage("user", defuse(prompt)))
-        return ChatRequest(messages, Sampling(_TEMPERATURE, 0.9, tokens), self.persona.hex, self.settings.model or None)
+        return ChatRequest(
+            messages,
+            Sampling(_TEMPERATURE, 0.9, tokens),
+            self.persona.hex,
+            self.settings.model or None,
+            purpose="thought",
+        )
 
     def fill(self, slot: Slot) -> str:
         if slot.name == "input":

@@ -1,11 +1,13 @@
 """Running the driver: one step takes the stream as it stands, and makes at most one model call."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from enum import Enum
 from typing import TYPE_CHECKING
 from uuid import UUID
 
 from memory_platform.log.settings import read_settings
+from memory_platform.models.seats import GaveWayError, standing
 from memory_platform.projection.runtime import READ_WAIT_S, Runtime
 from memory_platform.schemas.limits import MAX_OPEN_PROPOSALS
 from memory_platform.schemas.settings import Settings
@@ -16,7 +18,6 @@ from memory_platform.thoughts.asking import PROPOSER, SCORER, perceivable_types
 from memory_platform.thoughts.attending import Attending
 from memory_platform.thoughts.attention import MOST
 from memory_platform.thoughts.firing import Firing
-from memory_platform.thoughts.precedence import GaveWayError, a_turn_waits
 from memory_platform.thoughts.projector import THOUGHTS
 from memory_platform.thoughts.prompting import Prompting
 from memory_platform.thoughts.registry import Registry, read_registry
@@ -84,18 +85,18 @@ class Thinker:
     def call(
         self, persona: UUID, settings: Settings, spent: spending.Spent, item: Thought, act: Callable[[Firing], None]
     ) -> Step:
-        with self._database.connection() as connection:
-            if spent.is_busy or a_turn_waits(connection) or not spending.begin_call(connection, persona, spent):
-                return Step.WAITING
-        try:
-            k = driver.k_of(settings, spent.recent_s, spent.now_s)
-            act(Firing(self._open_model(), self.prompting(persona, settings, item), k))
-        except GaveWayError:
-            return Step.WAITING
-        finally:
+        model, k = self._open_model(), driver.k_of(settings, spent.recent_s, spent.now_s)
+        with suppress(GaveWayError), standing("background"), model.seated():
             with self._database.connection() as connection:
-                spending.end_call(connection, persona)
-        return Step.CALLED
+                if spent.is_busy or not spending.begin_call(connection, persona, spent):
+                    return Step.WAITING
+            try:
+                act(Firing(model, self.prompting(persona, settings, item), k))
+            finally:
+                with self._database.connection() as connection:
+                    spending.end_call(connection, persona)
+            return Step.CALLED
+        return Step.WAITING
 
     def _task(
         self,

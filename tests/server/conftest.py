@@ -81,4 +81,4 @@ def _the_server_logs_no_error(request):
     server = request.getfixturevalue("server") if "server" in request.fixturenames else None
     before = server and len(server.log())
     yield
-    assert not server or " ERROR " not in server.log()[before:]
+    assert not server or not server.errors(before)

@@ -57,4 +57,4 @@ def test_no_request_makes_the_server_fail_or_break_its_schema(lived):
             few(given(operation.as_strategy(mode))(send))()
 
     assert min(statuses[200], statuses[400]) > 100
-    assert " ERROR " not in server.log()
+    assert not server.errors()

@@ -20,6 +20,11 @@ class Server:
         self._log.seek(0)
         return self._log.read()
 
+    def errors(self, since=0):
+        """Whatever is no JSON line, such as a traceback, counts too."""
+        lines = self.log()[since:].splitlines()
+        return [line for line in lines if not line.startswith("{") or json.loads(line)["level"] == "error"]
+
     def http(self, token=None):
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         return httpx2.Client(base_url=self.url, headers=headers, timeout=120, trust_env=False, verify=False)

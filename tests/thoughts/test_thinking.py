@@ -1,15 +1,14 @@
 import json
 import re
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import memory_platform
 from memory_platform.thoughts.answers import is_repeat, thought_in
-from memory_platform.thoughts.precedence import turn_first
 from memory_platform.thoughts.thinker import Step
 from memory_platform.workers.worker import run_worker
-from tests.support.scripted_llm import chunk
 from tests.support.tables import tables_holding
 from tests.support.waiting import eventually
 from tests.thoughts.garden import CONCLUSION, REMARK, TOLD, seq_of
@@ -103,18 +102,14 @@ def test_no_thought_starts_during_a_turn(gardener, llm):
     gardener.set("thought_calls", None)
 
 
-def test_a_thought_under_way_breaks_off_for_a_turn_and_is_taken_up_again(gardener, llm, database):
-    turn = turn_first(database)
-
-    def interrupted():
-        turn.__enter__()
-        yield chunk("The seedlings will ")
-
-    llm.stream(interrupted())
-    try:
-        assert gardener.thoughts.think().notes == [Step.WAITING.value]
-    finally:
-        turn.__exit__(None, None, None)
+def test_a_thought_under_way_breaks_off_for_a_turn_and_is_taken_up_again(gardener, llm):
+    llm.hang(after="The seedlings will ")
+    with ThreadPoolExecutor() as pool:
+        thinking = pool.submit(gardener.thoughts.think)
+        eventually(lambda: llm.hanging)
+        with gardener._installation.language_model.seated():
+            assert thinking.result().notes == [Step.WAITING.value]
+            assert pool.submit(gardener.thoughts.think).result().calls == 0
     llm.say(CONCLUSION)
     assert [each.text for each in gardener.thoughts.think().thoughts] == [CONCLUSION]
 

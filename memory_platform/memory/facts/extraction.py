@@ -57,7 +57,8 @@ def _examine(database: Database, model: "LanguageModel", persona: UUID, seq: int
         model_name = read_settings(connection, persona).model or None
 
     prompt = extraction_prompt(language, speaker, [fact.text for fact in shown], message.text[:MAX_EXAMINED_CHARS])
-    answer, completion = model.complete_json(ChatRequest(prompt, _SAMPLING, persona.hex, model_name), Proposals)
+    request = ChatRequest(prompt, _SAMPLING, persona.hex, model_name, purpose="facts")
+    answer, completion = model.complete_json(request, Proposals)
 
     facts: list[FactAdded] = []
     for proposal in answer.facts:

@@ -68,7 +68,8 @@ def write_summary(database: Database, model: "LanguageModel", persona: UUID, sub
         ChatMessage("system", _INSTRUCTIONS[extract.language].format(count=count)),
         ChatMessage("user", defuse("\n".join(shown))),
     )
-    answer, completion = model.complete_json(ChatRequest(prompt, _SAMPLING, persona.hex, model_name), Written)
+    request = ChatRequest(prompt, _SAMPLING, persona.hex, model_name, purpose="summary")
+    answer, completion = model.complete_json(request, Written)
     sentences = list(dict.fromkeys(filter(None, (" ".join(storable(each).split()) for each in answer.sentences))))
     changes: dict[str, object] = {"model": storable(completion.model), "prompt_version": PROMPT_VERSION}
     if sum(map(size, sentences)) <= _LENGTH_ALLOWED * budget:

@@ -58,11 +58,11 @@ def command_in(text: str) -> Command | None:
 
 
 def listed(memories: Sequence[Memory], words: Words) -> str:
-    """Indented, so that a client which renders Markdown shows it as plain text."""
+    """Fenced, so that a client which renders Markdown shows it as plain text. No line can close the fence."""
     lines = (
         " ".join(
             f"#{each.seq} {each.at:%Y-%m-%d} {each.speaker or each.role or ''}: {each.text[:_SHOWN_CHARS]}".split()
         )
         for each in memories
     )
-    return words.recalled + "\n" + "".join(f"\n    {line}" for line in lines) if memories else words.nothing_recalled
+    return "\n".join([words.recalled, "```", *lines, "```"]) if memories else words.nothing_recalled

@@ -13,6 +13,7 @@ from memory_platform.log.settings import read_settings
 from memory_platform.memory.messages import MESSAGES
 from memory_platform.memory.perceptions import checked_perception
 from memory_platform.models.chat import ChatRequest, Completion
+from memory_platform.models.seats import standing
 from memory_platform.projection.runtime import READ_WAIT_S
 from memory_platform.responder.material import Asked, Material
 from memory_platform.responder.relayed import Relayed
@@ -30,7 +31,6 @@ from memory_platform.server.gateway.recording import record
 from memory_platform.server.gateway.side_requests import is_side_request
 from memory_platform.server.gateway.threads import find_thread
 from memory_platform.server.streaming import Listener
-from memory_platform.thoughts.precedence import turn_first
 
 logger = logging.getLogger(__name__)
 
@@ -45,6 +45,7 @@ class Exchange:
         self._hints = hints
         self._messages = [message.model_dump(exclude_unset=True) for message in call.messages]
         self._output = Output(call, listener)
+        self._hangup = listener.hangup
         # What the user shouldn't have to wait for.
         self._afterwards = ExitStack()
         self.mode = "down"
@@ -57,7 +58,8 @@ class Exchange:
                 if self._hints.mode == "required" or self._output.has_begun_choice or self.mode == "command":
                     raise
                 logger.warning("A chat goes on without memory. %s", error)
-                self._bare("down", _DOWN)
+                with standing("unrecorded"):
+                    self._bare("down", _DOWN)
             self._output.finish()
 
     def _with_memory(self) -> None:
@@ -80,7 +82,7 @@ class Exchange:
                 )
             return None
         foresee(dialogue.lines[-1].text)
-        with turn_first(self._installation.database):
+        with self._installation.language_model.seated(self._hangup):
             return self._take_turn(persona, dialogue, writes=writes)
 
     def _take_turn(self, persona: Persona, dialogue: Dialogue, *, writes: bool) -> None:
@@ -134,6 +136,7 @@ class Exchange:
             sampling_for(Settings(), self._call.sampling),
             cache_salt=f"{self._caller.actor}{self._call.model}{self._hints.user or self._call.user}",
             relay=output.relay(continues=self._messages[-1]["role"] == "assistant"),
+            purpose="side request",
         )
         for _ in output.choices_left:
             completion = self._installation.language_model.complete(request, output.send_text)

@@ -36,4 +36,4 @@ def show_metrics(shared: Sharing) -> Response:
     """For Prometheus. Needs a token for every persona."""
     shared.metrics.open.labels("turn").set(shared.turns.taken)
     shared.metrics.open.labels("event_stream").set(shared.followers.taken)
-    return Response(shared.metrics.text(shared.platform.status()), media_type=CONTENT_TYPE_LATEST)
+    return Response(shared.metrics.text(), media_type=CONTENT_TYPE_LATEST)

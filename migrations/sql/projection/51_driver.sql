@@ -8,9 +8,3 @@ CREATE TABLE projection.driver (
     -- Until then a call is under way, and nobody starts another.
     busy_until timestamptz NOT NULL
 );
-
--- The turns that want the model. One whose process has died lapses.
-CREATE UNLOGGED TABLE projection.turn_under_way (
-    id uuid PRIMARY KEY,
-    lapses_at timestamptz NOT NULL
-);
