@@ -9,6 +9,7 @@ from memory_platform.services.database import Connection, one_row
 
 # Named here so that an up-to-date database is recognised without loading Alembic.
 HEAD = "0001"
+SCHEMAS = ("log", "projection", "access", "memory", "audit", "memory_queue", "memory_platform")
 
 
 def ensure_current(connection: Connection) -> None:

@@ -12,7 +12,7 @@ from memory_platform.errors import ServiceError
 from memory_platform.migrations import HEAD, current_revision, run_scripts
 from memory_platform.services.database import Connection
 
-_OLDEST_SERVER = 15
+_OLDEST_SERVER = 16
 
 
 def alembic_config() -> Config:

@@ -18,10 +18,10 @@ from memory_platform.config import Config
 from memory_platform.errors import ServiceError
 from memory_platform.log.mutex import take_turn
 from memory_platform.log.records import read_every_record, read_streams
-from memory_platform.migrations import ensure_current
+from memory_platform.migrations import SCHEMAS, ensure_current
 from memory_platform.projection.runtime import Runtime
 from memory_platform.schemas.audit import Restored
-from memory_platform.services.database import Database, one_row
+from memory_platform.services.database import Connection, Database, one_row, open_connection
 
 
 def drill(config: Config, runtime: Runtime, backup: Backup) -> Restored:
@@ -52,17 +52,27 @@ def _scratch_database(config: Config, database: Database) -> Iterator[Database]:
     with database.transaction() as turn, database.connection() as connection:
         take_turn(turn, "drilling")
         [name] = one_row(connection, "SELECT access.role_name('drill')")
-        drop = sql.SQL("DROP DATABASE IF EXISTS {} WITH (FORCE)").format(sql.Identifier(name))
+        scratch_url = make_conninfo(url, dbname=name)
         try:
-            connection.execute(drop)
-            connection.execute(sql.SQL("CREATE DATABASE {}").format(sql.Identifier(name)))
+            if _remove(connection, name, scratch_url):
+                connection.execute(sql.SQL("CREATE DATABASE {}").format(sql.Identifier(name)))
         except psycopg.errors.InsufficientPrivilege as error:
             raise ServiceError(
                 f"A drill needs a scratch database. Have a superuser run: ALTER ROLE {connection.info.user} CREATEDB"
             ) from error
         try:
-            scratch_config = replace(config, database_url=make_conninfo(url, dbname=name))
-            with closing(Database(scratch_config, prepare=ensure_current)) as scratch:
+            with closing(Database(replace(config, database_url=scratch_url), prepare=ensure_current)) as scratch:
                 yield scratch
         finally:
-            connection.execute(drop)
+            _remove(connection, name, scratch_url)
+
+
+def _remove(connection: Connection, name: str, url: str) -> bool:
+    """Returns False if it could only be emptied: an owner can't end a pooler's or autovacuum's connection to it."""
+    try:
+        connection.execute(sql.SQL("DROP DATABASE IF EXISTS {} WITH (FORCE)").format(sql.Identifier(name)))
+    except psycopg.errors.InsufficientPrivilege:
+        with open_connection(url) as inside:
+            inside.execute(f"DROP SCHEMA IF EXISTS {', '.join(SCHEMAS)} CASCADE")
+        return False
+    return True

@@ -6,10 +6,12 @@ from psycopg_pool import ConnectionPool
 
 from memory_platform.config import Config
 from memory_platform.errors import InvalidInputError, ServiceError
+from memory_platform.services.database import connection_options
 
 # A killed worker's messages come back after about this long.
 _SILENCE_S = 10
 _MAX_CONNECTIONS = 16
+_POLL_S = 0.2
 
 
 class _DatabaseBroker(PostgresBroker):  # type: ignore[misc]
@@ -27,13 +29,17 @@ def open_broker(config: Config, database_url: str) -> dramatiq.Broker:
         min_size=0,
         max_size=_MAX_CONNECTIONS,
         open=True,
-        kwargs={"autocommit": True, "prepare_threshold": None, "application_name": "memory-platform broker"},
+        kwargs=connection_options(database_url, application_name="memory-platform broker"),
     )
     return _DatabaseBroker(
         pool=pool,
         schema="memory_queue",
         middleware=[],
         results=False,
+        # NOTIFY takes a lock on the whole server, and doesn't pass through PgBouncer.
+        listen=False,
+        notify=False,
+        poll_interval=_POLL_S,
         heartbeat_interval=_SILENCE_S / 5,
         heartbeat_ttl=_SILENCE_S,
         maintenance_interval=_SILENCE_S / 2,

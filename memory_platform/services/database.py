@@ -21,15 +21,20 @@ Connection = psycopg.Connection[tuple[Any, ...]]
 _MAX_CONNECTIONS = 32
 _MAX_IDLE_CONNECTIONS = 8
 _WAIT_S = 30
-# A dead network is noticed within a minute, not after the system's two hours.
+# A dead network is noticed within half a minute, not after the system's two hours.
 _DEFAULTS = {
     "application_name": "memory-platform",
     "connect_timeout": "10",
-    "keepalives_idle": "30",
-    "keepalives_interval": "10",
+    "keepalives_idle": "15",
+    "keepalives_interval": "5",
     "keepalives_count": "3",
-    "tcp_user_timeout": "60000",
+    "tcp_user_timeout": "30000",
 }
+# The server must notice too, or a host that is cut off would keep its locks, and block a persona's writes.
+_SERVER_SIDE_LIMITS = """
+    SET tcp_keepalives_idle = 15; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;
+    SET tcp_user_timeout = 30000
+"""
 
 
 class Database:
@@ -112,6 +117,7 @@ class Database:
             self._url = EmbeddedPostgres(self._config).start()
         connection = open_connection(self._url)
         try:
+            connection.execute(_SERVER_SIDE_LIMITS)
             if self._prepare:
                 self._prepare(connection)
         except BaseException:
@@ -120,10 +126,14 @@ class Database:
         return connection
 
 
-def open_connection(url: str, **overrides: str) -> Connection:
-    parameters: dict[str, Any] = _DEFAULTS | conninfo_to_dict(url) | {"client_encoding": "UTF8"} | overrides
+def connection_options(url: str, **overrides: str) -> dict[str, Any]:
     # A plan prepared while a table was small would go on scanning all of it during a large import.
-    connection = psycopg.connect(autocommit=True, prepare_threshold=None, **parameters)
+    fixed = {"client_encoding": "UTF8", "autocommit": True, "prepare_threshold": None}
+    return {**_DEFAULTS, **conninfo_to_dict(url), **fixed, **overrides}
+
+
+def open_connection(url: str, **overrides: str) -> Connection:
+    connection: Connection = psycopg.connect(**connection_options(url, **overrides))
     connection.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
     return connection
 

@@ -31,9 +31,9 @@ def sit():
 
     def take(platform, kind="live"):
         context, stack = Context(), ExitStack()
+        leaving.append(lambda: context.run(stack.close))
         context.run(stack.enter_context, standing(kind))
         context.run(stack.enter_context, platform._installation.language_model.seated())
-        leaving.append(lambda: context.run(stack.close))
         return leaving[-1]
 
     yield take

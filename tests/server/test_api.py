@@ -1,6 +1,8 @@
 import json
+import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from pathlib import Path
 
 import httpx2
 import pytest
@@ -211,3 +213,14 @@ def test_metrics_count_requests_by_route_and_name_no_persona(admin, path, person
 
     assert 'memory_platform_response_seconds_count{method="GET",route="show_mood",status="200"}' in metrics
     assert persona.name not in metrics
+
+
+def test_every_alert_names_a_metric_that_is_served(admin):
+    rules = (Path(__file__).parents[2] / "infra" / "alerts.yaml").read_text()
+    served = admin.get("/metrics").text
+
+    assert [
+        name
+        for name in set(re.findall(r"memory_platform_\w+", rules))
+        if f"{name} " not in served and f"{name}{{" not in served
+    ] == []

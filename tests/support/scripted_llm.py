@@ -31,7 +31,9 @@ class ScriptedLLM:
     reports `window` and has a /tokenize that counts words. `routes` maps other paths to functions of the body.
     """
 
-    def __init__(self, *, models=("scripted",), owned_by="tests", window=4096, api_key=None, default_reply=None):
+    def __init__(
+        self, *, models=("scripted",), owned_by="tests", window=4096, api_key=None, default_reply=None, host="127.0.0.1"
+    ):
         self.requests: list[dict[str, Any]] = []
         self.received: list[Received] = []
         self.default_reply = default_reply
@@ -45,9 +47,9 @@ class ScriptedLLM:
         self._closing = threading.Event()
         # How many clients it is keeping waiting.
         self.hanging = 0
-        self._server = _Server(("127.0.0.1", 0), _Handler)
+        self._server = _Server((host, 0), _Handler)
         self._server.answer = self._answer
-        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+        self.url = f"http://{host}:{self._server.server_port}/v1"
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
@@ -109,11 +111,11 @@ class ScriptedLLM:
             handler.send_whole(200, self.routes[path](body))
         elif path in ("/v1/chat/completions", "/v1/completions"):
             self.requests.append(body)
-            self._next_step()(handler)
+            self._next_step(body)(handler)
         else:
             handler.send_whole(404, {"detail": "Not Found"})
 
-    def _next_step(self):
+    def _next_step(self, body):
         with suppress(IndexError):
             return self._steps.popleft()
         if self.default_reply is None:

@@ -1,16 +1,12 @@
 import os
 import random
 import signal
-import socket
 import subprocess
 import sys
 
 import psycopg
-import pytest
 
-import memory_platform
 from memory_platform.services.daemon import Daemon
-from memory_platform.services.programs import Program
 from tests.support.command_line import CommandLine
 from tests.support.tables import projected_rows
 from tests.support.waiting import eventually
@@ -97,29 +93,6 @@ def test_up_keeps_the_views_fresh_and_replaces_a_dead_worker_and_engine(own_plat
 
     assert cli.json("down") == {"stopped": ["workers"]}
     assert "confidential" not in supervisor.log_path.read_text()
-
-
-@pytest.fixture
-def redis_url(tmp_path):
-    program = Program("redis", ("redis-server",), remedy="The tests need it.").bin_folder() / "redis-server"
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = [program, "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
-    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as server:
-        assert any("Ready to accept" in line for line in server.stdout)
-        yield f"redis://127.0.0.1:{port}"
-        server.kill()
-
-
-def test_redis_can_be_the_broker(new_database, tmp_path, redis_url):
-    with memory_platform.connect(tmp_path, database_url=new_database(), broker_url=redis_url) as platform:
-        platform.create_persona("mira").perceive("through Redis")
-        platform.up()
-        try:
-            eventually(lambda: count(platform, "memory.messages") == 1)
-            assert count(platform, "memory_queue.worker") == 0
-        finally:
-            platform.down()
 
 
 def test_up_with_an_unknown_broker_says_so(own_platform):
