@@ -17,12 +17,14 @@ if TYPE_CHECKING:
     from memory_platform.api.platform import Platform, connect, verify_pack
     from memory_platform.importers.reader import Entry, Reader, Skipped
     from memory_platform.importers.source import Source
+    from memory_platform.lab.running import discard_lab_runs, run_lab
     from memory_platform.schemas.axioms import Axiom
     from memory_platform.schemas.emotion import Association, Mood
     from memory_platform.schemas.engine import EngineState
     from memory_platform.schemas.facts import Fact
     from memory_platform.schemas.forecasts import Calibration, Forecast
     from memory_platform.schemas.identity import Anchor, Drift, IdentityCheck
+    from memory_platform.schemas.lab import LabReport
     from memory_platform.schemas.results import Imported, LoggedEvent, Memory, Recollection, Turn
     from memory_platform.schemas.rings import Chapter, Ring, Scene
     from memory_platform.schemas.thoughts import Role, Thought
@@ -42,6 +44,7 @@ __all__ = [
     "IdentityCheck",
     "Imported",
     "InvalidInputError",
+    "LabReport",
     "LoggedEvent",
     "Memory",
     "MemoryPlatformError",
@@ -61,6 +64,8 @@ __all__ = [
     "Thought",
     "Turn",
     "connect",
+    "discard_lab_runs",
+    "run_lab",
     "verify_pack",
 ]
 
@@ -77,6 +82,7 @@ _MODULES |= dict.fromkeys(("Association", "Mood"), "schemas.emotion")
 _MODULES |= dict.fromkeys(("Anchor", "Drift", "IdentityCheck"), "schemas.identity")
 _MODULES |= dict.fromkeys(("Calibration", "Forecast"), "schemas.forecasts")
 _MODULES |= dict.fromkeys(("Chapter", "Ring", "Scene"), "schemas.rings")
+_MODULES |= dict.fromkeys(("discard_lab_runs", "run_lab"), "lab.running") | {"LabReport": "schemas.lab"}
 _MODULES |= dict.fromkeys(("Role", "Thought"), "schemas.thoughts")
 _MODULES |= dict.fromkeys(("Entry", "Reader", "Skipped"), "importers.reader") | {"Source": "importers.source"}
 

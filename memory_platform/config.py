@@ -29,6 +29,9 @@ class Config:
     weather_url: str | None = field(default=None, repr=False)
     weather_model: str | None = None
     weather_api_key: str | None = field(default=None, repr=False)
+    judge_url: str | None = field(default=None, repr=False)
+    judge_model: str | None = None
+    judge_api_key: str | None = field(default=None, repr=False)
     embedder_url: str | None = field(default=None, repr=False)
     embedder_model: str | None = None
     embedder_api_key: str | None = field(default=None, repr=False)

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from memory_platform.models.language_model import LanguageModel
     from memory_platform.projection.kinds import Deriver
     from memory_platform.projection.runtime import Runtime
+    from memory_platform.responder.steering import Steering
     from memory_platform.responder.turn import Responder
     from memory_platform.thoughts.attending import Attending
     from memory_platform.thoughts.thinker import Thinker
@@ -149,15 +150,17 @@ class Installation:
         return open_language_model(self.config)
 
     @cached_property
-    def responder(self) -> Responder:
+    def steering(self) -> Steering:
         from memory_platform.emotion.weather import Weather
         from memory_platform.responder.steering import Steering
+
+        return Steering(self.runtime, self.recall, self.appraising, Weather(self.language_model, self.weather_model))
+
+    @cached_property
+    def responder(self) -> Responder:
         from memory_platform.responder.turn import Responder
 
-        steering = Steering(
-            self.runtime, self.recall, self.appraising, Weather(self.language_model, self.weather_model)
-        )
-        return Responder(self.runtime, self.recall, steering, self.engine, self.language_model)
+        return Responder(self.runtime, self.recall, self.steering, self.engine, self.language_model)
 
     @cached_property
     def audit_store(self) -> Store:

@@ -17,7 +17,7 @@ from memory_platform.schemas.events import ProjectionSkipped
 from memory_platform.schemas.results import Progress, Status
 from memory_platform.services.daemon import Daemon
 from memory_platform.services.database import one_row
-from memory_platform.services.model_server import WEATHER, running_model, stop_model_server
+from memory_platform.services.model_server import GUEST, WEATHER, running_model, stop_model_server
 from memory_platform.services.postgres import EmbeddedPostgres
 
 MAX_WORKERS = 64
@@ -80,6 +80,7 @@ def down(config: Config) -> list[str]:
         "workers": Daemon(config, "workers").stop(),
         "language model": stop_model_server(config),
         "weather model": stop_model_server(config, WEATHER),
+        "guest model": stop_model_server(config, GUEST),
         "database": EmbeddedPostgres(config).stop(),
     }
     return [name for name, was_running in stopped.items() if was_running]

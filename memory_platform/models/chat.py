@@ -30,6 +30,16 @@ class ChatRequest:
     model: str | None = None
     # For a base model, which has no chat template: it goes on from the messages' joined text, to a blank line.
     as_text: bool = False
+    seed: int | None = None
+    # Asks for so many of the likeliest tokens at each place of the reply.
+    alternatives: int = 0
+
+
+@dataclass(frozen=True)
+class Token:
+    text: str
+    # The natural logarithm of the chance of each likely token at this place.
+    alternatives: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -43,6 +53,8 @@ class Completion:
     completion_tokens: int | None
     # The JSON body that was sent, without its messages.
     parameters: dict[str, Any]
+    # Empty unless alternatives were asked for, and the server gives them.
+    tokens: tuple[Token, ...] = ()
 
 
 class PromptTooLongError(ModelError):

@@ -23,6 +23,7 @@ from memory_platform.services.model_server import VOICE, WEATHER, RunningServer,
 
 T = TypeVar("T", bound=BaseModel)
 Result = TypeVar("Result")
+Send = Callable[[ChatRequest], Completion]
 
 _JSON_ATTEMPTS = 3
 _WEATHER_TIMEOUT_S = 30
@@ -52,6 +53,8 @@ class LanguageModel:
         self._server: LLMServer | None = None
         self._embedded: RunningServer | None = None
         self._superseded: LLMServer | None = None
+        # Every attempt passes through this. The lab counts and seeds them here.
+        self.around: Callable[[ChatRequest, Send], Completion] = lambda request, send: send(request)
 
     def complete(self, request: ChatRequest, on_text: Callable[[str], None] | None = None) -> Completion:
         """`on_text` gets the reply piece by piece. Once it has had one, a failure is no longer retried."""
@@ -126,9 +129,10 @@ class LanguageModel:
                 has_shown_text = True
                 on_text(text)
 
-        return self._retrying(
-            lambda server, deadline: server.complete(request, extra, show, deadline), lambda: not has_shown_text
-        )
+        def attempt(server: LLMServer, deadline: float) -> Completion:
+            return self.around(request, lambda sent: server.complete(sent, extra, show, deadline))
+
+        return self._retrying(attempt, lambda: not has_shown_text)
 
     def _retrying(
         self, attempt: Callable[[LLMServer, float], Result], may_repeat: Callable[[], bool] = lambda: True
@@ -172,13 +176,16 @@ def open_language_model(config: Config, patience: Patience | None = None) -> Lan
     return LanguageModel(config, patience or Patience())
 
 
+def in_the_voices_place(config: Config, model: str | None, url: str | None, api_key: str | None) -> Config:
+    """Another model is at its own URL, or else on the voice's server. With neither, it is embedded too."""
+    config = replace(config, llm_url=url, llm_api_key=api_key) if url else config
+    return replace(config, llm_model=model)
+
+
 def open_weather_model(config: Config) -> LanguageModel:
-    """At its own URL, or else on the voice's server. With neither, it gets an embedded server of its own."""
-    if config.weather_url:
-        config = replace(config, llm_url=config.weather_url, llm_api_key=config.weather_api_key)
+    config = in_the_voices_place(config, config.weather_model, config.weather_url, config.weather_api_key)
     # A turn can do without a card, so it waits less for one.
-    timeout_s = min(config.llm_timeout_s, _WEATHER_TIMEOUT_S)
-    config = replace(config, llm_model=config.weather_model, llm_timeout_s=timeout_s)
+    config = replace(config, llm_timeout_s=min(config.llm_timeout_s, _WEATHER_TIMEOUT_S))
     return LanguageModel(config, Patience(attempts=2, longest_pause_s=2, timeouts_per_call=2), WEATHER)
 
 

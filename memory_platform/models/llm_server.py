@@ -15,7 +15,7 @@ from memory_platform.models.reply_stream import read_reply
 
 _MAX_NAMES_SHOWN = 20
 # A request still means much the same without these. max_tokens is renamed instead of dropped.
-_NEGOTIABLE_FIELDS = ("stream_options", "max_tokens", "top_p", "temperature")
+_NEGOTIABLE_FIELDS = ("stream_options", "max_tokens", "top_p", "temperature", "seed", "logprobs")
 _UNSUPPORTED = re.compile(r"unsupported|not support|unknown|unrecognized|not permitted|cannot both", re.IGNORECASE)
 _UNKNOWN_MODEL = re.compile(r"model.{0,200}(not exist|not found)|(invalid|unknown|no such) model", re.IGNORECASE)
 
@@ -92,7 +92,11 @@ class LLMServer:
 
     def _parameters(self, model: str, request: ChatRequest, deadline: float) -> dict[str, Any]:
         wanted = {"model": model, "stream": True, "stream_options": {"include_usage": True}, **asdict(request.sampling)}
+        wanted |= {} if request.seed is None else {"seed": request.seed}
+        wanted |= {"logprobs": True} if request.alternatives else {}
         parameters = {name: value for name, value in wanted.items() if (model, name) not in self._refused_fields}
+        if "logprobs" in parameters:
+            parameters["top_logprobs"] = request.alternatives
         if "max_tokens" not in parameters:
             parameters["max_completion_tokens"] = request.sampling.max_tokens
         if request.cache_salt and self._is_run_by("vllm", deadline):

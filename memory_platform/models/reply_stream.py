@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from memory_platform.errors import ModelError
-from memory_platform.models.chat import Completion, PromptTooLongError
+from memory_platform.models.chat import Completion, PromptTooLongError, Token
 from memory_platform.models.llm_failures import LOG_ADVICE, URL_ADVICE, TransientError
 from memory_platform.models.thinking import ThinkingFilter
 
@@ -30,12 +30,27 @@ class _Delta(BaseModel):
     reasoning_content: _Text = ""
 
 
+class _Token(BaseModel):
+    token: _Text = ""
+    logprob: float | None = None
+    top_logprobs: "list[_Token] | None" = None
+
+    def plain(self) -> Token:
+        alternatives = {each.token: each.logprob for each in self.top_logprobs or () if each.logprob is not None}
+        return Token(self.token, alternatives)
+
+
+class _Logprobs(BaseModel):
+    content: list[_Token] | None = None
+
+
 class _Choice(BaseModel):
     delta: _Delta | None = None
     message: _Delta | None = None
     # From /v1/completions.
     text: _Text = ""
     finish_reason: _Text = ""
+    logprobs: _Logprobs | None = None
 
 
 class _Usage(BaseModel):
@@ -55,6 +70,7 @@ def read_reply(
     """An event of None is the server's mark of the end."""
     reply = ThinkingFilter()
     model, reasoning, finish_reason, usage, reply_chars = parameters["model"], "", "", _Usage(), 0
+    tokens: list[Token] = []
     for raw in events:
         if raw is None:
             finish_reason = finish_reason or "stop"
@@ -69,6 +85,7 @@ def read_reply(
             if reply_chars > MAX_REPLY_CHARS:
                 raise ModelError(f"{server} wrote more than {MAX_REPLY_CHARS:,} characters. Lower max_tokens.")
             reasoning += thought
+            tokens += map(_Token.plain, (choice.logprobs and choice.logprobs.content) or ())
             finish_reason = choice.finish_reason or finish_reason
             if shown := reply.feed(delta.content):
                 on_text(shown)
@@ -85,6 +102,7 @@ def read_reply(
         prompt_tokens=usage.prompt_tokens or None,
         completion_tokens=usage.completion_tokens or None,
         parameters=parameters,
+        tokens=tuple(tokens),
     )
     if not completion.text:
         raise _why_empty(server, completion)

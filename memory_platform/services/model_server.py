@@ -25,8 +25,8 @@ LLAMA_CPP = Program(
     remedy="Check the network, or set MEMORY_PLATFORM_LLM_URL to an OpenAI-compatible server.",
 )
 WINDOW_TOKENS = 4096
-# The names of the daemons.
-VOICE, WEATHER = "model", "weather"
+# The names of the daemons. The guest is the lab's judge or control.
+VOICE, WEATHER, GUEST = "model", "weather", "guest"
 _IDLE_S = 600
 _START_TIMEOUT_S = 300
 _STOP_PATIENCE_S = 5

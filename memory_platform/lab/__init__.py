@@ -1,0 +1,1 @@
+"""Experiments in which each mechanism can fail."""

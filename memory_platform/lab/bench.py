@@ -1,0 +1,85 @@
+"""What an experiment works with: forks of the subject, steps that are taken only once, and a show of progress."""
+
+import secrets
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from memory_platform.api.importing import OnProgress
+from memory_platform.api.installation import Installation
+from memory_platform.api.persona import Persona
+from memory_platform.api.platform import Platform
+from memory_platform.lab.cast import Cast
+from memory_platform.lab.journal import Journal
+from memory_platform.lab.meter import Meter, seed_of
+from memory_platform.lab.plan import QUICK_CALLS, Plan
+from memory_platform.lab.subject import SAMPLE_NAMES, heard_lately, language_spoken_by, make_subject
+from memory_platform.memory.language import Language
+
+T = TypeVar("T")
+
+_REASON = "The lab is done with it."
+
+
+class Bench:
+    def __init__(self, platform: Platform, plan: Plan, journal: Journal, on_progress: OnProgress | None = None) -> None:
+        self.platform, self.plan, self.sizes = platform, plan, plan.sizes
+        self.journal, self._on_progress = journal, on_progress
+        self.meter = Meter(journal.calls, QUICK_CALLS if plan.quick else None)
+        self.cast = Cast(platform._installation.config, self.meter, plan.control_model)
+        self.subject = platform.persona(self.step("subject", lambda: make_subject(platform, plan, self.name()).name))
+        self.language: Language = plan.language or language_spoken_by(self.subject)
+
+    def step(self, key: str, take: Callable[[], T]) -> T:
+        """Its result is JSON. A run that goes on after a stop gets it from the journal."""
+        if key not in self.journal:
+            calls = self.meter.calls
+            value = take()
+            self.journal.add(key, value, self.meter.calls - calls)
+        result: T = self.journal[key]
+        return result
+
+    def each(self, stage: str, items: Sequence[T]) -> Iterator[T]:
+        for done, item in enumerate(items):
+            if self._on_progress:
+                self._on_progress(stage, done, len(items))
+            yield item
+
+    def seed(self, *parts: object) -> int:
+        return seed_of(self.plan.seed, *parts)
+
+    def name(self) -> str:
+        return self.journal.prefix + secrets.token_hex(4)
+
+    def fork(self, settings: Mapping[str, Any], of: Persona | None = None, at: int | None = None) -> Persona:
+        """It lasts until the run is over."""
+        fork = (of or self.subject).fork(self.name(), at=at)
+        for key, value in settings.items():
+            fork.set(key, value)
+        fork.catch_up()
+        return fork
+
+    @contextmanager
+    def passing_fork(self, settings: Mapping[str, Any]) -> Iterator[Persona]:
+        fork = self.fork(settings)
+        yield self.voiced(fork)
+        fork.delete(keep_forks=True, reason=_REASON)
+
+    def voiced(self, fork: Persona, installation: Installation | None = None) -> Persona:
+        """Speaking through the run's models, and under the name of the persona that it stands for."""
+        return Persona(installation or self.cast.own, fork.id, self.plan.persona or SAMPLE_NAMES[self.language])
+
+    def memories(self) -> list[tuple[int, str]]:
+        return [(event.seq, event.body["text"]) for event in heard_lately(self.subject) if event.body]
+
+    def close(self) -> None:
+        self.cast.close()
+
+
+def clear_away(platform: Platform, journal: Journal) -> None:
+    """The forks go first, so that a stop halfway leaves a journal which still names the rest."""
+    journal.add("cleared", True)
+    for each in platform.personas():
+        if each.name.startswith(journal.prefix):
+            platform.persona(each.name).delete(keep_forks=True, reason=_REASON)
+    journal.path.unlink()

@@ -1,0 +1,50 @@
+"""The models of a run, each on the meter, and the installations that speak through them."""
+
+from dataclasses import replace
+
+from memory_platform.api.installation import Installation
+from memory_platform.config import Config
+from memory_platform.lab.meter import Meter
+from memory_platform.models.language_model import LanguageModel, Patience, in_the_voices_place
+from memory_platform.services.model_server import GUEST, VOICE, WEATHER, stop_model_server
+
+
+class Cast:
+    """They are apart from the caller's own, whose turns stay unseeded and uncounted."""
+
+    def __init__(self, config: Config, meter: Meter, control_model: str | None) -> None:
+        self._config, self._meter = config, meter
+        self._models: dict[str, LanguageModel] = {}
+        self._has_embedded_guest = False
+        self.own = self._speaking_through(self._open("voice", config, VOICE))
+        if config.weather_url or config.weather_model:
+            # As patient as the voice: a card that came too late would be replaced by a computed one.
+            weather = in_the_voices_place(config, config.weather_model, config.weather_url, config.weather_api_key)
+            self.own.weather_model = self._open("weather", weather, WEATHER)
+        self.control = None
+        if control_model:
+            self.control = self._speaking_through(self._open("control", replace(config, llm_model=control_model)))
+        self.voice_is_judge = not (config.judge_url or config.judge_model)
+        judge = in_the_voices_place(config, config.judge_model, config.judge_url, config.judge_api_key)
+        self.judge = self.own.language_model if self.voice_is_judge else self._open("judge", judge)
+
+    def describe(self, part: str) -> str | None:
+        return self._models[part].describe() if part in self._models else None
+
+    def close(self) -> None:
+        for model in self._models.values():
+            model.close()
+        for installation in filter(None, (self.own, self.control)):
+            installation.close()
+        if self._has_embedded_guest:
+            stop_model_server(self._config, GUEST)
+
+    def _open(self, part: str, config: Config, daemon: str = GUEST) -> LanguageModel:
+        self._has_embedded_guest |= daemon == GUEST and not config.llm_url
+        self._models[part] = LanguageModel(config, Patience(), daemon)
+        return self._meter.watch(self._models[part], "voice" if part == "control" else part)
+
+    def _speaking_through(self, voice: LanguageModel) -> Installation:
+        installation = Installation(self._config)
+        installation.language_model, installation.weather_model = voice, None
+        return installation
