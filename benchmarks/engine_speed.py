@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.generated_fields import feed, lived, point
+from memory_platform.lab.generated_fields import feed, lived, point
 from benchmarks.scratch import benchmark_platform, command_for
 from memory_platform import Platform
 from memory_platform.engine.ticking import ticked, ticked_together

@@ -19,7 +19,7 @@ def data_file(*path: str) -> Traversable:
 
 def rows_in(name: str) -> list[list[list[str]]]:
     """A file's paragraphs, their lines, and the fields of those."""
-    paragraphs = data_file(name).read_text(encoding="utf-8").strip().split("\n\n")
+    paragraphs = data_file(*name.split("/")).read_text(encoding="utf-8").strip().split("\n\n")
     return [[line.split(" | ") for line in each.splitlines() if not line.startswith("#")] for each in paragraphs]
 
 

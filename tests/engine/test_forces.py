@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.generated_fields import feed, lived, point
+from memory_platform.lab.generated_fields import feed, lived, point
 from memory_platform.engine import phi
 from memory_platform.engine.field import WELLS, noise, unit
 from memory_platform.engine.forces import Strengths, run_ticks

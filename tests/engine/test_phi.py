@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from benchmarks.generated_fields import lived
+from memory_platform.lab.generated_fields import lived
 from memory_platform.engine.field import PARTICLES, Field, noise, unit
 from memory_platform.engine.phi import net_components, raw_components
 from memory_platform.engine.ticking import ticked

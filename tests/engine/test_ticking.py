@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.generated_fields import CLOCK, feed, lived, point
+from memory_platform.lab import golden
+from memory_platform.lab.generated_fields import CLOCK, feed, lived, point
 from memory_platform.engine.auditing import TOLERANCE
 from memory_platform.engine.clock import pace_of, tick_due
 from memory_platform.engine.field import noise
@@ -22,26 +23,7 @@ def links(run, kind):
 
 
 def test_the_golden_run():
-    """If this fails for a change that was meant, raise the version along with the figures."""
-    run = ticked(lived(), 500)
-    state = links(run, StateSaved)[-1]
-    assert (DYNAMICS_VERSION, PHI_VERSION) == (1, 1)
-    assert run.field.particles[0, ::7, ::31].ravel() == pytest.approx(
-        [-0.166, -0.0999, 0.1982, -0.1443, 0.0342, 0.0328, -0.0389, -0.1, 0.1717], abs=TOLERANCE
-    )
-    assert state.net_phi_thousandths == pytest.approx(
-        {
-            "phi": 292,
-            "richness": -319,
-            "diversity": -296,
-            "integration": 363,
-            "clustering": -30,
-            "coherence": 466,
-            "grounding": 716,
-        },
-        abs=2,
-    )
-    assert state.chain == (6, 100, 102, 105, 8, 3)
+    assert golden.drifted() == []
 
 
 @pytest.mark.parametrize("life", range(3))

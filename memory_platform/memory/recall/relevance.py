@@ -1,6 +1,7 @@
 """Which memories bear on a question at all. Scores are relative, so they can't say; this goes by absolute measures."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +23,15 @@ _EACH_NEEDS = 0.18
 _IN_THE_PERIOD = 0.6
 
 
+class Evidence(NamedTuple):
+    """Each array has a value for each memory."""
+
+    seqs: NDArray[np.int64]
+    words: Scores
+    meaning: Scores
+    both: Scores
+
+
 def relevant(signals: Signals, allowed: NDArray[np.bool_], chance_cosine: float) -> NDArray[np.bool_]:
     """Those of the allowed places. `chance_cosine` is what the embedder gives for two unrelated sentences."""
     question, timeline = signals.question, signals.timeline
@@ -29,7 +39,7 @@ def relevant(signals: Signals, allowed: NDArray[np.bool_], chance_cosine: float)
         return allowed & (signals.time > _IN_THE_PERIOD)
     if not question.topic and question.speakers:
         return allowed & ((signals.speaker > 0) | (signals.words.own > 0))
-    evidence = _evidence(signals, chance_cosine)
+    evidence = evidence_in(signals, chance_cosine)
     # An answer such as "Tuesday, I think" bears on whatever the message before it asked.
     speakers = timeline["speaker"]
     replies = timeline["asks"] | (speakers != np.roll(speakers, -1))
@@ -40,7 +50,7 @@ def relevant(signals: Signals, allowed: NDArray[np.bool_], chance_cosine: float)
     return allowed & (evidence >= _EACH_NEEDS)
 
 
-def _evidence(signals: Signals, chance_cosine: float) -> Scores:
+def evidence_in(signals: Signals, chance_cosine: float) -> Scores:
     coverage = signals.words.coverage
     similarity = (signals.cosines - chance_cosine) / max(1 - chance_cosine, 1e-3)
     with_vector = np.maximum(similarity, 0) + _COVERAGE * coverage

@@ -22,7 +22,7 @@ from memory_platform.memory.recall.query import RecallQuery
 from memory_platform.memory.recall.question import Question, read_question
 from memory_platform.memory.recall.question_embedder import QuestionEmbedder
 from memory_platform.memory.recall.ranking import Ranking, score_parts, spread_out
-from memory_platform.memory.recall.relevance import relevant
+from memory_platform.memory.recall.relevance import Evidence, evidence_in, relevant
 from memory_platform.memory.recall.shelf import Shelf
 from memory_platform.memory.recall.signals import Signals, measure
 from memory_platform.memory.recall.timeline import Scores, Timeline
@@ -47,6 +47,9 @@ class _Similarity:
     # Of the question with each passage.
     cosines: Scores = field(default_factory=lambda: np.empty(0, np.float32))
     chance_cosine: float = 0.0
+
+    def signals(self, question: Question, timeline: Timeline) -> Signals:
+        return measure(question, timeline, self.vectors.best_by_memory(self.cosines, timeline["seq"]))
 
 
 class Recall:
@@ -76,7 +79,7 @@ class Recall:
         except ModelError as error:
             similarity = _Similarity()
             notes.append(f"Recalled by words alone. {error}")
-        signals = measure(question, timeline, similarity.vectors.best_by_memory(similarity.cosines, timeline["seq"]))
+        signals = similarity.signals(question, timeline)
         related = relevant(signals, allowed, similarity.chance_cosine)
         ranking = Ranking(timeline["seq"], score_parts(signals), allowed, related)
         if query.with_thoughts and (stream := standing.checkpoints.get(STREAM)):
@@ -94,6 +97,17 @@ class Recall:
             for place, memory in memories_at(ranking.best(query.k)).items()
         ]
         return Recollection(found, lag, notes)
+
+    def evidence(self, persona: UUID, query: RecallQuery) -> Evidence:
+        """What the bar for relevance is held against, and its two parts. Without the embedder it fails."""
+        standing = self._runtime.advance(persona, _PROJECTORS)
+        timeline = self._timeline(persona, query, standing)
+        question = read_question(query.text, query.now.date(), timeline.catalog.speakers)
+        similarity = self._similarity(persona, question, standing, [])
+        signals = similarity.signals(question, timeline)
+        both = evidence_in(signals, similarity.chance_cosine)
+        allowed = filters.allowed(timeline, query)
+        return Evidence(*(each[allowed] for each in (timeline["seq"], signals.words.coverage, signals.cosines, both)))
 
     def _timeline(self, persona: UUID, query: RecallQuery, standing: Standing) -> Timeline:
         known_at = standing.head - standing.lag(_PROJECTORS)

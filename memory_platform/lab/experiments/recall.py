@@ -1,0 +1,107 @@
+"""With its bar so high that no near miss gets a memory, how many real questions does recall still answer?"""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any, NamedTuple, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memory_platform.lab import script
+from memory_platform.lab.bench import Bench
+from memory_platform.lab.inference import Claim, mean_of, share_of, verdict_on
+from memory_platform.memory.language import Language
+from memory_platform.memory.recall.query import RecallQuery
+from memory_platform.schemas.lab import Experiment, Plot
+
+_TO_BEAT = 0.62
+_WAYS = {"words": "words", "embeddings": "meaning", "both": "both"}
+_SAID_AT = datetime(2025, 1, 1, tzinfo=UTC)
+
+
+class Case(NamedTuple):
+    domain: str
+    memory: str
+    related: str
+    near_miss: str
+
+
+def cases_in(language: Language) -> list[Case]:
+    return [Case(domain, *row) for [domain], *rows in script.rows_in(f"{language}/recall.txt") for row in rows]
+
+
+def run(bench: Bench) -> Experiment:
+    cases = {language: cases_in(language) for language in get_args(Language)}
+    rows = [
+        row
+        for language in bench.each("recall", list(cases))
+        for row in bench.step(f"recall/{language}", partial(_scored, bench, cases[language]))
+    ]
+    domains = np.array([case.domain for each in cases.values() for case in each])
+    languages = np.array([language for language, each in cases.items() for _ in each])
+    outcomes = {way: at_zero_false_recall(domains, *np.array([row[way] for row in rows]).T) for way in _WAYS}
+    hits = {way: hit for way, (hit, _) in outcomes.items()}
+
+    def by_domain(values: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Questions of one domain are alike, so a domain is one observation. Their mean is that of all questions."""
+        names = np.unique(domains)
+        return np.array([values[domains == name].sum() for name in names]) * len(names) / len(domains)
+
+    both = mean_of("hit rate by both", by_domain(hits["both"]), Claim("above", _TO_BEAT))
+    others = [way for way in _WAYS if way != "both"]
+    estimates = [
+        both,
+        *(mean_of(f"hit rate by {way}", by_domain(hits[way])) for way in others),
+        *(
+            mean_of(f"both less {way}", by_domain(hits["both"] - hits[way]), Claim("above"), family=len(others))
+            for way in others
+        ),
+        share_of("false recall by both, in the domain left out", outcomes["both"][1].astype(bool).tolist()),
+        share_of("at recall's own bar: the right memory comes first", [row["found"] for row in rows]),
+        share_of("at recall's own bar: a near miss gets a memory", [row["misled"] for row in rows]),
+    ]
+    rates: dict[str, list[float | None]] = {
+        way: [round(float(hit[languages == each].mean()), 3) for each in cases] for way, hit in hits.items()
+    }
+    return Experiment(
+        "recall",
+        verdict_on(both.finding),
+        f"Words and embeddings together hit {both.effect:.1%}, and have to beat {_TO_BEAT:.1%}.",
+        "words alone, and embeddings alone",
+        f"{len(rows)} related and {len(rows)} near-miss questions over {len(set(domains))} domains",
+        estimates,
+        [Plot("The hit rate at zero false recall", "bars", "language", list(cases), rates)],
+        ["The questions are model-labelled, and are put to personas of their own."],
+    )
+
+
+def at_zero_false_recall(
+    domains: NDArray[np.str_], right: NDArray[np.float64], wrong: NDArray[np.float64], near: NDArray[np.float64]
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """For each case, a hit and a false recall, as 1 or 0. Its bar is the best score of a near miss in other domains.
+
+    The scores are those of the right memory and the best other one, and the best for the near miss.
+    """
+    bars = np.array([near[domains != domain].max() for domain in domains])
+    return ((right > wrong) & (right > bars)).astype(np.float64), (near > bars).astype(np.float64)
+
+
+def _scored(bench: Bench, cases: Sequence[Case]) -> list[dict[str, Any]]:
+    persona = bench.platform.create_persona(bench.name())
+    # Each in a conversation of its own, so that none is found through a neighbour.
+    seqs = [persona.perceive(case.memory, at=_SAID_AT, conversation=str(n)).seq for n, case in enumerate(cases)]
+    persona.catch_up()
+    rows = []
+    for seq, case in zip(seqs, cases, strict=True):
+        related, near = (
+            persona._installation.recall.evidence(persona.id, RecallQuery(text, _SAID_AT, kinds=["message"]))
+            for text in (case.related, case.near_miss)
+        )
+        found, misled = (persona.recall(text, 1, _SAID_AT, ["message"]) for text in (case.related, case.near_miss))
+        row: dict[str, Any] = {"found": [each.seq for each in found] == [seq], "misled": bool(misled)}
+        for way, name in _WAYS.items():
+            scores, is_right = getattr(related, name), related.seqs == seq
+            row[way] = [float(each.max()) for each in (scores[is_right], scores[~is_right], getattr(near, name))]
+        rows.append(row)
+    return rows
