@@ -21,6 +21,7 @@ from memory_platform.cli import (
     rings,
     roles,
     services,
+    templates,
     thoughts,
 )
 from memory_platform.cli.output import prepare_streams
@@ -58,6 +59,7 @@ for module in (
     rings,
     roles,
     services,
+    templates,
     thoughts,
 ):
     for command in module.COMMANDS:

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from memory_platform.schemas.lab import LabReport
     from memory_platform.schemas.results import Imported, LoggedEvent, Memory, Recollection, Turn
     from memory_platform.schemas.rings import Chapter, Ring, Scene
+    from memory_platform.schemas.templates import Rollout, Template
     from memory_platform.schemas.thoughts import Role, Thought
 
 __all__ = [
@@ -57,10 +58,12 @@ __all__ = [
     "Recollection",
     "Ring",
     "Role",
+    "Rollout",
     "Scene",
     "ServiceError",
     "Skipped",
     "Source",
+    "Template",
     "Thought",
     "Turn",
     "connect",
@@ -83,6 +86,7 @@ _MODULES |= dict.fromkeys(("Anchor", "Drift", "IdentityCheck"), "schemas.identit
 _MODULES |= dict.fromkeys(("Calibration", "Forecast"), "schemas.forecasts")
 _MODULES |= dict.fromkeys(("Chapter", "Ring", "Scene"), "schemas.rings")
 _MODULES |= dict.fromkeys(("discard_lab_runs", "run_lab"), "lab.running") | {"LabReport": "schemas.lab"}
+_MODULES |= dict.fromkeys(("Rollout", "Template"), "schemas.templates")
 _MODULES |= dict.fromkeys(("Role", "Thought"), "schemas.thoughts")
 _MODULES |= dict.fromkeys(("Entry", "Reader", "Skipped"), "importers.reader") | {"Source": "importers.source"}
 
