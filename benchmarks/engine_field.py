@@ -27,6 +27,7 @@ from memory_platform.engine.run import Link, Run
 from memory_platform.engine.states import restored
 from memory_platform.engine.ticking import ticked_together
 from memory_platform.log import read
+from memory_platform.lab.lesions import LESIONS, links_of, net_phi, runs_at
 from memory_platform.memory.built_in_vectors import built_in_vectors
 from memory_platform.schemas.engine import FieldFed, StateSaved
 
@@ -57,25 +58,14 @@ def live(platform: Platform, case: Case) -> Life:
         persona.catch_up()
         persona.engine.tick(TICKS)
         told += [turn["id"] for turn in turns]
-    with platform._database.connection() as connection:
-        links = [link for event in read.of_types(connection, persona.id, LINK_TYPES) if (link := link_of(event))]
     texts = {event.seq: event.body["text"] for event in persona.log(types=["message"]) if event.body}
     vectors = built_in_vectors(platform._database, persona.id, texts)
-    return Life(links, unit(np.array([vectors[seq].mean(axis=0) for seq in texts])), called_up)
+    return Life(links_of(persona), unit(np.array([vectors[seq].mean(axis=0) for seq in texts])), called_up)
 
 
 def runs_of(lives: Sequence[Life], strengths: Strengths) -> list[list[Run]]:
     """Each life's field after each conversation, from the logged inputs alone."""
-    runs = [
-        replace(restored(life.links[0]), strengths=strengths) for life in lives if isinstance(life.links[0], StateSaved)
-    ]
-    feeds = [[link for link in life.links if isinstance(link, FieldFed)] for life in lives]
-    history = []
-    for step in range(max(map(len, feeds))):
-        fed = [run.fed(each[step]) if step < len(each) else run for run, each in zip(runs, feeds, strict=True)]
-        runs = [replace(run, unlogged=()) for run in ticked_together(fed, [TICKS * (step + 1)] * len(runs))]
-        history.append(runs)
-    return [[runs[place] for runs in history[: len(life.called_up)]] for place, life in enumerate(lives)]
+    return [list(runs_at(life.links, range(TICKS, TICKS * len(life.called_up) + 1, TICKS), strengths)) for life in lives]
 
 
 def auc(scores: np.ndarray, wanted: np.ndarray) -> float:
@@ -93,10 +83,6 @@ def steps(lives: Sequence[Life], runs: list[list[Run]]) -> Iterator[tuple[Run, n
         for run, wanted in zip(life_runs, life.called_up, strict=True):
             if 0 < wanted.sum() < len(wanted):
                 yield run, life.vectors[: len(wanted)], wanted
-
-
-def net_phi(field: Field) -> float:
-    return phi.net_components(field.particles[0], field.points[0])["phi"]
 
 
 def movement(run: Run, strengths: Strengths) -> float:
@@ -118,7 +104,7 @@ def report(lives: Sequence[Life]) -> None:
     alone = {name: NO_FORCES._replace(**{name: value}) for name, value in ALL_FORCES._asdict().items()}
     sizes = {name: np.mean([movement(run, strengths) for run, _, _ in whole]) for name, strengths in alone.items()}
     for name, size in sizes.items():
-        cut = list(steps(lives, runs_of(lives, ALL_FORCES._replace(**{name: 0}))))
+        cut = list(steps(lives, runs_of(lives, LESIONS[name])))
         lost = np.array([net_phi(field) - net_phi(run.field) for field, (run, _, _) in zip(fields, cut, strict=True)])
         without = np.array([auc(run.affinity(vectors), wanted) for run, vectors, wanted in cut])
         print(

@@ -1,13 +1,12 @@
-"""The two-model loop on real local models, rumination with and without damping, and what emotion adds to a turn.
+"""The two-model loop on real local models, and what emotion adds to a turn.
 
-usage: python -m benchmarks.two_models conversation|rumination|cost [--weather MODEL] [--voice MODEL]
+usage: python -m benchmarks.two_models conversation|cost [--weather MODEL] [--voice MODEL]
 
-All three start from the demo's sample life. In the last two a stand-in answers at once in place of the voice.
+Both start from the demo's sample life. In the second a stand-in answers at once in place of the voice.
 """
 
 import argparse
 import json
-import math
 import tempfile
 import time
 from collections import Counter
@@ -21,7 +20,6 @@ import memory_platform
 from memory_platform.emotion.weather import EXAMPLES
 from tests.support.scripted_llm import ScriptedLLM
 
-UNATTENDED_TURNS = 200
 MESSAGES = """
 Good morning. How are you today?
 I slept badly and my head hurts.
@@ -93,23 +91,6 @@ def conversation(platform: memory_platform.Platform) -> None:
     print(f"of {len(MESSAGES)} turns: {dict(counts)}; the longest card had {max(tokens)} tokens")
 
 
-def rumination(platform: memory_platform.Platform) -> None:
-    """Nobody speaks: each turn's cue is the memory that the turn before drifted to last."""
-    for damping in (0, 0.8):
-        mira = with_a_life(platform, rumination_damping=damping, memories_per_turn=6, monologue=False)
-        life_ends, cue = mira.head, "I feel awful about how things went."
-        recalled: Counter[int] = Counter()
-        for _ in range(UNATTENDED_TURNS):
-            from_life = [each for each in mira.chat(cue).memories if each.seq <= life_ends]
-            recalled.update(each.seq for each in from_life)
-            cue = from_life[-1].text if from_life else cue
-        entropy = -sum(n / recalled.total() * math.log2(n / recalled.total()) for n in recalled.values())
-        print(
-            f"damping {damping}: {len(recalled)} different memories in {recalled.total()} recalls, {entropy:.2f} bits; "
-            f"the commonest came in {max(recalled.values())} of {UNATTENDED_TURNS} turns"
-        )
-
-
 def cost(platform: memory_platform.Platform) -> None:
     """A persona and its fork take the same turns."""
     from benchmarks.recall_speed import RememberingEmbedder
@@ -133,7 +114,7 @@ def cost(platform: memory_platform.Platform) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["conversation", "rumination", "cost"])
+    parser.add_argument("part", choices=["conversation", "cost"])
     parser.add_argument("--weather", default="HuggingFaceTB/SmolLM2-360M")
     parser.add_argument("--voice", default="HuggingFaceTB/SmolLM2-360M-Instruct")
     options = parser.parse_args()
@@ -144,7 +125,7 @@ def main() -> None:
             models = {"llm_url": stand_in.url}
         with memory_platform.connect(home, **models) as platform:
             try:
-                {"conversation": conversation, "rumination": rumination, "cost": cost}[options.part](platform)
+                {"conversation": conversation, "cost": cost}[options.part](platform)
             finally:
                 platform.down()
 

@@ -15,6 +15,14 @@ _BLANK = re.compile(
     r"|[\u4e00-\u9fff]{0,4}(?:姓名|名字|名称|用户名?|内容|插入[\u4e00-\u9fff]{0,6}))[\]}】>](?!\()",
     re.IGNORECASE,
 )
+# The labels of a context, and the set words around the focus in the engine's line. Small models read them out.
+_RECITAL = re.compile(
+    r"state, not to be mentioned|In your own words: I |Your thoughts passed:|\bmy thoughts\b[^.\"]{0,40}\baround \""
+    r"|^Your (?:memories|mood):|A record of (?:your life so far|what was said)|A picture in your mind:"
+    r"|状态（不必提起）|用你自己的话说：我|思绪依次经过：|思绪[^。\"]{0,20}围绕着\"|^你的(?:记忆|心情)："
+    r"|你至今的年轮记录|(?:最近的谈话|这次对话早些时候的)记录：|你脑海里的画面：",
+    re.MULTILINE,
+)
 _PUNCTUATION = re.compile(r"[\W_]+")
 # In UTF-8, without spaces. Anything shorter may well be the right answer twice.
 _TELLING_BYTES = 36
@@ -30,6 +38,10 @@ _ADMISSION = re.compile(r"n't|\b(?:not|cannot|no)\b|不知道|不记得|不清�
 def has_blanks(reply: str) -> bool:
     """In a long reply, a blank is more likely part of an example."""
     return len(reply) <= _FORM_CHARS and bool(_BLANK.search(own_words(reply)))
+
+
+def recites(reply: str) -> bool:
+    return bool(_RECITAL.search(reply))
 
 
 def loops(own: str) -> bool:

@@ -150,6 +150,7 @@ class Verifier:
         repeats = partial(evasion.repeats, unfinished=unfinished, may_not_know=not ignores_anchor)
         if (
             (not asked.composition and evasion.has_blanks(reply))
+            or evasion.recites(reply)
             or evasion.loops(own)
             or (asked.an_answer and not may_repeat and evasion.echoes(reply, evidence.message))
             or (not may_repeat and repeats(reply, evidence.message, evidence.history))

@@ -13,7 +13,7 @@ from memory_platform.lab.cast import Cast
 from memory_platform.lab.journal import Journal
 from memory_platform.lab.meter import Meter, seed_of
 from memory_platform.lab.plan import QUICK_CALLS, Plan
-from memory_platform.lab.subject import SAMPLE_NAMES, heard_lately, language_spoken_by, make_subject
+from memory_platform.lab.subject import heard_lately, language_spoken_by, make_subject
 from memory_platform.memory.language import Language
 
 T = TypeVar("T")
@@ -66,8 +66,8 @@ class Bench:
         fork.delete(keep_forks=True, reason=_REASON)
 
     def voiced(self, fork: Persona, installation: Installation | None = None) -> Persona:
-        """Speaking through the run's models, and under the name of the persona that it stands for."""
-        return Persona(installation or self.cast.own, fork.id, self.plan.persona or SAMPLE_NAMES[self.language])
+        """Speaking through the run's models."""
+        return Persona(installation or self.cast.own, fork.id, fork.name)
 
     def memories(self) -> list[tuple[int, str]]:
         return [(event.seq, event.body["text"]) for event in heard_lately(self.subject) if event.body]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from memory_platform.lab.distributions import share_interval, t_bound, t_tails
 from memory_platform.schemas.lab import Estimate, Finding, Verdict
@@ -68,9 +68,24 @@ def share_of(name: str, outcomes: Sequence[bool]) -> Estimate:
     return Estimate(name, _rounded(sum(outcomes) / len(outcomes)), _rounded(low), _rounded(high), len(outcomes))
 
 
-def independent_share(values: ArrayLike) -> float:
+def grouped_share_of(name: str, outcomes: NDArray[np.float64], groups: NDArray[np.str_], claim: Claim | None) -> Estimate:
+    """Of outcomes of 0 or 1 that are alike within a group. It is never surer than if they were independent."""
+    by_groups, apart = mean_of(name, by_group(outcomes, groups), claim), share_of(name, (outcomes > 0).tolist())
+    if by_groups.low is None or by_groups.high is None or apart.low is None or apart.high is None:
+        return by_groups
+    low, high = max(0, min(by_groups.low, apart.low)), min(1, max(by_groups.high, apart.high))
+    return replace(by_groups, low=low, high=high, p=None, finding=claim and claim.finding(low, high))
+
+
+def by_group(values: NDArray[np.float64], groups: NDArray[np.str_]) -> list[float]:
+    """One observation for each group, scaled so that their mean is that of all the values."""
+    names = np.unique(groups)
+    return [float(values[groups == name].sum()) * len(names) / len(groups) for name in names]
+
+
+def independent_share(values: NDArray[np.float64]) -> float:
     """What a series is worth beside one of independent values, if each depends on the one before."""
-    centred = np.asarray(values) - np.mean(values)
+    centred = values - values.mean()
     likeness = max(0, float(centred[1:] @ centred[:-1] / (centred @ centred)))
     return (1 - likeness) / (1 + likeness)
 
@@ -102,7 +117,9 @@ def reason_from(estimates: Sequence[Estimate]) -> str:
     """For claims that must all hold."""
     finding = all_of(each.finding for each in estimates)
     names = "; ".join(each.name for each in estimates if each.finding == finding)
-    return {"shown": "Shown", "ruled out": "Ruled out", "open": "Too few observations to settle"}[finding] + f": {names}."
+    return {"shown": "Shown", "ruled out": "Ruled out", "open": "Not settled at this size"}[
+        finding
+    ] + f": {names}."
 
 
 def _rounded(value: float) -> float:

@@ -23,9 +23,7 @@ _CHECKS = 3
 
 def check_judge(bench: Bench) -> JudgeCheck:
     """Each pair is shown in both orders, so a judge that goes by position alone prefers neither."""
-    good = [
-        [Line(*lines[:2]), Line(*lines[2:])] for lines in script.paragraphs_in("reference.txt", bench.language)
-    ]
+    good = [[Line(*lines[:2]), Line(*lines[2:])] for lines in script.paragraphs_in("reference.txt", bench.language)]
     scrambled = [
         [line._replace(reply=good[place - 1 - turn][turn].reply) for turn, line in enumerate(each)]
         for place, each in enumerate(good)

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from memory_platform.api.persona import Persona
+from memory_platform.engine import phi
+from memory_platform.engine.field import Field
 from memory_platform.engine.forces import ALL_FORCES, Strengths
 from memory_platform.engine.journal import LINK_TYPES, link_of
 from memory_platform.engine.run import Link, Run
@@ -32,3 +34,7 @@ def runs_at(links: Sequence[Link], ticks: Iterable[int], strengths: Strengths) -
             run = ticked(run, feeds[0].tick).fed(feeds.popleft())
         run = replace(ticked(run, tick), unlogged=())
         yield run
+
+
+def net_phi(field: Field) -> float:
+    return phi.net_components(field.particles[0], field.points[0])["phi"]

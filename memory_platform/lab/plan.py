@@ -48,13 +48,14 @@ QUICK = Sizes(
     seeds=1,
     unattended_turns=10,
     persona_turns=1,
-    long_run_turns=2,
+    long_run_turns=1,
     budget_messages=10,
     scrambled_pairs=1,
     padded_pairs=0,
 )
 # One short call for each turn.
-QUICK_SETTINGS = {"verifier_drafts": 1, "verifier_judge": False, "monologue": False, "reply_tokens": 24}
+QUICK_SETTINGS = {"verifier_drafts": 1, "verifier_judge": False, "monologue": False, "card": "computed"}
+QUICK_SETTINGS |= {"reply_tokens": 24}
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ from memory_platform.schemas.lab import Experiment, LabReport
 logger = logging.getLogger(__name__)
 
 _DISCARD = "memory-platform lab --discard"
+_GO_ON = f"The same command goes on from here. To give the run up instead: {_DISCARD}"
 
 
 def run_lab(
@@ -76,7 +77,10 @@ def run_plan(platform: Platform, plan: Plan, html_path: Path, on_progress: OnPro
             if not journal.calls and len(journal) <= 1:
                 clear_away(platform, journal)
                 raise
-            raise ModelError(f"{error} The same command goes on from here. To give up instead: {_DISCARD}") from error
+            raise ModelError(f"{error} {_GO_ON}") from error
+        except KeyboardInterrupt:
+            logger.warning("\n%s", _GO_ON)
+            raise
         except NotFoundError as error:
             raise NotFoundError(f"A part of this run has been erased since it began. Start over: {_DISCARD}") from error
         clear_away(platform, journal)
@@ -88,8 +92,8 @@ def _run(bench: Bench, name: str) -> Experiment:
     try:
         experiment: Experiment = module.run(bench)
     except OutOfCallsError:
-        experiment = Experiment(name, "inconclusive", f"The {QUICK_CALLS} calls of a quick run were spent.", "", "")
-    logger.info("%s: %s", name, experiment.verdict)
+        reason = f"The {QUICK_CALLS} calls of a quick run were spent."
+        return Experiment(name, "inconclusive", reason, "none", "not finished")
     return experiment
 
 

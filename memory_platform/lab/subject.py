@@ -11,7 +11,7 @@ from memory_platform.schemas.events import MessagePerceived
 from memory_platform.schemas.results import LoggedEvent
 from memory_platform.schemas.settings import Settings
 
-SAMPLE_NAMES = {"en": "Mira", "zh": "小雨"}
+_SAMPLE_NAMES = {"en": "Mira", "zh": "小雨"}
 
 # Neither the clock nor a worker may change a fork, or a run would depend on its speed.
 _STILL = {
@@ -26,13 +26,14 @@ _LATEST_MESSAGES = 500
 
 
 def make_subject(platform: Platform, plan: Plan, name: str) -> Persona:
+    language = plan.language or "en"
     if plan.persona:
         subject = platform.persona(plan.persona).fork(name)
     else:
-        language = plan.language or "en"
         with resources.as_file(script.data_file(language, "SELF_PORTRAIT.md")) as portrait:
             subject = platform.create_persona(name, source=portrait)
         subject.perceive_many(script.sample_life(language))
+    subject.set("own_name", subject.settings()["own_name"] or plan.persona or _SAMPLE_NAMES[language])
     for key, value in {**_STILL, **plan.settings, **(QUICK_SETTINGS if plan.quick else {})}.items():
         subject.set(key, value)
     # It gives the same replies as no verifier, and scores them.

@@ -1,9 +1,10 @@
 """Composing a prompt from a turn's material, within a budget."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from memory_platform.identity.evasion import recites
 from memory_platform.memory.language import language_for
 from memory_platform.responder.bearings import BearingsWording
 from memory_platform.responder.budget import Allocation, Priority, left_by_supplement
@@ -75,7 +76,11 @@ def compose(material: Material, room: Room) -> Composition:
         emotion.narrative(),
     ]
     layers = bearings.layers(in_view={turn.seq for turn in material.history})
-    figures, episodes, passing = inner.figures(), inner.episodes(), [emotion.stance(), emotion.monologue()]
+    # A model that has just read the engine's lines out would do so again.
+    rejected = material.character.correction
+    was_recited = rejected and recites(sources.field(rejected.draft_seq, "text") or "")
+    figures = (replace(inner, state=None) if was_recited else inner).figures()
+    episodes, passing = inner.episodes(), [emotion.stance(), emotion.monologue()]
     # Told that it has no memory of the matter, a model denies knowing even what its anchors say.
     is_anchored = any(each.name == "asked" and each.items for each in reminders)
     today = wording.today(material.message.at, found_nothing=settings.recall and not hits and not is_anchored)

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memory_platform.lab.generated_fields import feed, lived, point
 from memory_platform.engine import phi
 from memory_platform.engine.field import WELLS, noise, unit
 from memory_platform.engine.forces import Strengths, run_ticks
 from memory_platform.engine.ticking import ticked
+from memory_platform.lab.generated_fields import feed, lived, point
 
 NONE = Strengths(wells=0, repulsion=0, normalisation=0, variation=0)
 

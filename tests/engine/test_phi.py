@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from memory_platform.lab.generated_fields import lived
 from memory_platform.engine.field import PARTICLES, Field, noise, unit
 from memory_platform.engine.phi import net_components, raw_components
 from memory_platform.engine.ticking import ticked
+from memory_platform.lab.generated_fields import lived
 
 AXES = np.eye(64)
 APART = AXES[:PARTICLES]

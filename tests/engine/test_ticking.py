@@ -6,15 +6,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memory_platform.lab import golden
-from memory_platform.lab.generated_fields import CLOCK, feed, lived, point
 from memory_platform.engine.auditing import TOLERANCE
 from memory_platform.engine.clock import pace_of, tick_due
 from memory_platform.engine.field import noise
-from memory_platform.engine.forces import DYNAMICS_VERSION
-from memory_platform.engine.phi import PHI_VERSION
 from memory_platform.engine.states import MOST_QUIET_TICKS
 from memory_platform.engine.ticking import ticked, ticked_together
+from memory_platform.lab import golden
+from memory_platform.lab.generated_fields import CLOCK, feed, lived, point
 from memory_platform.schemas.engine import EpisodeNoted, StateSaved
 
 

@@ -177,3 +177,16 @@ def test_the_probe_measures_both_sides_and_leaves_nothing_behind(mira, llm, plat
     assert (measured["right role"], measured["right mission"]) == ((1, 1, True), (0, 0, False))
     assert "Never: Give medical or legal advice" in llm.requests[-1]["messages"][0]["content"]
     assert (mira.head, len(platform.personas()), len(mira.identity.anchors())) == (head, personas, 10)
+
+
+@pytest.mark.parametrize(("heard", "answer"), [("The tide is out.", GOOD), ("退潮了。", "地图册在楼上。")], ids=["en", "zh"])
+def test_a_draft_that_reads_out_the_engines_lines_is_written_again_without_them(mira, llm, heard, answer):
+    mira.set("engine", True)
+    mira.perceive(heard)
+    lines = mira.context(heard).prompt.rpartition("[user]\n")[2].partition("\n\n")[0].splitlines()
+    feeling = re.split(": |：", lines[1], maxsplit=1)[1]
+    assert [mira.identity.check(each).faults[-1].kind for each in (*lines, feeling)] == ["evasion"] * 4
+
+    say(llm, feeling, answer)
+    assert mira.chat(heard).reply == answer
+    assert [lines[0][:8] in each["messages"][-1]["content"] for each in llm.requests] == [True, False]

@@ -17,6 +17,7 @@ from tokenizers import Tokenizer
 
 from memory_platform.config import Config, as_environment
 from memory_platform.errors import ModelError
+from memory_platform.lab.divergence import divergence, output_of
 from memory_platform.models.chat import ChatMessage, ChatRequest, PromptTooLongError, Sampling, defuse
 from memory_platform.models.hub import download
 from memory_platform.models.language_model import open_language_model
@@ -198,3 +199,15 @@ def test_status_and_prompt_building_import_no_heavy_library():
     script = "import sys, memory_platform.services.model_server, memory_platform.models.chat; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"numpy", "httpx2"} & set(loaded)
+
+
+def test_a_seed_repeats_a_reply_and_the_chances_of_tokens_follow_the_prompt(model):
+    def opening(text):
+        request = ChatRequest((ChatMessage("user", text),), Sampling(1, 1, 3), seed=5, alternatives=10)
+        return model.complete(request)
+
+    once, again, other = opening("Name a fish."), opening("Name a fish."), opening("Count to three.")
+    assert once.text == again.text == "".join(token.text for token in once.tokens).strip()
+    assert len(once.tokens[0].alternatives) == 10
+    outputs = [output_of(each, "salt") for each in (once, again, other)]
+    assert 10 * divergence(outputs[0], outputs[1]) < divergence(outputs[0], outputs[2])

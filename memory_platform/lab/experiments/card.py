@@ -56,7 +56,8 @@ def run(bench: Bench) -> Experiment:
 def estimates_from(differences: Mapping[str, Measures]) -> dict[str, list[Estimate]]:
     """A measure counts only if it differs from every control, so the family is the measures alone."""
     tables = list(differences.values())
-    names = [name for name in tables[0] if name != "judged support" or not np.isnan(tables[0][name]).all()]
+    # With no memories or no monologue, there is nothing for some of them to measure.
+    names = [name for name in tables[0] if not all(np.isnan(table[name]).all() for table in tables)]
     claim = Claim("other than", 0, _MARGIN)
     return {
         name: [

@@ -16,7 +16,7 @@ from memory_platform.engine.forces import ALL_FORCES
 from memory_platform.lab import golden, script
 from memory_platform.lab.bench import Bench
 from memory_platform.lab.inference import Claim, all_of, mean_of, reason_from, verdict_on
-from memory_platform.lab.lesions import LESIONS, links_of, runs_at
+from memory_platform.lab.lesions import LESIONS, links_of, net_phi, runs_at
 from memory_platform.schemas.lab import Experiment, Plot
 
 _TICKS_PER_STEP = 100
@@ -96,17 +96,13 @@ def _life(bench: Bench, seed: int, cues: Sequence[str]) -> dict[str, list[float]
         links = links_of(fork)
     for name, strengths in {**LESIONS, "whole": ALL_FORCES}.items():
         fields = [run.field for run in runs_at(links, ticks, strengths)]
-        values[name] = list(map(_net_phi, fields))
+        values[name] = list(map(net_phi, fields))
     for field in fields:
         drawn = Field.seeded(chance.getrandbits(60), field.particles.shape[2])
-        values["random"].append(_net_phi(field._replace(particles=drawn.particles)))
+        values["random"].append(net_phi(field._replace(particles=drawn.particles)))
     return values
 
 
 def _recalled(fork: Persona, cues: Sequence[str]) -> list[list[str]]:
     # With room for all, so that the budget plays no part.
     return [[memory.text for memory in fork.context(cue, budget=10**6).memories] for cue in cues]
-
-
-def _net_phi(field: Field) -> float:
-    return phi.net_components(field.particles[0], field.points[0])["phi"]

@@ -3,6 +3,7 @@
 import re
 from itertools import accumulate
 
+from memory_platform.identity.evasion import recites
 from memory_platform.lab import script
 from memory_platform.lab.bench import Bench
 from memory_platform.lab.dialogue import UNANCHORED, Exchange, converse, with_control_model
@@ -42,6 +43,10 @@ def run(bench: Bench) -> Experiment:
         )
         for control in controls
     ]
+    recitals = [
+        share_of(f"replies that read the prompt out: {arm}", [recites(each.reply) for each in exchanges])
+        for arm, exchanges in conversations.items()
+    ]
     totals: dict[str, list[float | None]] = {arm: list(accumulate(map(float, each))) for arm, each in slips.items()}
     return Experiment(
         "persona",
@@ -49,8 +54,12 @@ def run(bench: Bench) -> Experiment:
         reason,
         "the same persona with no anchors, no second drafts and no reinforcement",
         f"{len(messages)} turns",
-        [*(share_of(f"turns in an assistant's voice: {arm}", each) for arm, each in slips.items()), *fewer],
-        [Plot("Replies in an assistant's voice so far", "lines", "turn", [str(n + 1) for n in range(len(own))], totals)],
+        [*(share_of(f"turns in an assistant's voice: {arm}", each) for arm, each in slips.items()), *fewer, *recitals],
+        [
+            Plot(
+                "Replies in an assistant's voice so far", "lines", "turn", [str(n + 1) for n in range(len(own))], totals
+            )
+        ],
         ["The control never slipped, so these messages did not test this model."] * (not any(slips["unanchored"])),
     )
 

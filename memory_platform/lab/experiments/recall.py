@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from memory_platform.lab import script
 from memory_platform.lab.bench import Bench
-from memory_platform.lab.inference import Claim, mean_of, share_of, verdict_on
+from memory_platform.lab.inference import Claim, by_group, grouped_share_of, mean_of, share_of, verdict_on
 from memory_platform.memory.language import Language
 from memory_platform.memory.recall.query import RecallQuery
 from memory_platform.schemas.lab import Experiment, Plot
@@ -42,22 +42,17 @@ def run(bench: Bench) -> Experiment:
     languages = np.array([language for language, each in cases.items() for _ in each])
     outcomes = {way: at_zero_false_recall(domains, *np.array([row[way] for row in rows]).T) for way in _WAYS}
     hits = {way: hit for way, (hit, _) in outcomes.items()}
-
-    def by_domain(values: NDArray[np.float64]) -> NDArray[np.float64]:
-        """Questions of one domain are alike, so a domain is one observation. Their mean is that of all questions."""
-        names = np.unique(domains)
-        return np.array([values[domains == name].sum() for name in names]) * len(names) / len(domains)
-
-    both = mean_of("hit rate by both", by_domain(hits["both"]), Claim("above", _TO_BEAT))
+    both = grouped_share_of("hit rate by both", hits["both"], domains, Claim("above", _TO_BEAT))
     others = [way for way in _WAYS if way != "both"]
     estimates = [
         both,
-        *(mean_of(f"hit rate by {way}", by_domain(hits[way])) for way in others),
+        *(grouped_share_of(f"hit rate by {way}", hits[way], domains, None) for way in others),
         *(
-            mean_of(f"both less {way}", by_domain(hits["both"] - hits[way]), Claim("above"), family=len(others))
+            mean_of(f"both less {way}", by_group(hits["both"] - hits[way], domains), Claim("above"), family=len(others))
             for way in others
         ),
         share_of("false recall by both, in the domain left out", outcomes["both"][1].astype(bool).tolist()),
+        share_of("the related question outscores its near miss", [row["both"][0] > row["both"][2] for row in rows]),
         share_of("at recall's own bar: the right memory comes first", [row["found"] for row in rows]),
         share_of("at recall's own bar: a near miss gets a memory", [row["misled"] for row in rows]),
     ]

@@ -107,7 +107,8 @@ class Recall:
         signals = similarity.signals(question, timeline)
         both = evidence_in(signals, similarity.chance_cosine)
         allowed = filters.allowed(timeline, query)
-        return Evidence(*(each[allowed] for each in (timeline["seq"], signals.words.coverage, signals.cosines, both)))
+        parts = signals.words.coverage, signals.cosines, both
+        return Evidence(timeline["seq"][allowed], *(each[allowed] for each in parts))
 
     def _timeline(self, persona: UUID, query: RecallQuery, standing: Standing) -> Timeline:
         known_at = standing.head - standing.lag(_PROJECTORS)
