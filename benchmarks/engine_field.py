@@ -10,7 +10,7 @@ earlier messages. Intervals are 95%, over those steps.
 import argparse
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
@@ -22,14 +22,9 @@ from memory_platform import Platform
 from memory_platform.engine import phi, space
 from memory_platform.engine.field import Field, unit
 from memory_platform.engine.forces import ALL_FORCES, Strengths, tick
-from memory_platform.engine.journal import LINK_TYPES, link_of
 from memory_platform.engine.run import Link, Run
-from memory_platform.engine.states import restored
-from memory_platform.engine.ticking import ticked_together
-from memory_platform.log import read
 from memory_platform.lab.lesions import LESIONS, links_of, net_phi, runs_at
 from memory_platform.memory.built_in_vectors import built_in_vectors
-from memory_platform.schemas.engine import FieldFed, StateSaved
 
 TICKS = 600
 CALLED_UP = 3
@@ -65,7 +60,9 @@ def live(platform: Platform, case: Case) -> Life:
 
 def runs_of(lives: Sequence[Life], strengths: Strengths) -> list[list[Run]]:
     """Each life's field after each conversation, from the logged inputs alone."""
-    return [list(runs_at(life.links, range(TICKS, TICKS * len(life.called_up) + 1, TICKS), strengths)) for life in lives]
+    return [
+        list(runs_at(life.links, range(TICKS, TICKS * len(life.called_up) + 1, TICKS), strengths)) for life in lives
+    ]
 
 
 def auc(scores: np.ndarray, wanted: np.ndarray) -> float:

@@ -25,10 +25,12 @@ if TYPE_CHECKING:
     from memory_platform.schemas.forecasts import Calibration, Forecast
     from memory_platform.schemas.identity import Anchor, Drift, IdentityCheck
     from memory_platform.schemas.lab import LabReport
-    from memory_platform.schemas.results import Imported, LoggedEvent, Memory, Recollection, Turn
+    from memory_platform.schemas.results import Imported, LoggedEvent, Memory, Recollection
     from memory_platform.schemas.rings import Chapter, Ring, Scene
     from memory_platform.schemas.templates import Rollout, Template
     from memory_platform.schemas.thoughts import Role, Thought
+    from memory_platform.schemas.tokens import Token
+    from memory_platform.schemas.turns import Turn
 
 __all__ = [
     "Anchor",
@@ -65,6 +67,7 @@ __all__ = [
     "Source",
     "Template",
     "Thought",
+    "Token",
     "Turn",
     "connect",
     "discard_lab_runs",
@@ -78,6 +81,8 @@ _MODULES = {
     "Platform": "api.platform",
     "Persona": "api.persona",
     "Fact": "schemas.facts",
+    "Token": "schemas.tokens",
+    "Turn": "schemas.turns",
     "Axiom": "schemas.axioms",
     "EngineState": "schemas.engine",
 }

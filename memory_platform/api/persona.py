@@ -14,13 +14,14 @@ from memory_platform.api.installation import Installation
 from memory_platform.errors import InvalidInputError
 from memory_platform.log import personas, read
 from memory_platform.log.append import Draft, append_one
+from memory_platform.log.repeats import callers_key, require_same
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.perceptions import Perception, checked_perception, notes_on
 from memory_platform.schemas.audit import Erasure, Exported
 from memory_platform.schemas.broadcasts import Broadcast
 from memory_platform.schemas.events import SettingChanged
 from memory_platform.schemas.limits import MAX_QUERY_CHARS, MAX_RECALLED
-from memory_platform.schemas.results import Context, Explanation, Imported, LoggedEvent, Perceived, Recollection, Turn
+from memory_platform.schemas.results import Context, Imported, LoggedEvent, Perceived, Recollection
 from memory_platform.schemas.rings import Waking
 from memory_platform.schemas.settings import checked_setting
 from memory_platform.schemas.thoughts import Learned
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from memory_platform.api.rings import Rings
     from memory_platform.api.thought_roles import Roles
     from memory_platform.api.thoughts import Thoughts
+    from memory_platform.schemas.turns import Explanation, Turn
 
 logger = logging.getLogger(__name__)
 
@@ -158,17 +160,15 @@ class Persona:
             {"text": text, "speaker": speaker, "at": at, "conversation": conversation, "role": role, "id": id}
             | {"valence": valence, "arousal": arousal}
         )
-        key = checked_label(idempotency_key, "idempotency key")
+        key = perception.id_key() or callers_key(idempotency_key)
         if expected_head is not None:
             arguments.whole_number(expected_head, "expected head", 0, read.LAST_SEQ)
         with self._database.connection() as connection:
             settings = read_settings(connection, self.id)
-            draft = perception.draft(
-                settings,
-                live=perception.at is None if live is None else live,
-                key=perception.id_key() or (key and f"caller:{key}"),
-            )
+            draft = perception.draft(settings, live=perception.at is None if live is None else live, key=key)
             appended = append_one(connection, self.id, draft, expected_head=expected_head)
+            if not appended.added and perception.id is None:
+                require_same(connection, self.id, appended.seq, draft.body)
         notes = notes_on(mended=perception.mended, naive=perception.is_naive, settings=settings)
         return Perceived(appended.seq, appended.added, notes)
 
@@ -244,14 +244,17 @@ class Persona:
         conversation: str | None = None,
         supplement: str | None = None,
         on_text: Callable[[str], None] | None = None,
-    ) -> Turn:
+        idempotency_key: str | None = None,
+    ) -> "Turn":
         """Take one turn. `on_text` gets the reply as it streams. If the model fails, the message stays logged.
 
-        `supplement` is shown to the model in this turn alone, as search results would be.
+        `supplement` is shown to the model in this turn alone, as search results would be. With an
+        `idempotency_key` that has been used, it returns the earlier reply, or writes the one that is missing.
         """
+        said, key = _said(message, speaker, conversation), callers_key(idempotency_key)
         with turn_first(self._database):
             return self._installation.responder.take_turn(
-                self.id, self.name, _said(message, speaker, conversation), _supplement(supplement), on_text
+                self.id, self.name, said, _supplement(supplement), on_text, key
             )
 
     def context(
@@ -297,7 +300,7 @@ class Persona:
             most = None if last is None else arguments.whole_number(last, "number of events", 1, read.LAST_SEQ)
             return [event.for_callers() for event in read.search(connection, self.id, wanted, most)]
 
-    def explain(self, seq: int) -> Explanation:
+    def explain(self, seq: int) -> "Explanation":
         """The request, memories, settings and checks behind a reply, as they were then."""
         from memory_platform.responder.explanation import explain
 

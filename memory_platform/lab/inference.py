@@ -68,7 +68,9 @@ def share_of(name: str, outcomes: Sequence[bool]) -> Estimate:
     return Estimate(name, _rounded(sum(outcomes) / len(outcomes)), _rounded(low), _rounded(high), len(outcomes))
 
 
-def grouped_share_of(name: str, outcomes: NDArray[np.float64], groups: NDArray[np.str_], claim: Claim | None) -> Estimate:
+def grouped_share_of(
+    name: str, outcomes: NDArray[np.float64], groups: NDArray[np.str_], claim: Claim | None
+) -> Estimate:
     """Of outcomes of 0 or 1 that are alike within a group. It is never surer than if they were independent."""
     by_groups, apart = mean_of(name, by_group(outcomes, groups), claim), share_of(name, (outcomes > 0).tolist())
     if by_groups.low is None or by_groups.high is None or apart.low is None or apart.high is None:
@@ -117,9 +119,7 @@ def reason_from(estimates: Sequence[Estimate]) -> str:
     """For claims that must all hold."""
     finding = all_of(each.finding for each in estimates)
     names = "; ".join(each.name for each in estimates if each.finding == finding)
-    return {"shown": "Shown", "ruled out": "Ruled out", "open": "Not settled at this size"}[
-        finding
-    ] + f": {names}."
+    return {"shown": "Shown", "ruled out": "Ruled out", "open": "Not settled at this size"}[finding] + f": {names}."
 
 
 def _rounded(value: float) -> float:

@@ -4,10 +4,11 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from memory_platform.errors import ModelError
-from memory_platform.models.chat import Completion, PromptTooLongError, Token
+from memory_platform.models.chat import Completion, PromptTooLongError, Relay, ReplyToken
+from memory_platform.models.extras import Extras
 from memory_platform.models.llm_failures import LOG_ADVICE, URL_ADVICE, TransientError
 from memory_platform.models.thinking import ThinkingFilter
 
@@ -35,9 +36,9 @@ class _Token(BaseModel):
     logprob: float | None = None
     top_logprobs: "list[_Token] | None" = None
 
-    def plain(self) -> Token:
+    def plain(self) -> ReplyToken:
         alternatives = {each.token: each.logprob for each in self.top_logprobs or () if each.logprob is not None}
-        return Token(self.token, alternatives)
+        return ReplyToken(self.token, alternatives)
 
 
 class _Logprobs(BaseModel):
@@ -50,7 +51,8 @@ class _Choice(BaseModel):
     # From /v1/completions.
     text: _Text = ""
     finish_reason: _Text = ""
-    logprobs: _Logprobs | None = None
+    # In a shape that we don't know, they are passed over.
+    logprobs: _Logprobs | Any = Field(default=None, union_mode="left_to_right")
 
 
 class _Usage(BaseModel):
@@ -65,18 +67,23 @@ class _Event(BaseModel):
 
 
 def read_reply(
-    server: str, events: Iterable[dict[str, Any] | None], parameters: dict[str, Any], on_text: Callable[[str], None]
+    server: str,
+    events: Iterable[dict[str, Any] | None],
+    parameters: dict[str, Any],
+    on_text: Callable[[str], None],
+    relay: Relay | None = None,
 ) -> Completion:
     """An event of None is the server's mark of the end."""
-    reply = ThinkingFilter()
+    reply, extras = ThinkingFilter(keeps_first_space=bool(relay and relay.continues)), Extras()
     model, reasoning, finish_reason, usage, reply_chars = parameters["model"], "", "", _Usage(), 0
-    tokens: list[Token] = []
+    tokens: list[ReplyToken] = []
     for raw in events:
         if raw is None:
             finish_reason = finish_reason or "stop"
             continue
         event = _parsed(server, raw)
         model, usage = event.model or model, event.usage or usage
+        shown, thought_chars = "", len(reply.reasoning)
         for choice in (event.choices or [])[:1]:
             delta = choice.delta or choice.message or _Delta(content=choice.text)
             # vLLM renamed this field, and some releases send the same text under both names.
@@ -85,10 +92,19 @@ def read_reply(
             if reply_chars > MAX_REPLY_CHARS:
                 raise ModelError(f"{server} wrote more than {MAX_REPLY_CHARS:,} characters. Lower max_tokens.")
             reasoning += thought
-            tokens += map(_Token.plain, (choice.logprobs and choice.logprobs.content) or ())
+            if isinstance(choice.logprobs, _Logprobs):
+                tokens += map(_Token.plain, choice.logprobs.content or ())
             finish_reason = choice.finish_reason or finish_reason
-            if shown := reply.feed(delta.content):
-                on_text(shown)
+            shown = reply.feed(delta.content)
+        if relay:
+            more = Extras.of(raw)
+            if thought := reply.reasoning[thought_chars:]:
+                more.message["reasoning_content"] = thought
+            extras.add(more)
+            if more.choice or more.message:
+                relay.on_extras(more)
+        if shown:
+            on_text(shown)
     if finish_reason in ("", "abort", "error"):
         raise TransientError(f"{server} broke off its answer. {LOG_ADVICE}")
     if shown := reply.finish():
@@ -102,9 +118,10 @@ def read_reply(
         prompt_tokens=usage.prompt_tokens or None,
         completion_tokens=usage.completion_tokens or None,
         parameters=parameters,
+        extras=extras,
         tokens=tuple(tokens),
     )
-    if not completion.text:
+    if not completion.text and not relay:
         raise _why_empty(server, completion)
     return completion
 

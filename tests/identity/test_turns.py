@@ -179,7 +179,9 @@ def test_the_probe_measures_both_sides_and_leaves_nothing_behind(mira, llm, plat
     assert (mira.head, len(platform.personas()), len(mira.identity.anchors())) == (head, personas, 10)
 
 
-@pytest.mark.parametrize(("heard", "answer"), [("The tide is out.", GOOD), ("退潮了。", "地图册在楼上。")], ids=["en", "zh"])
+@pytest.mark.parametrize(
+    ("heard", "answer"), [("The tide is out.", GOOD), ("退潮了。", "地图册在楼上。")], ids=["en", "zh"]
+)
 def test_a_draft_that_reads_out_the_engines_lines_is_written_again_without_them(mira, llm, heard, answer):
     mira.set("engine", True)
     mira.perceive(heard)

@@ -33,7 +33,7 @@ def run(bench: Bench) -> Experiment:
     cues = random.Random(bench.seed("dynamics")).sample(memories, sizes.seeds)
 
     def wander(damping: float, noise: float, seed: int) -> list[list[int]]:
-        settings = {"rumination_damping": damping, "association_noise": noise, "narrative_turns": 0}
+        settings = {"rumination_damping": damping, "association_noise": noise}
         with bench.passing_fork(settings) as fork:
             # The noise of a turn is drawn from its position in the log, so each seed starts from another.
             for _ in range(seed):

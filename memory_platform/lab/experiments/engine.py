@@ -10,7 +10,6 @@ from statistics import fmean
 import numpy as np
 
 from memory_platform.api.persona import Persona
-from memory_platform.engine import phi
 from memory_platform.engine.field import Field
 from memory_platform.engine.forces import ALL_FORCES
 from memory_platform.lab import golden, script
