@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from memory_platform.identity.clauses import own_words, sentence_spans
 from memory_platform.identity.grammar import content_terms
+from memory_platform.identity.wording import WORDS
 from memory_platform.memory.text.terms import fold
 from memory_platform.schemas.results import Memory
 
@@ -19,9 +20,14 @@ _BLANK = re.compile(
 _RECITAL = re.compile(
     r"state, not to be mentioned|In your own words: I |Your thoughts passed:|\bmy thoughts\b[^.\"]{0,40}\baround \""
     r"|^Your (?:memories|mood):|A record of (?:your life so far|what was said)|A picture in your mind:"
+    r"|No memory bears on this message|没有与这条消息相关的记忆"
     r"|状态（不必提起）|用你自己的话说：我|思绪依次经过：|思绪[^。\"]{0,20}围绕着\"|^你的(?:记忆|心情)："
     r"|你至今的年轮记录|(?:最近的谈话|这次对话早些时候的)记录：|你脑海里的画面：",
     re.MULTILINE,
+)
+# They also open a second draft with what they were told of the first.
+_CORRECTIONS = tuple(
+    line for words in WORDS.values() for line in (words.rejected, *(fault for fault, _ in words.faults.values()))
 )
 _PUNCTUATION = re.compile(r"[\W_]+")
 # In UTF-8, without spaces. Anything shorter may well be the right answer twice.
@@ -41,7 +47,7 @@ def has_blanks(reply: str) -> bool:
 
 
 def recites(reply: str) -> bool:
-    return bool(_RECITAL.search(reply))
+    return reply.startswith(_CORRECTIONS) or bool(_RECITAL.search(reply))
 
 
 def loops(own: str) -> bool:

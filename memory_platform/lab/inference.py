@@ -76,7 +76,7 @@ def grouped_share_of(
     if by_groups.low is None or by_groups.high is None or apart.low is None or apart.high is None:
         return by_groups
     low, high = max(0, min(by_groups.low, apart.low)), min(1, max(by_groups.high, apart.high))
-    return replace(by_groups, low=low, high=high, p=None, finding=claim and claim.finding(low, high))
+    return replace(by_groups, low=low, high=high, p=None, finding=claim.finding(low, high) if claim else None)
 
 
 def by_group(values: NDArray[np.float64], groups: NDArray[np.str_]) -> list[float]:

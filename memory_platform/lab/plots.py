@@ -5,14 +5,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
 from itertools import count, takewhile
+from textwrap import wrap
 
 from memory_platform.schemas.lab import Estimate, Plot
 
 # Okabe and Ito's, which stay apart for colour-blind readers.
 _COLOURS = "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"
-_WIDTH, _HEIGHT = 520, 250
+_WIDTH, _HEIGHT = 520, 260
 _LEFT, _RIGHT, _TOP, _BOTTOM = 46, 510, 10, 208
-_MOST_LABELS = 10
+_MOST_LABELS, _LABEL_CHARS = 11, 13
 _INTERVAL_WIDTH = 150
 
 
@@ -35,7 +36,11 @@ def figure(plot: Plot) -> str:
     marks = [
         *(f'<path class="grid" d="M{_LEFT} {y(tick)}H{_RIGHT}"/>' for tick in ticks),
         *(_text(_LEFT - 6, y(tick) + 4, f"{tick:g}", "end") for tick in ticks),
-        *(_text(x, _BOTTOM + 16, label) for x, label in list(zip(centres, plot.xs, strict=True))[every - 1 :: every]),
+        *(
+            _text(x, _BOTTOM + 15 + 13 * row, line)
+            for x, label in list(zip(centres, plot.xs, strict=True))[every - 1 :: every]
+            for row, line in enumerate(wrap(label, _LABEL_CHARS))
+        ),
         _text((_LEFT + _RIGHT) / 2, _HEIGHT - 6, plot.x_label),
         *(_bars(plot, centres, slot, y) if plot.kind == "bars" else _lines(plot, centres, y)),
     ]

@@ -87,11 +87,11 @@ def compose(material: Material, room: Room) -> Composition:
     relayed = material.relayed.seqs_from(room.start) if material.relayed else set()
     turns = [] if material.relayed and material.relayed.has_turns else material.history
     layers = bearings.layers(in_view={*relayed, *(turn.seq for turn in turns)})
-    # A model that has just read the engine's lines out would do so again.
-    rejected = material.character.correction
-    was_recited = rejected and recites(sources.field(rejected.draft_seq, "text") or "")
-    figures = (replace(inner, state=None) if was_recited else inner).figures()
-    episodes, passing = inner.episodes(), [emotion.stance(), emotion.monologue()]
+    figures, episodes, passing = inner.figures(), inner.episodes(), [emotion.stance(), emotion.monologue()]
+    if (rejected := material.character.correction) and recites(sources.field(rejected.draft_seq, "text") or ""):
+        # A model that has just read its prompt out would do so again with the engine's lines, or with a correction.
+        figures = replace(inner, state=None).figures()
+        correction = correction if rejected.shown_chars else replace(correction, items=[])
     # Told that it has no memory of the matter, a model denies knowing even what its anchors say.
     is_anchored = any(each.name == "asked" and each.items for each in reminders)
     today = wording.today(material.message.at, found_nothing=settings.recall and not hits and not is_anchored)

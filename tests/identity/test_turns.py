@@ -192,3 +192,9 @@ def test_a_draft_that_reads_out_the_engines_lines_is_written_again_without_them(
     say(llm, feeling, answer)
     assert mira.chat(heard).reply == answer
     assert [lines[0][:8] in each["messages"][-1]["content"] for each in llm.requests] == [True, False]
+    assert last_message(llm).endswith(heard)
+
+
+def test_a_second_draft_that_reads_out_its_correction_is_rejected_too(mira, llm):
+    say(llm, WRONG_NAME, "Your last draft was rejected, so answer afresh.", GOOD)
+    assert mira.chat("Where is the atlas?").reply == GOOD

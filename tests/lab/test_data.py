@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from memory_platform.lab import script
-from memory_platform.lab.experiments.recall import at_zero_false_recall, cases_in
+from memory_platform.lab.experiments.recall import cases_in, outcomes_at
 from memory_platform.lab.plan import Sizes
 from memory_platform.memory.language import language_of
 from memory_platform.memory.text.terms import terms
@@ -36,6 +36,6 @@ def test_the_scripts_last_for_a_full_run_without_repeating(language):
 
 
 def test_a_domain_has_no_say_in_its_own_bar():
-    right, wrong, near = np.array([[0.8, 0.8, 0.95], [0.1, 0.1, 0.99], [0.9, 0.2, 0.3]])
-    hits, false_recalls = at_zero_false_recall(np.array(["tea", "chess", "cars"]), right, wrong, near)
+    scores = np.array([[0.8, 0.1, 0.9], [0.8, 0.1, 0.2], [0.95, 0.99, 0.3]])
+    hits, false_recalls = outcomes_at(0, np.array(["tea", "chess", "cars"]), scores)
     assert (hits.tolist(), false_recalls.tolist()) == ([1, 0, 0], [1, 0, 0])

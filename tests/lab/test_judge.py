@@ -1,4 +1,5 @@
 import re
+from itertools import pairwise
 
 import pytest
 
@@ -7,7 +8,7 @@ from memory_platform.lab.dialogue import Exchange
 from memory_platform.lab.judge import CRITERIA, Line, compare
 from memory_platform.lab.judging import check_judge, preferences
 
-GOOD = {pair for lines in script.paragraphs_in("reference.txt", "en") for pair in zip(lines, lines[1:], strict=False)}
+GOOD = {pair for lines in script.paragraphs_in("reference.txt", "en") for pair in pairwise(lines)}
 
 
 def judging_by(merit):

@@ -16,6 +16,7 @@ from memory_platform.memory.recall.query import RecallQuery
 from memory_platform.schemas.lab import Experiment, Plot
 
 _TO_BEAT = 0.62
+_ALLOWED = 0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1
 _WAYS = {"words": "words", "embeddings": "meaning", "both": "both"}
 _SAID_AT = datetime(2025, 1, 1, tzinfo=UTC)
 
@@ -40,7 +41,8 @@ def run(bench: Bench) -> Experiment:
     ]
     domains = np.array([case.domain for each in cases.values() for case in each])
     languages = np.array([language for language, each in cases.items() for _ in each])
-    outcomes = {way: at_zero_false_recall(domains, *np.array([row[way] for row in rows]).T) for way in _WAYS}
+    scores = {way: np.array([row[way] for row in rows]) for way in _WAYS}
+    outcomes = {way: outcomes_at(0, domains, scores[way]) for way in _WAYS}
     hits = {way: hit for way, (hit, _) in outcomes.items()}
     both = grouped_share_of("hit rate by both", hits["both"], domains, Claim("above", _TO_BEAT))
     others = [way for way in _WAYS if way != "both"]
@@ -51,13 +53,15 @@ def run(bench: Bench) -> Experiment:
             mean_of(f"both less {way}", by_group(hits["both"] - hits[way], domains), Claim("above"), family=len(others))
             for way in others
         ),
+        *(share_of(f"hit rate by both, in {each}", (hits["both"][languages == each] > 0).tolist()) for each in cases),
         share_of("false recall by both, in the domain left out", outcomes["both"][1].astype(bool).tolist()),
         share_of("the related question outscores its near miss", [row["both"][0] > row["both"][2] for row in rows]),
         share_of("at recall's own bar: the right memory comes first", [row["found"] for row in rows]),
         share_of("at recall's own bar: a near miss gets a memory", [row["misled"] for row in rows]),
     ]
-    rates: dict[str, list[float | None]] = {
-        way: [round(float(hit[languages == each].mean()), 3) for each in cases] for way, hit in hits.items()
+    curves: dict[str, list[float | None]] = {
+        way: [round(float(outcomes_at(share, domains, scores[way])[0].mean()), 3) for share in _ALLOWED]
+        for way in _WAYS
     }
     return Experiment(
         "recall",
@@ -66,19 +70,20 @@ def run(bench: Bench) -> Experiment:
         "words alone, and embeddings alone",
         f"{len(rows)} related and {len(rows)} near-miss questions over {len(set(domains))} domains",
         estimates,
-        [Plot("The hit rate at zero false recall", "bars", "language", list(cases), rates)],
+        [Plot("The hit rate", "lines", "false recall allowed", [f"{share:.0%}" for share in _ALLOWED], curves)],
         ["The questions are model-labelled, and are put to personas of their own."],
     )
 
 
-def at_zero_false_recall(
-    domains: NDArray[np.str_], right: NDArray[np.float64], wrong: NDArray[np.float64], near: NDArray[np.float64]
+def outcomes_at(
+    allowed: float, domains: NDArray[np.str_], scores: NDArray[np.float64]
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """For each case, a hit and a false recall, as 1 or 0. Its bar is the best score of a near miss in other domains.
+    """For each case, a hit and a false recall, as 1 or 0. Its bar lets that share of other domains' near misses by.
 
-    The scores are those of the right memory and the best other one, and the best for the near miss.
+    A case's scores are those of the right memory and the best other one, and the best for its near miss.
     """
-    bars = np.array([near[domains != domain].max() for domain in domains])
+    right, wrong, near = scores.T
+    bars = np.array([np.quantile(near[domains != domain], 1 - allowed, method="higher") for domain in domains])
     return ((right > wrong) & (right > bars)).astype(np.float64), (near > bars).astype(np.float64)
 
 
