@@ -18,6 +18,7 @@ from memory_platform.memory.language import Language
 
 T = TypeVar("T")
 
+_CUE_CHARS = 1_000
 _REASON = "The lab is done with it."
 
 
@@ -26,9 +27,9 @@ class Bench:
         self.platform, self.plan, self.sizes = platform, plan, plan.sizes
         self.journal, self._on_progress = journal, on_progress
         self.meter = Meter(journal.calls, QUICK_CALLS if plan.quick else None)
-        self.cast = Cast(platform._installation.config, self.meter, plan.control_model)
         self.subject = platform.persona(self.step("subject", lambda: make_subject(platform, plan, self.name()).name))
         self.language: Language = plan.language or language_spoken_by(self.subject)
+        self.cast = Cast(platform._installation.config, self.meter, plan.control_model)
 
     def step(self, key: str, take: Callable[[], T]) -> T:
         """Its result is JSON. A run that goes on after a stop gets it from the journal."""
@@ -70,7 +71,8 @@ class Bench:
         return Persona(installation or self.cast.own, fork.id, fork.name)
 
     def memories(self) -> list[tuple[int, str]]:
-        return [(event.seq, event.body["text"]) for event in heard_lately(self.subject) if event.body]
+        """The seq and the opening of each of the latest messages that the subject has heard."""
+        return [(event.seq, event.body["text"][:_CUE_CHARS]) for event in heard_lately(self.subject) if event.body]
 
     def close(self) -> None:
         self.cast.close()

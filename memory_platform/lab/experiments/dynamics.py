@@ -47,14 +47,13 @@ def run(bench: Bench) -> Experiment:
         scores[cell].append(beside_chance(turns, pool, random.Random(seed)))
     estimates = {cell: _estimates(cell, scores[cell], len(cells)) for cell in cells}
     findings = {cell: all_of(each.finding for each in pair) for cell, pair in estimates.items()}
-    between = [cell for cell in cells if findings[cell] == "shown"]
-    settings = bench.subject.settings()
+    counts, settings = Counter(findings.values()), bench.subject.settings()
     own = findings.get((settings["rumination_damping"], settings["association_noise"]))
     return Experiment(
         "dynamics",
         verdict_on(some_of(findings.values())),
-        f"{len(between)} of {len(cells)} cells are shown to lie between locking up and shattering, and "
-        f"{list(findings.values()).count('ruled out')} not to.",
+        f"Of {len(cells)} cells, those between locking up and shattering: {counts['shown']} shown, "
+        f"{counts['open']} open, {counts['ruled out']} ruled out.",
         _CONTROL,
         f"{len(cells)} cells, {sizes.seeds} seeds, {sizes.unattended_turns} turns",
         [each for pair in estimates.values() for each in pair],
@@ -68,7 +67,7 @@ def run(bench: Bench) -> Experiment:
             )
             for place, title in enumerate(("Recall diversity", "Jump rate"))
         ],
-        [f"That the persona's own settings lie between is {own}."] if own else [],
+        [f"The cell of the persona's own settings is {own}."] if own else [],
     )
 
 
