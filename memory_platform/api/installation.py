@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from memory_platform.projection.kinds import Deriver
     from memory_platform.projection.runtime import Runtime
     from memory_platform.responder.keeping import Keeping
+    from memory_platform.responder.steering import Steering
     from memory_platform.responder.turn import Responder
     from memory_platform.thoughts.attending import Attending
     from memory_platform.thoughts.thinker import Thinker
@@ -158,15 +159,17 @@ class Installation:
         return open_language_model(self.config, database=self.database)
 
     @cached_property
-    def responder(self) -> Responder:
+    def steering(self) -> Steering:
         from memory_platform.emotion.weather import Weather
         from memory_platform.responder.steering import Steering
+
+        return Steering(self.runtime, self.recall, self.appraising, Weather(self.language_model, self.weather_model))
+
+    @cached_property
+    def responder(self) -> Responder:
         from memory_platform.responder.turn import Responder
 
-        steering = Steering(
-            self.runtime, self.recall, self.appraising, Weather(self.language_model, self.weather_model)
-        )
-        return Responder(self.runtime, self.recall, steering, self.engine, self.language_model)
+        return Responder(self.runtime, self.recall, self.steering, self.engine, self.language_model)
 
     @cached_property
     def audit_store(self) -> Store:

@@ -53,6 +53,16 @@ class ChatRequest:
     relay: Relay | None = None
     # What it is counted under.
     purpose: str = "other"
+    seed: int | None = None
+    # Asks for so many of the likeliest tokens at each place of the reply.
+    alternatives: int = 0
+
+
+@dataclass(frozen=True)
+class ReplyToken:
+    text: str
+    # The natural logarithm of the chance of each likely token at this place.
+    alternatives: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -68,6 +78,8 @@ class Completion:
     parameters: dict[str, Any]
     # Gathered only for a relay.
     extras: Extras = field(default_factory=Extras)
+    # Empty unless alternatives were asked for, and the server gives them.
+    tokens: tuple[ReplyToken, ...] = ()
 
 
 class PromptTooLongError(ModelError):

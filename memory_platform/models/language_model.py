@@ -31,6 +31,7 @@ from memory_platform.services.model_server import VOICE, WEATHER, RunningServer,
 T = TypeVar("T", bound=BaseModel)
 Result = TypeVar("Result")
 Shown = TypeVar("Shown")
+Send = Callable[[ChatRequest], Completion]
 
 _JSON_ATTEMPTS = 3
 # As many as vLLM takes by default.
@@ -65,6 +66,8 @@ class LanguageModel:
         self._server: LLMServer | None = None
         self._embedded: RunningServer | None = None
         self._superseded: LLMServer | None = None
+        # Every attempt passes through this. The lab counts and seeds them here.
+        self.around: Callable[[ChatRequest, Send], Completion] = lambda request, send: send(request)
 
     @contextmanager
     def seated(self, hangup: Hangup | None = None) -> Iterator[None]:
@@ -180,7 +183,8 @@ class LanguageModel:
             if hangup:
                 hangup.check()
             try:
-                return server.complete(request, extra, showing(on_text), deadline, hangup)
+                show = showing(on_text)
+                return self.around(request, lambda sent: server.complete(sent, extra, show, deadline, hangup))
             except ModelError:
                 if hangup:
                     hangup.check()
@@ -237,13 +241,16 @@ def open_language_model(
     return LanguageModel(config, patience or Patience(), VOICE, database)
 
 
+def in_the_voices_place(config: Config, model: str | None, url: str | None, api_key: str | None) -> Config:
+    """Another model is at its own URL, or else on the voice's server. With neither, it is embedded too."""
+    config = replace(config, llm_url=url, llm_api_key=api_key) if url else config
+    return replace(config, llm_model=model)
+
+
 def open_weather_model(config: Config, database: Database | None = None) -> LanguageModel:
-    """At its own URL, or else on the voice's server. With neither, it gets an embedded server of its own."""
-    if config.weather_url:
-        config = replace(config, llm_url=config.weather_url, llm_api_key=config.weather_api_key)
+    config = in_the_voices_place(config, config.weather_model, config.weather_url, config.weather_api_key)
     # A turn can do without a card, so it waits less for one.
-    timeout_s = min(config.llm_timeout_s, _WEATHER_TIMEOUT_S)
-    config = replace(config, llm_model=config.weather_model, llm_timeout_s=timeout_s)
+    config = replace(config, llm_timeout_s=min(config.llm_timeout_s, _WEATHER_TIMEOUT_S))
     return LanguageModel(config, Patience(attempts=2, longest_pause_s=2, timeouts_per_call=2), WEATHER, database)
 
 

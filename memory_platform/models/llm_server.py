@@ -16,7 +16,7 @@ from memory_platform.models.reply_stream import read_reply
 
 _MAX_NAMES_SHOWN = 20
 # A request still means much the same without these. max_tokens is renamed instead of dropped.
-_NEGOTIABLE_FIELDS = ("stream_options", "max_tokens", "top_p", "temperature")
+_NEGOTIABLE_FIELDS = ("stream_options", "max_tokens", "top_p", "temperature", "seed", "logprobs")
 _UNSUPPORTED = re.compile(r"unsupported|not support|unknown|unrecognized|not permitted|cannot both", re.IGNORECASE)
 _UNKNOWN_MODEL = re.compile(r"model.{0,200}(not exist|not found)|(invalid|unknown|no such) model", re.IGNORECASE)
 
@@ -66,14 +66,15 @@ class LLMServer:
             on_text(text)
 
         for _ in range(len(_NEGOTIABLE_FIELDS) + 1):
-            parameters = relayed | self._parameters(model, request, deadline) | extra
+            own = self._parameters(model, request, deadline)
+            parameters = relayed | own | extra
             events = self.connection.stream(path, prompt | parameters, deadline, hangup)
             try:
                 with closing(events):
                     return read_reply(self.connection.server, events, parameters, show, request.relay)
             except RefusalError as error:
                 refusal = error
-            if shown or not self._learn_from(refusal, parameters):
+            if shown or not self._learn_from(refusal, own):
                 break
         raise self._explained(refusal, model, deadline)
 
@@ -104,11 +105,15 @@ class LLMServer:
 
     def _parameters(self, model: str, request: ChatRequest, deadline: float) -> dict[str, Any]:
         wanted = {"model": model, "stream": True, "stream_options": {"include_usage": True}, **asdict(request.sampling)}
+        wanted |= {} if request.seed is None else {"seed": request.seed}
+        wanted |= {"logprobs": True} if request.alternatives else {}
         parameters = {
             name: value
             for name, value in wanted.items()
             if value is not None and (model, name) not in self._refused_fields
         }
+        if "logprobs" in parameters:
+            parameters["top_logprobs"] = request.alternatives
         if request.sampling.max_tokens and "max_tokens" not in parameters:
             parameters["max_completion_tokens"] = request.sampling.max_tokens
         if request.cache_salt and self._is_run_by("vllm", deadline):

@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from memory_platform.errors import ModelError
-from memory_platform.models.chat import Completion, PromptTooLongError, Relay
+from memory_platform.models.chat import Completion, PromptTooLongError, Relay, ReplyToken
 from memory_platform.models.extras import Extras
 from memory_platform.models.llm_failures import LOG_ADVICE, URL_ADVICE, TransientError
 from memory_platform.models.thinking import ThinkingFilter
@@ -31,12 +31,28 @@ class _Delta(BaseModel):
     reasoning_content: _Text = ""
 
 
+class _Token(BaseModel):
+    token: _Text = ""
+    logprob: float | None = None
+    top_logprobs: "list[_Token] | None" = None
+
+    def plain(self) -> ReplyToken:
+        alternatives = {each.token: each.logprob for each in self.top_logprobs or () if each.logprob is not None}
+        return ReplyToken(self.token, alternatives)
+
+
+class _Logprobs(BaseModel):
+    content: list[_Token] | None = None
+
+
 class _Choice(BaseModel):
     delta: _Delta | None = None
     message: _Delta | None = None
     # From /v1/completions.
     text: _Text = ""
     finish_reason: _Text = ""
+    # In a shape that we don't know, they are passed over.
+    logprobs: _Logprobs | Any = Field(default=None, union_mode="left_to_right")
 
 
 class _Usage(BaseModel):
@@ -60,6 +76,7 @@ def read_reply(
     """An event of None is the server's mark of the end."""
     reply, extras = ThinkingFilter(keeps_first_space=bool(relay and relay.continues)), Extras()
     model, reasoning, finish_reason, usage, reply_chars = parameters["model"], "", "", _Usage(), 0
+    tokens: list[ReplyToken] = []
     for raw in events:
         if raw is None:
             finish_reason = finish_reason or "stop"
@@ -75,6 +92,8 @@ def read_reply(
             if reply_chars > MAX_REPLY_CHARS:
                 raise ModelError(f"{server} wrote more than {MAX_REPLY_CHARS:,} characters. Lower max_tokens.")
             reasoning += thought
+            if isinstance(choice.logprobs, _Logprobs):
+                tokens += map(_Token.plain, choice.logprobs.content or ())
             finish_reason = choice.finish_reason or finish_reason
             shown = reply.feed(delta.content)
         if relay:
@@ -100,6 +119,7 @@ def read_reply(
         completion_tokens=usage.completion_tokens or None,
         parameters=parameters,
         extras=extras,
+        tokens=tuple(tokens),
     )
     if not completion.text and not relay:
         raise _why_empty(server, completion)

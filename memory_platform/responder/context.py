@@ -1,9 +1,10 @@
 """Composing a prompt from a turn's material, within a budget."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from memory_platform.identity.evasion import recites
 from memory_platform.memory.language import language_for
 from memory_platform.responder.bearings import BearingsWording
 from memory_platform.responder.budget import Allocation, Priority, left_by_supplement
@@ -87,6 +88,10 @@ def compose(material: Material, room: Room) -> Composition:
     turns = [] if material.relayed and material.relayed.has_turns else material.history
     layers = bearings.layers(in_view={*relayed, *(turn.seq for turn in turns)})
     figures, episodes, passing = inner.figures(), inner.episodes(), [emotion.stance(), emotion.monologue()]
+    if (rejected := material.character.correction) and recites(sources.field(rejected.draft_seq, "text") or ""):
+        # A model that has just read its prompt out would do so again with the engine's lines, or with a correction.
+        figures = replace(inner, state=None).figures()
+        correction = correction if rejected.shown_chars else replace(correction, items=[])
     # Told that it has no memory of the matter, a model denies knowing even what its anchors say.
     is_anchored = any(each.name == "asked" and each.items for each in reminders)
     today = wording.today(material.message.at, found_nothing=settings.recall and not hits and not is_anchored)
