@@ -124,7 +124,7 @@ def skip(installation: Installation, persona: UUID, projection: str, reason: str
     from memory_platform.projection import checkpoints
 
     with installation.database.transaction() as connection:
-        checkpoint = checkpoints.read_all(connection, persona).get(projection)
+        checkpoint = checkpoints.read_with_head(connection, persona)[1].get(projection)
         if checkpoint is None or not checkpoint.halted or checkpoint.failed_seq is None:
             raise NotFoundError(f'No projection "{projection}" is halted. See which are with: memory-platform status')
         body = ProjectionSkipped(

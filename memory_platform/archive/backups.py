@@ -120,7 +120,7 @@ class _Saver:
             self._chunk(fingerprints[span], partial(as_lines, read_records(connection, stream.id, *span)))
             for span in spans
         ]
-        reached = checkpoints.read_all(connection, stream.id)
+        reached = checkpoints.read_with_head(connection, stream.id)[1]
         caches = {}
         for cache in self._caches:
             if (checkpoint := reached.get(cache.name)) and checkpoint.version == cache.version:

@@ -153,11 +153,12 @@ class LanguageModel:
         relay, completion = request.relay, None
         with self.seated(relay.hangup if relay else None):
             seat = seats.held_seat()
-            displacement = seat.hangup if seat and seat.stays_until is not None else None
             try:
-                completion = self._attempts(request, extra, on_text, relay.hangup if relay else displacement)
+                completion = self._attempts(
+                    request, extra, on_text, relay.hangup if relay else seat.hangup if seat else None
+                )
             except HungUpError:
-                if displacement:
+                if seats.current_standing() == "background":
                     raise seats.GaveWayError from None
                 raise
             finally:

@@ -48,7 +48,8 @@ class Seat:
     # Set for background work: with more calls than this under way, or any live one if it is 0, it breaks off.
     stays_until: int | None = None
     id: UUID = field(default_factory=uuid4)
-    hangup: Hangup = field(default_factory=Hangup)
+    # Ends the calls that are made in it.
+    hangup: Hangup | None = None
 
 
 @contextmanager
@@ -83,21 +84,21 @@ class Seats:
     @contextmanager
     def live(self, hangup: Hangup | None) -> Iterator[Seat]:
         """First come, first served. Without the database there is no limit, so that a chat can go on."""
-        with self._holding(seat := Seat()):
+        with self._holding(seat := Seat(hangup=hangup)):
             with suppress(ServiceError):
-                self._queue(seat, hangup)
+                self._queue(seat)
             yield seat
 
     @contextmanager
     def background(self, *, shares: bool) -> Iterator[Seat]:
         """It never waits, and takes at most half of the seats. Unless it `shares`, any live turn displaces it."""
-        with self._holding(seat := Seat(self._limit.seats if shares else 0)):
+        with self._holding(seat := Seat(self._limit.seats if shares else 0, hangup=Hangup())):
             if self._ask(seat):
                 raise GaveWayError
             self._has_background.set()
             yield seat
 
-    def _queue(self, seat: Seat, hangup: Hangup | None) -> None:
+    def _queue(self, seat: Seat) -> None:
         limit, deadline = self._limit, time.monotonic() + self._limit.wait_s
         while place := self._ask(seat):
             if place > max(_LEAST_WAITING, _WAITING_SHARE * limit.seats) or time.monotonic() >= deadline:
@@ -106,8 +107,8 @@ class Seats:
                     "Try again shortly, or raise MEMORY_PLATFORM_LLM_CONCURRENCY if its server can do more."
                 )
             time.sleep(min(place * _LOOK_EVERY_S, _LONGEST_PAUSE_S))
-            if hangup:
-                hangup.check()
+            if seat.hangup:
+                seat.hangup.check()
 
     def _ask(self, seat: Seat) -> int:
         with self._database.connection() as connection:
@@ -151,4 +152,5 @@ class Seats:
                     connection.execute(renewal, [_LEASE_S, list(held)])
                 query = "SELECT id FROM projection.displaced WHERE id = ANY(%s)"
                 for (id,) in connection.execute(query, [background]) if background else ():
-                    held[id].hangup.set()
+                    if hangup := held[id].hangup:
+                        hangup.set()

@@ -14,7 +14,7 @@ _BETWEEN = sql.SQL("persona = %s AND seq > %s AND seq <= %s")
 
 def copy_to_fork(connection: Connection, cache: Cache, origin: UUID, fork: UUID, through: int) -> None:
     """The fork's checkpoint starts at 0, and passes quickly over what it finds already there."""
-    checkpoint = checkpoints.read_all(connection, origin).get(cache.name)
+    checkpoint = checkpoints.read_with_head(connection, origin)[1].get(cache.name)
     if checkpoint and checkpoint.version == cache.version:
         statement = sql.SQL("INSERT INTO {0} (persona, {1}) SELECT %s, {1} FROM {0} WHERE {2}")
         connection.execute(

@@ -41,11 +41,6 @@ def register(connection: Connection, followers: Iterable[Follower]) -> None:
         )
 
 
-def read_all(connection: Connection, persona: UUID) -> dict[str, Checkpoint]:
-    rows = connection.execute(f"SELECT name, {_COLUMNS} FROM projection.checkpoint WHERE persona = %s", [persona])
-    return {name: Checkpoint(*rest) for name, *rest in rows}
-
-
 def read_with_head(connection: Connection, persona: UUID) -> tuple[int, dict[str, Checkpoint]]:
     rows = connection.execute(
         f"""

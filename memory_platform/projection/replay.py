@@ -65,7 +65,7 @@ def compare(database: Database, personas: Iterable[UUID], projector: Projector) 
 
 
 def _compare_one(connection: Connection, persona: UUID, projector: Projector) -> Comparison:
-    checkpoint = checkpoints.read_all(connection, persona).get(projector.name)
+    checkpoint = checkpoints.read_with_head(connection, persona)[1].get(projector.name)
     if checkpoint and not checkpoint.belongs_to(projector):
         return [], None
     with connection.transaction(force_rollback=True):

@@ -15,7 +15,8 @@ from memory_platform.responder.character import Correction
 from memory_platform.responder.discretion import OnText
 from memory_platform.responder.gate import Gate
 from memory_platform.responder.material import Material
-from memory_platform.responder.voice import Spoken, Voice
+from memory_platform.responder.spoken import Spoken
+from memory_platform.responder.voice import Voice
 from memory_platform.schemas.identity import IdentityCheck
 from memory_platform.schemas.results import Memory
 

@@ -30,9 +30,10 @@ from memory_platform.responder.explanation import earlier_turn
 from memory_platform.responder.material import Asked, Material, gather
 from memory_platform.responder.monologue import think
 from memory_platform.responder.prompt import transcript
+from memory_platform.responder.spoken import Spoken
 from memory_platform.responder.stance import quotable_seqs
 from memory_platform.responder.steering import Steering
-from memory_platform.responder.voice import Spoken, UnloggedVoice, Voice
+from memory_platform.responder.voice import UnloggedVoice, Voice
 from memory_platform.schemas.events import SupplementGiven
 from memory_platform.schemas.results import Context, Memory
 from memory_platform.schemas.turns import Turn

@@ -1,16 +1,11 @@
 """One call of the voice, and logging what comes of it: its context, and then a reply or a rejected draft."""
 
-import hashlib
-import json
-import re
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
-from datetime import timedelta
+from dataclasses import asdict, replace
 from functools import partial
-from typing import Any
 from uuid import UUID, uuid4
 
 from memory_platform.emotion.keeping import log_effects
+from memory_platform.errors import ConflictError
 from memory_platform.log import read
 from memory_platform.log.append import Appended, Draft, append, append_one, lock_stream
 from memory_platform.log.event import Event, unlogged
@@ -23,27 +18,14 @@ from memory_platform.responder.discretion import OnText, speak_discreetly
 from memory_platform.responder.erased import refuse_if_erased
 from memory_platform.responder.material import Material
 from memory_platform.responder.prompt import quoted_seqs
-from memory_platform.schemas.events import ContextBuilt, RecalledMemory, ReplyGenerated, ReplyKept, SegmentSize
-from memory_platform.schemas.identity import DraftRejected, FaultFound, IdentityCheck, IdentityChecked
+from memory_platform.responder.spoken import Spoken, check_of, reply_of
+from memory_platform.schemas.events import ContextBuilt, RecalledMemory, ReplyKept, SegmentSize
+from memory_platform.schemas.identity import DraftRejected
 from memory_platform.schemas.settings import Settings
 from memory_platform.schemas.values import storable
 from memory_platform.services.database import Connection, Database
 
 _FEWEST_REPLY_TOKENS = 16
-_LONGEST_PARAMETER_CHARS = 1_000
-
-
-@dataclass(frozen=True)
-class Spoken:
-    text: str
-    material: Material
-    composition: Composition
-    context: Appended
-    completion: Completion
-    # Which of the turn's drafts it is.
-    number: int = 1
-    check: IdentityCheck | None = None
-    notes: Sequence[str] = ()
 
 
 class Voice:
@@ -64,23 +46,28 @@ class Voice:
         )
         with self._database.transaction() as connection:
             draft = _log_spoken(connection, persona, spoken, Draft(body))
-            append(connection, persona, _check_of(spoken, draft, is_reply=False))
+            append(connection, persona, check_of(spoken, draft, is_reply=False))
             return read.require(connection, persona, [draft.seq])[0]
 
     def log_reply(self, persona: UUID, spoken: Spoken) -> Appended:
         """It is kept at once, unless a chat client may yet drop it."""
-        material, body = spoken.material, _reply_of(spoken)
+        material, body = spoken.material, reply_of(spoken)
         with self._database.transaction() as connection:
+            lock_stream(connection, persona)
             if material.relayed:
-                lock_stream(connection, persona)
                 [key] = free_keys(connection, persona, body.conversation, [digest_of("assistant", body.text)])
                 reply = _log_spoken(connection, persona, spoken, Draft(body, at=body.at, key=key))
-                if checks := _check_of(spoken, reply, is_reply=True):
+                if checks := check_of(spoken, reply, is_reply=True):
                     append(connection, persona, checks)
                 return reply
+            message = material.sources.events[material.message.seq]
+            if read.made_from(connection, persona, message, body.TYPE):
+                raise ConflictError(
+                    "A request with the same idempotency key was answered first. Send it again for that."
+                )
             reply = _log_spoken(connection, persona, spoken, Draft(body, at=body.at))
             keeping = Draft(ReplyKept(seq=reply.seq), sources=[reply.uid])
-            append(connection, persona, [*_check_of(spoken, reply, is_reply=True), keeping])
+            append(connection, persona, [*check_of(spoken, reply, is_reply=True), keeping])
             if material.steered.card:
                 recalled = [memory.seq for memory in spoken.composition.memories]
                 log_effects(connection, persona, material.settings, reply.uid, material.message.text, recalled)
@@ -164,61 +151,11 @@ def sampling_for(settings: Settings, asked: Json | None) -> Sampling:
     return replace(own, **asked or {})
 
 
-def _reply_of(spoken: Spoken) -> ReplyGenerated:
-    material, completion, message = spoken.material, spoken.completion, spoken.material.message
-    at, calls = max(material.settings.now(), message.at), completion.extras.calls
-    is_default = material.relayed and material.relayed.is_default and spoken.text and not calls
-    return ReplyGenerated(
-        text=spoken.text,
-        speaker=material.name,
-        conversation=message.conversation or "",
-        at=at,
-        message_seq=message.seq,
-        context_seq=spoken.context.seq,
-        model=storable(completion.model),
-        parameters={storable(name): _abridged(value) for name, value in completion.parameters.items()},
-        finish_reason=storable(completion.finish_reason),
-        reasoning=storable(completion.reasoning) or None,
-        prompt_tokens=completion.prompt_tokens,
-        completion_tokens=completion.completion_tokens,
-        relayed=material.relayed is not None,
-        keep_at=at + timedelta(minutes=material.settings.scene_quiet_minutes) if is_default else None,
-        tool_calls=storable(json.dumps(calls, ensure_ascii=False)) if calls else None,
-    )
-
-
-def _abridged(value: Any) -> Any:
-    """A client sends the same long list of tools with every request, and may send what Postgres can't hold."""
-    text = json.dumps(value)
-    if len(text) <= _LONGEST_PARAMETER_CHARS and not re.search(r"\\u(0000|d[89a-f])", text):
-        return value
-    return f"[{len(text):,} characters, SHA-256 {hashlib.sha256(text.encode()).hexdigest()}]"
-
-
 def _log_spoken(connection: Connection, persona: UUID, spoken: Spoken, draft: Draft) -> Appended:
     material = spoken.material
     refuse_if_erased(connection, persona, quoted_seqs(spoken.composition.prompt))
     sources = [material.sources.events[material.message.seq].uid, spoken.context.uid]
     return append_one(connection, persona, replace(draft, sources=sources, saw=_saw(material, spoken.composition)))
-
-
-def _check_of(spoken: Spoken, subject: Appended, *, is_reply: bool) -> list[Draft]:
-    if (check := spoken.check) is None:
-        return []
-    body = IdentityChecked(
-        subject_seq=subject.seq,
-        message_seq=spoken.material.message.seq,
-        is_reply=is_reply,
-        draft=spoken.number,
-        level=spoken.material.settings.verifier,
-        score_thousandths=round(1000 * check.score),
-        faults=tuple(FaultFound.model_validate(vars(fault)) for fault in check.faults),
-        upheld=tuple(check.upheld),
-        reinforced=spoken.material.character.slipping is not None,
-        complete=not check.notes,
-        judge=check.judge and storable(check.judge),
-    )
-    return [Draft(body, sources=[subject.uid])]
 
 
 def _saw(material: Material, composition: Composition) -> list[UUID]:

@@ -3,10 +3,12 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from threading import Barrier
 
 import httpx2
 import pytest
 
+from tests.support.scripted_llm import DONE, chunk
 from tests.support.waiting import eventually
 
 CREATIONS = {
@@ -96,6 +98,33 @@ def test_a_chat_that_failed_is_finished_by_its_retry(admin, path, persona, llm):
     assert "".join(json.loads(each)["text"] for each in pieces) == turn["reply"] == "Hello, Ana."
     assert (done, len(persona.log(types=["message"]))) == ("[DONE]", 1)
     assert admin.get(f"{path}/explain/{turn['seq']}").json()["request"] == llm.requests[1]
+
+
+def test_two_chats_with_one_key_at_once_log_one_reply(admin, path, persona, llm):
+    both_asked = Barrier(2, timeout=120)
+
+    def reply():
+        both_asked.wait()
+        yield from (chunk("I see.", "stop"), DONE)
+
+    llm.stream(reply())
+    llm.stream(reply())
+    request = {"json": {"message": "Hello."}, "headers": {"Idempotency-Key": "k1"}}
+    with ThreadPoolExecutor() as pool:
+        statuses = pool.map(lambda _: admin.post(f"{path}/chat", **request).status_code, range(2))
+
+    assert sorted(statuses) == [200, 409]
+    assert len(persona.log(types=["reply.generated"])) == 1
+
+
+def test_a_caller_that_hangs_up_frees_the_model(admin, path, persona, llm):
+    persona.set("verifier", "off")
+    llm.hang(after="Once")
+    with admin.stream("POST", f"{path}/chat", json={"message": "A story?", "stream": True}):
+        eventually(lambda: llm.hanging)
+
+    eventually(lambda: not llm.hanging)
+    assert not persona.log(types=["reply"])
 
 
 @pytest.mark.parametrize("order", [{}, {"newest_first": True}], ids=["oldest first", "newest first"])

@@ -34,7 +34,8 @@ async def chat(persona: Writable, shared: Sharing, form: Chat, key: IdempotencyK
 
     def take_turn(listener: Listener) -> None:
         on_text = (lambda text: listener.send({"text": text})) if form.stream else None
-        turn = persona.chat(**form.model_dump(exclude={"stream"}), on_text=on_text, idempotency_key=key)
+        with persona._installation.language_model.seated(listener.hangup):
+            turn = persona.chat(**form.model_dump(exclude={"stream"}), on_text=on_text, idempotency_key=key)
         result = _TURN.dump_python(turn, mode="json")
         listener.send({"turn": result})
         listener.finish(result)
