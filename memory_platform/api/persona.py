@@ -26,6 +26,7 @@ from memory_platform.schemas.rings import Waking
 from memory_platform.schemas.settings import checked_setting
 from memory_platform.schemas.thoughts import Learned
 from memory_platform.schemas.values import checked_label, checked_text, storable
+from memory_platform.services.database import reusing_plans
 
 if TYPE_CHECKING:
     from memory_platform.api.axioms import Axioms
@@ -122,6 +123,7 @@ class Persona:
 
         return learn(self._installation, self.id, self.name, path, encoding, on_progress)
 
+    @reusing_plans()
     def wake(self, hand_over: str | None = None) -> Waking:
         """Bearings for a new conversation. `hand_over` names one whose latest turns and open threads are added."""
         from memory_platform.api.rings import wake
@@ -134,6 +136,7 @@ class Persona:
 
         return broadcast(self._database, self.id, self.name, text, to, sources)
 
+    @reusing_plans()
     def perceive(
         self,
         text: str,
@@ -189,6 +192,7 @@ class Persona:
             logger.warning("%s", note)
         return notes
 
+    @reusing_plans()
     def recall(
         self,
         query: str,
@@ -235,6 +239,7 @@ class Persona:
         )
         return self._installation.recall.search(self.id, wanted)
 
+    @reusing_plans()
     def chat(
         self,
         message: str,

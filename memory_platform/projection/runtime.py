@@ -17,12 +17,13 @@ from memory_platform.projection import checkpoints, deriving, folding
 from memory_platform.projection.checkpoints import Checkpoint
 from memory_platform.projection.failures import describe
 from memory_platform.projection.kinds import Cache, Deriver, Follower, Projector
-from memory_platform.services.database import Connection, Database
+from memory_platform.services.database import Connection, Database, plan_afresh
 
 # How long a read works on a backlog before it answers with what there is.
 READ_WAIT_S = 2.0
 # Postgres takes brief locks of its own, as when a table grows. Those must not cost a read its one batch.
 _LEAST_WAIT_MS = 100
+_BACKLOG_EVENTS = 200
 
 OnProgress = Callable[[str, int, int], None]
 
@@ -90,6 +91,8 @@ class Runtime:
             head, known = checkpoints.read_with_head(connection, persona)
             standing = Standing(min(head, through), known)
             while due := [follower for follower in chosen if standing.has_work(follower)]:
+                if standing.lag(due) > _BACKLOG_EVENTS:
+                    plan_afresh(connection)
                 projectors = [each for each in due if isinstance(each, Projector)]
                 # The one furthest behind sets the batch, so that the projectors stay level when time runs out.
                 last = min(projectors or due, key=standing.position)

@@ -4,8 +4,10 @@ import os
 import re
 import select
 import threading
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from typing import Any
 
 import psycopg
@@ -37,6 +39,22 @@ _SERVER_SIDE_LIMITS = """
 """
 
 
+_REUSING_PLANS = ContextVar("reusing_plans", default=False)
+_MOST_PLANS = 300
+# A plan made while a table was small scans all of it. Work that takes this long has its plans made again.
+_SLOW_S = 0.1
+
+
+@contextmanager
+def reusing_plans() -> Iterator[None]:
+    """For short work that someone waits for, where planning would be most of Postgres' time."""
+    before = _REUSING_PLANS.set(True)
+    try:
+        yield
+    finally:
+        _REUSING_PLANS.reset(before)
+
+
 class Database:
     """A pool that connects in the caller's thread.
 
@@ -49,6 +67,7 @@ class Database:
         self._config = config
         self._prepare = prepare
         self._url = _as_libpq(config.database_url) if config.database_url else None
+        self._is_pooled = False
         self._start_afresh()
 
     @property
@@ -68,8 +87,14 @@ class Database:
         try:
             with database_errors():
                 connection = self._take()
+                reuses, taken_at = _REUSING_PLANS.get() and not self._is_pooled, time.monotonic()
+                connection.prepare_threshold = 1 if reuses else None
                 try:
                     yield connection
+                    if reuses and time.monotonic() - taken_at > _SLOW_S:
+                        # The work is done, so a failure here must not be taken for its own.
+                        with suppress(psycopg.Error):
+                            connection.execute("DISCARD PLANS", prepare=False)
                 finally:
                     self._give_back(connection)
         finally:
@@ -118,6 +143,9 @@ class Database:
         connection = open_connection(self._url)
         try:
             connection.execute(_SERVER_SIDE_LIMITS)
+            # A pooler announces a process id of its own, and may not keep prepared statements.
+            self._is_pooled |= one_row(connection, "SELECT pg_backend_pid()")[0] != connection.info.backend_pid
+            connection.prepared_max = _MOST_PLANS
             if self._prepare:
                 self._prepare(connection)
         except BaseException:
@@ -126,8 +154,12 @@ class Database:
         return connection
 
 
+def plan_afresh(connection: Connection) -> None:
+    """Until it is given back. For work that makes tables grow many times over."""
+    connection.prepare_threshold = None
+
+
 def connection_options(url: str, **overrides: str) -> dict[str, Any]:
-    # A plan prepared while a table was small would go on scanning all of it during a large import.
     fixed = {"client_encoding": "UTF8", "autocommit": True, "prepare_threshold": None}
     return {**_DEFAULTS, **conninfo_to_dict(url), **fixed, **overrides}
 

@@ -31,6 +31,7 @@ from memory_platform.server.gateway.recording import record
 from memory_platform.server.gateway.side_requests import is_side_request
 from memory_platform.server.gateway.threads import find_thread
 from memory_platform.server.streaming import Listener
+from memory_platform.services.database import reusing_plans
 
 logger = logging.getLogger(__name__)
 
@@ -50,6 +51,7 @@ class Exchange:
         self._afterwards = ExitStack()
         self.mode = "down"
 
+    @reusing_plans()
     def run(self) -> None:
         with self._afterwards:
             try:
