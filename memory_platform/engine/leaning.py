@@ -28,12 +28,13 @@ class Leaning:
     pull: float
 
     def search(self, search: Search, persona: UUID, query: RecallQuery) -> Recollection:
-        hits = search(persona, replace(query, k=_CANDIDATES * query.k))
-        # Without the embedder, recall has gone by words alone, and has said so.
-        with suppress(ModelError):
-            hits[:] = self._reordered(persona, hits) if hits else ()
-        del hits[query.k :]
-        return hits
+        def narrow(hits: list[Memory]) -> list[Memory]:
+            # Without the embedder, recall has gone by words alone, and has said so.
+            with suppress(ModelError):
+                hits = self._reordered(persona, hits) if hits else hits
+            return query.narrow(hits[: query.k])
+
+        return search(persona, replace(query, k=_CANDIDATES * query.k, narrow=narrow))
 
     def _reordered(self, persona: UUID, hits: list[Memory]) -> list[Memory]:
         vectors = built_in_vectors(self.database, persona, {hit.seq: hit.text for hit in hits})

@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -39,6 +39,8 @@ from memory_platform.schemas.settings import Settings
 
 # A remark's best hits are never damped, nor any of a question's: asked again, it still gets its answer.
 _UNDAMPED_HITS = 3
+# Damping chooses among this many times the memories that are wanted.
+_DAMPED_DEPTH = 3
 # Of a full context's memories, the direction may take a third and the edges a quarter.
 _DIRECTION_SHARE, _EDGES_SHARE = 3, 4
 
@@ -173,16 +175,18 @@ class Steering:
         """The message's own hits, then those in the card's direction, then those along the edges."""
         most, card = settings.memories_per_turn, made.card
 
-        def found(text: str, undamped: int) -> Recollection:
-            hits = self._search(persona, settings, message, text, deeper=bool(rumination.circled) and undamped < most)
-            hits[undamped:] = rumination.reordered(hits[undamped:], settings.rumination_damping)
-            return hits
+        def found(text: str, undamped: int, kept: int) -> Recollection:
+            def narrow(hits: list[Memory]) -> list[Memory]:
+                return [*hits[:undamped], *rumination.reordered(hits[undamped:], settings.rumination_damping)][:kept]
 
-        hits = found(asked, most if asks(asked) else _UNDAMPED_HITS)
-        del hits[most:]
+            is_damped = bool(rumination.circled) and undamped < most
+            return self._search(persona, settings, message, text, _DAMPED_DEPTH if is_damped else 1, narrow)
+
+        hits = found(asked, most if asks(asked) else _UNDAMPED_HITS, most)
         if not settings.recall:
             return hits, [], []
-        directed = _beside(hits, found(card.direction, 0), most, most // _DIRECTION_SHARE) if card.direction else []
+        others = found(card.direction, 0, 2 * most) if card.direction else Recollection()
+        directed = _beside(hits, others, most, most // _DIRECTION_SHARE)
         del hits[most - len(directed) :]
         count = math.ceil(settings.associations * (0.25 + 0.75 * card.breadth))
         count = min(count, max(most // _EDGES_SHARE, most - len(hits) - len(directed)))
@@ -197,13 +201,19 @@ class Steering:
         return hits, [each.seq for each in directed], [each.seq for each in drifted]
 
     def _search(
-        self, persona: UUID, settings: Settings, message: Memory, text: str, *, deeper: bool = False
+        self,
+        persona: UUID,
+        settings: Settings,
+        message: Memory,
+        text: str,
+        depth: int = 1,
+        narrow: Callable[[list[Memory]], list[Memory]] = list,
     ) -> Recollection:
         if not settings.recall:
             return Recollection()
-        k = min(MAX_RECALLED, settings.memories_per_turn * (3 if deeper else 1))
+        k = min(MAX_RECALLED, settings.memories_per_turn * depth)
         query = RecallQuery(text[:MAX_QUERY_CHARS], message.at, k, known_at=message.seq - 1)
-        return self._find(persona, replace(query, with_thoughts=settings.thoughts))
+        return self._find(persona, replace(query, with_thoughts=settings.thoughts, narrow=narrow))
 
 
 def _beside(hits: Sequence[Memory], others: Sequence[Memory], most: int, at_least: int) -> list[Memory]:

@@ -1,8 +1,10 @@
 """What recall is asked."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import datetime
+
+from memory_platform.schemas.results import Memory
 
 
 @dataclass(frozen=True)
@@ -26,3 +28,5 @@ class RecallQuery:
     without: Collection[int] = ()
     # Without it, attention counts for nothing, and conclusions are found only by asking for their kind.
     with_thoughts: bool = True
+    # Chooses among the k best, so that passages are looked for only in the memories that are kept.
+    narrow: Callable[[list[Memory]], list[Memory]] = list

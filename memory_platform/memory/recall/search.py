@@ -87,16 +87,16 @@ class Recall:
                 load = partial(load_attended, connection, persona)
                 attended = self._attended.get(persona, stream.generation, stream.seq, Attended(), load)
             ranking = ranking.adding("attention", attended.gains(ranking.seqs, through))
-        memories_at = _Reader(self._database, persona, signals, similarity).memories_at
+        reader = _Reader(self._database, persona, signals, similarity)
         if query.deep and ranking.relevant.any():
-            ranking, left_out = self._deep.refine(query.text, signals, ranking, memories_at)
+            ranking, left_out = self._deep.refine(query.text, signals, ranking, reader.with_spans_at)
             notes += left_out
         ranking = spread_out(ranking if query.kinds else with_few_conclusions(ranking, timeline), timeline)
         found = [
             replace(memory, score=round(float(ranking.scores[place]), 3), why=ranking.why(place))
-            for place, memory in memories_at(ranking.best(query.k)).items()
+            for place, memory in reader.memories_at(ranking.best(query.k)).items()
         ]
-        return Recollection(found, lag, notes)
+        return Recollection(map(reader.with_span, query.narrow(found)), lag, notes)
 
     def evidence(self, persona: UUID, query: RecallQuery) -> Evidence:
         """What the bar for relevance is held against, and its two parts. Without the embedder it fails."""
@@ -167,9 +167,18 @@ class _Reader:
         seqs = {place: int(timeline.catalog["seq"][timeline.rows[place]]) for place in places}
         with self.database.connection() as connection:
             events = read.by_seq(connection, self.persona, set(seqs.values()) - self._read.keys())
-        for memory in filter(None, map(memory_of, events.values())):
-            cosines = self.similarity.cosines[self.similarity.vectors.passages_of(memory.seq)]
-            # A summary's vectors are those of its messages, and don't follow its own passages.
-            cosines = cosines[:0] if memory.kind == "scene" else cosines
-            self._read[memory.seq] = replace(memory, span=best_span(memory.text, self.signals.question, cosines))
+        self._read.update((memory.seq, memory) for memory in map(memory_of, events.values()) if memory)
         return {place: self._read[seq] for place, seq in seqs.items() if seq in self._read}
+
+    def with_spans_at(self, places: Iterable[int]) -> dict[int, Memory]:
+        located = {place: self.with_span(memory) for place, memory in self.memories_at(places).items()}
+        self._read.update((memory.seq, memory) for memory in located.values())
+        return located
+
+    def with_span(self, memory: Memory) -> Memory:
+        if memory.span:
+            return memory
+        cosines = self.similarity.cosines[self.similarity.vectors.passages_of(memory.seq)]
+        # A summary's vectors are those of its messages, and don't follow its own passages.
+        cosines = cosines[:0] if memory.kind == "scene" else cosines
+        return replace(memory, span=best_span(memory.text, self.signals.question, cosines))
