@@ -15,21 +15,23 @@ logger = logging.getLogger(__name__)
 
 PROJECTING = "projecting"
 DERIVING = "deriving"
+ASKING = "asking"
 THINKING = "thinking"
 
 # After this long a persona goes to the back of the queue, so that one import doesn't starve the others.
 _SLICE_S = 2.0
 _MODEL_PAUSE_S = 60.0
+_NO_BUDGET_PAUSE_S = 600.0
 _AT_ONCE = 0.0
 # After any other step, only news brings the persona back.
-_THINK_AGAIN_IN_S = {Step.CALLED: _AT_ONCE, Step.WAITING: 1.0, Step.QUIETED: 3.0, Step.SPENT: 600.0}
+_THINK_AGAIN_IN_S = {Step.CALLED: _AT_ONCE, Step.WAITING: 1.0, Step.QUIETED: 3.0, Step.SPENT: _NO_BUDGET_PAUSE_S}
 
 
 class Actors:
     def __init__(self, installation: Installation, broker: dramatiq.Broker) -> None:
         self._installation = installation
         self._runtime = installation.runtime
-        works = {PROJECTING: self._project, DERIVING: self._derive, THINKING: self._think}
+        works = {PROJECTING: self._project, DERIVING: self._derive, ASKING: self._ask, THINKING: self._think}
         self._actors = {
             queue: dramatiq.actor(actor_name=queue, queue_name=queue, broker=broker)(self._guarded(queue, work))
             for queue, work in works.items()
@@ -48,8 +50,14 @@ class Actors:
 
     def _derive(self, persona: UUID) -> float:
         self._runtime.advance(persona, self._runtime.projectors, within_s=_SLICE_S)
-        worked = self._runtime.derive(persona, self._installation.background_calls(persona))
-        return _AT_ONCE if worked else _MODEL_PAUSE_S
+        return _AT_ONCE if self._runtime.derive(persona, daily_calls=0) else _MODEL_PAUSE_S
+
+    def _ask(self, persona: UUID) -> float:
+        if not (daily_calls := self._installation.background_calls(persona)):
+            return _NO_BUDGET_PAUSE_S
+        self._runtime.advance(persona, self._runtime.projectors, within_s=_SLICE_S)
+        asking = [deriver for deriver in self._runtime.derivers if deriver.uses_llm]
+        return _AT_ONCE if self._runtime.derive(persona, daily_calls, among=asking) else _MODEL_PAUSE_S
 
     def _think(self, persona: UUID) -> float | None:
         return _THINK_AGAIN_IN_S.get(self._installation.thinker.step(persona))

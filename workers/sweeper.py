@@ -1,10 +1,13 @@
 """Finds the personas that lag, and tells the queues. Writers tell nobody, so an append costs only itself."""
 
+from collections.abc import Collection
+from uuid import UUID
+
 from memory_platform.projection import deriving
 from memory_platform.projection.runtime import Runtime
 from memory_platform.thoughts.queries import thinkers
 from memory_platform.workers import notices
-from memory_platform.workers.actors import DERIVING, PROJECTING, THINKING, Actors
+from memory_platform.workers.actors import ASKING, DERIVING, PROJECTING, THINKING, Actors
 from memory_platform.workers.scheduler import Chore
 
 # A rollout gives thousands of personas news at once. Queued together, most would wait so long that they were taken
@@ -22,20 +25,23 @@ class Sweeper:
         return [Chore(0.2, self._send_news), Chore(1, self._send_pending), Chore(10, self._find_other_lag)]
 
     def _send_news(self) -> None:
-        with self._database.connection() as connection:
-            personas = notices.claim_due(connection, PROJECTING, most=_MOST_UNDER_WAY)
-        for persona in personas:
-            self._actors.send(PROJECTING, persona)
+        self._send(PROJECTING, None)
 
     def _send_pending(self) -> None:
+        waiting: dict[str, set[UUID]] = {DERIVING: set(), ASKING: set()}
         with self._database.connection() as connection:
-            waiting = set().union(*(deriving.personas_with_work(connection, each) for each in self._runtime.derivers))
-            personas = notices.claim_due(connection, DERIVING, waiting) if waiting else []
-            thinking = notices.claim_due(connection, THINKING, among) if (among := thinkers(connection)) else []
+            for deriver in self._runtime.derivers:
+                waiting[ASKING if deriver.uses_llm else DERIVING] |= deriving.personas_with_work(connection, deriver)
+            waiting[THINKING] = set(thinkers(connection))
+        for queue, among in waiting.items():
+            if among:
+                self._send(queue, among)
+
+    def _send(self, queue: str, among: Collection[UUID] | None) -> None:
+        with self._database.connection() as connection:
+            personas = notices.claim_due(connection, queue, among, most=_MOST_UNDER_WAY)
         for persona in personas:
-            self._actors.send(DERIVING, persona)
-        for persona in thinking:
-            self._actors.send(THINKING, persona)
+            self._actors.send(queue, persona)
 
     def _find_other_lag(self) -> None:
         with self._database.connection() as connection:

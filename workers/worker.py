@@ -12,7 +12,7 @@ from memory_platform.config import Config
 from memory_platform.errors import ServiceError
 from memory_platform.projection import presence
 from memory_platform.services.broker import open_broker
-from memory_platform.workers.actors import DERIVING, PROJECTING, THINKING, Actors
+from memory_platform.workers.actors import ASKING, DERIVING, PROJECTING, THINKING, Actors
 from memory_platform.workers.scheduler import Chore, run_chores
 from memory_platform.workers.supervisor import watching
 from memory_platform.workers.sweeper import Sweeper
@@ -20,8 +20,8 @@ from memory_platform.workers.upkeep import UPKEEP, Upkeep
 
 logger = logging.getLogger(__name__)
 
-# Separate threads for each queue, so that a slow model never holds up the projections.
-_THREADS = {PROJECTING: 2, DERIVING: 1, THINKING: 1, UPKEEP: 1}
+# Separate threads for each queue, so that a slow model holds up nothing that doesn't need it.
+_THREADS = {PROJECTING: 2, DERIVING: 1, ASKING: 2, THINKING: 1, UPKEEP: 1}
 _STOP_PATIENCE_MS = 5_000
 
 

@@ -98,3 +98,19 @@ def test_up_keeps_the_views_fresh_and_replaces_a_dead_worker_and_engine(own_plat
 def test_up_with_an_unknown_broker_says_so(own_platform):
     failed = CommandLine.of(own_platform).run("--broker-url", "amqp://nowhere", "up", status=1)
     assert "must start with redis://" in failed.stderr
+
+
+def test_a_hung_model_holds_up_no_work_that_can_do_without_it(installations, llm):
+    platform = installations(llm_url=llm.url)
+    for name in ("ana", "ben", "cai"):
+        llm.hang()
+        platform.create_persona(name).perceive("I work as a baker.")
+    platform.up()
+    eventually(lambda: len(llm.requests) >= 2)
+
+    seq = platform.create_persona("dee").perceive("What a wonderful day!").seq
+
+    with platform._database.connection() as connection:
+        query = "SELECT FROM memory.emotions WHERE persona = 'dee' AND seq = %s"
+        eventually(lambda: connection.execute(query, [seq]).rowcount)
+    assert len(llm.requests) == 2
