@@ -14,8 +14,8 @@ import subprocess
 import time
 from pathlib import Path
 
+from benchmarks.filling import fill
 from benchmarks.recall_cases import read_cases
-from benchmarks.recall_speed import fill
 from benchmarks.scratch import benchmark_platform, command_for
 
 MESSAGES = 49_000

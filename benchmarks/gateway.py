@@ -1,6 +1,7 @@
-"""The time to the first token through the gateway at 10,000 memories, beside the model alone; and 100 streams at once.
+"""The time to the first token through the gateway at 10,000 memories: beside the model alone, under load, and with
+100 streams at once.
 
-    python -m benchmarks.gateway [--home DIR] [--only latency|streams] FILE
+    python -m benchmarks.gateway [--home DIR] [--only latency|load|streams] FILE
 
 FILE holds conversations, as for the recall benchmarks. The user sends its questions, and its messages, in chats of
 20 turns. A stand-in for the model streams other messages. The verifier is relaxed, and all else is at its default.
@@ -8,10 +9,10 @@ FILE holds conversations, as for the recall benchmarks. The user sends its quest
 
 import argparse
 import json
-import os
 import secrets
 import statistics
 import subprocess
+import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -21,99 +22,136 @@ from pathlib import Path
 
 import httpx2
 
-from benchmarks.recall_cases import read_cases
-from benchmarks.recall_speed import fill
+from benchmarks.chatting import History, serving, take_turn
+from benchmarks.filling import endless_life, fill
+from benchmarks.recall_cases import Case, read_cases
 from benchmarks.scratch import benchmark_platform, command_for
 from benchmarks.stand_in import stand_in
 from memory_platform import Platform
 
 MEMORIES = 10_000
 CHATS, TURNS = 2, 20
-WARMING_TURNS = 5
+WARMING_TURNS = 8
 STREAMS = 100
 # Between turns, as a user would be reading. The workers do their part meanwhile.
-PAUSE_S = 1.2
+PAUSE_S = 1.0
+# The model under load: it serves two requests at once, and takes this long to the first word and to each further one.
+PLACES, FIRST_S, WORD_S = 2, 0.1, 0.01
+IMPORTED_MESSAGES = 30_000
+# Or the worker would begin with the nightly jobs.
+NO_UPKEEP = {f"{job}_every_hours": 0 for job in ("backup", "audit", "drill")}
 
 
-@contextmanager
-def gateway(platform: Platform, llm_url: str) -> Iterator[httpx2.Client]:
-    command = command_for(platform, "serve", "--port", "0", "--json")
-    environment = os.environ | {"MEMORY_PLATFORM_LLM_URL": llm_url}
-    headers = {"Authorization": f"Bearer {platform.tokens.create(days=1).token}"}
-    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            url = json.loads(server.stdout.readline())["url"]
-            limits = httpx2.Limits(max_connections=None)
-            with httpx2.Client(base_url=f"{url}/v1", headers=headers, timeout=600, limits=limits) as client:
-                yield client
-        finally:
-            server.terminate()
+class Talk:
+    """Each text has a mark, so that none has been embedded or stored before."""
+
+    def __init__(self, cases: list[Case]) -> None:
+        self.cases, self.mark = cases, secrets.token_hex(2)
+        self.texts, self.replies = (
+            (f"{turn['text']} ({self.mark})" for turn in cycle(case["turns"])) for case in cases[:2]
+        )
+        self.questions = (f"{each['query']} ({self.mark})" for case in cases for each in case["questions"])
 
 
-def take_turn(client: httpx2.Client, model: str, history: list[dict[str, str]], text: str, user: str = "") -> float:
-    """Returns the seconds until the first token."""
-    history.append({"role": "user", "content": text})
-    started, first_s, reply = time.perf_counter(), None, ""
-    body = {"model": model, "messages": history, "stream": True, "user": user or None}
-    with client.stream("POST", "/chat/completions", json=body) as response:
-        for event in httpx2.EventSource(response.raise_for_status()):
-            chunk = {} if event.data == "[DONE]" else json.loads(event.data)
-            if "error" in chunk or chunk.get("memory", {}).get("mode", "on") != "on":
-                raise RuntimeError(chunk)
-            reply += "".join(choice["delta"].get("content", "") for choice in chunk.get("choices", ()))
-            first_s = first_s or (time.perf_counter() - started if reply else None)
-    history.append({"role": "assistant", "content": reply})
-    assert first_s is not None
-    return first_s
-
-
-def first_tokens(client: httpx2.Client, texts: Iterator[str], turns: int, pause_s: float) -> list[float]:
-    history: list[dict[str, str]] = []
+def first_tokens(client: httpx2.Client, texts: Iterator[str], turns: int = TURNS, chats: int = CHATS) -> list[float]:
     times = []
-    for text in islice(texts, turns):
-        times.append(take_turn(client, "mira", history, text))
-        time.sleep(pause_s)
+    for _ in range(chats):
+        history: History = []
+        for text in islice(texts, turns):
+            times.append(take_turn(client, "mira", history, text))
+            time.sleep(PAUSE_S)
     return times
 
 
-def show(label: str, times: list[float]) -> None:
+def show(label: str, times: list[float]) -> float:
     median, slow = statistics.median(times), statistics.quantiles(times, n=20)[-1]
     print(f"{label}: median {1_000 * median:,.0f} ms, 95th percentile {1_000 * slow:,.0f} ms", flush=True)
+    return median
+
+
+def latency(platform: Platform, talk: Talk) -> None:
+    with stand_in(talk.replies) as url, serving(platform, **NO_UPKEEP, llm_url=url) as (client, _):
+        with httpx2.Client(base_url=url.removesuffix("/v1")) as direct:
+            show("the stand-in alone", first_tokens(direct, talk.texts, WARMING_TURNS, 1))
+        first_tokens(client, talk.texts, WARMING_TURNS, 1)
+        show("a question", first_tokens(client, talk.questions))
+        show("a chat message", first_tokens(client, talk.texts))
+
+
+def load(platform: Platform, talk: Talk) -> None:
+    with (
+        stand_in(talk.replies, WORD_S, FIRST_S, PLACES) as url,
+        serving(platform, **NO_UPKEEP, llm_url=url, llm_concurrency=PLACES) as (client, _),
+    ):
+        first_tokens(client, talk.texts, WARMING_TURNS, 1)
+        quiet = show("a limited model, and nothing else to do", first_tokens(client, talk.questions))
+        with background_work(platform, talk):
+            busy = show("with extraction and an import under way", first_tokens(client, talk.questions))
+        print(f"that is {busy / quiet:.2f} times as long")
+
+
+@contextmanager
+def background_work(platform: Platform, talk: Talk) -> Iterator[None]:
+    """Fact extraction from a whole history, and a command that imports another. Both must outlast the block."""
+    examined, large = platform.create_persona(f"examined-{talk.mark}"), platform.create_persona(f"large-{talk.mark}")
+    fill(platform._installation.config, {examined.name: MEMORIES // 5}, talk.cases)
+    examined.set("background_calls", MEMORIES)
+    examined.facts.extract(history=True, calls=0)
+
+    def progress() -> tuple[int, int]:
+        query = "SELECT count(*) FROM projection.embedding WHERE persona = %s"
+        with platform._database.connection() as connection:
+            return len(examined.log(types=["fact.examined"])), connection.execute(query, [large.id]).fetchone()[0]
+
+    with tempfile.NamedTemporaryFile("w", suffix=".jsonl") as file:
+        file.writelines(f"{json.dumps(each)}\n" for each in islice(endless_life(talk.cases), IMPORTED_MESSAGES))
+        file.flush()
+        command = command_for(platform, "import", file.name, "-p", large.name)
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as importing:
+            while large.head < IMPORTED_MESSAGES:
+                time.sleep(0.2)
+            before = progress()
+            yield
+            calls, embedded = (now - then for now, then in zip(progress(), before, strict=True))
+            assert importing.poll() is None
+            assert examined.facts.extract(calls=0).pending
+            print(f"meanwhile, {calls:,} background calls were made and {embedded:,} messages embedded")
+            importing.terminate()
+    for persona in (examined, large):
+        persona.delete()
+
+
+def streams(platform: Platform, talk: Talk) -> None:
+    template = platform.templates.create(f"many-{talk.mark}", settings={"verifier": "relaxed"}).name
+    # Each reply streams for half a minute, so that all are open together.
+    slow = cycle([" ".join(["word"] * 30)])
+    with (
+        stand_in(slow, 1) as url,
+        serving(platform, **NO_UPKEEP, llm_url=url) as (client, _),
+        ThreadPoolExecutor(STREAMS) as pool,
+    ):
+        for label, model in (("on one persona", "mira"), ("each for a new user of a template", template)):
+            said = enumerate(list(islice(talk.texts, STREAMS)))
+            turns = [pool.submit(take_turn, client, model, [], text, f"user {n}") for n, text in said]
+            errors = [error for turn in turns if (error := turn.exception())]
+            times = [turn.result() for turn in turns if not turn.exception()]
+            show(f"{STREAMS} streams at once, {label}; {len(errors)} errors {errors[:1] or ''}; first token", times)
+    platform.templates.delete(template, personas="delete")
 
 
 def main() -> None:
+    measures = {each.__name__: each for each in (latency, load, streams)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("file", type=Path)
     parser.add_argument("--home", type=Path, help="keep the persona here, for another run")
-    parser.add_argument("--only", choices=("latency", "streams"))
+    parser.add_argument("--only", choices=measures)
     arguments = parser.parse_args()
-    cases, mark = read_cases(arguments.file), secrets.token_hex(2)
-    # With a mark, so that no text has been embedded or stored before.
-    texts, replies = ((f"{turn['text']} ({mark})" for turn in cycle(case["turns"])) for case in cases[:2])
-    questions = (f"{question['query']} ({mark})" for case in cases for question in case["questions"])
+    talk = Talk(read_cases(arguments.file))
     with benchmark_platform(arguments.home) as platform:
-        fill(platform._installation.config, {"mira": MEMORIES}, cases)
-        # The stand-in can't extract facts or write summaries.
-        settings = {"verifier": "relaxed", "background_calls": 0}
-        for key, value in settings.items():
-            platform.persona("mira").set(key, value)
-        if arguments.only != "streams":
-            with stand_in(replies) as url, httpx2.Client(base_url=url) as direct, gateway(platform, url) as client:
-                show("the stand-in alone", first_tokens(direct, texts, TURNS, 0))
-                first_tokens(client, texts, WARMING_TURNS, PAUSE_S)
-                for kind, said in (("a question", questions), ("a chat message", texts)):
-                    show(kind, [each for _ in range(CHATS) for each in first_tokens(client, said, TURNS, PAUSE_S)])
-        if arguments.only != "latency":
-            template = platform.templates.create(f"many-{mark}", settings=settings).name
-            # Each reply streams for a minute, so that all are open together.
-            slow = cycle([" ".join(["word"] * 60)])
-            with stand_in(slow, 1) as url, gateway(platform, url) as client, ThreadPoolExecutor(STREAMS) as pool:
-                for label, model in (("on one persona", "mira"), ("each for a new user of a template", template)):
-                    said = enumerate(list(islice(texts, STREAMS)))
-                    turns = [pool.submit(take_turn, client, model, [], text, f"user {n}") for n, text in said]
-                    errors = sum(turn.exception() is not None for turn in turns)
-                    times = [turn.result() for turn in turns if not turn.exception()]
-                    show(f"{STREAMS} streams at once, {label}; {errors} errors; first token", times)
+        fill(platform._installation.config, {"mira": MEMORIES}, talk.cases)
+        platform.persona("mira").set("verifier", "relaxed")
+        for name in [arguments.only] if arguments.only else measures:
+            measures[name](platform, talk)
 
 
 if __name__ == "__main__":

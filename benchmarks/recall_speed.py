@@ -11,21 +11,18 @@ import multiprocessing
 import os
 import subprocess
 import sys
-import time
-from collections.abc import Callable, Iterator, Sequence
-from datetime import datetime, timedelta
+from collections.abc import Iterator
 from functools import partial
-from itertools import count, islice
 from pathlib import Path
-from typing import Any
 from uuid import uuid4
 
 import numpy as np
 import psycopg
 
 import memory_platform
-from benchmarks.recall_cases import Case, persona_named, read_cases
-from benchmarks.scratch import benchmark_platform
+from benchmarks.filling import fill
+from benchmarks.recall_cases import Case, read_cases
+from benchmarks.scratch import benchmark_platform, seconds
 from memory_platform.config import Config, as_environment
 from memory_platform.memory.text.passages import passages
 from memory_platform.models.embedder import local_embedder
@@ -34,42 +31,6 @@ SIZES = (10_000, 100_000)
 QUESTIONS = 300
 PERSONAS = 1_000
 MESSAGES_EACH = 100
-
-
-class RememberingEmbedder:
-    name = local_embedder().name
-
-    def __init__(self) -> None:
-        self._vectors: dict[str, np.ndarray] = {}
-
-    def embed(self, texts: Sequence[str]) -> np.ndarray:
-        new = [text for text in texts if text not in self._vectors]
-        self._vectors.update(zip(new, local_embedder().embed(new), strict=True))
-        return np.array([self._vectors[text] for text in texts])
-
-
-def endless_life(cases: list[Case]) -> Iterator[dict[str, Any]]:
-    for lap in count():
-        for number, case in enumerate(cases):
-            for turn in case["turns"]:
-                at = datetime.fromisoformat(turn["at"]) + timedelta(weeks=lap)
-                yield turn | {"conversation": f"{lap}-{number}-{turn.get('conversation')}", "at": at.isoformat()}
-
-
-def fill(config: Config, sizes: dict[str, int], cases: list[Case]) -> None:
-    with memory_platform.connect(config.home) as platform:
-        platform._installation.embeddings.embedder = RememberingEmbedder()
-        for name, size in sizes.items():
-            persona = persona_named(platform, name)
-            if persona.head < size:
-                persona.perceive_many(islice(endless_life(cases), size))
-            persona.catch_up()
-
-
-def seconds(work: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    work()
-    return time.perf_counter() - started
 
 
 def measure_import(platform: memory_platform.Platform, cases: list[Case]) -> Iterator[dict[str, object]]:

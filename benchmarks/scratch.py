@@ -1,8 +1,9 @@
-"""An installation for a benchmark to run in."""
+"""An installation for a benchmark to run in, and a stopwatch."""
 
 import sys
 import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -22,3 +23,9 @@ def benchmark_platform(home: Path | None = None) -> Iterator[memory_platform.Pla
 
 def command_for(platform: memory_platform.Platform, *arguments: str) -> list[str]:
     return [sys.executable, "-m", "memory_platform", "--home", str(platform._installation.config.home), *arguments]
+
+
+def seconds(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started

@@ -1,8 +1,8 @@
 """An OpenAI-compatible server that streams given texts, so that a benchmark times us and not a model."""
 
 import json
+import select
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -14,9 +14,9 @@ class _Server(ThreadingHTTPServer):
 
 
 @contextmanager
-def stand_in(replies: Iterator[str], word_s: float = 0) -> Iterator[str]:
-    """Yields its URL. The first word comes at once, and each further one after `word_s`."""
-    taking = threading.Lock()
+def stand_in(replies: Iterator[str], word_s: float = 0, first_s: float = 0, at_once: int = 1_000) -> Iterator[str]:
+    """Yields its URL. It serves so many requests `at_once`, and the rest wait. Hanging up frees a place."""
+    taking, places = threading.Lock(), threading.Semaphore(at_once)
 
     class Handler(BaseHTTPRequestHandler):
         disable_nagle_algorithm = True
@@ -26,14 +26,15 @@ def stand_in(replies: Iterator[str], word_s: float = 0) -> Iterator[str]:
             self.wfile.write(b'{"data": [{"id": "stand-in"}]}')
 
         def do_POST(self) -> None:
-            self.rfile.read(int(self.headers["Content-Length"]))
+            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             with taking:
-                words = next(replies).split()
-            with suppress(ConnectionError):
+                text = _derived(request) if "response_format" in request else next(replies)
+            with places, suppress(ConnectionError):
                 self._begin("text/event-stream")
-                for word in words:
+                for place, word in enumerate(text.split()):
+                    if select.select([self.connection], [], [], word_s if place else first_s)[0]:
+                        return
                     self._send({"delta": {"content": f"{word} "}})
-                    time.sleep(word_s)
                 self._send({"delta": {}, "finish_reason": "stop"})
                 self.wfile.write(b"data: [DONE]\n\n")
 
@@ -54,3 +55,9 @@ def stand_in(replies: Iterator[str], word_s: float = 0) -> Iterator[str]:
             yield f"http://127.0.0.1:{server.server_port}/v1"
         finally:
             server.shutdown()
+
+
+def _derived(request: dict[str, Any]) -> str:
+    """It does for facts and for a summary alike: the end of what it was shown."""
+    said = request["messages"][-1]["content"].rpartition("\n")[2][-150:]
+    return json.dumps({"facts": [{"fact": said, "topic": "event", "replaces": 0}], "sentences": [said]})

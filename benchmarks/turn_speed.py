@@ -13,9 +13,9 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
+from benchmarks.filling import fill
 from benchmarks.recall_cases import read_cases
-from benchmarks.recall_speed import fill, seconds
-from benchmarks.scratch import benchmark_platform
+from benchmarks.scratch import benchmark_platform, seconds
 from memory_platform import Persona
 from memory_platform.models.chat import ChatRequest, Completion
 

@@ -93,7 +93,7 @@ def conversation(platform: memory_platform.Platform) -> None:
 
 def cost(platform: memory_platform.Platform) -> None:
     """A persona and its fork take the same turns."""
-    from benchmarks.recall_speed import RememberingEmbedder
+    from benchmarks.filling import RememberingEmbedder
 
     cache = platform._installation.embeddings
     embedder, cache.embedder = cache.embedder, RememberingEmbedder()

@@ -66,11 +66,13 @@ def suffer(rig, faults, count, chance):
     planned = [name for _ in range(count) for name in chance.sample(list(faults), len(faults))][:count]
     longest_s = dict.fromkeys(faults, 0.0)
     for number, name in enumerate(planned, start=1):
+        meanwhile_s = 0
         with faults[name](rig, chance):
             time.sleep(chance.uniform(1, 4) if name in (*SURVIVED_MEANWHILE, "fill the disk") else 0)
             if name in SURVIVED_MEANWHILE:
-                wait_for_progress([each for each in writers if not each.needs_the_model])
-        longest_s[name] = max(longest_s[name], recovery_s := wait_for_progress(writers))
+                meanwhile_s = wait_for_progress([each for each in writers if not each.needs_the_model])
+        recovery_s = max(meanwhile_s, wait_for_progress(writers))
+        longest_s[name] = max(longest_s[name], recovery_s)
         print(f"{number} of {count}: {name}; every writer went on within {recovery_s:.1f} s", file=sys.stderr)
         time.sleep(chance.uniform(0, 1))
     for writer in writers:
