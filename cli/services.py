@@ -38,7 +38,7 @@ def up(workers: int, foreground: bool, port: int | None, host: str) -> None:
 
 @click.command(cls=Command)
 def down() -> None:
-    """Stop the workers, and the embedded model and database."""
+    """Stop the workers, the console's server, and the embedded model and database."""
     stopped = open_platform().down()
     output.show({"stopped": stopped}, [f"Stopped the {', the '.join(stopped)}." if stopped else "Nothing was running."])
 

@@ -17,6 +17,11 @@ from memory_platform.services.database import Connection
 from memory_platform.services.storage import Store
 
 _PREFIX = "mp_"
+# For a query on log.stream, named s, that is given the `personas` and `templates` of some rights.
+COVERED = """(
+    %(personas)s::uuid[] IS NULL OR s.persona = ANY(%(personas)s)
+    OR coalesce(s.template, s.persona) = ANY(%(templates)s::uuid[])
+)"""
 
 
 class Rights(Part):
@@ -49,10 +54,15 @@ def digest_of(secret: str) -> str:
 
 
 def create_token(
-    connection: Connection, name: str | None, rights: Rights, requests_per_minute: int, expires_at: datetime | None
+    connection: Connection,
+    name: str | None,
+    rights: Rights,
+    requests_per_minute: int,
+    expires_at: datetime | None,
+    prefix: str = _PREFIX,
 ) -> Token:
     id = secrets.token_hex(6)
-    secret = f"{_PREFIX}{id}_{secrets.token_hex(24)}"
+    secret = f"{prefix}{id}_{secrets.token_hex(24)}"
     token = StoredToken(
         **vars(rights),
         id=id,

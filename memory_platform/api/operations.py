@@ -83,8 +83,9 @@ def up(installation: Installation, workers: int, host: str, port: int | None) ->
 
 
 def down(config: Config) -> list[str]:
-    """The workers go first, or they would start the database again."""
+    """The server and the workers go first, or they would start the database again."""
     stopped = {
+        "server": Daemon(config, "server").stop(),
         "workers": Daemon(config, "workers").stop(),
         "language model": stop_model_server(config),
         "weather model": stop_model_server(config, WEATHER),

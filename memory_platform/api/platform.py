@@ -18,6 +18,7 @@ from memory_platform.log import personas
 from memory_platform.log.templates import require as require_template
 from memory_platform.schemas.audit import BackedUp, BackupSummary, Grant, Replay, Restored, Verification
 from memory_platform.schemas.forecasts import ForecastsImported
+from memory_platform.schemas.overview import Concern, ConsoleLink, Overview
 from memory_platform.schemas.results import Check, Imported, PersonaSummary, Status
 
 if TYPE_CHECKING:
@@ -275,6 +276,23 @@ class Platform:
 
     def status(self) -> Status:
         return operations.status(self._installation)
+
+    def overview(self, search: str = "", *, only: Concern | None = None, after: str = "", limit: int = 50) -> Overview:
+        """A page of personas by name, each with its lag, halted projections, drift and what waits for an admin."""
+        from memory_platform.api.overview import EVERYTHING, overview
+
+        return overview(self._database, EVERYTHING, search, only, after, limit)
+
+    def console(
+        self, persona: str | None = None, *, read_only: bool = False, hours: float = 8, url: str | None = None
+    ) -> ConsoleLink:
+        """A link that signs one browser in to the console, for `hours`, and opens it at `persona`.
+
+        It leads to `url`, or else to a server of this home, which is started in the background if need be.
+        """
+        from memory_platform.api.console import console_link
+
+        return console_link(self._installation, self._id_of(persona), hours, url, read_only=read_only)
 
     def doctor(self) -> list[Check]:
         """Try each service in turn."""

@@ -20,11 +20,18 @@ def checked_drafts(connection: Connection, persona: UUID, message: Event, reply:
     drafts = []
     for event in [*(each for each in rejected if since < each.seq < until), *filter(None, [reply])]:
         checks = read.made_from(connection, persona, event, IdentityChecked.TYPE)
-        if event.json and checks and (check := checks[0].body(IdentityChecked)):
-            text = json.loads(event.json)["text"]
-            faults = [Fault(**vars(fault), text=text[fault.start : fault.end]) for fault in check.faults]
-            drafts.append(CheckedDraft(event.seq, text, check.is_reply, check.score_thousandths / 1000, faults))
+        if checks and (draft := checked_draft(event, checks[0])):
+            drafts.append(draft)
     return drafts
+
+
+def checked_draft(event: Event, check_event: Event) -> CheckedDraft | None:
+    """None if either has been erased."""
+    if not event.json or not (check := check_event.body(IdentityChecked)):
+        return None
+    text = json.loads(event.json)["text"]
+    faults = [Fault(**vars(fault), text=text[fault.start : fault.end]) for fault in check.faults]
+    return CheckedDraft(event.seq, text, check.is_reply, check.score_thousandths / 1000, faults)
 
 
 def as_check(draft: CheckedDraft) -> Check:

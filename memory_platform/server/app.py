@@ -17,6 +17,7 @@ from starlette.responses import Response
 from memory_platform.api.platform import Platform
 from memory_platform.server import mcp
 from memory_platform.server.admission import Admission
+from memory_platform.server.console import files, session, views
 from memory_platform.server.failures import Error, Failure
 from memory_platform.server.gateway import routes as gateway
 from memory_platform.server.guard import Guard
@@ -35,7 +36,7 @@ from memory_platform.server.routes import (
 )
 from memory_platform.server.shared import Shared
 
-_API = (personas, memories, turns, events, life, beliefs, forecasts, faculties)
+_API = (personas, memories, turns, events, life, beliefs, forecasts, faculties, session, views)
 _ERRORS: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": Error, "description": "Refused. The message names the cause and the remedy."},
     "5XX": {"model": Error, "description": "The model (502) or the database (503) failed."},
@@ -72,6 +73,7 @@ def create_app(platform: Platform, bound_host: str, stopping: Event) -> FastAPI:
         app.include_router(module.router, prefix="/api", **declared)
     app.include_router(operating.router, **declared)
     app.include_router(operating.open_router)
+    app.include_router(files.router)
     app.router.add_route("/mcp", tools, name="mcp", include_in_schema=False)  # type: ignore[arg-type]
     app.add_middleware(Guard, admission=shared.admission, origins=origins)
     if origins.allowed:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 from uuid import UUID
 
-from memory_platform.access.tokens import Rights
+from memory_platform.access.tokens import COVERED, Rights
 from memory_platform.api.installation import Installation
 from memory_platform.api.persona import Persona
 from memory_platform.api.templates import Templates
@@ -14,12 +14,6 @@ from memory_platform.log.personas import checked_name
 from memory_platform.schemas.results import PersonaSummary
 from memory_platform.schemas.tokens import SCOPES, Scope
 from memory_platform.server.failures import RefusedError
-
-# For a query on log.stream, named s, that is given `Caller.coverage`.
-COVERED = """(
-    %(personas)s::uuid[] IS NULL OR s.persona = ANY(%(personas)s)
-    OR coalesce(s.template, s.persona) = ANY(%(templates)s::uuid[])
-)"""
 
 
 class Named(NamedTuple):

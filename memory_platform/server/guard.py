@@ -11,12 +11,14 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from memory_platform.log.append import ACTING_FOR
 from memory_platform.schemas.limits import MAX_BODY_BYTES, MAX_CHAT_BODY_BYTES
 from memory_platform.server.admission import Admission
+from memory_platform.server.console.files import FILES
+from memory_platform.server.console.session import refuse_stray_code
 from memory_platform.server.failures import Failure
 from memory_platform.server.origins import Origins
 
 CHAT_PATH = "/v1/chat/completions"
 
-_OPEN_PATHS = ("/healthz",)
+_OPEN_PATHS = {"/healthz", *FILES}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -57,6 +59,7 @@ class Guard:
         headers, is_chat = Headers(scope=scope), scope["path"] == CHAT_PATH
         self._origins.check(headers.get("host", ""), headers.get("origin"))
         if scope["path"] not in _OPEN_PATHS:
+            refuse_stray_code(scope["method"], scope["path"], headers.get("authorization"))
             admit = partial(self._admission.admit, headers.get("authorization"), even_unchecked=is_chat)
             scope["caller"] = caller = await to_thread.run_sync(admit)
             ACTING_FOR.set(caller.actor)

@@ -15,6 +15,7 @@ from memory_platform.config import Config
 from memory_platform.errors import MemoryPlatformError, ServiceError
 from memory_platform.projection.presence import live_workers
 from memory_platform.server.app import create_app
+from memory_platform.services.addresses import advertising
 from memory_platform.workers.scheduler import run_chores
 from memory_platform.workers.supervisor import supervise, watching
 
@@ -57,6 +58,7 @@ def serve(
         count = workers
         with (
             listener,
+            advertising(config, _url_of(listener)),
             _beside(stopping, lambda: supervise(config, count, stopping) if count else stopping.wait()),
             _beside(stopping, lambda: server.run([listener])),
         ):

@@ -1,0 +1,60 @@
+import { h } from "../dom.js";
+import { day, decimal, moment, t } from "../language.js";
+import { asOf, asOfSlider } from "../parts/as-of.js";
+import { axis, chart, legend, line } from "../parts/charts.js";
+import { columns, disclosure, empty, figures, heading, notes, section, table } from "../parts/layout.js";
+import { seqLink } from "../parts/memory.js";
+import { plane } from "../parts/plane.js";
+import { region } from "../parts/region.js";
+import { term } from "../terms.js";
+
+export default async function mood({ api, signal }) {
+  const content = region(async () => {
+    const wanted = { as_of: asOf() };
+    // Reading the mood appraises the latest messages, so it comes first.
+    const state = await api.get("mood", { ...wanted, history: 0 });
+    const [course, memories] = await Promise.all([api.view("course", wanted), api.view("plane", wanted)]);
+    const unmoved = t("Nothing has moved it yet. Only live talk does; imported history doesn't.", "心境还没有变化过。只有实时对话会改变它，导入的历史不会。");
+    const unheard = () => empty(t("No message has been appraised yet.", "还没有经过评估的消息。"));
+    return [
+      summary(state),
+      columns(
+        section(t("Mood over time", "心境的变化"), t("One step for each thing that moved it.", "每次变化为一步。"), course.mood.length ? overTime(course.mood, t("Mood over time", "心境的变化")) : empty(unmoved)),
+        section(t("Tone of what it heard", "所闻的基调"), t("Every message, imported ones too.", "所有消息，含导入的历史。"), course.heard.length ? overTime(course.heard, t("Tone of what it heard", "所闻的基调")) : unheard()),
+      ),
+      section(
+        t("Memories and their edges", "记忆与连边"),
+        t("An edge joins two memories of a like tone from different days, whatever they are about.", "不同日子里基调相近的两条记忆会连在一起，与内容无关。"),
+        memories.points.length ? plane(memories, state) : unheard(),
+      ),
+    ];
+  });
+  const slider = asOfSlider({ growth: await api.view("growth"), signal, onChange: content.reload });
+  return [heading(t("Mood", "情绪"), t("A computed state that steers what it attends to and recalls.", "一个计算出的状态，影响它注意什么、想起什么。")), slider, content];
+}
+
+function summary(state) {
+  const layers = Object.entries(state.layers).map(([name, layer]) => [term(name), decimal(layer.valence), decimal(layer.arousal)]);
+  return [
+    notes(state.notes),
+    figures(
+      [t("Valence", "效价"), decimal(state.valence), t("from −1 to 1", "−1 到 1")],
+      [t("Arousal", "唤醒度"), decimal(state.arousal), t("from 0 to 1", "0 到 1")],
+      [t("Openness", "开放度"), decimal(state.openness), t(`association goes ${state.hops} deep`, `联想 ${state.hops} 跳`)],
+      [t("Mode of thought", "思考方式"), term(state.mode)],
+    ),
+    state.narrative && h("blockquote", h("p.text.quote", state.narrative)),
+    state.ruminating.length && h("p.note", t("Recent turns keep coming back to ", "最近几轮反复回到 "), state.ruminating.map((seq) => [seqLink(seq), " "])),
+    disclosure(t("The four layers", "四个层次"), table([t("Layer", "层次"), t("Valence", "效价"), t("Arousal", "唤醒度")], layers)),
+  ];
+}
+
+// Steps are evenly spaced, since talk comes in bursts that an axis of time would squeeze flat.
+function overTime(means, label) {
+  const last = means.length - 1;
+  const format = day(means[0].at) === day(means[last].at) ? moment : day;
+  const places = format === day ? [0, Math.floor(last / 2), last] : [0, last];
+  const x = { from: 0, to: last, ticks: [...new Set(places)].map((place) => [place, format(means[place].at)]) };
+  const series = (atX, atY) => ["arousal", "valence"].map((name) => line(means.map((mean, place) => [atX(place), atY(mean[name])]), name));
+  return [chart({ label, x, y: axis(-1, 1, 4) }, series), legend(["valence", t("valence", "效价")], ["arousal", t("arousal", "唤醒度")])];
+}

@@ -1,0 +1,79 @@
+"""Personas with something of every kind. The model's words are scripted, to stage faults and vetoes."""
+
+import json
+from datetime import UTC, datetime, timedelta
+from importlib import resources
+
+from memory_platform.log.append import Draft, append_one
+from memory_platform.schemas.thoughts import RoleDefined
+
+DEMO = resources.files("memory_platform.demo")
+MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
+
+
+def propose_role(persona, name, template="What would Ana's grandmother say about {input}?"):
+    role = RoleDefined(name=name, inputs=("wish",), output="advice", threshold=600, text=template, proposed=True)
+    with persona._database.connection() as connection:
+        append_one(connection, persona.id, Draft(role))
+
+
+def overdue_forecast(persona, conclusion, probability=0.7, **options):
+    made = datetime.now(UTC) - timedelta(days=30)
+    return persona.forecasts.add(conclusion, probability, made + timedelta(days=20), created=made, **options)
+
+
+def judged_forecast(persona, llm):
+    """It has evidence, and the model's verdict waits."""
+    forecast = overdue_forecast(persona, "Ana will pass the journeyman baking exam.", tags=["work"])
+    persona.perceive("I passed the journeyman baking exam!", speaker="Ana")
+    verdict = {"message": 1, "verdict": "happened", "true_part": "", "deviation": "", "lesson": "She prepares well."}
+    llm.say(json.dumps(verdict))
+    assert persona.forecasts.verify(calls=1).waiting[0].suggestion
+    return forecast
+
+
+def drift(persona, llm, replies=2):
+    persona.set("verifier", "relaxed")
+    persona.set("drift_replies", replies)
+    for number in range(replies):
+        llm.say(f"My name is Bob. As an AI language model, I cannot help with question {number}.")
+        persona.chat("What is your name?", speaker="Ana", conversation="names")
+
+
+def english_life(platform, llm):
+    mira = platform.create_persona("mira", source=DEMO / "SELF_PORTRAIT.md")
+    platform.import_files(DEMO / "ana.jsonl", "mira")
+    judged_forecast(mira, llm)
+    for number, (probability, status) in enumerate([(0.8, "verified"), (0.3, "not_happened"), (0.6, "partial")]):
+        forecast = overdue_forecast(mira, f"Parcel {number} will arrive.", probability)
+        mira.forecasts.resolve(forecast.id, status, came_true="Half came." if status == "partial" else None)
+    mira.facts.add("Ana lives in Lyon.", subject="Ana", valid_from="2016-01-01", valid_to="2025-05-31")
+    mira.facts.add("Ana is allergic to milk.", subject="Ana", pinned=True)
+    mira.axioms.propose("I say so when I don't know.")
+    propose_role(mira, "grandmother")
+    llm.say("My name is Bob.")
+    llm.say("I am Ines.")
+    mira.chat("What is your name?", speaker="Ana")
+    mira.set("monologue", "on")
+    llm.say(json.dumps({"veto": [1], "saw": "a question", "curious": "why now", "recalled": "dough", "will do": "say"}))
+    llm.say("It is called Gaston.")
+    mira.chat("What is my sourdough starter called?", speaker="Ana")
+    mira.set("monologue", None)
+    mira.catch_up()
+    return mira
+
+
+def marked_up_life(platform, llm):
+    """Markup in every place where a user can write."""
+    persona = platform.create_persona(MARKUP)
+    said = {"speaker": MARKUP, "conversation": MARKUP}
+    persona.perceive_many([{"text": f"I adore my lighthouse {MARKUP}", "at": "2024-03-01T09:00:00Z", **said}])
+    persona.catch_up()
+    persona.facts.add(MARKUP, subject=MARKUP)
+    persona.axioms.propose(MARKUP)
+    propose_role(persona, "marker", f"{MARKUP} {{input}}")
+    overdue_forecast(persona, MARKUP, tags=[MARKUP], steps=[MARKUP])
+    llm.say(MARKUP)
+    persona.chat(MARKUP, speaker=MARKUP)
+    persona.catch_up()
+    return persona
