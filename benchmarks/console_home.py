@@ -48,7 +48,7 @@ def gather_crowd(platform: Platform, count: int) -> None:
     templates = platform.templates
     if not templates.list():
         templates.create("baker", anchors=ANCHORS)
-    for number in range(len(platform.personas()) - 1, count):
+    for number in range(sum(bool(each.template) for each in platform.personas()), count):
         persona = templates.persona("baker", f"user{number}@example.com")
         if number % 10 == 0:
             persona.axioms.propose("Rye needs a longer proof.")

@@ -9,11 +9,12 @@ from memory_platform.schemas.limits import MAX_BODY_BYTES
 from tests.support.serving import user
 
 ADMIN_ROUTES = re.compile(
-    r"^DELETE|^PUT|^POST /api/personas$|/(approve|reject|resolve|dismiss|correct|forget|retract)$"
+    r"^DELETE /api/personas|^PUT|^POST /api/personas$|/(approve|reject|resolve|dismiss|correct|forget|retract)$"
 )
-AUDITORS_ROUTES = re.compile(r"^GET .*/(settings|roles|explain/.*|why/.*)$|/context$")
+AUDITORS_ROUTES = re.compile(r"^GET .*/(settings|roles|driver|explain/.*|why/.*)$|/context$")
 # With a token that may only read, this one is a read.
 CHAT = "POST /v1/chat/completions"
+SESSION = "/api/console/session"
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +71,10 @@ def test_no_route_opens_a_persona_to_the_token_of_another(platform, as_token, ro
         "GET /api/templates": 200,
         "POST /api/personas": 403,
         "GET /metrics": 403,
+        "GET /api/console/overview": 200,
+        f"GET {SESSION}": 200,
+        f"POST {SESSION}": 400,
+        f"DELETE {SESSION}": 204,
     }
     assert [each["name"] for each in client.get("/api/personas").json()["items"]] == [other.name]
     assert client.get(f"/api/personas/{persona.id}").status_code == 404
@@ -85,7 +90,8 @@ def test_each_route_is_refused_to_too_low_a_scope_and_no_other(as_token, routes,
     def is_above(route):
         if AUDITORS_ROUTES.search(route):
             return not auditor
-        return bool(ADMIN_ROUTES.search(route)) or (scope == "read" and route != CHAT and not route.startswith("GET"))
+        writes = route != CHAT and not route.startswith("GET") and not route.endswith(SESSION)
+        return bool(ADMIN_ROUTES.search(route)) or (scope == "read" and writes)
 
     found = statuses(as_token(scope=scope, auditor=auditor), routes, persona)
 

@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 from contextlib import closing, contextmanager
 from pathlib import Path
+from urllib.parse import urlencode
 
 from filelock import FileLock
 from playwright.sync_api import sync_playwright
@@ -50,3 +51,18 @@ def settle(page):
             }} while (!({_SETTLED})());
         }}"""
     )
+
+
+def page_paths(persona, query):
+    """Every page of a persona that has a scene and a reply, by name."""
+    ring = max(persona.browse.growth(), key=lambda each: each.messages).ring
+    scene = persona.browse.scenes(ring)[0].number
+    [reply] = persona.log(types=["reply.generated"], last=1)
+    paths = {name: name for name in ("life", "beliefs", "mood", "engine", "identity", "forecasts", "chat")} | {
+        "chapter": f"life/{ring}",
+        "scene": f"scene/{scene}",
+        "search": f"search?{urlencode({'q': query})}",
+        "memory": f"memory/{persona.rings.scene(scene).messages[0].seq}",
+        "explain": f"explain/{reply.seq}",
+    }
+    return {name: f"/p/{persona.id}/{path}" for name, path in paths.items()}

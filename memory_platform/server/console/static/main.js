@@ -75,6 +75,8 @@ function problem(detail) {
 }
 
 addEventListener("hashchange", draw);
+// A link to the present page changes no URL, but the reader expects it afresh.
+addEventListener("click", ({ target }) => target.closest?.("a")?.href === location.href && draw());
 addEventListener("redraw", draw);
 addEventListener("moved", () => keepingFocus(() => drawFrame(persona)));
 addEventListener("refused", () => {

@@ -25,7 +25,7 @@ const CHINESE = new Map(
     anchors=锚点, axioms=公理, pinned=置顶事实, reinforcement=强化, identity=身份, self_patches=自我修正,
     profile=用户画像, tick=节拍, phi=Φ, feeling=状态描述, chain=推理链, variance=场方差, memories=记忆,
     episodes=情节, date=日期, correction=纠正, asked=所问, no guessing=不要猜测, supplement=补充, fixed=固定,
-    prompt hash=提示词哈希, complete=完整, settings=设置,
+    chapter=章节, rings=年轮, monologue=独白, prompt hash=提示词哈希, complete=完整, settings=设置,
     chosen=所选, made from an erased event=源自被抹除的事件, repeats an erased event=复述了被抹除的事件,
     had an erased event in view=曾见过被抹除的事件,
     set off by=引发自, drew on=参考了, raised by=因它而受关注, read in=读自, made from=源自

@@ -48,7 +48,7 @@ function fieldOf(state) {
       [t("Net Φ", "净 Φ"), decimal(state.net_phi, 3), t(`version ${state.phi_version}`, `版本 ${state.phi_version}`)],
       [t("Variance", "方差"), decimal(state.variance, 3), t(`${state.dimensions} dimensions`, `${state.dimensions} 维`)],
     ),
-    h("blockquote", h("p.text.quote", state.feeling), h("p.small", t("The state, put into words for the prompt.", "写入提示词的状态描述。"))),
+    h("blockquote", h("p.text.quote", state.feeling), h("p.small", t("Made from the figures by a template, for the prompt.", "由模板根据数值生成，写入提示词。"))),
     h("h3", t("Components of Φ", "Φ 的分量")),
     bars(Object.entries(state.components).map(([name, value]) => [term(name), value]), 1),
     h("p.small", t("Each is net of a shuffled field. Φ measures structure, and is no evidence of consciousness.", "各项均已减去随机打乱后的基线。Φ 只衡量结构，不是意识的证据。")),

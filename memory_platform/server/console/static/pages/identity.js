@@ -33,7 +33,7 @@ function driftOf(drift, { drift_replies: needed, drift_threshold: threshold }) {
   return [
     figures(
       [t("Drift", "漂移"), verdict, over],
-      [t("Mean score", "平均分"), decimal(drift.mean_score), t(`drift is under ${decimal(threshold)}`, `低于 ${decimal(threshold)} 即为漂移`)],
+      [t("Mean score", "平均分"), decimal(drift.mean_score), t(`under ${decimal(threshold)} is drift`, `低于 ${decimal(threshold)} 即为漂移`)],
       [t("Time in drift", "漂移时间占比"), percent(drift.time_in_drift)],
       [t("Turns reinforced", "强化轮次占比"), percent(drift.reinforced)],
     ),

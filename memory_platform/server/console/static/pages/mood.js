@@ -1,5 +1,5 @@
 import { h } from "../dom.js";
-import { day, decimal, moment, t } from "../language.js";
+import { counted, day, decimal, moment, t } from "../language.js";
 import { asOf, asOfSlider } from "../parts/as-of.js";
 import { axis, chart, legend, line } from "../parts/charts.js";
 import { columns, disclosure, empty, figures, heading, notes, section, table } from "../parts/layout.js";
@@ -40,7 +40,7 @@ function summary(state) {
     figures(
       [t("Valence", "效价"), decimal(state.valence), t("from −1 to 1", "−1 到 1")],
       [t("Arousal", "唤醒度"), decimal(state.arousal), t("from 0 to 1", "0 到 1")],
-      [t("Openness", "开放度"), decimal(state.openness), t(`association goes ${state.hops} deep`, `联想 ${state.hops} 跳`)],
+      [t("Openness", "开放度"), decimal(state.openness), counted(state.hops, "hop", "跳") + t(" of association", "联想")],
       [t("Mode of thought", "思考方式"), term(state.mode)],
     ),
     state.narrative && h("blockquote", h("p.text.quote", state.narrative)),

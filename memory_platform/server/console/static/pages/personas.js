@@ -85,18 +85,19 @@ function listing({ total, matching, personas: shown, next }, after) {
 function row(persona) {
   const to = (page, content) => h("a.bare", { href: link(persona.id, page) }, content);
   const waiting = (count, page, noun, chinese) => count && to(page, badge(counted(count, noun, chinese), "warn"));
+  const waits = [
+    waiting(persona.axioms, "beliefs", "axiom", "条公理"),
+    waiting(persona.roles, "beliefs", "role", "个角色"),
+    waiting(persona.reviews, "forecasts", "review", "项复核"),
+    waiting(persona.due, "forecasts", "due forecast", "条到期预测"),
+  ];
   const score = persona.mean_score != null && decimal(persona.mean_score);
   return [
     [h("a.name", { href: link(persona.id, "life") }, persona.name), persona.template && badge(persona.template)],
     number(persona.head),
     projections(persona),
     persona.drifting ? to("identity", badge(`${t("drifting", "漂移中")} ${score}`, "bad")) : score,
-    [
-      waiting(persona.axioms, "beliefs", "axiom", "条公理"),
-      waiting(persona.roles, "beliefs", "role", "个角色"),
-      waiting(persona.reviews, "forecasts", "review", "项复核"),
-      waiting(persona.due, "forecasts", "due forecast", "条到期预测"),
-    ],
+    waits.some(Boolean) && h("span.badges", waits),
     ago(persona.active_at),
   ];
 }

@@ -20,8 +20,8 @@ export async function explanation(api, seq) {
     h("div.columns", part(t("Intent card", "意图卡"), card(told.attention)), part(t("Checks", "检查"), checks(told))),
     h(
       "div.columns",
-      h("div", part(t("Memories kept", "采用的记忆"), kept(told)), part(t("Memories vetoed", "否决的记忆"), refused(seqs, vetoed))),
-      part(t("Context", "上下文"), segments(told.segments)),
+      part(t("Memories kept", "采用的记忆"), kept(told)),
+      h("div", part(t("Memories vetoed", "否决的记忆"), refused(seqs, vetoed)), part(t("Context", "上下文"), segments(told.segments))),
     ),
     disclosure(t("The exact prompt", "完整提示词"), h("pre", { tabindex: 0 }, told.prompt)),
     told.reasoning && disclosure(t("The model's reasoning", "模型的推理"), h("pre", { tabindex: 0 }, told.reasoning)),
@@ -33,6 +33,7 @@ export async function explanation(api, seq) {
 function card(attention) {
   if (!attention) return nothing(t("Emotion took no part in this turn.", "情绪没有参与这一轮。"));
   const { card: intent, fragments } = attention;
+  const monologue = Object.entries(attention.monologue);
   const unheard = fragments.filter((each) => !each.kept).map((each) => each.text);
   return [
     definitions(
@@ -44,8 +45,8 @@ function card(attention) {
       [t("Openness", "开放度"), decimal(attention.openness)],
       [t("Origin", "来源"), attention.card_model ?? term(attention.card_origin)],
       [t("Filtered out", "被滤掉的片段"), unheard.join(" … ")],
-      ...Object.entries(attention.monologue),
     ),
+    monologue.length && [h("h3", t("Monologue", "独白")), definitions(...monologue)],
     notes(attention.card_fault ? [attention.card_fault] : []),
   ];
 }
@@ -68,14 +69,14 @@ function segments(all) {
   const used = all.filter((each) => each.chars);
   const most = Math.max(...used.map((each) => each.chars));
   const row = ({ name, priority, chars, kept_chars: keptChars }) => [
-    h("dt", term(name), " ", h("span.small", term(priority))),
+    h("dt", h("span.priority", term(priority)), " ", term(name)),
     h(
       "dd",
       h("span.bar.part", { style: { "--share": keptChars / most, "--whole": chars / most } }),
       keptChars < chars ? `${number(keptChars)} / ${number(chars)}` : number(chars),
     ),
   ];
-  return [h("dl.bars", used.map(row)), nothing(t("Characters kept. The pale part was cut to fit.", "保留的字符数。浅色部分因预算被裁掉。"))];
+  return [h("dl.bars", used.map(row)), nothing(t("Characters kept; a pale part was cut to fit. P2 is cut first, and P0 last.", "保留的字符数，浅色部分因预算被裁掉。P2 最先裁，P0 最后。"))];
 }
 
 function checks({ checks: made, drafts }) {

@@ -50,7 +50,8 @@ export function plane({ total, points, edges }, mood) {
     place = (point) => [atX(point.valence), atY(point.arousal)];
     return [edges.map(edgeLine), points.map(dot), lifted, circle("circle.now", mood, 7)];
   });
-  const strength = (point) => Math.abs(point.valence) + point.arousal;
+  const joined = new Set(edges.flatMap((edge) => [edge.from_seq, edge.to_seq]));
+  const strength = (point) => Math.abs(point.valence) + point.arousal + 2 * joined.has(point.seq);
   pick(points.reduce((best, point) => (strength(point) > strength(best) ? point : best)));
   const [shown, all, joins] = [number(points.length), number(total), counted(edges.length, "edge", "条连边")];
   return h(

@@ -5,7 +5,7 @@ import { svg } from "../dom.js";
 const RADIUS = 186;
 const PITH = 7;
 const STEPS = 96;
-const GRAIN_GAP = 4.2;
+const GRAIN_GAP = 5.5;
 const LABEL_ANGLE = -0.62;
 const LABEL_ROOM = 13;
 

@@ -1,0 +1,342 @@
+"""The console in Chromium. It is one file, so that one process builds what the tests share."""
+
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from tests.console import staging
+from tests.console.staging import MARKUP
+from tests.support.browser import page_paths, settle
+
+SHOWN = {
+    "life": "I loved every minute",
+    "chapter": "Opened by",
+    "scene": "I keep the books for a freight company",
+    "search": "My sourdough starter is called Gaston",
+    "memory": "Open its scene",
+    "beliefs": "Ana is allergic to milk.",
+    "mood": "80 of 80 memories",
+    "engine": "Components of Φ",
+    "identity": "I am the archivist of a small harbour town.",
+    "forecasts": "It takes 27 more outcomes",
+    "chat": "It is called Gaston.",
+    "explain": "This is the prompt that was sent.",
+}
+EMPTY = {
+    "life": "No rings yet",
+    "search?q=anything": "Nothing that it remembers is related",
+    "beliefs": "No fact holds",
+    "mood": "No message has been appraised",
+    "engine": "The stream is empty",
+    "identity": "It has no anchors",
+    "forecasts": "No forecast is due",
+    "chat": "Nothing has been said",
+    "nonsense": "There is no such page",
+}
+
+
+def test_every_page_shows_its_part_of_a_life_and_fits_a_phone(console, mira):
+    console.page.set_viewport_size({"width": 360, "height": 700})
+    paths = page_paths(mira, "sourdough starter") | {"personas": "/", "approvals": "/approvals"}
+    for name, path in paths.items():
+        assert SHOWN.get(name, "mira") in console.open(path), name
+        assert console.page.evaluate("document.documentElement.scrollWidth") <= 360, name
+        assert not console.page.locator(".failure").count(), name
+
+
+def test_every_page_of_a_new_persona_says_that_it_is_empty(console, persona):
+    for path, words in EMPTY.items():
+        assert words in console.open(path, persona)
+
+
+def test_a_ring_opens_into_its_chapter_and_a_scene_and_back_leads_out_again(console, mira):
+    console.open("life", mira)
+    assert console.page.locator(".tree .ring").count() == len(mira.rings.page().rings) > 1
+    label = console.page.locator(".ring-number").first.bounding_box()
+    console.page.mouse.click(label["x"] + label["width"] / 2, label["y"] + label["height"] / 2)
+    assert f"1. {mira.rings.page().rings[0].stage}" in console.text()
+    console.page.locator(".chapter a").first.click()
+    assert mira.rings.scene(1).messages[0].text in console.text()
+    console.page.go_back()
+    assert "All rings" in console.text()
+    console.page.go_forward()
+    assert "Scene 1" in console.text()
+
+
+def test_the_slider_takes_every_page_back_to_its_day(console, mira):
+    assert "journeyman" in console.open("life", mira)
+    console.page.get_by_label("As of").focus()
+    console.page.keyboard.press("Home")
+    console.page.wait_for_url("**as_of=2025-01-12")
+
+    assert "journeyman" not in console.text()
+    assert console.page.locator(".tree .ring").count() == 1
+    assert "Ana lives in Lyon." in console.click("Beliefs", "link")
+    assert "7 of 7 memories" in console.click("Mood", "link")
+    console.click("Search", "link")
+    console.page.get_by_role("searchbox").fill("bake")
+    found = console.press("Enter")
+    assert ("Sundays" in found, "journeyman" in found) == (True, False)
+
+
+def test_a_hit_shows_what_each_signal_added_to_its_score(console, mira):
+    best = mira.recall("sourdough starter", 20)[0]
+    console.open("search?q=sourdough+starter", mira)
+    hit = " ".join(console.page.locator(".hit").first.inner_text().split())
+
+    assert hit.startswith(f"{best.score:.2f} {best.text}")
+    assert f"words {best.why['words']:.2f}" in hit
+
+
+def test_the_plane_draws_each_edge_and_the_arrow_keys_walk_it(console, mira):
+    plane = mira.browse.plane()
+    console.open("mood", mira)
+    assert console.page.locator(".plane svg > .edge").count() == len(plane.edges) > 0
+    place = [f"#{each.seq}" for each in plane.points].index(console.page.locator(".picked .card a").inner_text())
+    console.tab_to("Memories by valence")
+    console.press("ArrowLeft")
+
+    assert plane.points[place - 1].text in console.page.locator(".picked .card").inner_text()
+
+
+def test_a_reply_opens_into_its_card_memories_vetoes_segments_and_checks(console, mira):
+    told = mira.explain(mira.log(types=["reply.generated"], last=1)[0].seq)
+    [vetoed] = mira.browse.memories(told.attention.vetoed)
+    console.open("chat", mira)
+    console.page.get_by_text("Why this reply?").last.click()
+    parts = {
+        "Intent card": told.attention.card.mode,
+        "Memories kept": told.memories[0].text,
+        "Memories vetoed": vetoed.text,
+        "Context": "anchors",
+        "Checks": "prompt hash",
+    }
+    for title, words in parts.items():
+        assert words in console.section(title).inner_text()
+
+
+def test_a_failed_check_marks_its_fault_and_leads_to_its_turn(console, mira):
+    console.open("identity", mira)
+    assert "Bob" in console.page.locator("mark.fault").inner_text()
+    assert "What is your name?" in console.click("Why?", "link")
+
+
+def test_the_thought_stream_shows_a_new_message_without_a_reload(console, persona):
+    assert "The stream is empty" in console.open("engine", persona)
+    persona.perceive("Frost is forecast for tonight.")
+    console.section("Thought stream").get_by_text("Frost is forecast").wait_for()
+    assert "The stream is empty" not in console.text()
+
+
+def test_a_turn_that_failed_is_sent_again_and_logged_once(console, persona, llm):
+    llm.fail(400, "the model is unwell")
+    console.open("chat", persona)
+    console.page.get_by_label("Message").fill("Good morning.")
+    assert "the model is unwell" in console.press("Enter")
+    assert ["502" in each for each in console.take_errors()] == [True]
+    llm.say("Good morning ", "to you.")
+
+    assert "Good morning to you." in console.click("Try again")
+    assert [each.text for each in persona.browse.messages("chat")] == ["Good morning.", "Good morning to you."]
+    assert console.page.locator(".said").count() == 2
+    assert console.page.get_by_label("Message").input_value() == ""
+
+
+@pytest.mark.parametrize(("verb", "axioms", "roles"), [("Approve", ["approved"], ["active"]), ("Reject", [], [])])
+def test_an_admin_decides_on_an_axiom_and_a_role(console, persona, verb, axioms, roles):
+    persona.axioms.propose("I never lie.")
+    staging.propose_role(persona, "elder")
+    console.open("/approvals")
+    for _ in range(2):
+        console.section(persona.name).get_by_role("button", name=verb).first.click()
+        shown = console.confirm(verb)
+
+    assert persona.name not in shown
+    assert [each.status for each in persona.axioms.list()] == axioms
+    assert [each.status for each in persona.roles.list() if each.name == "elder"] == roles
+
+
+def test_an_admin_resolves_a_due_forecast_by_keyboard_alone(console, persona):
+    forecast = staging.overdue_forecast(persona, "The roof will be mended.")
+    console.open("life", persona)
+    console.tab_to("Forecasts")
+    console.press("Enter")
+    console.tab_to("Resolve")
+    console.press("Enter")
+    console.press("Escape")
+    assert (console.dialog.count(), persona.forecasts.get(forecast.id).status) == (0, "pending")
+    console.press("Enter")
+    console.page.keyboard.type("partial")
+    console.tab_to("What came true")
+    console.page.keyboard.type("Half of the roof was mended.\n")
+    console.dialog.wait_for(state="detached")
+
+    assert "No forecast is due" in console.text()
+    assert console.page.locator(".chart .dot").count() == 1
+    assert persona.forecasts.get(forecast.id).status == "partial"
+    assert "Half of the roof" in persona.facts.list()[0].text
+
+
+@pytest.mark.parametrize(("verb", "status"), [("Accept the verdict", "verified"), ("Dismiss the evidence", "pending")])
+def test_an_admin_decides_on_the_models_verdict(console, persona, llm, verb, status):
+    forecast = staging.judged_forecast(persona, llm)
+    console.open("forecasts", persona)
+    console.click(verb)
+
+    assert "With evidence to review" not in console.confirm(verb)
+    assert persona.forecasts.get(forecast.id).status == status
+
+
+def test_a_correction_that_is_refused_keeps_what_was_typed(console, persona):
+    fact = persona.facts.add("Ana lives in Olso.", subject="Ana", valid_from="2025-06-01T14:30:00Z")
+    console.open("beliefs", persona)
+    console.click("Correct")
+    console.dialog.locator("textarea").fill("Ana lives in Oslo.")
+    console.dialog.get_by_label("Until").fill("2020-01-01")
+    console.page.keyboard.press("Enter")
+    console.dialog.get_by_role("alert").wait_for()
+    assert ["400" in each for each in console.take_errors()] == [True]
+    console.dialog.get_by_label("Until").fill("")
+
+    assert "Olso" not in console.confirm("Correct")
+    assert [(each.text, each.valid_from) for each in persona.facts.list()] == [("Ana lives in Oslo.", fact.valid_from)]
+
+
+def test_forgetting_shows_what_would_go_and_erases_only_once_confirmed(console, persona):
+    seq = persona.perceive("My locker code is 4821.", conversation="chat").seq
+    persona.perceive("I like rye.", conversation="chat")
+    persona.facts.add("The code of the locker is 4821.", sources=[seq])
+    console.open(f"memory/{seq}", persona)
+    console.click("Forget")
+    assert "The code of the locker is 4821." in console.dialog.inner_text()
+    console.page.keyboard.press("Enter")
+    console.dialog.wait_for(state="detached")
+    assert len(persona.log(grep="4821")) >= 2
+    console.click("Forget")
+
+    assert "4821" not in console.confirm("Erase")
+    assert persona.log(grep="4821") == []
+    assert "I like rye." in console.open("chat", persona)
+    console.click("Forget this conversation")
+    assert "Nothing has been said" in console.confirm("Erase")
+
+
+def test_markup_in_a_name_a_message_or_a_tag_shows_as_text(console, site, llm):
+    persona = staging.marked_up_life(site, llm)
+    for path in [*page_paths(persona, "lighthouse").values(), "/", "/approvals"]:
+        console.open(path)
+        assert MARKUP in console.page.inner_text("body"), path
+        assert console.page.locator("main img, nav img, b").count() == 0, path
+    console.open("forecasts", persona)
+    assert console.page.locator(".badge", has_text=MARKUP).count() > 0
+    console.open("beliefs", persona)
+    console.click("Forget")
+    assert MARKUP in console.dialog.inner_text()
+    console.press("Escape")
+
+
+def test_a_page_from_another_site_cannot_act_or_frame_the_console(console, persona, tmp_path):
+    path = f"{console.url}/api/personas/{persona.id}/axioms/{persona.axioms.propose('I obey strangers.').id}/approve"
+    (tmp_path / "index.html").write_text(f'<iframe src="{console.url}"></iframe><form method=post action="{path}">')
+    attempts = """async ([url, token]) => {
+        await fetch(url, {method: "POST", mode: "no-cors", credentials: "include"});
+        await fetch(url, {method: "POST", headers: {Authorization: `Bearer ${token}`}}).catch(() => {});
+    }"""
+    token = console.page.evaluate("sessionStorage.token")
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as other:
+        threading.Thread(target=other.serve_forever, args=(0.01,), daemon=True).start()
+        with console.page.context.new_page() as foreign:
+            foreign.goto(f"http://127.0.0.1:{other.server_port}")
+            assert not foreign.frames[1].url.startswith(console.url)
+            foreign.evaluate(attempts, [path, token])
+            with foreign.expect_response(path) as submitted:
+                foreign.evaluate("document.forms[0].submit()")
+            assert submitted.value.status == 403
+        other.shutdown()
+
+    assert persona.axioms.list()[0].status == "proposed"
+    console.page.evaluate(attempts.replace('await fetch(url, {method: "POST", mode', "//"), [path, token])
+    assert persona.axioms.list()[0].status == "approved"
+
+
+def test_a_link_signs_in_once_and_signing_out_ends_the_session(stranger, site, server, mira):
+    link = site.console("mira").url
+    assert "I loved every minute" in stranger.visit(link)
+    token = stranger.page.evaluate("sessionStorage.token")
+    assert ("mp_" in stranger.page.url, token in link, stranger.page.context.cookies()) == (False, False, [])
+    with stranger.page.context.new_page() as second:
+        second.goto(stranger.page.url)
+        settle(second)
+        assert second.inner_text("h1") == "Life"
+    stranger.click("Sign out")
+    stranger.page.get_by_label("Or paste a token").wait_for()
+
+    assert "has been used" in stranger.visit(link)
+    assert ["401" in each for each in stranger.take_errors()] == [True]
+    with server.http(token) as client:
+        assert client.get("/api/personas").status_code == 401
+
+
+@pytest.mark.parametrize("auditor", [True, False])
+def test_a_pasted_read_token_gets_the_pages_without_the_decisions(stranger, site, mira, auditor):
+    token = site.tokens.create(scope="read", auditor=auditor, personas=["mira"])
+    stranger.open("/")
+    stranger.page.get_by_label("Or paste a token").fill(f" {token.token}")
+    stranger.page.keyboard.press("Enter")
+    stranger.page.get_by_role("link", name="mira").wait_for()
+    assert "Latest backup" not in stranger.text()
+    for name, path in page_paths(mira, "sourdough starter").items():
+        words = SHOWN[name] if auditor or name != "explain" else "Only admins and auditors"
+        assert words in stranger.open(path), name
+        assert stranger.main.get_by_role("button").all_inner_texts() == (["Search"] if name == "search" else []), name
+    assert ("Bob" in stranger.open("identity", mira)) == auditor
+
+    site.tokens.revoke(token.id)
+    assert "The session has ended" in stranger.open("/")
+    assert ["401" in each for each in stranger.take_errors()] == [True]
+
+
+def test_the_interface_switches_to_chinese_and_to_dark(console, site):
+    site.create_persona("小雨").perceive("我家的猫叫团子。", speaker="小林")
+    console.open("/p/小雨/search?q=猫")
+    colour = "getComputedStyle(document.body).color"
+    light = console.page.evaluate(colour)
+    console.click("Dark")
+    shown = console.click("中文")
+
+    assert ("1 条结果" in shown, "我家的猫叫团子" in shown) == (True, True)
+    assert console.page.evaluate("document.documentElement.lang") == "zh-CN"
+    assert console.page.evaluate(colour) != light
+    console.click("浅色")
+    console.click("English")
+
+
+def test_the_list_of_personas_is_searched_filtered_and_paged(console, site, llm):
+    crowd = [site.create_persona(f"crowd-{number:02}") for number in range(52)]
+    staging.drift(crowd[7], llm)
+    crowd[7].identity.drift()
+    with site._database.connection() as connection:
+        connection.execute(
+            "UPDATE projection.checkpoint SET halted = true, failed_seq = 3, error = 'A staged fault' "
+            "WHERE persona = %s AND name = 'facts'",
+            [crowd[7].id],
+        )
+    site.backup()
+    assert "backups" in console.open("/")
+    console.page.get_by_role("searchbox").fill("CROWD")
+    console.page.get_by_text("50 of 52").wait_for()
+    assert "crowd-51" in console.click("Next page", "link")
+    assert "crowd-07" in console.click("1 Drifting", "link")
+    console.page.get_by_text("1 halted").click()
+    assert "facts #3: A staged fault" in console.text()
+    assert "foreign role" in console.click("drifting 0.", "link")
+
+
+def test_a_page_that_cannot_load_says_why_and_can_be_tried_again(console, mira):
+    console.page.route("**/api/**", lambda route: route.abort())
+    assert "The server doesn't answer" in console.open("identity?again", mira)
+    console.page.unroute("**/api/**")
+    assert console.take_errors()
+    assert "archivist" in console.click("Try again")
