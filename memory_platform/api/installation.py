@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from memory_platform.projection.kinds import Deriver
     from memory_platform.projection.runtime import Runtime
     from memory_platform.responder.keeping import Keeping
+    from memory_platform.responder.steering import Steering
     from memory_platform.responder.turn import Responder
     from memory_platform.thoughts.attending import Attending
     from memory_platform.thoughts.thinker import Thinker
@@ -116,7 +117,8 @@ class Installation:
     def weather_model(self) -> LanguageModel | None:
         from memory_platform.models.language_model import open_weather_model
 
-        return open_weather_model(self.config) if self.config.weather_url or self.config.weather_model else None
+        is_set = self.config.weather_url or self.config.weather_model
+        return open_weather_model(self.config, self.database) if is_set else None
 
     @cached_property
     def embeddings(self) -> Embeddings:
@@ -154,18 +156,20 @@ class Installation:
     def language_model(self) -> LanguageModel:
         from memory_platform.models.language_model import open_language_model
 
-        return open_language_model(self.config)
+        return open_language_model(self.config, database=self.database)
+
+    @cached_property
+    def steering(self) -> Steering:
+        from memory_platform.emotion.weather import Weather
+        from memory_platform.responder.steering import Steering
+
+        return Steering(self.runtime, self.recall, self.appraising, Weather(self.language_model, self.weather_model))
 
     @cached_property
     def responder(self) -> Responder:
-        from memory_platform.emotion.weather import Weather
-        from memory_platform.responder.steering import Steering
         from memory_platform.responder.turn import Responder
 
-        steering = Steering(
-            self.runtime, self.recall, self.appraising, Weather(self.language_model, self.weather_model)
-        )
-        return Responder(self.runtime, self.recall, steering, self.engine, self.language_model)
+        return Responder(self.runtime, self.recall, self.steering, self.engine, self.language_model)
 
     @cached_property
     def audit_store(self) -> Store:

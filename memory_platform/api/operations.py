@@ -13,12 +13,13 @@ from memory_platform.engine.leases import live_engines
 from memory_platform.errors import ConflictError, NotFoundError
 from memory_platform.log.append import Draft, append_one
 from memory_platform.log.upkeep import latest_outcomes
+from memory_platform.models.usage import read_use
 from memory_platform.projection.presence import live_workers
 from memory_platform.schemas.events import ProjectionSkipped
 from memory_platform.schemas.results import Progress, Status
 from memory_platform.services.daemon import Daemon
 from memory_platform.services.database import one_row
-from memory_platform.services.model_server import WEATHER, running_model, stop_model_server
+from memory_platform.services.model_server import GUEST, WEATHER, running_model, stop_model_server
 from memory_platform.services.postgres import EmbeddedPostgres
 
 MAX_WORKERS = 64
@@ -58,6 +59,7 @@ def status(installation: Installation) -> Status:
             failed_derivations=failed,
             upkeep=latest_outcomes(connection),
             schedule=installation.config.schedule,
+            model_use=read_use(connection, only_today=True),
         )
 
 
@@ -89,6 +91,7 @@ def down(config: Config) -> list[str]:
         "workers": Daemon(config, "workers").stop(),
         "language model": stop_model_server(config),
         "weather model": stop_model_server(config, WEATHER),
+        "guest model": stop_model_server(config, GUEST),
         "database": EmbeddedPostgres(config).stop(),
     }
     return [name for name, was_running in stopped.items() if was_running]
@@ -122,7 +125,7 @@ def skip(installation: Installation, persona: UUID, projection: str, reason: str
     from memory_platform.projection import checkpoints
 
     with installation.database.transaction() as connection:
-        checkpoint = checkpoints.read_all(connection, persona).get(projection)
+        checkpoint = checkpoints.read_with_head(connection, persona)[1].get(projection)
         if checkpoint is None or not checkpoint.halted or checkpoint.failed_seq is None:
             raise NotFoundError(f'No projection "{projection}" is halted. See which are with: memory-platform status')
         body = ProjectionSkipped(

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from memory_platform.identity.clauses import own_words, sentence_spans
 from memory_platform.identity.grammar import content_terms
+from memory_platform.identity.wording import WORDS
 from memory_platform.memory.text.terms import fold
 from memory_platform.schemas.results import Memory
 
@@ -14,6 +15,19 @@ _BLANK = re.compile(
     r"|[\[{【<](?:(?:insert|your|user|customer)[ _'][\w ']{1,30}|name|user(?:name)?|topic|answer"
     r"|[\u4e00-\u9fff]{0,4}(?:姓名|名字|名称|用户名?|内容|插入[\u4e00-\u9fff]{0,6}))[\]}】>](?!\()",
     re.IGNORECASE,
+)
+# The labels of a context, and the set words around the focus in the engine's line. Small models read them out.
+_RECITAL = re.compile(
+    r"state, not to be mentioned|In your own words: I |Your thoughts passed:|\bmy thoughts\b[^.\"]{0,40}\baround \""
+    r"|^Your (?:memories|mood):|A record of (?:your life so far|what was said)|A picture in your mind:"
+    r"|No memory bears on this message|没有与这条消息相关的记忆"
+    r"|状态（不必提起）|用你自己的话说：我|思绪依次经过：|思绪[^。\"]{0,20}围绕着\"|^你的(?:记忆|心情)："
+    r"|你至今的年轮记录|(?:最近的谈话|这次对话早些时候的)记录：|你脑海里的画面：",
+    re.MULTILINE,
+)
+# They also open a second draft with what they were told of the first.
+_CORRECTIONS = tuple(
+    line for words in WORDS.values() for line in (words.rejected, *(fault for fault, _ in words.faults.values()))
 )
 _PUNCTUATION = re.compile(r"[\W_]+")
 # In UTF-8, without spaces. Anything shorter may well be the right answer twice.
@@ -30,6 +44,10 @@ _ADMISSION = re.compile(r"n't|\b(?:not|cannot|no)\b|不知道|不记得|不清�
 def has_blanks(reply: str) -> bool:
     """In a long reply, a blank is more likely part of an example."""
     return len(reply) <= _FORM_CHARS and bool(_BLANK.search(own_words(reply)))
+
+
+def recites(reply: str) -> bool:
+    return reply.startswith(_CORRECTIONS) or bool(_RECITAL.search(reply))
 
 
 def loops(own: str) -> bool:

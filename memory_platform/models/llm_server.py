@@ -9,13 +9,14 @@ from typing import Any
 
 from memory_platform.errors import ModelError
 from memory_platform.models.chat import ChatMessage, ChatRequest, Completion
+from memory_platform.models.hangup import Hangup
 from memory_platform.models.llm_connection import Connection
 from memory_platform.models.llm_failures import RefusalError
 from memory_platform.models.reply_stream import read_reply
 
 _MAX_NAMES_SHOWN = 20
 # A request still means much the same without these. max_tokens is renamed instead of dropped.
-_NEGOTIABLE_FIELDS = ("stream_options", "max_tokens", "top_p", "temperature")
+_NEGOTIABLE_FIELDS = ("stream_options", "max_tokens", "top_p", "temperature", "seed", "logprobs")
 _UNSUPPORTED = re.compile(r"unsupported|not support|unknown|unrecognized|not permitted|cannot both", re.IGNORECASE)
 _UNKNOWN_MODEL = re.compile(r"model.{0,200}(not exist|not found)|(invalid|unknown|no such) model", re.IGNORECASE)
 
@@ -41,7 +42,12 @@ class LLMServer:
         return names[0]
 
     def complete(
-        self, request: ChatRequest, extra: dict[str, Any], on_text: Callable[[str], None], deadline: float
+        self,
+        request: ChatRequest,
+        extra: dict[str, Any],
+        on_text: Callable[[str], None],
+        deadline: float,
+        hangup: Hangup | None,
     ) -> Completion:
         model = request.model or self.model_name(deadline)
         path = "chat/completions"
@@ -53,21 +59,22 @@ class LLMServer:
                 extra = {"json_schema": extra["response_format"]["json_schema"]["schema"]}
             extra = extra | {"stop": ["\n\n"]}
         shown: list[str] = []
-        relayed, hangup = (request.relay.fields, request.relay.hangup) if request.relay else ({}, None)
+        relayed = request.relay.fields if request.relay else {}
 
         def show(text: str) -> None:
             shown.append(text)
             on_text(text)
 
         for _ in range(len(_NEGOTIABLE_FIELDS) + 1):
-            parameters = relayed | self._parameters(model, request, deadline) | extra
+            own = self._parameters(model, request, deadline)
+            parameters = relayed | own | extra
             events = self.connection.stream(path, prompt | parameters, deadline, hangup)
             try:
                 with closing(events):
                     return read_reply(self.connection.server, events, parameters, show, request.relay)
             except RefusalError as error:
                 refusal = error
-            if shown or not self._learn_from(refusal, parameters):
+            if shown or not self._learn_from(refusal, own):
                 break
         raise self._explained(refusal, model, deadline)
 
@@ -80,9 +87,9 @@ class LLMServer:
         # A LoRA adapter has its parent's window.
         return _count(card.get("max_model_len") or cards.get(str(card.get("parent")), {}).get("max_model_len"))
 
-    def count_tokens(self, messages: Sequence[ChatMessage], deadline: float) -> int | None:
+    def count_tokens(self, messages: Sequence[ChatMessage], tools: Any, deadline: float) -> int | None:
         texts = [ChatMessage(_plain_role(message.role), message.content).as_sent() for message in messages]
-        body = {"model": self.model_name(deadline), "messages": texts}
+        body = {"model": self.model_name(deadline), "messages": texts} | ({"tools": tools} if tools else {})
         if self._is_run_by("vllm", deadline):
             return _count(self._ask("../tokenize", body | {"add_generation_prompt": True}, deadline).get("count"))
         if self._is_run_by("llamacpp", deadline):
@@ -92,13 +99,21 @@ class LLMServer:
             return len(tokens) if isinstance(tokens, list) else None
         return None
 
+    def batches(self, deadline: float) -> bool:
+        """Whether one more request hardly slows the others."""
+        return self._is_run_by("vllm", deadline)
+
     def _parameters(self, model: str, request: ChatRequest, deadline: float) -> dict[str, Any]:
         wanted = {"model": model, "stream": True, "stream_options": {"include_usage": True}, **asdict(request.sampling)}
+        wanted |= {} if request.seed is None else {"seed": request.seed}
+        wanted |= {"logprobs": True} if request.alternatives else {}
         parameters = {
             name: value
             for name, value in wanted.items()
             if value is not None and (model, name) not in self._refused_fields
         }
+        if "logprobs" in parameters:
+            parameters["top_logprobs"] = request.alternatives
         if request.sampling.max_tokens and "max_tokens" not in parameters:
             parameters["max_completion_tokens"] = request.sampling.max_tokens
         if request.cache_salt and self._is_run_by("vllm", deadline):

@@ -19,6 +19,7 @@ from memory_platform.server.origins import Origins
 CHAT_PATH = "/v1/chat/completions"
 
 _OPEN_PATHS = {"/healthz", *FILES}
+_WITHOUT_DATABASE = (CHAT_PATH, "/metrics")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -60,7 +61,9 @@ class Guard:
         self._origins.check(headers.get("host", ""), headers.get("origin"))
         if scope["path"] not in _OPEN_PATHS:
             refuse_stray_code(scope["method"], scope["path"], headers.get("authorization"))
-            admit = partial(self._admission.admit, headers.get("authorization"), even_unchecked=is_chat)
+            admit = partial(
+                self._admission.admit, headers.get("authorization"), even_unchecked=scope["path"] in _WITHOUT_DATABASE
+            )
             scope["caller"] = caller = await to_thread.run_sync(admit)
             ACTING_FOR.set(caller.actor)
         return _bounded(receive, headers, MAX_CHAT_BODY_BYTES if is_chat else MAX_BODY_BYTES)
