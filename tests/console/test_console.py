@@ -239,25 +239,26 @@ def test_markup_in_a_name_a_message_or_a_tag_shows_as_text(console, site, llm):
 
 def test_a_page_from_another_site_cannot_act_or_frame_the_console(console, persona, tmp_path):
     path = f"{console.url}/api/personas/{persona.id}/axioms/{persona.axioms.propose('I obey strangers.').id}/approve"
-    (tmp_path / "index.html").write_text(f'<iframe src="{console.url}"></iframe><form method=post action="{path}">')
-    attempts = """async ([url, token]) => {
-        await fetch(url, {method: "POST", mode: "no-cors", credentials: "include"});
-        await fetch(url, {method: "POST", headers: {Authorization: `Bearer ${token}`}}).catch(() => {});
-    }"""
-    token = console.page.evaluate("sessionStorage.token")
+    form = f'<form method=post action="{path}"><button>Win a prize</button></form>'
+    (tmp_path / "index.html").write_text(f'<iframe src="{console.url}"></iframe>{form}')
+    post = """([url, options]) => fetch(url, {method: "POST", signal: AbortSignal.timeout(30_000), ...options})
+        .then((response) => response.type, (error) => error.name)"""
+    with_token = {"headers": {"Authorization": f"Bearer {console.page.evaluate('sessionStorage.token')}"}}
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as other:
         threading.Thread(target=other.serve_forever, args=(0.01,), daemon=True).start()
         with console.page.context.new_page() as foreign:
             foreign.goto(f"http://127.0.0.1:{other.server_port}")
             assert not foreign.frames[1].url.startswith(console.url)
-            foreign.evaluate(attempts, [path, token])
-            with foreign.expect_response(path) as submitted:
-                foreign.evaluate("document.forms[0].submit()")
+            assert foreign.evaluate(post, [path, {"mode": "no-cors", "credentials": "include"}]) == "opaque"
+            assert foreign.evaluate(post, [path, with_token]) == "TypeError"
+            # A page that is closed in the middle of a navigation may never report that it has closed.
+            with foreign.expect_navigation(url=path) as submitted:
+                foreign.get_by_role("button").click()
             assert submitted.value.status == 403
         other.shutdown()
 
     assert persona.axioms.list()[0].status == "proposed"
-    console.page.evaluate(attempts.replace('await fetch(url, {method: "POST", mode', "//"), [path, token])
+    console.page.evaluate(post, [path, with_token])
     assert persona.axioms.list()[0].status == "approved"
 
 

@@ -1,40 +1,18 @@
 """The system's own Chromium, driven by Playwright."""
 
-import os
-import shutil
-import subprocess
-import tempfile
 from contextlib import closing, contextmanager
-from pathlib import Path
 from urllib.parse import urlencode
 
-from filelock import FileLock
 from playwright.sync_api import sync_playwright
 
-_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
-_REMEDY = "Chromium is not on PATH. Install it, as with: sudo apt-get install chromium"
+from tests.support.debian import debian_program
+
 _SETTLED = "() => !document.querySelector('[aria-busy=true]')"
-
-
-def find_chromium():
-    """As root on Debian, such as in CI, a missing one is installed."""
-    with FileLock(Path(tempfile.gettempdir()) / f"memory-platform-chromium-{os.geteuid()}.lock"):
-        if not _on_path() and os.geteuid() == 0 and shutil.which("apt-get"):
-            environment = os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
-            for step in (["update"], ["install", "--yes", "--no-install-recommends", "chromium"]):
-                subprocess.run(["apt-get", "-qq", "-o", "DPkg::Lock::Timeout=120", *step], env=environment, check=False)
-    if path := _on_path():
-        return path
-    raise RuntimeError(_REMEDY)
-
-
-def _on_path():
-    return next(filter(None, map(shutil.which, _NAMES)), None)
 
 
 @contextmanager
 def chromium():
-    path = find_chromium()
+    path = debian_program("chromium")
     with sync_playwright() as playwright, closing(playwright.chromium.launch(executable_path=path)) as browser:
         yield browser
 

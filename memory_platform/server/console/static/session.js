@@ -7,7 +7,6 @@ const tabs = new BroadcastChannel("session");
 let rights = null;
 
 export const isSignedIn = () => rights !== null;
-export const scope = () => rights.scope;
 export const mayDecide = () => rights.scope === "admin";
 export const mayWrite = () => rights.scope !== "read";
 export const isAuditor = () => rights.auditor;
