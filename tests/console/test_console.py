@@ -12,7 +12,7 @@ from tests.support.browser import page_paths, settle
 
 SHOWN = {
     "life": "I loved every minute",
-    "chapter": "Opened by",
+    "chapter": "Jan 12, 2025 – Feb 9, 2025",
     "scene": "I keep the books for a freight company",
     "search": "My sourdough starter is called Gaston",
     "memory": "Open its scene",
@@ -332,7 +332,7 @@ def test_the_list_of_personas_is_searched_filtered_and_paged(console, site, llm)
     assert "crowd-07" in console.click("1 Drifting", "link")
     console.page.get_by_text("1 halted").click()
     assert "facts #3: A staged fault" in console.text()
-    assert "foreign role" in console.click("drifting 0.", "link")
+    assert "wrong name × 2" in console.click("drifting 0.", "link")
 
 
 def test_a_page_that_cannot_load_says_why_and_can_be_tried_again(console, mira):

@@ -70,7 +70,7 @@ def test_the_command_starts_a_server_once_opens_a_browser_and_down_stops_it(own_
 def test_the_overview_gives_the_same_verdict_on_drift_as_the_persona(platform, admin, persona, llm, key, value):
     persona.set("verifier", "relaxed")
     persona.set("drift_replies", 2)
-    llm.default_reply = "As an AI language model, I cannot help with that."
+    llm.default_reply = "My name is Bob."
     for _ in range(2):
         admin.post(f"/api/personas/{persona.id}/chat", json={"message": "What is your name?"})
     persona.set(key, value)

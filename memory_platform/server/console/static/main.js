@@ -74,11 +74,14 @@ function problem(detail) {
   return [heading(t("This page can't be shown", "无法显示此页")), detail, home];
 }
 
+const redrawFrame = () => keepingFocus(() => drawFrame(persona));
+
 addEventListener("hashchange", draw);
 // A link to the present page changes no URL, but the reader expects it afresh.
 addEventListener("click", ({ target }) => target.closest?.("a")?.href === location.href && draw());
 addEventListener("redraw", draw);
-addEventListener("moved", () => keepingFocus(() => drawFrame(persona)));
+addEventListener("moved", redrawFrame);
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redrawFrame);
 addEventListener("refused", () => {
   dropSession();
   sessionStorage.setItem("ended", "yes");

@@ -20,7 +20,7 @@ const CHINESE = new Map(
     quiet=安静, dormant=休眠, stopped=已停止,
     observation=观察, question=问题, wish=愿望, utterance=发言, emotion=情绪, motive=动机, inference=推断,
     solution=办法, cause=原因, risk=风险, active=启用, off=停用,
-    first=最初, history=历史, silence=久未联系, topic=话题改变, full=章节已满, axiom=公理, admin=管理员,
+    history=历史, axiom=公理,
     model=模型, computed=由状态算出, empty=空白, noise=噪声, summary=摘要,
     anchors=锚点, axioms=公理, pinned=置顶事实, reinforcement=强化, identity=身份, self_patches=自我修正,
     profile=用户画像, tick=节拍, phi=Φ, feeling=状态描述, chain=推理链, variance=场方差, memories=记忆,

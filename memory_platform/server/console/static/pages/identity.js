@@ -51,7 +51,7 @@ function driftOf(drift, { drift_replies: needed, drift_threshold: threshold }) {
 }
 
 const anchorItem = (anchor) => [
-  meta(h("strong", term(anchor.type)), anchor.drift > 0 && badge(t(`broken in ${percent(anchor.drift)} of late`, `近期违背 ${percent(anchor.drift)}`), "bad")),
+  meta(h("strong", term(anchor.type)), anchor.drift > 0 && badge(t(`broken in ${percent(anchor.drift)} of recent replies`, `近期违背 ${percent(anchor.drift)}`), "bad")),
   h("p.text.quote", anchor.content),
   meta(`${t("confidence", "置信度")} ${percent(anchor.confidence)}`, anchor.times_verified && t("borne out ", "已印证 ") + counted(anchor.times_verified, "time", "次"), anchor.origin),
 ];

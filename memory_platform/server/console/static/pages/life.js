@@ -6,7 +6,18 @@ import { badge, commandFor, disclosure, empty, heading, meta, notes } from "../p
 import { region } from "../parts/region.js";
 import { tree } from "../parts/tree.js";
 import { within } from "../place.js";
-import { term } from "../terms.js";
+
+const reasons = () => ({
+  first: t("the first scene", "最初的场景"),
+  history: t("imported history", "导入的历史"),
+  topic: t("a change of topic", "话题改变"),
+  mood: t("a change of mood", "心境改变"),
+  full: t("a full chapter", "章节已满"),
+  silence: t("a long silence", "久未联系"),
+  axiom: t("a new axiom", "新的公理"),
+  anchor: t("a new anchor", "新的锚点"),
+  admin: t("an admin", "管理员"),
+});
 
 export default async function life({ api, persona, item, signal }) {
   const chosen = Number(item) || null;
@@ -80,7 +91,7 @@ async function opened(api, { rings }, number, sizeOf) {
   const ring = rings[place];
   return [
     h("p.steps-between", back, step(rings[place - 1], t("Earlier", "上一圈")), step(rings[place + 1], t("Later", "下一圈"))),
-    h("div.opened", ringLine(ring, sizeOf(ring), h("h2", `${ring.number}. ${ring.stage}`)), meta(t("Opened by: ", "开启原因：") + term(ring.reason))),
+    h("div.opened", ringLine(ring, sizeOf(ring), h("h2", `${ring.number}. ${ring.stage}`)), meta(t("Opened by: ", "开启原因：") + (reasons()[ring.reason] ?? ring.reason))),
     await chapter(api, number),
   ];
 }

@@ -25,7 +25,7 @@ function card(api, found) {
   const scene = found.kind === "scene" ? found.id : found.scene;
   return h(
     "div.card",
-    meta(badge(term(found.kind)), found.kind === "message" && speakerOf(found), `${day(found.at)} ${clock(found.at)}`, found.conversation),
+    meta(badge(term(found.kind)), found.kind === "message" && speakerOf(found), `${day(found.at)} ${clock(found.at)}`, found.conversation && t("conversation: ", "对话：") + found.conversation),
     h("p.text.quote", found.text),
     actions(
       scene && h("a.button", { href: within(`scene/${scene}`, { seq: found.seq }) }, t("Open its scene", "打开所在场景")),

@@ -1,10 +1,13 @@
 // One ring's chapter: its topics, and the scenes under each.
 
 import { h } from "../dom.js";
-import { counted, day, t } from "../language.js";
+import { counted, day, period, t } from "../language.js";
 import { within } from "../place.js";
 import { asOf } from "./as-of.js";
 import { disclosure, empty, notes } from "./layout.js";
+
+// A line may begin with a day or a span of days, as the summaries word them in either language.
+const DATED = /^(\d{4}-\d\d-\d\d)(?:(?: to |至)(\d{4}-\d\d-\d\d))?\s*[:：·]?\s*(.*)$/s;
 
 export async function chapter(api, ring) {
   const [{ lines, notes: remarks }, spans] = await Promise.all([api.get(`chapters/${ring}`), api.view("scenes", { ring })]);
@@ -33,6 +36,6 @@ export async function chapter(api, ring) {
 }
 
 function dated(text) {
-  const [, date, rest] = text.match(/^(\d{4}-\d\d-\d\d)\s*[:：·]?\s*(.*)$/s) ?? [];
-  return date ? [h("span.when", day(date)), " ", h("span", rest)] : h("span", text);
+  const [, from, to = from, rest] = text.match(DATED) ?? [];
+  return from ? [h("span.when", period(from, to)), " ", h("span", rest)] : h("span", text);
 }
