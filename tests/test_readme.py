@@ -38,7 +38,7 @@ def test_every_link_in_the_docs_leads_somewhere():
     ]
     for page, link in links:
         file, _, anchor = link.partition("#")
-        text = (page.parent / file if file else page).read_text(encoding="utf-8")
+        text = (page.parent / file if file else page).read_text(encoding="utf-8", errors="replace")
         headings = [
             re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in re.findall(r"(?m)^#+ (.*)", text)
         ]
