@@ -1,0 +1,46 @@
+"""The system's own Chromium, driven by Playwright."""
+
+from contextlib import closing, contextmanager
+from urllib.parse import urlencode
+
+from playwright.sync_api import sync_playwright
+
+from tests.support.debian import debian_program
+
+_SETTLED = "() => !document.querySelector('[aria-busy=true]')"
+
+
+@contextmanager
+def chromium():
+    path = debian_program("chromium")
+    with sync_playwright() as playwright, closing(playwright.chromium.launch(executable_path=path)) as browser:
+        yield browser
+
+
+def settle(page):
+    """Until nothing on the page is loading."""
+    page.evaluate(
+        f"""async () => {{
+            const frame = () => new Promise(requestAnimationFrame);
+            const deadline = performance.now() + 60_000;
+            do {{
+                await frame();
+                if (performance.now() > deadline) throw new Error("The page is still loading.");
+            }} while (!({_SETTLED})());
+        }}"""
+    )
+
+
+def page_paths(persona, query):
+    """Every page of a persona that has a scene and a reply, by name."""
+    ring = max(persona.browse.growth(), key=lambda each: each.messages).ring
+    scene = persona.browse.scenes(ring)[0].number
+    [reply] = persona.log(types=["reply.generated"], last=1)
+    paths = {name: name for name in ("life", "beliefs", "mood", "engine", "identity", "forecasts", "chat")} | {
+        "chapter": f"life/{ring}",
+        "scene": f"scene/{scene}",
+        "search": f"search?{urlencode({'q': query})}",
+        "memory": f"memory/{persona.rings.scene(scene).messages[0].seq}",
+        "explain": f"explain/{reply.seq}",
+    }
+    return {name: f"/p/{persona.id}/{path}" for name, path in paths.items()}
