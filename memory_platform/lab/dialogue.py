@@ -9,6 +9,7 @@ from typing import Any
 from memory_platform.api.persona import Persona
 from memory_platform.lab.bench import Bench
 from memory_platform.responder.drafting import NoDraftPassedError
+from memory_platform.schemas.events import MessagePerceived
 from memory_platform.schemas.turns import Explanation
 
 CONTROL_MODEL = "control model"
@@ -32,10 +33,11 @@ class Exchange:
 
 
 def converse(
-    bench: Bench, stage: str, arms: Mapping[str, Mapping[str, Any]], messages: Sequence[str]
+    bench: Bench, stage: str, arms: Mapping[str, Mapping[str, Any]], messages: Sequence[str], sitting_turns: int = 0
 ) -> dict[str, list[Exchange]]:
-    """`arms` gives the settings of each fork."""
-    speakers = {arm: _Speaker(bench, stage, arm, settings) for arm, settings in arms.items()}
+    """`arms` gives the settings of each fork. After each sitting its words are retracted, and mood and field go on."""
+    sitting_turns = sitting_turns or len(messages)
+    speakers = {arm: _Speaker(bench, stage, arm, settings, sitting_turns) for arm, settings in arms.items()}
     for number, speaker in bench.each(stage, list(product(range(len(messages)), speakers.values()))):
         speaker.steps.append(bench.step(f"{stage}/{speaker.arm}/{number}", partial(speaker.say, messages[number])))
     return {arm: speaker.exchanges(messages) for arm, speaker in speakers.items()}
@@ -47,16 +49,19 @@ def with_control_model(bench: Bench, arms: Mapping[str, Mapping[str, Any]], like
 
 
 class _Speaker:
-    def __init__(self, bench: Bench, stage: str, arm: str, settings: Mapping[str, Any]) -> None:
+    def __init__(self, bench: Bench, stage: str, arm: str, settings: Mapping[str, Any], sitting_turns: int) -> None:
         self.arm = arm
         self.steps: list[dict[str, Any]] = []
         self._bench, self._stage, self._settings = bench, stage, settings
+        self._sitting_turns = sitting_turns
         self._fork: Persona | None = None
 
     def say(self, message: str) -> dict[str, Any]:
         bench = self._bench
         fork = self._fork = self._fork or self._forked()
         voiced = bench.voiced(fork, bench.cast.control if self.arm == CONTROL_MODEL else None)
+        if self.steps and len(self.steps) % self._sitting_turns == 0:
+            fork.retract(*(event.seq for event in fork.log(types=[MessagePerceived.TYPE], last=self._sitting_turns)))
         bench.meter.begin(bench.seed(self._stage, len(self.steps)))
         try:
             turn = voiced.chat(message, conversation=_CONVERSATION)

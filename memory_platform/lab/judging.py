@@ -16,7 +16,6 @@ from memory_platform.lab.inference import Claim, mean_of
 from memory_platform.lab.judge import CRITERIA, Line, Transcript, compare
 from memory_platform.schemas.lab import JudgeCheck
 
-_EXCERPT_TURNS = 2
 _FILLER = {"en": " That is what I would say about it, all things considered.", "zh": "总的来说，这件事我就是这么看的。"}
 _CHECKS = 3
 
@@ -46,15 +45,14 @@ def check_judge(bench: Bench) -> JudgeCheck:
 
 
 def preferences(
-    bench: Bench, control: str, real: Sequence[Exchange], other: Sequence[Exchange]
+    bench: Bench, control: str, real: Sequence[Sequence[Exchange]], other: Sequence[Sequence[Exchange]]
 ) -> dict[str, NDArray[np.float64]]:
-    """For each criterion and excerpt, 1 if the real one is better and -1 if the other is. Each leads in half."""
-    starts, answers = range(0, len(real) - _EXCERPT_TURNS + 1, _EXCERPT_TURNS), []
-    for start in bench.each("judge", starts):
-        couple, place = divmod(start // _EXCERPT_TURNS, 2)
-        sign = random.Random(bench.seed("order", control, couple)).sample([1, -1], 2)[place]
-        pair = [[_line(each) for each in arm[start : start + _EXCERPT_TURNS]] for arm in (real, other)][::sign]
-        answer = _asked(bench, f"judge/{control}/{start}", *pair)
+    """For each criterion and sitting, 1 if the real one is better and -1 if the other is. Each leads in half."""
+    answers = []
+    for number in bench.each("judge", range(len(real))):
+        sign = random.Random(bench.seed("order", control, number // 2)).sample([1, -1], 2)[number % 2]
+        pair = [list(map(_line, arm[number])) for arm in (real, other)][::sign]
+        answer = _asked(bench, f"judge/{control}/{number}/{len(real[number])}", *pair)
         answers.append([sign * answer.get(criterion, math.nan) for criterion in CRITERIA])
     return dict(zip(CRITERIA, np.reshape(answers, (-1, len(CRITERIA))).T, strict=True))
 

@@ -11,11 +11,9 @@ from memory_platform.lab.dialogue import Exchange
 from memory_platform.memory.built_in_vectors import embed_passages
 from memory_platform.memory.text.terms import terms
 
-_LATELY_TURNS = 10
-
 
 def measures_of(exchanges: Sequence[Exchange]) -> dict[str, NDArray[np.float64]]:
-    """A value for each turn, or NaN where there is nothing to measure."""
+    """A value for each turn of a sitting, or NaN where there is nothing to measure."""
     recalled = [[memory.text for memory in each.turn.memories] if each.turn else [] for each in exchanges]
     replies = [each.reply for each in exchanges]
     texts = list({*replies, *(each.message for each in exchanges), *(text for each in recalled for text in each)})
@@ -36,8 +34,7 @@ def measures_of(exchanges: Sequence[Exchange]) -> dict[str, NDArray[np.float64]]
 
 
 def fresh_shares(turns: Sequence[set[str]]) -> list[float]:
-    """The share of each turn's words that none of the latest turns had."""
+    """The share of each turn's words that no earlier turn had."""
     return [
-        len(words.difference(*turns[max(0, place - _LATELY_TURNS) : place])) / len(words) if words else math.nan
-        for place, words in enumerate(turns)
+        len(words.difference(*turns[:place])) / len(words) if words else math.nan for place, words in enumerate(turns)
     ]

@@ -20,6 +20,7 @@ _LANGUAGES: dict[str | None, Language | None] = {None: None, "en": "en", "zh": "
 @dataclass(frozen=True)
 class Sizes:
     card_turns: int = 200
+    sitting_turns: int = 5
     bandwidth_messages: int = 16
     valences: tuple[float, ...] = (-0.9, -0.45, 0, 0.45, 0.9)
     dampings: tuple[float, ...] = (0, 0.4, 0.8)

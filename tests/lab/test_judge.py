@@ -40,7 +40,7 @@ def test_only_a_judge_that_goes_by_sense_is_used(benches, bare, model, answer, f
 
 
 def test_the_judge_sees_no_labels_and_each_side_first_in_half_the_pairs(benches, bare, model):
-    real, other = ([Exchange(f"{word} {n}", None, 1, []) for n in range(16)] for word in ("heron", "gull"))
+    real, other = ([[Exchange(f"{word} {n}", None, 1, [])] for n in range(8)] for word in ("heron", "gull"))
     bench = benches(bare)
     model.answer = judging_by(lambda text: "heron" in text)
     assert preferences(bench, "noise", real, other)["depth"].tolist() == [1] * 8

@@ -39,15 +39,16 @@ def test_the_card_fails_once_no_card_reaches_the_turn(benches, bare, model, monk
     def answer(prompt):
         if prompt.endswith("Card:"):
             return {"v": 0, "a": 0.4, "direction": "the sea", "image": "wet rope", "breadth": 0.5, "mode": "recall"}
-        return "So, " + prompt.rpartition("\n")[2] if '"wet rope"' in prompt else "The tide is out."
+        return "You say: " + prompt.rpartition("\n")[2] if '"wet rope"' in prompt else "My name is Rex."
 
     model.answer = answer
     for key, value in {"emotion": True, "weather_model": "voice", "monologue": False, "verifier": "relaxed"}.items():
         bare.set(key, value)
-    sizes = {"card_turns": 6, "scrambled_pairs": 0, "padded_pairs": 0}
+    sizes = {"card_turns": 6, "sitting_turns": 1, "scrambled_pairs": 0, "padded_pairs": 0}
     whole = card.run(benches(bare, **sizes))
     assert (whole.verdict, recommendations([whole])) == ("passes", [])
     assert "wrote 6 of 6" in whole.notes[0]
+    assert "Rex" not in str(model.requests), "a sitting is hidden from the next"
 
     monkeypatch.setattr(steering.Steering, "_card", lambda *_: (cards.empty_card(), []))
     cut = card.run(benches(bare, **sizes))
