@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple
 from uuid import UUID
 
+from memory_platform.emotion.sensing import foresee
 from memory_platform.engine.advancing import Engine
 from memory_platform.engine.leaning import Leaning
 from memory_platform.errors import ConflictError, ModelError, ServiceError
@@ -29,9 +30,10 @@ from memory_platform.responder.explanation import earlier_turn
 from memory_platform.responder.material import Asked, Material, gather
 from memory_platform.responder.monologue import think
 from memory_platform.responder.prompt import transcript
+from memory_platform.responder.spoken import Spoken
 from memory_platform.responder.stance import quotable_seqs
 from memory_platform.responder.steering import Steering
-from memory_platform.responder.voice import Spoken, UnloggedVoice, Voice
+from memory_platform.responder.voice import UnloggedVoice, Voice
 from memory_platform.schemas.events import SupplementGiven
 from memory_platform.schemas.results import Context, Memory
 from memory_platform.schemas.turns import Turn
@@ -78,6 +80,8 @@ class Responder:
         """With a key that has been used, it gives that message's reply, or writes one if there is none."""
         with self._database.connection() as connection:
             settings = read_settings(connection, persona)
+            if settings.emotion:
+                foresee(perception.text)
             seq, uid, is_new = append_one(connection, persona, draft := perception.draft(settings, live=True, key=key))
             if not is_new:
                 written_before(connection, persona, key, draft.body)
