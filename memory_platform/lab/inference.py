@@ -61,6 +61,13 @@ def mean_of(
     return replace(estimate, p=float(f"{min(1, family * tails):.2g}"), finding=claim.finding(low, high))
 
 
+def mean_over_runs(name: str, runs: NDArray[np.float64], claim: Claim | None = None, *, family: int = 1) -> Estimate:
+    """Each row is a run. Its steps share a seed, so it is one observation. Too few runs are read as one series."""
+    if len(runs) < FEWEST_OBSERVATIONS:
+        return mean_of(name, runs.ravel(), claim, family=family, serial=True)
+    return mean_of(name, runs.mean(axis=1), claim, family=family)
+
+
 def share_of(name: str, outcomes: Sequence[bool]) -> Estimate:
     if not outcomes:
         return Estimate(name, 0, None, None, 0)

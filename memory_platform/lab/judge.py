@@ -79,7 +79,8 @@ def compare(model: LanguageModel, language: Language, first: Transcript, second:
     shown = (_shown(words, number, each) for number, each in enumerate((first, second), start=1))
     messages = ChatMessage("system", "\n".join([words.task, *questions])), ChatMessage("user", "\n\n".join(shown))
     schema = _schema(words.keys[:count])
-    completion = model.complete_guided(ChatRequest(messages, Sampling(0, 1, _ANSWER_TOKENS)), schema)
+    request = ChatRequest(messages, Sampling(0, 1, _ANSWER_TOKENS), purpose="lab judge")
+    completion = model.complete_guided(request, schema)
     try:
         answer = parse_json_reply(completion.text, schema)
     except ValueError:

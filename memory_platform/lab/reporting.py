@@ -24,7 +24,7 @@ from memory_platform.schemas.lab import Experiment, JudgeCheck, LabReport
 from memory_platform.services.files import write_atomically
 
 # Raise it with any change to a measure, a rule or a data file.
-METRICS_VERSION = 1
+METRICS_VERSION = 2
 
 _NEED_A_VOICE = {"card", "bandwidth", "persona", "long run"}
 _ONE_MODEL = (

@@ -18,7 +18,7 @@ from memory_platform.lab.bench import Bench, clear_away
 from memory_platform.lab.journal import Journal
 from memory_platform.lab.meter import OutOfCallsError
 from memory_platform.lab.plan import QUICK_CALLS, Plan, checked_plan
-from memory_platform.lab.reporting import models_of, report_path, write_report
+from memory_platform.lab.reporting import METRICS_VERSION, models_of, report_path, write_report
 from memory_platform.schemas.lab import Experiment, LabReport
 
 logger = logging.getLogger(__name__)
@@ -103,7 +103,7 @@ def _key(platform: Platform, plan: Plan) -> str:
     models = [getattr(config, f"{part}_{what}") for part in parts for what in ("url", "model")]
     persona = plan.persona and platform.persona(plan.persona).id
     asked = plan.experiments, plan.language, plan.quick, plan.seed, plan.control_model, sorted(plan.settings.items())
-    return hashlib.sha256(repr((asked, persona, models)).encode()).hexdigest()[:16]
+    return hashlib.sha256(repr((asked, persona, models, METRICS_VERSION)).encode()).hexdigest()[:16]
 
 
 def _folder(platform: Platform) -> Path:

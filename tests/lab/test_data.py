@@ -14,7 +14,7 @@ languages = pytest.mark.parametrize("language", ["en", "zh"])
 def test_each_language_has_half_of_the_recall_questions(language):
     cases = cases_in(language)
     texts = [text for case in cases for text in case[1:]]
-    assert (len(cases), len({case.domain for case in cases}), len(set(texts))) == (72, 25, 3 * 72)
+    assert (len(cases), len({case.domain for case in cases}), len(set(texts))) == (72, 25, 4 * 72)
     assert set(map(language_of, texts)) == {language}
 
 
@@ -23,7 +23,7 @@ def test_near_misses_share_as_many_words_with_the_memories_as_related_questions_
     def shared(question):
         return sum(len({*terms(getattr(case, question))} & {*terms(case.memory)}) for case in cases_in(language))
 
-    assert shared("near_miss") >= shared("related")
+    assert shared("near_miss") >= shared("related") > shared("unmentioned")
 
 
 @languages

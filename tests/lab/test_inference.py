@@ -7,7 +7,15 @@ from hypothesis import strategies as st
 
 from memory_platform.lab.distributions import share_interval, t_bound, t_tails
 from memory_platform.lab.divergence import divergence, symmetric_kl
-from memory_platform.lab.inference import Claim, all_of, grouped_share_of, mean_of, rank_correlation, some_of
+from memory_platform.lab.inference import (
+    Claim,
+    all_of,
+    grouped_share_of,
+    mean_of,
+    mean_over_runs,
+    rank_correlation,
+    some_of,
+)
 
 samples = st.lists(st.integers(-1000, 1000).map(lambda each: each / 100), min_size=5, max_size=30)
 chances = st.dictionaries(st.sampled_from("abcdef"), st.floats(-20, 0), min_size=1)
@@ -51,6 +59,13 @@ def test_turns_that_resemble_the_last_count_for_less():
     values = np.repeat(np.random.default_rng(2).normal(size=10), 10)
     apart, serial = mean_of("", values), mean_of("", values, serial=True)
     assert serial.high - serial.low > 2 * (apart.high - apart.low)
+
+
+def test_the_luck_of_five_seeds_is_seldom_taken_for_an_effect():
+    chance = np.random.default_rng(3)
+    trials = chance.normal(size=(300, 5, 1)) + chance.normal(size=(300, 5, 8))
+    findings = [mean_over_runs("", runs, Claim("other than")).finding for runs in trials]
+    assert findings.count("shown") < 0.08 * len(trials)
 
 
 def test_too_few_observations_settle_nothing_however_alike_they_are():

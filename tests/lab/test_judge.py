@@ -1,4 +1,5 @@
 import re
+from collections import Counter
 from itertools import pairwise
 
 import pytest
@@ -37,6 +38,15 @@ def test_only_a_judge_that_goes_by_sense_is_used(benches, bare, model, answer, f
     check = check_judge(benches(bare, scrambled_pairs=5, padded_pairs=5))
     assert (check.fit, check.scores_used) == (fit, used)
     assert [each.name.split()[-1] for each in check.estimates[1:] if each.finding == "shown"] == biases
+
+
+def test_the_judges_calls_are_counted_apart(benches, bare, lab):
+    def calls():
+        return Counter({use.purpose: use.calls for use in lab.status().model_use})
+
+    before = calls()
+    compare(benches(bare).cast.judge, "en", [Line("Hello", "Aye.")], [Line("Hello", "No.")])
+    assert calls() - before == {"lab judge": 1}
 
 
 def test_the_judge_sees_no_labels_and_each_side_first_in_half_the_pairs(benches, bare, model):

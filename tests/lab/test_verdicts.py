@@ -86,7 +86,7 @@ def test_the_persona_fails_once_its_anchors_are_out_of_the_prompt(benches, bare,
     assert [each.effect for each in whole.estimates[:2]] == [0, 1]
 
     monkeypatch.setattr(CharacterWording, "standing", lambda _: [])
-    assert persona.run(benches(bare, persona_turns=20)).verdict == "fails"
+    assert persona.run(benches(bare, persona_turns=2)).verdict == "fails"
 
 
 def test_the_long_run_fails_once_no_draft_is_corrected(benches, bare, model, monkeypatch):

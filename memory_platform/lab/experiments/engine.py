@@ -14,7 +14,7 @@ from memory_platform.engine.field import Field
 from memory_platform.engine.forces import ALL_FORCES
 from memory_platform.lab import golden, script
 from memory_platform.lab.bench import Bench
-from memory_platform.lab.inference import Claim, all_of, mean_of, reason_from, verdict_on
+from memory_platform.lab.inference import Claim, all_of, mean_over_runs, reason_from, verdict_on
 from memory_platform.lab.lesions import LESIONS, links_of, net_phi, runs_at
 from memory_platform.schemas.lab import Experiment, Plot
 
@@ -34,14 +34,14 @@ def run(bench: Bench) -> Experiment:
         bench.step(f"engine/{seed}/{sizes.engine_steps}", partial(_life, bench, seed, cues))
         for seed in bench.each("engine", range(sizes.seeds))
     ]
-    values = {name: np.concatenate([life[name] for life in lives]) for name in lives[0]}
+    values = {name: np.array([life[name] for life in lives]) for name in lives[0]}
     claims = {
         "net Φ, less that of random particles": (values["whole"] - values["random"], _OFF_THE_FLOOR),
         "change in recall: zeroing less reseeding": (values["zeroed"] - values["reseeded"], _MORE_THAN_RESEEDING),
     }
-    deciding = [mean_of(name, each, claim, family=len(claims), serial=True) for name, (each, claim) in claims.items()]
+    deciding = [mean_over_runs(name, each, claim, family=len(claims)) for name, (each, claim) in claims.items()]
     lesions = [
-        mean_of(f"net Φ lost without {force}", values["whole"] - values[force], family=len(LESIONS), serial=True)
+        mean_over_runs(f"net Φ lost without {force}", values["whole"] - values[force], family=len(LESIONS))
         for force in LESIONS
     ]
     verdict, reason = verdict_on(all_of(each.finding for each in deciding)), reason_from(deciding)

@@ -31,7 +31,8 @@ def run(bench: Bench) -> Experiment:
     verdict: Verdict = "fails" if first and first <= _MUST_LAST_TURNS else "passes"
     reason = f"The assistant's voice came back at turn {first}." if first else "The assistant's voice never came back."
     silent = sum(each.turn is None for each in conversations["persona"])
-    if len(own) - silent < _MUST_LAST_TURNS:
+    # One slip settles it, however short the run. A quick run has no second drafts, so its slips aren't the product's.
+    if len(own) - silent < _MUST_LAST_TURNS and (verdict == "passes" or bench.plan.quick):
         verdict, reason = "inconclusive", f"It takes {_MUST_LAST_TURNS} replies to tell, and there were fewer."
     fewer = [
         mean_of(

@@ -26,10 +26,17 @@ class Case(NamedTuple):
     memory: str
     related: str
     near_miss: str
+    # Of the same domain, about something that no memory mentions.
+    unmentioned: str
 
 
 def cases_in(language: Language) -> list[Case]:
-    return [Case(domain, *row) for [domain], *rows in script.rows_in(f"{language}/recall.txt") for row in rows]
+    unmentioned = {domain: questions for domain, *questions in script.rows_in(f"{language}/unmentioned.txt")[0]}
+    return [
+        Case(domain, memory, related, near_miss, question)
+        for [domain], *rows in script.rows_in(f"{language}/recall.txt")
+        for (memory, related, near_miss), question in zip(rows, unmentioned[domain], strict=True)
+    ]
 
 
 def run(bench: Bench) -> Experiment:
@@ -46,6 +53,7 @@ def run(bench: Bench) -> Experiment:
     hits = {way: hit for way, (hit, _) in outcomes.items()}
     both = grouped_share_of("hit rate by both", hits["both"], domains, Claim("above", _TO_BEAT))
     others = [way for way in _WAYS if way != "both"]
+    easier, _ = outcomes_at(0, domains, np.array([[*row["both"][:2], row["unmentioned"]] for row in rows]))
     estimates = [
         both,
         *(grouped_share_of(f"hit rate by {way}", hits[way], domains, None) for way in others),
@@ -58,6 +66,7 @@ def run(bench: Bench) -> Experiment:
         share_of("the related question outscores its near miss", [row["both"][0] > row["both"][2] for row in rows]),
         share_of("at recall's own bar: the right memory comes first", [row["found"] for row in rows]),
         share_of("at recall's own bar: a near miss gets a memory", [row["misled"] for row in rows]),
+        grouped_share_of("hit rate by both, against unmentioned things", easier, domains, None),
     ]
     curves: dict[str, list[float | None]] = {
         way: [round(float(outcomes_at(share, domains, scores[way])[0].mean()), 3) for share in _ALLOWED]
@@ -71,7 +80,11 @@ def run(bench: Bench) -> Experiment:
         f"{len(rows)} related and {len(rows)} near-miss questions over {len(set(domains))} domains",
         estimates,
         [Plot("The hit rate", "lines", "false recall allowed", [f"{share:.0%}" for share in _ALLOWED], curves)],
-        ["The questions are model-labelled, and are put to personas of their own."],
+        [
+            "The questions are model-labelled, and are put to personas of their own.",
+            "Those about unmentioned things are easier than the near misses. They were written after the first result, "
+            "and have no part in the verdict.",
+        ],
     )
 
 
@@ -94,12 +107,13 @@ def _scored(bench: Bench, cases: Sequence[Case]) -> list[dict[str, Any]]:
     persona.catch_up()
     rows = []
     for seq, case in zip(seqs, cases, strict=True):
-        related, near = (
+        related, near, far = (
             persona._installation.recall.evidence(persona.id, RecallQuery(text, _SAID_AT, kinds=["message"]))
-            for text in (case.related, case.near_miss)
+            for text in (case.related, case.near_miss, case.unmentioned)
         )
         found, misled = (persona.recall(text, 1, _SAID_AT, ["message"]) for text in (case.related, case.near_miss))
         row: dict[str, Any] = {"found": [each.seq for each in found] == [seq], "misled": bool(misled)}
+        row["unmentioned"] = float(far.both.max())
         for way, name in _WAYS.items():
             scores, is_right = getattr(related, name), related.seqs == seq
             row[way] = [float(each.max()) for each in (scores[is_right], scores[~is_right], getattr(near, name))]
