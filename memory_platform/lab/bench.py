@@ -29,7 +29,7 @@ class Bench:
         self.meter = Meter(journal.calls, QUICK_CALLS if plan.quick else None)
         self.subject = platform.persona(self.step("subject", lambda: make_subject(platform, plan, self.name()).name))
         self.language: Language = plan.language or language_spoken_by(self.subject)
-        self.cast = Cast(platform._installation.config, self.meter, plan.control_model)
+        self.cast = Cast(platform._installation.config, platform._installation.database, self.meter, plan.control_model)
 
     def step(self, key: str, take: Callable[[], T]) -> T:
         """Its result is JSON. A run that goes on after a stop gets it from the journal."""

@@ -6,14 +6,15 @@ from memory_platform.api.installation import Installation
 from memory_platform.config import Config
 from memory_platform.lab.meter import Meter
 from memory_platform.models.language_model import LanguageModel, Patience, in_the_voices_place
+from memory_platform.services.database import Database
 from memory_platform.services.model_server import GUEST, VOICE, WEATHER, stop_model_server
 
 
 class Cast:
-    """They are apart from the caller's own, whose turns stay unseeded and uncounted."""
+    """They are apart from the caller's own, whose turns stay unseeded and off the meter. All share the seats."""
 
-    def __init__(self, config: Config, meter: Meter, control_model: str | None) -> None:
-        self._config, self._meter = config, meter
+    def __init__(self, config: Config, database: Database, meter: Meter, control_model: str | None) -> None:
+        self._config, self._database, self._meter = config, database, meter
         self._models: dict[str, LanguageModel] = {}
         self._has_embedded_guest = False
         self.own = self._speaking_through(self._open("voice", config, VOICE))
@@ -41,7 +42,7 @@ class Cast:
 
     def _open(self, part: str, config: Config, daemon: str = GUEST) -> LanguageModel:
         self._has_embedded_guest |= daemon == GUEST and not config.llm_url
-        self._models[part] = LanguageModel(config, Patience(), daemon)
+        self._models[part] = LanguageModel(config, Patience(), daemon, self._database)
         return self._meter.watch(self._models[part], "voice" if part == "control" else part)
 
     def _speaking_through(self, voice: LanguageModel) -> Installation:

@@ -23,6 +23,7 @@ figure { margin: 0; width: min(100%, 33rem) } figcaption { font-weight: 600 }
 text { font-size: 12px; fill: currentColor } .keys span { margin-right: 1rem; white-space: nowrap }
 .grid { stroke: #8884 } .bar { stroke: #c62828 } .interval { stroke: currentColor; stroke-width: 2 }
 </style>"""
+_LANGUAGES = {"en": "English", "zh": "Chinese"}
 _READING = (
     "A claim is shown when its whole interval is on its side of the bar, which is the red line. The intervals of one "
     "family of claims hold together with a confidence of 95%. d is the distance from the bar in standard deviations."
@@ -32,9 +33,10 @@ _READING = (
 def page_of(report: LabReport) -> str:
     subject = f"Forks of {report.persona}" if report.persona else "The sample persona"
     about = (
-        f"{subject}, in {report.language}, with seed {report.seed}. {report.model_calls:,} model calls. "
-        f"Finished at {report.finished_at.isoformat()}." + " A quick run, too small to settle much." * report.quick
+        f"{subject}, in {_LANGUAGES[report.language]}, with seed {report.seed}. It took {report.model_calls:,} model "
+        f"calls, and finished at {report.finished_at.isoformat()}."
     )
+    about += " A quick run, too small to settle much." * report.quick
     summary = (
         [f'<a href="#e{number}">{escape(each.name)}</a>', _badge(each), escape(each.reason)]
         for number, each in enumerate(report.experiments)
