@@ -1,4 +1,5 @@
 import re
+from collections import Counter
 from itertools import pairwise
 
 import pytest
@@ -39,8 +40,17 @@ def test_only_a_judge_that_goes_by_sense_is_used(benches, bare, model, answer, f
     assert [each.name.split()[-1] for each in check.estimates[1:] if each.finding == "shown"] == biases
 
 
+def test_the_judges_calls_are_counted_apart(benches, bare, lab):
+    def calls():
+        return Counter({use.purpose: use.calls for use in lab.status().model_use})
+
+    before = calls()
+    compare(benches(bare).cast.judge, "en", [Line("Hello", "Aye.")], [Line("Hello", "No.")])
+    assert calls() - before == {"lab judge": 1}
+
+
 def test_the_judge_sees_no_labels_and_each_side_first_in_half_the_pairs(benches, bare, model):
-    real, other = ([Exchange(f"{word} {n}", None, 1, []) for n in range(16)] for word in ("heron", "gull"))
+    real, other = ([[Exchange(f"{word} {n}", None, 1, [])] for n in range(8)] for word in ("heron", "gull"))
     bench = benches(bare)
     model.answer = judging_by(lambda text: "heron" in text)
     assert preferences(bench, "noise", real, other)["depth"].tolist() == [1] * 8
