@@ -3,8 +3,8 @@
 import random
 from datetime import UTC, datetime, timedelta
 
+from benchmarks.filling import RememberingEmbedder
 from benchmarks.generated_life import generated_life
-from benchmarks.recall_speed import RememberingEmbedder
 from benchmarks.templates import ANCHORS
 from memory_platform import Persona, Platform
 
