@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 from typing import Protocol
 
+from memory_platform.errors import ServiceError
 from memory_platform.services.files import write_atomically
 
 S3_SCHEME = "s3://"
@@ -54,7 +55,12 @@ class FolderStore:
             return None
 
     def write(self, name: str, content: bytes) -> None:
-        write_atomically(self._prepared(name), content)
+        try:
+            write_atomically(self._prepared(name), content)
+        except OSError as error:
+            raise ServiceError(
+                f"Cannot write {self.address(name)}: {error.strerror or error}. Check its permissions and free space."
+            ) from error
 
     def children(self, folder: str = "") -> list[str]:
         try:

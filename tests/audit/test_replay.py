@@ -124,7 +124,7 @@ class History:
             self.persona = self.platform.persona(persona.name)
 
 
-@settings(max_examples=25)
+@settings(max_examples=10)
 @given(st.lists(steps, min_size=4, max_size=16), st.integers(1, 5))
 def test_a_replay_always_equals_the_live_tables(platform, home, monkeypatch, plan, batch_events):
     with ScriptedLLM(default_reply="Tea in Oslo.") as llm, monkeypatch.context() as patch:

@@ -22,7 +22,7 @@ ERASED_WORD = "Quarnstock"
 # Columns that follow from the log alone. Others go by the clock, or may be computed better one day.
 VIEWS = {
     "events": "seq, type, actor, uid, sources, saw, body",
-    "messages": "seq, id, conversation, scene, speaker, role, at, text",
+    "messages": "seq, id, conversation, speaker, role, at, text",
     "replies": "seq, message_seq, text, kept, retracted",
     "facts": "id, subject, text, valid_from, valid_to, pinned, source_seqs",
     "scenes": "number, ring, summary",

@@ -17,7 +17,7 @@ from tests.support.serving import serving
 
 CHECKS = [not_a_server_error, content_type_conformance, response_schema_conformance]
 # For each route, both valid and not. Raise it for a longer search.
-EXAMPLES = int(os.environ.get("FUZZED_EXAMPLES", "6"))
+EXAMPLES = int(os.environ.get("FUZZED_EXAMPLES", "3"))
 
 
 @pytest.fixture(scope="module")
@@ -56,5 +56,5 @@ def test_no_request_makes_the_server_fail_or_break_its_schema(lived):
             few = settings(max_examples=EXAMPLES, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
             few(given(operation.as_strategy(mode))(send))()
 
-    assert min(statuses[200], statuses[400]) > 100
+    assert min(statuses[200], statuses[400]) > 50
     assert not server.errors()

@@ -7,7 +7,7 @@ def plan_in_use(connection):
     [name] = one_row(
         connection, "SELECT name FROM pg_prepared_statements WHERE starts_with(statement, 'SELECT FROM growing')"
     )
-    return one_row(connection, f"EXPLAIN EXECUTE {name} (1)")[0]
+    return connection.execute(f"EXPLAIN EXECUTE {name} (1)").fetchone()[0]
 
 
 def test_only_work_that_asks_for_it_prepares_statements(own_platform):

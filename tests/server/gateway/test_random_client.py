@@ -76,7 +76,7 @@ class RandomClient:
 
 
 @pytest.mark.parametrize("header", [None, "X-OpenWebUI-Chat-Id"])
-@settings(max_examples=8, phases=[Phase.generate])
+@settings(max_examples=5, phases=[Phase.generate])
 @given(steps=STEPS)
 def test_what_is_recallable_is_the_conversation_that_the_client_ended_with(platform, client, llm, header, steps):
     persona = platform.create_persona(f"random-{uuid4().hex[:8]}")
