@@ -113,8 +113,10 @@ class Responder:
         """The field takes in what came before the message. This exchange moves it in its turn."""
         persona, settings, message = asked.persona, asked.settings, asked.message
         run, steering, notes = None, self._steering, []
+        # One batch for all costs less than one for each faculty as it comes.
+        wait_s = READ_WAIT_S if asked.again_at else 0
+        self._runtime.advance(persona, self._runtime.projectors, through=asked.known_at, within_s=wait_s)
         if asked.again_at:
-            self._runtime.advance(persona, self._runtime.projectors, within_s=READ_WAIT_S)
             steering = steering.again(message.seq, asked.again_at)
         try:
             if settings.engine:
