@@ -235,7 +235,7 @@ def test_nothing_is_erased_if_the_ledger_cannot_be_written(installations, tmp_pa
     (tmp_path / "a file").touch()
     mira = installations(audit_store=str(tmp_path / "a file")).create_persona("mira")
     mira.perceive(CONFESSION)
-    with pytest.raises(FileExistsError):
+    with pytest.raises(ServiceError, match=r"Cannot write .*a file/ledger"):
         mira.forget(2)
     assert mira.log(last=1)[0].body["text"] == CONFESSION
 

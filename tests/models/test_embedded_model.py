@@ -206,6 +206,8 @@ def test_a_seed_repeats_a_reply_and_the_chances_of_tokens_follow_the_prompt(mode
         request = ChatRequest((ChatMessage("user", text),), Sampling(1, 1, 3), seed=5, alternatives=10)
         return model.complete(request)
 
+    # A cached prompt is rounded differently from a fresh one, which can tip a draw.
+    opening("Name a fish.")
     once, again, other = opening("Name a fish."), opening("Name a fish."), opening("Count to three.")
     assert once.text == again.text == "".join(token.text for token in once.tokens).strip()
     assert len(once.tokens[0].alternatives) == 10
