@@ -27,7 +27,7 @@ from benchmarks.filling import endless_life, fill
 from benchmarks.recall_cases import Case, read_cases
 from benchmarks.scratch import benchmark_platform, command_for
 from benchmarks.stand_in import stand_in
-from memory_platform import Platform
+from memory_platform import Persona, Platform
 
 MEMORIES = 10_000
 CHATS, TURNS = 2, 20
@@ -76,6 +76,20 @@ def latency(platform: Platform, talk: Talk) -> None:
         first_tokens(client, talk.texts, WARMING_TURNS, 1)
         show("a question", first_tokens(client, talk.questions))
         show("a chat message", first_tokens(client, talk.texts))
+        with memory_alone(platform.persona("mira")):
+            show("a question, with memory alone", first_tokens(client, talk.questions))
+
+
+@contextmanager
+def memory_alone(persona: Persona) -> Iterator[None]:
+    faculties = ("emotion", "engine", "thoughts")
+    for each in faculties:
+        persona.set(each, False)
+    try:
+        yield
+    finally:
+        for each in faculties:
+            persona.set(each, True)
 
 
 def load(platform: Platform, talk: Talk) -> None:
@@ -100,8 +114,9 @@ def background_work(platform: Platform, talk: Talk) -> Iterator[None]:
 
     def progress() -> tuple[int, int]:
         query = "SELECT count(*) FROM projection.embedding WHERE persona = %s"
+        calls = sum(use.calls for use in platform.status().model_use if use.purpose != "reply")
         with platform._database.connection() as connection:
-            return len(examined.log(types=["fact.examined"])), connection.execute(query, [large.id]).fetchone()[0]
+            return calls, connection.execute(query, [large.id]).fetchone()[0]
 
     with tempfile.NamedTemporaryFile("w", suffix=".jsonl") as file:
         file.writelines(f"{json.dumps(each)}\n" for each in islice(endless_life(talk.cases), IMPORTED_MESSAGES))

@@ -7,6 +7,7 @@ from uuid import UUID
 import dramatiq
 
 from memory_platform.api.installation import Installation
+from memory_platform.models.seats import GaveWayError
 from memory_platform.projection.failures import describe
 from memory_platform.thoughts.thinker import Step
 from memory_platform.workers import notices
@@ -21,6 +22,7 @@ THINKING = "thinking"
 # After this long a persona goes to the back of the queue, so that one import doesn't starve the others.
 _SLICE_S = 2.0
 _MODEL_PAUSE_S = 60.0
+_BUSY_PAUSE_S = 3.0
 _NO_BUDGET_PAUSE_S = 600.0
 _AT_ONCE = 0.0
 # After any other step, only news brings the persona back.
@@ -57,7 +59,10 @@ class Actors:
             return _NO_BUDGET_PAUSE_S
         self._runtime.advance(persona, self._runtime.projectors, within_s=_SLICE_S)
         asking = [deriver for deriver in self._runtime.derivers if deriver.uses_llm]
-        return _AT_ONCE if self._runtime.derive(persona, daily_calls, among=asking) else _MODEL_PAUSE_S
+        try:
+            return _AT_ONCE if self._runtime.derive(persona, daily_calls, among=asking) else _MODEL_PAUSE_S
+        except GaveWayError:
+            return _BUSY_PAUSE_S
 
     def _think(self, persona: UUID) -> float | None:
         return _THINK_AGAIN_IN_S.get(self._installation.thinker.step(persona))

@@ -3,8 +3,10 @@
 import hashlib
 import json
 import logging
+import os
 import re
 import shutil
+import sys
 import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -32,6 +34,9 @@ _ARCHITECTURES = ("bert", "roberta", "xlm-roberta")
 _MAX_THREADS = 8
 # One turn's message is wanted for its appraisal, as a question and for the cache. It is run once.
 _REMEMBERED = 32
+# So many at once come from an import or a rebuild, which may fill every core for an hour.
+_BULK_INPUTS = 24
+_BULK_NICENESS = 10
 
 
 @dataclass(frozen=True)
@@ -62,7 +67,9 @@ class Encoder:
         run = partial(self._run_once, model)
         if len(tokens) <= 1:
             return np.array([run(each).result() for each in tokens], dtype=np.float32)
-        with ThreadPoolExecutor(min(len(tokens), usable_cores(), _MAX_THREADS)) as pool:
+        is_bulk = len(tokens) >= _BULK_INPUTS and not self._classifier
+        threads = min(len(tokens), usable_cores(), _MAX_THREADS)
+        with ThreadPoolExecutor(threads, initializer=_give_way if is_bulk else None) as pool:
             return np.stack([each.result() for each in pool.map(run, tokens)])
 
     def _run_once(self, model: "_Model", tokens: Tokens) -> Future[NDArray[np.float32]]:
@@ -79,6 +86,13 @@ class Encoder:
             with self._loading, suppress(ValueError):
                 self._latest.remove((tokens, output))
         return output
+
+
+def _give_way() -> None:
+    """To live turns. Only on Linux has a thread a priority of its own."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            os.nice(_BULK_NICENESS)
 
 
 class _Model:

@@ -59,7 +59,7 @@ def derive_batch(database: Database, persona: UUID, deriver: Deriver, daily_call
         with database.transaction() as connection:
             _for_attempts(connection, "DELETE FROM projection.attempt", persona, deriver, subjects)
             connection.execute("UPDATE projection.spending SET calls = calls - 1 WHERE persona = %s", [persona])
-        return False
+        raise
     except Exception as error:
         if is_transient(error):
             raise

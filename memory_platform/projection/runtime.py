@@ -144,7 +144,7 @@ class Runtime:
     def derive(
         self, persona: UUID, daily_calls: int, *, early: bool = False, among: Sequence[Deriver] | None = None
     ) -> bool:
-        """One batch for each deriver. Returns whether any had something to do."""
+        """One batch for each deriver. Returns whether any had something to do, or raises GaveWayError."""
         with self.database.connection() as connection:
             settings = read_settings(connection, persona)
         worked = False

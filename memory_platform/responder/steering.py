@@ -31,6 +31,7 @@ from memory_platform.projection import deriving
 from memory_platform.projection.kinds import Deriver, Subject
 from memory_platform.projection.runtime import Runtime
 from memory_platform.responder.erased import refuse_if_erased
+from memory_platform.responder.pacing import PACING
 from memory_platform.schemas.emotion import CardWritten
 from memory_platform.schemas.events import ReplyGenerated
 from memory_platform.schemas.limits import MAX_QUERY_CHARS, MAX_RECALLED
@@ -148,6 +149,7 @@ class Steering:
         # The last turn's furthest memory closes the loop from the voice back to the weather.
         saw, recalled = self._standing(persona, lately[0][-1:] if lately else [])
         situation = Situation(sensed.state, " ".join(heard), recalled, language)
+        PACING.step_aside()
         return self.weather.card(settings, situation, persona.hex, computed), saw
 
     def _last_reply(self, persona: UUID, before: int) -> list[int]:

@@ -29,6 +29,7 @@ from memory_platform.responder.drafting import Drafting, NoDraftPassedError
 from memory_platform.responder.explanation import earlier_turn
 from memory_platform.responder.material import Asked, Material, gather
 from memory_platform.responder.monologue import think
+from memory_platform.responder.pacing import PACING
 from memory_platform.responder.prompt import transcript
 from memory_platform.responder.spoken import Spoken
 from memory_platform.responder.stance import quotable_seqs
@@ -78,26 +79,17 @@ class Responder:
         key: str | None = None,
     ) -> Turn:
         """With a key that has been used, it gives that message's reply, or writes one if there is none."""
-        with self._database.connection() as connection:
-            settings = read_settings(connection, persona)
-            if settings.emotion:
-                foresee(perception.text)
-            seq, uid, is_new = append_one(connection, persona, draft := perception.draft(settings, live=True, key=key))
-            if not is_new:
-                written_before(connection, persona, key, draft.body)
-                if earlier := earlier_turn(connection, persona, seq):
-                    if on_text:
-                        on_text(earlier.reply)
-                    return earlier
-            seqs = [seq]
-            if supplement:
-                seqs.append(append_one(connection, persona, Draft(SupplementGiven(text=supplement), sources=[uid])).seq)
-            message, *given = read.require(connection, persona, seqs)
-            again_at = None if is_new else read.head(connection, persona)
-        material = self.prepare(Asked(persona, name, settings, message, next(iter(given), None), again_at))
-        turn = self.answer(persona, material, on_text).turn
+        with PACING.in_order():
+            heard = self._hear(persona, name, perception, supplement, key)
+            prepared = heard if isinstance(heard, Turn) else self.prepare(heard)
+        if isinstance(prepared, Turn):
+            if on_text:
+                on_text(prepared.reply)
+            return prepared
+        turn = self.answer(persona, prepared, on_text).turn
         self.tidy_up(persona)
-        return replace(turn, notes=[*notes_on(mended=perception.mended, naive=0, settings=settings), *turn.notes])
+        mended = notes_on(mended=perception.mended, naive=0, settings=prepared.settings)
+        return replace(turn, notes=[*mended, *turn.notes])
 
     def suppose(self, persona: UUID, name: str, perception: Perception, supplement: str | None) -> Asked:
         """The message as it would be logged."""
@@ -160,6 +152,26 @@ class Responder:
         self._runtime.advance(persona, self._runtime.projectors, within_s=_SETTLING_S)
         self._runtime.settle(persona, VISIBILITY, within_s=_SETTLING_S)
 
+    def _hear(
+        self, persona: UUID, name: str, perception: Perception, supplement: str | None, key: str | None
+    ) -> Asked | Turn:
+        """Logs the message, or finds the turn that has answered it already."""
+        with self._database.connection() as connection:
+            settings = read_settings(connection, persona)
+            if settings.emotion:
+                foresee(perception.text)
+            seq, uid, is_new = append_one(connection, persona, draft := perception.draft(settings, live=True, key=key))
+            if not is_new:
+                written_before(connection, persona, key, draft.body)
+                if earlier := earlier_turn(connection, persona, seq):
+                    return earlier
+            seqs = [seq]
+            if supplement:
+                seqs.append(append_one(connection, persona, Draft(SupplementGiven(text=supplement), sources=[uid])).seq)
+            message, *given = read.require(connection, persona, seqs)
+            again_at = None if is_new else read.head(connection, persona)
+        return Asked(persona, name, settings, message, next(iter(given), None), again_at)
+
     def _search(self, persona: UUID, material: Material, claim: str) -> list[Memory]:
         message = material.message
         query = RecallQuery(claim, message.at, _SUPPORTING_MEMORIES, known_at=material.known_at, without=[message.seq])
@@ -170,6 +182,7 @@ class Responder:
         steered = self._steering.log(persona, material.sources.events[material.message.seq], material.steered)
         monologue = material.settings.monologue
         if steered.card and (self._steering.weather.is_set(material.settings) if monologue is None else monologue):
+            PACING.step_aside()
             steered = think(self._database, self._model, persona, replace(material, steered=steered))
             vetoed = {hit.seq for hit in material.steered.hits} - {hit.seq for hit in steered.hits}
             material = replace(material, inner=material.inner and material.inner.without(vetoed))

@@ -134,7 +134,8 @@ def test_a_deriver_that_gives_way_loses_no_budget_and_goes_on_later(process, sit
     persona.perceive("I live in Oslo.", speaker="Ana")
     persona.catch_up()
     leave = sit(platform)
-    assert not runtime.derive(persona.id, daily_calls=1)
+    with pytest.raises(GaveWayError):
+        runtime.derive(persona.id, daily_calls=1)
     assert (llm.requests, platform.status().failed_derivations) == ([], 0)
 
     leave()

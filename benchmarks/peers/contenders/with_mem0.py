@@ -1,8 +1,11 @@
 """With infer=False, on pgvector."""
 
+import spacy
 from mem0 import Memory
 from timing import JOB, Row, time_memory, with_speaker
 
+# Without it, mem0 would quietly do worse.
+assert spacy.util.is_package("en_core_web_sm")
 local = {"api_key": "none", "openai_base_url": f"{JOB['models_url']}/v1"}
 memory = Memory.from_config(
     {

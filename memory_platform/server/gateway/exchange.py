@@ -16,6 +16,7 @@ from memory_platform.models.chat import ChatRequest, Completion
 from memory_platform.models.seats import standing
 from memory_platform.projection.runtime import READ_WAIT_S
 from memory_platform.responder.material import Asked, Material
+from memory_platform.responder.pacing import PACING
 from memory_platform.responder.relayed import Relayed
 from memory_platform.responder.voice import sampling_for
 from memory_platform.schemas.settings import Settings
@@ -95,8 +96,9 @@ class Exchange:
             is_verbatim=self._call.is_structured or bool(dialogue.begun),
         )
         self.mode = "on" if writes else "read"
-        asked = self._record(persona, dialogue, relayed) if writes else self._suppose(persona, dialogue, relayed)
-        material = responder.prepare(asked, logs=writes)
+        with PACING.in_order():
+            asked = self._record(persona, dialogue, relayed) if writes else self._suppose(persona, dialogue, relayed)
+            material = responder.prepare(asked, logs=writes)
         # The rest of an earlier reply is no reply by itself. The next request brings the two together.
         is_fragment = bool(dialogue.begun and asked.again_at)
         for choice in output.choices_left:
@@ -120,7 +122,7 @@ class Exchange:
         return Asked(persona.id, persona.name, settings, message, None, recorded.again_at, relayed)
 
     def _settle(self, persona: Persona, settings: Settings, kept: list[Event]) -> None:
-        with suppress(MemoryPlatformError):
+        with PACING.in_order(), suppress(MemoryPlatformError):
             self._installation.keeping.take_effect(persona.id, settings, kept)
             self._installation.responder.tidy_up(persona.id)
 
