@@ -9,6 +9,7 @@ from tokenizers import Tokenizer
 
 from memory_platform.config import Config
 from memory_platform.errors import ModelError
+from memory_platform.models import encoder
 from memory_platform.models.embedder import local_embedder, open_embedder
 from memory_platform.models.hub import download
 
@@ -57,3 +58,11 @@ def test_an_unsupported_architecture_is_pointed_to_a_server(tmp_path):
     (tmp_path / "config.json").write_text(json.dumps({"model_type": "mpnet"}))
     with pytest.raises(ModelError, match="MEMORY_PLATFORM_EMBEDDER_URL"):
         local_embedder(str(tmp_path)).embed(["hello"])
+
+
+def test_the_kernel_chosen_for_this_processor_gives_what_the_safe_one_does(monkeypatch):
+    texts = ["I moved to Oslo, near a tram stop.", "我养了一只猫，它叫团子。"]
+    chosen = encoder.Encoder(BUILT_IN_MODEL).encode(texts)
+    monkeypatch.setattr(encoder, "_has_vnni", lambda: False)
+
+    assert np.array_equal(encoder.Encoder(BUILT_IN_MODEL).encode(texts), chosen)
