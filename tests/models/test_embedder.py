@@ -10,7 +10,7 @@ from tokenizers import Tokenizer
 from memory_platform.config import Config
 from memory_platform.errors import ModelError
 from memory_platform.models import encoder
-from memory_platform.models.embedder import local_embedder, open_embedder
+from memory_platform.models.embedder import BUILT_IN_MODEL, local_embedder, open_embedder
 from memory_platform.models.hub import download
 
 TEXTS = [
