@@ -8,15 +8,13 @@ from memory_platform.services.database import Connection
 
 _TEXT_CHARS = 240
 _UNTIL = "at <= coalesce(%(as_of)s::timestamptz, 'infinity')"
-# Sorted together, not joined: just after an import, the planner takes both tables for tiny and loops over them.
+# A full join can't be a loop, which the planner would choose just after an import, taking both tables for tiny.
 _HEARD = f"""
     SELECT * FROM (
-        SELECT seq, max(at) AS at, max(valence) AS valence, max(arousal) AS arousal FROM (
-            SELECT seq, at, NULL::integer AS valence, NULL::integer AS arousal
-            FROM projection.message WHERE persona = %(persona)s
-            UNION ALL
-            SELECT seq, NULL, valence, arousal FROM projection.appraisal WHERE persona = %(persona)s
-        ) halves GROUP BY seq
+        SELECT seq, at, valence, arousal
+        FROM (SELECT seq, at FROM projection.message WHERE persona = %(persona)s) m
+        FULL JOIN (SELECT seq, valence, arousal FROM projection.appraisal WHERE persona = %(persona)s) a USING (seq)
+        OFFSET 0
     ) joined WHERE valence IS NOT NULL AND {_UNTIL}
 """
 _MOOD = f"SELECT seq, at, valence, arousal FROM projection.mood WHERE persona = %(persona)s AND {_UNTIL}"

@@ -99,7 +99,8 @@ def _warm_up(installation: Installation) -> None:
     """So that the first user doesn't wait for what every turn needs."""
     try:
         installation.responder  # noqa: B018
-        installation.embeddings.embedder.embed(["Hello"])
+        # A short text would leave the whole tokenizer to be loaded by a later one.
+        installation.embeddings.embedder.embed(["Hello there. " * 60])
     except MemoryPlatformError as error:
         logger.warning("%s", error)
 

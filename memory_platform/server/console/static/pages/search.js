@@ -14,6 +14,8 @@ const KINDS = ["message", "fact", "scene", "thought"];
 
 export default async function search({ api, parameters, signal }) {
   const hits = region(() => found(api, place().parameters));
+  // The server loads a long life while the question is being typed.
+  if (!parameters.q) api.get("recall", { query: "hello", k: 1 }).catch(() => {});
   function onsubmit(event) {
     event.preventDefault();
     remember({ deep: null, ...Object.fromEntries(new FormData(event.target)) });
