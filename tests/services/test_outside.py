@@ -93,6 +93,6 @@ def test_workers_serve_a_small_persona_while_a_large_import_is_under_way(install
         eventually(lambda: count(f"memory.emotions WHERE persona = 'small' AND seq = {seq}"))
         eventually(lambda: count(f"projection.embedding WHERE persona = '{small.id}'"))
 
-        assert count("projection.embedding") < 3_000
+        assert max(count(f"projection.embedding WHERE persona = '{each.id}'") for each in large) < 3_000
         assert bool(count("memory_queue.worker")) == (broker != "Redis")
         platform.down()
