@@ -97,10 +97,6 @@ def moment_of(microseconds: int) -> datetime:
     return _UNIX_EPOCH + timedelta(microseconds=microseconds)
 
 
-def microseconds_of(moment: datetime) -> int:
-    return (moment - _UNIX_EPOCH) // timedelta(microseconds=1)
-
-
 def _page(connection: Connection, persona: UUID, after: int, through: int) -> Iterator[Record]:
     with connection.cursor().copy(_READ, [persona, after, through]) as copy:
         copy.set_types(_READ_TYPES)
