@@ -8,8 +8,11 @@ import memory_platform
 from memory_platform.log import read
 from memory_platform.log.append import Draft, append
 from memory_platform.schemas.events import MessagePerceived
+from memory_platform.services.database import reusing_plans
 
 with (
+    # As `perceive` does.
+    reusing_plans(),
     memory_platform.connect(JOB["home"], database_url=JOB["database_url"]) as platform,
     platform._database.connection() as connection,
 ):

@@ -1,6 +1,5 @@
 """A memory's score, as a sum of named parts. A point is about a factor of e in the odds of being the answer."""
 
-from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -60,7 +59,7 @@ class Ranking:
         places = np.flatnonzero(self.allowed & self.relevant)
         if len(places) > count:
             places = places[self.scores[places] >= np.partition(self.scores[places], -count)[-count]]
-        return [int(place) for place in places[np.lexsort((self.seqs[places], self.scores[places]))[::-1][:count]]]
+        return list(places[np.lexsort((self.seqs[places], self.scores[places]))[::-1][:count]].tolist())
 
     def why(self, place: int) -> dict[str, float]:
         return {name: part for name, values in self.parts.items() if (part := round(float(values[place]), 3))}
@@ -92,11 +91,11 @@ def score_parts(signals: Signals) -> Parts:
 def spread_out(ranking: Ranking, timeline: Timeline) -> Ranking:
     """One conversation on the topic would fill every slot, when the rest of the answer was said on other days."""
     penalties = np.zeros_like(ranking.scores)
-    taken = Counter[int]()
-    for place in ranking.best(_SPREAD_CANDIDATES):
-        stretch = timeline.stretch_of(place)
-        taken[stretch] += 1
-        penalties[place] = _CROWDING * min(max(0, taken[stretch] - _UNCROWDED), _MOST_CROWDED)
+    places = np.array(ranking.best(_SPREAD_CANDIDATES), np.int64)
+    by_stretch = places[np.argsort(timeline.stretches_of(places), kind="stable")]
+    stretches = timeline.stretches_of(by_stretch)
+    rank_in_stretch = 1 + np.arange(len(places)) - stretches.searchsorted(stretches)
+    penalties[by_stretch] = _CROWDING * (rank_in_stretch - _UNCROWDED).clip(0, _MOST_CROWDED)
     return ranking.adding("crowding", penalties)
 
 

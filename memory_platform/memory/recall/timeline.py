@@ -65,8 +65,8 @@ class Timeline:
         np.multiply(values[source], self._linked[distance], out=shifted[target])
         return shifted
 
-    def stretch_of(self, place: int) -> int:
-        return int(self._stretch_starts.searchsorted(place, side="right"))
+    def stretches_of(self, places: NDArray[np.int64]) -> NDArray[np.int64]:
+        return self._stretch_starts.searchsorted(places, side="right")
 
     def best_in_stretch(self, values: Scores) -> Scores:
         sizes = np.diff(self._stretch_starts, append=len(self))

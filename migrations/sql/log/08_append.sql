@@ -12,8 +12,8 @@ CREATE FUNCTION log.append(
     expected_head bigint DEFAULT NULL
 ) RETURNS TABLE (seq bigint, uid uuid, added boolean)
 LANGUAGE plpgsql
--- Its plans are cached, and must stay good as the tables grow.
-SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
+-- Its plans are cached, and must stay good as the tables grow. Left to choose, Postgres plans each short array anew.
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
 AS $$
 DECLARE
     stream log.stream;
