@@ -18,15 +18,15 @@ def chromium():
 
 
 def settle(page):
-    """Until nothing on the page is loading."""
+    """Until nothing on the page is loading. A frame can come between a click and its `hashchange`, so it takes two."""
     page.evaluate(
         f"""async () => {{
-            const frame = () => new Promise(requestAnimationFrame);
+            const frame = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
             const deadline = performance.now() + 60_000;
-            do {{
+            for (let quiet = 0; quiet < 2; quiet = ({_SETTLED})() ? quiet + 1 : 0) {{
                 await frame();
                 if (performance.now() > deadline) throw new Error("The page is still loading.");
-            }} while (!({_SETTLED})());
+            }}
         }}"""
     )
 

@@ -184,3 +184,19 @@ def test_threads_that_write_and_recall_at_once_see_their_own_writes_and_no_other
 
     with ThreadPoolExecutor(6) as pool:
         assert all(pool.map(write_and_recall, range(24)))
+
+
+def test_each_memory_after_the_third_from_one_conversation_gives_way_a_little_more(persona):
+    walks = {"monday": 11, "friday": 4}
+    persona.perceive_many(
+        {
+            "text": f"We walked the dog round pond {number}.",
+            "conversation": day,
+            "at": f"2024-06-0{place}T10:{number:02}Z",
+        }
+        for place, (day, count) in enumerate(walks.items(), start=1)
+        for number in range(count)
+    )
+    found = persona.recall("Where did we walk the dog?", k=20, kinds=["message"])
+    costs = {day: [each.why.get("crowding", 0) for each in found if each.conversation == day] for day in walks}
+    assert costs == {"monday": [0, 0, 0, -0.3, -0.6, -0.9, -1.2, -1.5, -1.8, -1.8, -1.8], "friday": [0, 0, 0, -0.3]}
