@@ -47,7 +47,7 @@ def run(bench: Bench) -> Experiment:
         f"The real card is shown to differ from every control on {len(shown)} of {len(findings)} measures"
         + f" ({', '.join(shown)})" * bool(shown)
         + f", and needs {_MEASURES_NEEDED}."
-        + f" {still_open} could not be settled at this size." * bool(still_open),
+        + f" At this size, {still_open} could not be settled." * bool(still_open),
         "an empty card, noise, and the voice's own last words" + f"; the {CONTROL_MODEL}" * (CONTROL_MODEL in arms),
         f"{turns} turn(s) for each card, in sittings of {size}",
         [estimate for estimates in by_measure.values() for estimate in estimates],
