@@ -2,8 +2,8 @@
 
     python -m benchmarks.scale [--home DIR] FILE
 
-FILE holds conversations, as for the recall benchmarks. Each of its first ten cases is lived once, with every faculty
-on, and the other personas are forks of those. There are two ways to have a tenth of the events, and both are measured.
+FILE holds conversations, as for the recall benchmarks. Ten personas live its cases in turn, with every faculty
+on, and the others are forks of those. There are two ways to have a tenth of the events, and both are measured.
 """
 
 import argparse
@@ -12,6 +12,7 @@ from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, suppress
 from functools import partial
+from itertools import cycle, islice
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -51,7 +52,7 @@ def opened(main: memory_platform.Platform, personas: int, messages: int, cases: 
     if len(platform.personas()) < personas:
         with ProcessPoolExecutor(2, get_context("spawn")) as pool:
             work = partial(build, home, url, personas=personas, messages=messages)
-            list(pool.map(work, cases[:LIVES], range(LIVES)))
+            list(pool.map(work, cases, range(LIVES)))
         with platform._database.connection() as connection:
             connection.execute("VACUUM ANALYZE")
     return platform
@@ -62,7 +63,7 @@ def main() -> None:
     parser.add_argument("file", type=Path)
     parser.add_argument("--home", type=Path, help="keep the personas here, for another run")
     arguments = parser.parse_args()
-    cases = read_cases(arguments.file)
+    cases = list(islice(cycle(read_cases(arguments.file)), LIVES))
     with benchmark_platform(arguments.home) as server, ExitStack() as closing:
         platforms = {size: closing.enter_context(opened(server, *size, cases)) for size in SIZES}
         times = defaultdict(list)
