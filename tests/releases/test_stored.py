@@ -23,6 +23,9 @@ def assert_whole(persona, then):
     """A later version may add events, columns and settings."""
     persona.catch_up()
     now = store.seen_of(persona)
+    # The open ring is described again once the clock has closed its last scene. Its event is still compared.
+    assert len(now["rings"]) >= len(then["rings"])
+    then = then | {"rings": then["rings"][:-1]}
     for view in store.VIEWS:
         assert [row for row in then[view] if row not in now[view]] == [], view
     assert then["settings"].items() <= now["settings"].items()
