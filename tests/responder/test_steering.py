@@ -58,7 +58,15 @@ def test_real_models_write_a_card_and_a_monologue_before_the_reply(home, persona
             mira.set(key, value)
         turn = mira.chat("I lost my keys.")
         attention = mira.explain(turn.seq).attention
-    assert (attention.card_origin, attention.card_fault, list(attention.monologue)) == ("model", None, ["saw"])
+        assert (attention.card_origin, attention.card_fault) == ("model", None)
+        # So small a model leaves about one monologue in nine unfinished, and the turn must then say so.
+        for thing in ("hat", "pen", "bag", "map"):
+            if attention.monologue:
+                break
+            assert any("wrote no monologue" in note for note in turn.notes)
+            turn = mira.chat(f"I lost my {thing}.")
+            attention = mira.explain(turn.seq).attention
+    assert list(attention.monologue) == ["saw"]
     assert 0 < persona.log(types=["card"])[0].body["tokens"] <= 50
     assert turn.reply
 
