@@ -92,10 +92,12 @@ def spread_out(ranking: Ranking, timeline: Timeline) -> Ranking:
     """One conversation on the topic would fill every slot, when the rest of the answer was said on other days."""
     penalties = np.zeros_like(ranking.scores)
     places = np.array(ranking.best(_SPREAD_CANDIDATES), np.int64)
-    by_stretch = places[np.argsort(timeline.stretches_of(places), kind="stable")]
-    stretches = timeline.stretches_of(by_stretch)
-    rank_in_stretch = 1 + np.arange(len(places)) - stretches.searchsorted(stretches)
-    penalties[by_stretch] = _CROWDING * (rank_in_stretch - _UNCROWDED).clip(0, _MOST_CROWDED)
+    stretches = timeline.stretches_of(places)
+    # Stable, so that the places of each stretch stay best first.
+    order = np.argsort(stretches, kind="stable")
+    grouped = stretches[order]
+    rank_in_stretch = 1 + np.arange(len(grouped)) - grouped.searchsorted(grouped)
+    penalties[places[order]] = _CROWDING * (rank_in_stretch - _UNCROWDED).clip(0, _MOST_CROWDED)
     return ranking.adding("crowding", penalties)
 
 
