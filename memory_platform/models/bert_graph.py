@@ -44,7 +44,7 @@ class _Graph:
         self._constants: list[onnx.TensorProto] = []
 
     def embeddings(self) -> str:
-        table, scales = _int8_rows(self._tensor(_WORD_TABLE))
+        table, scales = int8_rows(self._tensor(_WORD_TABLE))
         words = self._node("Cast", self._node("Gather", table, "ids"), to=TensorProto.FLOAT)
         words = self._node("Mul", words, self._node("Gather", scales, "ids"))
         types = self._node("Gather", self._tensor("embeddings.token_type_embeddings.weight"), "types")
@@ -76,7 +76,7 @@ class _Graph:
         return helper.make_model(graph, opset_imports=opsets, ir_version=8)
 
     def _linear(self, states: str, name: str) -> str:
-        weight, scales = _int8_rows(self._tensor(f"{name}.weight"))
+        weight, scales = int8_rows(self._tensor(f"{name}.weight"), pairs_fit=True)
         bias = self._tensor(f"{name}.bias")
         return self._node("DynamicQuantizeMatMul", states, weight.T, scales.ravel(), "", bias, domain=_FUSED)
 
@@ -104,9 +104,20 @@ class _Graph:
         return name
 
 
-def _int8_rows(matrix: NDArray[np.float32]) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
-    """Each row as int8, and the scale that restores it."""
-    peaks = np.maximum(matrix.max(axis=1, keepdims=True), -matrix.min(axis=1, keepdims=True))
+def int8_rows(matrix: NDArray[np.float32], *, pairs_fit: bool = False) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
+    """Each row as int8, and the scale that restores it.
+
+    Without VNNI, x86 adds the products of two neighbouring weights in 16 bits. With `pairs_fit` that cannot overflow,
+    so the fast kernel gives the same result on every processor.
+    """
+    peaks = _peaks(matrix)
+    if pairs_fit:
+        peaks = np.maximum(peaks, _peaks(np.add.reduceat(matrix, np.arange(0, matrix.shape[1], 2), axis=1)))
     scales = np.maximum(peaks / 127, 1e-12).astype(np.float32)
     scaled = matrix / scales
     return np.rint(scaled, out=scaled).astype(np.int8), scales
+
+
+def _peaks(matrix: NDArray[np.float32]) -> NDArray[np.float32]:
+    peaks: NDArray[np.float32] = np.maximum(matrix.max(axis=1, keepdims=True), -matrix.min(axis=1, keepdims=True))
+    return peaks

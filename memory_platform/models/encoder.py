@@ -29,7 +29,7 @@ from memory_platform.models.text_tokenizer import Input, TextTokenizer, Tokens, 
 _log = logging.getLogger(__name__)
 
 # Part of a converted model's folder name. Raise it when the graph changes.
-_FORMAT = 2
+_FORMAT = 3
 _ARCHITECTURES = ("bert", "roberta", "xlm-roberta")
 _MAX_THREADS = 8
 # One turn's message is wanted for its appraisal, as a question and for the cache. It is run once.
@@ -95,13 +95,6 @@ def _give_way() -> None:
             os.nice(_BULK_NICENESS)
 
 
-def _has_vnni() -> bool:
-    with suppress(OSError), Path("/proc/cpuinfo").open() as lines:
-        flags = next((line for line in lines if line.startswith("flags")), "")
-        return not {"avx512_vnni", "avx_vnni"}.isdisjoint(flags.split())
-    return False
-
-
 class _Model:
     def __init__(self, folder: Path) -> None:
         import onnxruntime
@@ -109,8 +102,6 @@ class _Model:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
-        # Without VNNI, int8 products overflow unless this is set. With it, the same result takes half the time.
-        options.add_session_config_entry("session.x64quantprecision", "0" if _has_vnni() else "1")
         self._folder = folder
         with self._reading():
             self._layout = _Layout(**json.loads((folder / "layout.json").read_text()))

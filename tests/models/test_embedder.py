@@ -5,11 +5,13 @@ import onnxruntime
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
 from tokenizers import Tokenizer
 
 from memory_platform.config import Config
 from memory_platform.errors import ModelError
 from memory_platform.models import encoder
+from memory_platform.models.bert_graph import int8_rows
 from memory_platform.models.embedder import BUILT_IN_MODEL, local_embedder, open_embedder
 from memory_platform.models.hub import download
 
@@ -60,9 +62,22 @@ def test_an_unsupported_architecture_is_pointed_to_a_server(tmp_path):
         local_embedder(str(tmp_path)).embed(["hello"])
 
 
-def test_the_kernel_chosen_for_this_processor_gives_what_the_safe_one_does(monkeypatch):
+def test_the_fast_kernel_gives_what_the_one_that_cannot_overflow_does(monkeypatch):
     texts = ["I moved to Oslo, near a tram stop.", "我养了一只猫，它叫团子。"]
-    chosen = encoder.Encoder(BUILT_IN_MODEL).encode(texts)
-    monkeypatch.setattr(encoder, "_has_vnni", lambda: False)
+    fast = encoder.Encoder(BUILT_IN_MODEL).encode(texts)
+    options = onnxruntime.SessionOptions()
+    options.add_session_config_entry("session.x64quantprecision", "1")
+    monkeypatch.setattr(onnxruntime, "SessionOptions", lambda: options)
 
-    assert np.array_equal(encoder.Encoder(BUILT_IN_MODEL).encode(texts), chosen)
+    assert np.array_equal(encoder.Encoder(BUILT_IN_MODEL).encode(texts), fast)
+
+
+@settings(max_examples=100, deadline=None, derandomize=True)
+@given(arrays(np.float32, array_shapes(min_dims=2, max_dims=2), elements=st.floats(-8, 8, width=32)))
+def test_no_input_overflows_a_pair_of_weights(matrix):
+    weights, scales = int8_rows(matrix, pairs_fit=True)
+
+    for start in range(0, matrix.shape[1], 2):
+        pair = weights[:, start : start + 2].astype(int)
+        assert 255 * max(pair.clip(min=0).sum(axis=1).max(), -pair.clip(max=0).sum(axis=1).min()) < 2**15
+    assert (abs(weights * scales - matrix) <= 0.501 * scales).all()
