@@ -1,5 +1,8 @@
 """The command line. A command parses its arguments, makes one call and prints the result."""
 
+import atexit
+import gc
+
 import click
 
 from memory_platform.cli import (
@@ -74,4 +77,7 @@ for module in (
 
 def main() -> None:
     prepare_streams()
+    # Left as it is, the collector takes a tenth of a command's time: during the imports, and again at the exit.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     root(prog_name="memory-platform")

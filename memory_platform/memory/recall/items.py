@@ -12,7 +12,8 @@ from memory_platform.projection.rows import insert_rows
 from memory_platform.schemas.recall import RecallItemRow
 from memory_platform.services.database import Connection
 
-_PAGE_EVENTS = 25_000
+# Few enough for Postgres to sort in memory.
+_PAGE_EVENTS = 12_000
 
 # An array's elements follow a header of 20 bytes. Groups are also cut by size, as a value can hold only 1 GB.
 _ENTRY_GROUPS = """
@@ -26,7 +27,7 @@ _ENTRY_GROUPS = """
         string_agg(substr(array_send(periods), 21), '')
     FROM projection.recall_item
     WHERE persona = %s AND seq > %s AND seq <= %s
-    GROUP BY kind, conversation, speaker, role, seq / 100
+    GROUP BY seq / 100, conversation, speaker, role, kind
 """
 
 
