@@ -71,6 +71,7 @@ class SceneSummaryRow(Row, table=True):
     conversation: str | None = words()
     text: str = words()
     term_ids: list[int] = _numbers()
+    message_seqs: list[int] = _positions()
 
 
 class RingRow(Row, table=True):

@@ -77,6 +77,10 @@ class SceneSummarised(Summary):
     prompt_version: int | None = None
     is_written: bool = False
 
+    @property
+    def message_seqs(self) -> list[int]:
+        return sorted({seq for line in self.lines for seq in line.message_seqs})
+
 
 class SummaryRequested(Body):
     TYPE = "scene.requested"

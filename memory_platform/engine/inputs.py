@@ -168,7 +168,7 @@ class InputReader:
     def _summarised_by(self, summary_seq: int) -> dict[int, str]:
         with self.database.connection() as connection:
             summary = read.require(connection, self.persona, [summary_seq])[0].body(SceneSummarised)
-            seqs = sorted({seq for line in summary.lines for seq in line.message_seqs}) if summary else []
+            seqs = summary.message_seqs if summary else []
             rows = connection.execute(
                 "SELECT seq, left(text, %s) FROM projection.message WHERE persona = %s AND seq = ANY(%s) ORDER BY seq",
                 [_LONGEST_TEXT_CHARS, self.persona, seqs[:: len(seqs) // (_MESSAGES_PER_SCENE + 1) + 1]],

@@ -10,7 +10,6 @@ import numpy as np
 from pgvector import HalfVector
 
 from memory_platform.log import read
-from memory_platform.log.event import Event
 from memory_platform.memory.items import ITEM_TYPES, memory_of
 from memory_platform.memory.recall.items import RECALL_ITEMS
 from memory_platform.memory.recall.vectors import Vectors, pack
@@ -26,6 +25,8 @@ _BATCH_EVENTS = 256
 _BATCH_CHARS = 12_000
 _FILL_S = 0.7
 _PAGE_EVENTS = 4_000
+# A summary is found by the vectors of its messages, so each new edition of it costs none.
+_TYPES = ITEM_TYPES - {SceneSummarised.TYPE}
 
 _BETWEEN = "persona = %(persona)s AND seq > %(after)s AND seq <= %(through)s"
 
@@ -52,23 +53,19 @@ class Embeddings:
 
     def fill(self, connection: Connection, persona: UUID, after: int, through: int) -> int:
         deadline = time.monotonic() + _FILL_S
-        events, through = read.read_batch(connection, persona, after, min(through, after + _BATCH_EVENTS), ITEM_TYPES)
+        events, through = read.read_batch(connection, persona, after, min(through, after + _BATCH_EVENTS), _TYPES)
         span = {"persona": persona, "after": after, "through": through, "model": self.variant}
         # An event that the projector was told to skip has no item.
         items = {seq for (seq,) in connection.execute(f"SELECT seq FROM projection.recall_item WHERE {_BETWEEN}", span)}
         query = f"SELECT seq, part FROM projection.embedding WHERE {_BETWEEN} AND model = %(model)s"
         stored = set(connection.execute(query, span))
-        events = [event for event in events if event.seq in items]
-        memories = filter(None, (memory_of(event) for event in events if event.type != SceneSummarised.TYPE))
+        memories = filter(None, (memory_of(event) for event in events if event.seq in items))
         parts = (part for memory in memories for part in _parts(memory.seq, memory.text))
         for number, batch in enumerate(_batches(part for part in parts if (part.seq, part.number) not in stored)):
             if number and time.monotonic() > deadline:
                 through = batch[0].seq - 1
                 break
             self._store(connection, persona, batch)
-        self._lend(
-            connection, persona, [each for each in events if each.seq <= through and (each.seq, 0) not in stored]
-        )
         return through
 
     def purge(self, connection: Connection, persona: UUID, seqs: Collection[int] | None) -> None:
@@ -101,28 +98,6 @@ class Embeddings:
                 [persona, self.variant, dimensions],
             )
             checkpoints.move(connection, persona, 0, self, afresh=True)
-
-    def _lend(self, connection: Connection, persona: UUID, events: list[Event]) -> None:
-        """A summary takes the vectors of the messages that it quotes, so an import embeds nothing twice."""
-        loans = [
-            (event.seq, part, lender)
-            for event in events
-            if (summary := event.body(SceneSummarised))
-            for part, lender in enumerate(sorted({seq for line in summary.lines for seq in line.message_seqs}))
-        ]
-        if loans:
-            connection.execute(
-                """
-                INSERT INTO projection.embedding (persona, seq, part, dimensions, model, whole, passages)
-                SELECT e.persona, loan.seq, loan.part, e.dimensions, e.model, e.whole, e.passages
-                FROM unnest(%s::bigint[], %s::integer[], %s::bigint[]) loan (seq, part, lender), LATERAL (
-                    SELECT * FROM projection.embedding
-                    WHERE persona = %s AND model = %s AND seq = loan.lender AND part = 0 OFFSET 0
-                ) e
-                ON CONFLICT DO NOTHING
-                """,
-                [*map(list, zip(*loans, strict=True)), persona, self.variant],
-            )
 
     def _store(self, connection: Connection, persona: UUID, parts: list[_Part]) -> None:
         vectors = self.embedder.embed([text for part in parts for text in part.texts])

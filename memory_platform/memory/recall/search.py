@@ -27,6 +27,7 @@ from memory_platform.memory.recall.shelf import Shelf
 from memory_platform.memory.recall.signals import Signals, measure
 from memory_platform.memory.recall.timeline import Scores, Timeline
 from memory_platform.memory.recall.vectors import Vectors
+from memory_platform.memory.rings.scene_rows import summarised_messages
 from memory_platform.models.reranker import Reranker
 from memory_platform.projection.kinds import Follower
 from memory_platform.projection.runtime import READ_WAIT_S, Runtime, Standing
@@ -47,9 +48,6 @@ class _Similarity:
     # Of the question with each passage.
     cosines: Scores = field(default_factory=lambda: np.empty(0, np.float32))
     chance_cosine: float = 0.0
-
-    def signals(self, question: Question, timeline: Timeline) -> Signals:
-        return measure(question, timeline, self.vectors.best_by_memory(self.cosines, timeline["seq"]))
 
 
 class Recall:
@@ -79,7 +77,7 @@ class Recall:
         except ModelError as error:
             similarity = _Similarity()
             notes.append(f"Recalled by words alone. {error}")
-        signals = similarity.signals(question, timeline)
+        signals = self._signals(persona, question, timeline, similarity)
         related = relevant(signals, allowed, similarity.chance_cosine)
         ranking = Ranking(timeline["seq"], score_parts(signals), allowed, related)
         if query.with_thoughts and (stream := standing.checkpoints.get(STREAM)):
@@ -104,7 +102,7 @@ class Recall:
         timeline = self._timeline(persona, query, standing)
         question = read_question(query.text, query.now.date(), timeline.catalog.speakers)
         similarity = self._similarity(persona, question, standing, [])
-        signals = similarity.signals(question, timeline)
+        signals = self._signals(persona, question, timeline, similarity)
         both = evidence_in(signals, similarity.chance_cosine)
         allowed = filters.allowed(timeline, query)
         parts = signals.words.coverage, signals.cosines, both
@@ -121,6 +119,13 @@ class Recall:
             if "thought" in catalog.labels["kind"]:
                 hidden |= retracted_by(connection, persona, known_at)
         return Timeline(catalog, filters.visible(catalog, query, known_at, hidden))
+
+    def _signals(self, persona: UUID, question: Question, timeline: Timeline, similarity: _Similarity) -> Signals:
+        seqs, loans = timeline["seq"], []
+        if summaries := seqs[timeline.labelled("kind", ["scene"])].tolist():
+            with self._database.connection() as connection:
+                loans = summarised_messages(connection, persona, summaries)
+        return measure(question, timeline, similarity.vectors.best_by_memory(similarity.cosines, seqs, loans))
 
     def _similarity(self, persona: UUID, question: Question, standing: Standing, notes: list[str]) -> _Similarity:
         vector, chance_cosine = self._question_embedder.embed(question.text)
@@ -179,6 +184,4 @@ class _Reader:
         if memory.span:
             return memory
         cosines = self.similarity.cosines[self.similarity.vectors.passages_of(memory.seq)]
-        # A summary's vectors are those of its messages, and don't follow its own passages.
-        cosines = cosines[:0] if memory.kind == "scene" else cosines
         return replace(memory, span=best_span(memory.text, self.signals.question, cosines))

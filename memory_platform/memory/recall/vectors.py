@@ -47,10 +47,17 @@ class Vectors:
         parts = [block["values"].astype(np.float32) @ vector * block["scale"] for block in self.blocks]
         return np.concatenate([np.empty(0, np.float32), *parts])
 
-    def best_by_memory(self, cosines: NDArray[np.float32], seqs: NDArray[np.int64]) -> NDArray[np.float32]:
-        """For each of these memories, the cosine of its nearest passage, or NaN if it has no vector yet."""
+    def best_by_memory(
+        self, cosines: NDArray[np.float32], seqs: NDArray[np.int64], loans: Sequence[Sequence[int]] = ()
+    ) -> NDArray[np.float32]:
+        """For each of these memories, the cosine of its nearest passage, or NaN if it has no vector yet.
+
+        Each of the `loans` names one of them, and an earlier memory whose passages count as its own.
+        """
         best = np.full(max(seqs.max(initial=0), self.seqs.max(initial=0)) + 1, -np.inf, np.float32)
         np.maximum.at(best, self.seqs, cosines)
+        borrowers, lenders = np.array(loans, np.int64).reshape(-1, 2).T
+        np.maximum.at(best, borrowers, best[lenders])
         found: NDArray[np.float32] = best[seqs]
         found[np.isinf(found)] = np.nan
         return found

@@ -95,6 +95,15 @@ def hidden_summaries(connection: Connection, persona: UUID, known_at: int) -> se
     return {seq for (seq,) in rows}
 
 
+def summarised_messages(connection: Connection, persona: UUID, summaries: Collection[int]) -> list[tuple[int, ...]]:
+    """The seq of each of these summaries, beside that of each message that it stands for."""
+    return connection.execute(
+        "SELECT seq, unnest(message_seqs) FROM projection.scene_summary WHERE persona = %s AND seq = ANY(%s::bigint[])",
+        [persona, integers(summaries)],
+        binary=True,
+    ).fetchall()
+
+
 def integers(values: Collection[int]) -> str:
     """An array literal, which costs less to write than a list does."""
     return "{" + ",".join(map(str, values)) + "}"
@@ -105,6 +114,7 @@ def _summary_row(event: Event, summary: SceneSummarised) -> dict[str, object]:
         "seq": event.seq,
         "day": summary.started_at.date(),
         "term_ids": integers(summary.term_ids),
+        "message_seqs": integers(summary.message_seqs),
     }
 
 

@@ -61,6 +61,8 @@ CREATE TABLE projection.scene_summary (
     conversation text,
     text text NOT NULL,
     term_ids integer[] NOT NULL,
+    -- Those that its lines stand for.
+    message_seqs bigint[] NOT NULL,
     PRIMARY KEY (persona, seq)
 );
 

@@ -178,6 +178,20 @@ def test_scenes_are_recalled_by_meaning_when_asked_for_and_only_in_their_latest_
     assert persona.recall("Who won the chess championship?", kinds=["scene"]) == []
 
 
+def test_waking_after_each_message_stores_no_vector_twice_and_each_edition_is_found_by_meaning(persona, connection):
+    heads = []
+    for text in ("My puppy chewed the sofa.", "The vet says he is teething.", "I bought him a rubber bone."):
+        persona.perceive(text, speaker="Ana", conversation="c")
+        persona.wake()
+        heads.append(persona.head)
+    persona.catch_up()
+
+    stored = connection.execute("SELECT seq FROM projection.embedding WHERE persona = %s ORDER BY 1", [persona.id])
+    assert [seq for (seq,) in stored] == [event.seq for event in persona.log(types=["message"])]
+    editions = [persona.recall("小狗咬坏了沙发", kinds=["scene"], known_at=head)[0].seq for head in heads]
+    assert editions == [event.seq for event in persona.log(types=["scene.summarised"])]
+
+
 def test_the_layers_reach_the_prompt_as_references(database, scripted, llm):
     scripted.perceive_many([said("I moved to Xanaduu.", 199, conversation="other")])
     page = two_rings(scripted).page
