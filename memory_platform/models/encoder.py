@@ -28,8 +28,8 @@ from memory_platform.models.text_tokenizer import Input, TextTokenizer, Tokens, 
 
 _log = logging.getLogger(__name__)
 
-# Part of a converted model's folder name. Raise it when the graph changes.
-_FORMAT = 3
+# Part of a converted model's folder name. Raise it when the graph or the tokenizer changes.
+_FORMAT = 4
 _ARCHITECTURES = ("bert", "roberta", "xlm-roberta")
 _MAX_THREADS = 8
 # One turn's message is wanted for its appraisal, as a question and for the cache. It is run once.
@@ -125,7 +125,7 @@ class _Model:
     def _reading(self) -> Iterator[None]:
         try:
             yield
-        except Exception as error:  # Neither library has a base class for its errors.
+        except Exception as error:  # None of the libraries has a base class for its errors.
             raise ModelError(
                 f"Cannot load the model in {self._folder}: {error}. Delete that folder to have it built again."
             ) from error

@@ -1,18 +1,18 @@
-"""A model's tokenizer, quick to start.
+"""A model's tokenizer.
 
-Compiling a Unigram vocabulary of 250,000 pieces takes a second, which would be half of a one-off command. Only
-pieces that occur in a text can be its tokens, so the first few short texts get a vocabulary of just those.
+XLM-R's 250,000 pieces take 350 MB in the tokenizers library and 60 MB in SentencePiece, so they run on that.
 """
 
+import base64
 import json
 import re
 import shutil
-import threading
-import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from sentencepiece import SentencePieceProcessor
 from tokenizers import CompiledTokenizer, Tokenizer, Truncation
 
 Input = str | tuple[str, str]
@@ -20,10 +20,9 @@ Input = str | tuple[str, str]
 # Far more than any model's window holds. It spares the tokenizer a megabyte that would be cut anyway.
 _MAX_CHARS = 8_000
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_NARROW_USES = 4
-_NARROW_CHARS = 600
-# <s>, <pad>, </s> and <unk>, which the rest of the tokenizer refers to by number.
-_SPECIAL_PIECES = 4
+_XLM_R_FIRST_PIECES = ["<s>", "<pad>", "</s>", "<unk>"]
+_START, _END, _UNKNOWN = 0, 2, 3
+_PIECES_FILE, _GENERAL_FILE = "sentencepiece.model", "tokenizer.json"
 
 
 class Tokens(NamedTuple):
@@ -32,66 +31,69 @@ class Tokens(NamedTuple):
 
 
 def write_tokenizer(source: Path, folder: Path) -> None:
-    shutil.copyfile(source, folder / "tokenizer.json")
     spec = json.loads(source.read_bytes())
-    is_sentencepiece = (
-        spec["model"].get("type") == "Unigram" and (spec["normalizer"] or {}).get("type") == "Precompiled"
-    )
-    if is_sentencepiece and spec["model"]["unk_id"] < _SPECIAL_PIECES and not spec["model"].get("byte_fallback"):
-        pieces, scores = zip(*spec["model"].pop("vocab"), strict=True)
-        spec["added_tokens"] = [token for token in spec["added_tokens"] if token["id"] < _SPECIAL_PIECES]
-        (folder / "pieces.json").write_text(json.dumps({"spec": spec, "pieces": pieces, "scores": scores}))
+    if _is_xlm_r(spec):
+        (folder / _PIECES_FILE).write_bytes(_as_sentencepiece(spec))
+    else:
+        shutil.copyfile(source, folder / _GENERAL_FILE)
 
 
 class TextTokenizer:
     def __init__(self, folder: Path, max_tokens: int) -> None:
-        self._folder = folder
-        self._truncation = Truncation(max_length=max_tokens)
-        self._narrow_uses_left = _NARROW_USES if (folder / "pieces.json").exists() else 0
-        self._vocabulary: dict[str, Any] = {}
-        self._whole: CompiledTokenizer | None = None
-        self._choosing = threading.Lock()
+        self._encode: Callable[[list[str]], Tokens]
+        if (folder / _PIECES_FILE).exists():
+            pieces = SentencePieceProcessor(model_proto=(folder / _PIECES_FILE).read_bytes())
+            self._encode = partial(_by_sentencepiece, pieces, max_tokens)
+        else:
+            self._encode = partial(_by_spec, Tokenizer.from_file(str(folder / _GENERAL_FILE)).compile(), max_tokens)
 
     def encode(self, inputs: Sequence[Input]) -> list[Tokens]:
         """A special token's name in a text is read as plain text."""
-        parts = [[_clean(part) for part in ([each] if isinstance(each, str) else each)] for each in inputs]
-        with self._choosing:
-            tokenizer, ids = self._tokenizer_for(" ".join(text for each in parts for text in each))
-        encodings = (
-            tokenizer.encode(
-                each if len(each) > 1 else each[0],
-                encode_special_tokens=True,
-                padding=None,
-                truncation=self._truncation,
-            )
-            for each in parts
-        )
-        return [Tokens([ids[id] for id in each.ids] if ids else each.ids, each.type_ids) for each in encodings]
-
-    def _tokenizer_for(self, text: str) -> tuple[CompiledTokenizer, list[int] | None]:
-        """A tokenizer, and if its vocabulary is narrowed, the model's id for each of its own."""
-        if self._narrow_uses_left and len(text) <= _NARROW_CHARS and _normalises_as_nfkc(text):
-            self._narrow_uses_left -= 1
-            self._vocabulary = self._vocabulary or json.loads((self._folder / "pieces.json").read_bytes())
-            return _narrowed(text + unicodedata.normalize("NFKC", text), **self._vocabulary)
-        self._narrow_uses_left, self._vocabulary = 0, {}
-        self._whole = self._whole or Tokenizer.from_file(str(self._folder / "tokenizer.json")).compile()
-        return self._whole, None
+        return [self._encode(list(map(_clean, [each] if isinstance(each, str) else each))) for each in inputs]
 
 
-def _narrowed(
-    text: str, spec: dict[str, Any], pieces: list[str], scores: list[float]
-) -> tuple[CompiledTokenizer, list[int]]:
-    # The lowest score sets the price of an unknown character.
-    ids = {*range(_SPECIAL_PIECES), scores.index(min(scores))}
-    ordered = sorted(ids.union(id for id, piece in enumerate(pieces) if piece.lstrip("▁") in text))
-    model = spec["model"] | {"vocab": [(pieces[id], scores[id]) for id in ordered]}
-    return Tokenizer.from_str(json.dumps(spec | {"model": model})).compile(), ordered
+def _by_sentencepiece(pieces: SentencePieceProcessor, max_tokens: int, texts: list[str]) -> Tokens:
+    first, *others = map(pieces.encode, texts)
+    if others:
+        # The longer text is cut first.
+        room = max_tokens - 4
+        first = first[: max(room // 2, room - len(others[0]))]
+        ids = [_START, *first, _END, _END, *others[0][: room - len(first)], _END]
+    else:
+        ids = [_START, *first[: max_tokens - 2], _END]
+    return Tokens(ids, [0] * len(ids))
 
 
-def _normalises_as_nfkc(text: str) -> bool:
-    """SentencePiece has rules of its own for control characters and combining marks."""
-    return all(character == "\n" or unicodedata.category(character)[0] not in "CM" for character in text)
+def _by_spec(tokenizer: CompiledTokenizer, max_tokens: int, texts: list[str]) -> Tokens:
+    encoding = tokenizer.encode(
+        texts if len(texts) > 1 else texts[0],
+        encode_special_tokens=True,
+        padding=None,
+        truncation=Truncation(max_length=max_tokens),
+    )
+    return Tokens(encoding.ids, encoding.type_ids)
+
+
+def _is_xlm_r(spec: dict[str, Any]) -> bool:
+    model = spec["model"]
+    return (
+        (model.get("type"), (spec["normalizer"] or {}).get("type")) == ("Unigram", "Precompiled")
+        and [piece for piece, _ in model["vocab"][: _UNKNOWN + 1]] == _XLM_R_FIRST_PIECES
+        and not model.get("byte_fallback")
+        and all(token["special"] for token in spec["added_tokens"])
+    )
+
+
+def _as_sentencepiece(spec: dict[str, Any]) -> bytes:
+    """With the checkpoint's own ids, which are not those of the SentencePiece file that it may come with."""
+    from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
+
+    model, kind = ModelProto(), ModelProto.SentencePiece
+    kinds = {token["id"]: kind.CONTROL for token in spec["added_tokens"]} | {_UNKNOWN: kind.UNKNOWN}
+    for id, (piece, score) in enumerate(spec["model"]["vocab"]):
+        model.pieces.add(piece=piece, score=score, type=kinds.get(id, kind.NORMAL))
+    model.normalizer_spec.precompiled_charsmap = base64.b64decode(spec["normalizer"]["precompiled_charsmap"])
+    return bytes(model.SerializeToString())
 
 
 def _clean(text: str) -> str:

@@ -99,8 +99,7 @@ def _warm_up(installation: Installation) -> None:
     """So that the first user doesn't wait for what every turn needs."""
     try:
         installation.responder  # noqa: B018
-        # A short text would leave the whole tokenizer to be loaded by a later one.
-        installation.embeddings.embedder.embed(["Hello there. " * 60])
+        installation.embeddings.embedder.embed(["Hello there."])
     except MemoryPlatformError as error:
         logger.warning("%s", error)
 

@@ -21,5 +21,4 @@ def run_command(arguments, environment, folder):
 
 for module in pkgutil.iter_modules(memory_platform.api.__path__):
     import_module(f"memory_platform.api.{module.name}")
-# A long text loads the whole vocabulary.
-local_embedder().embed(["Hello. " * 100])
+local_embedder().embed(["Hello."])
