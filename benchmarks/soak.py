@@ -29,13 +29,15 @@ ROUND_S = 1.0
 
 
 def resident_mb(server: int) -> dict[str, float]:
-    """Of the server and its children, by their commands."""
+    """Of the server and its children. Mapped files, such as the embedder's weights, are shared and can be dropped."""
     tasks = Path(f"/proc/{server}/task").glob("*/children")
     found = {}
     for pid in (server, *(child for task in tasks for child in task.read_text().split())):
         command = Path(f"/proc/{pid}/cmdline").read_text().split("\0")
         name = next(each for each in ("serve", "worker", "engine") if each in command)
-        found[name] = int(Path(f"/proc/{pid}/status").read_text().partition("VmRSS:")[2].split()[0]) / 1_000
+        status = Path(f"/proc/{pid}/status").read_text()
+        for label, field in (("own", "RssAnon:"), ("mapped", "RssFile:")):
+            found[f"{name} {label}"] = int(status.partition(field)[2].split()[0]) / 1_000
     return found
 
 

@@ -1,6 +1,8 @@
 """Embeds questions, for someone who is waiting."""
 
+import threading
 import time
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +35,18 @@ class QuestionEmbedder:
         self._embedder = embedder
         self._chance_cosines: dict[int, float] = {}
         self._rests_until, self._last_failure = 0.0, ""
+        self._has_started = False
+
+    def load_ahead(self) -> None:
+        """Starts on what only the first question needs. Any failure is left for that question to meet."""
+
+        def load() -> None:
+            with suppress(ModelError):
+                self.embed(_UNRELATED[0])
+
+        if not (self._has_started or self._chance_cosines):
+            self._has_started = True
+            threading.Thread(target=load).start()
 
     def embed(self, text: str) -> Meaning:
         started = time.monotonic()

@@ -40,6 +40,8 @@ _VECTOR_BYTES = 400_000_000
 _ATTENDED_BYTES = 20_000_000
 # Shorter than the wait for the projectors: until a memory has its vector, its words find it.
 _EMBEDDING_WAIT_S = 1.0
+# The catalog of so long a log is worth loading beside the embedder, and not before it.
+_SLOW_TO_LOAD_EVENTS = 20_000
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,8 @@ class Recall:
     def search(self, persona: UUID, query: RecallQuery) -> Recollection:
         through = read.LAST_SEQ if query.known_at is None else query.known_at
         standing = self._runtime.advance(persona, _PROJECTORS, through=through, within_s=READ_WAIT_S)
+        if standing.head > _SLOW_TO_LOAD_EVENTS:
+            self._question_embedder.load_ahead()
         lag = standing.lag(_PROJECTORS)
         notes = [f"{lag:,} events are not searchable yet."] if lag else []
         timeline = self._timeline(persona, query, standing)

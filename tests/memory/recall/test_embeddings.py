@@ -1,6 +1,7 @@
 import pytest
 
 import memory_platform
+from memory_platform.memory.recall import search
 from tests.support.embeddings_endpoint import embeddings_endpoint
 
 BY_MEANING = "dairy intolerance"
@@ -41,6 +42,15 @@ def test_while_the_embedder_is_down_recall_goes_by_words_and_says_so(remote, end
     assert remote.recall(BY_MEANING) == []
     endpoint.down = False
     assert remote.recall(BY_MEANING)[0].conversation == "a"
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
+@pytest.mark.parametrize("is_down", [False, True])
+def test_an_embedder_that_is_loaded_beside_a_long_log_gives_the_same_answer(remote, endpoint, monkeypatch, is_down):
+    monkeypatch.setattr(search, "_SLOW_TO_LOAD_EVENTS", 0)
+    endpoint.down = is_down
+    found = remote.recall("When is the ferry?")
+    assert (found[0].conversation, "meaning" in found[0].why, bool(found.notes)) == ("b", not is_down, is_down)
 
 
 def test_a_server_that_starts_serving_another_model_under_the_same_name_is_noticed(remote, endpoint):
