@@ -10,6 +10,7 @@ import argparse
 import json
 import statistics
 import time
+from functools import partial
 from importlib import resources
 from itertools import cycle
 from pathlib import Path
@@ -21,6 +22,8 @@ from benchmarks.console_home import furnish, gather_crowd, live_long
 from benchmarks.scratch import benchmark_platform
 from benchmarks.stand_in import stand_in
 from memory_platform import Persona, Platform
+from memory_platform.access.tokens import Rights
+from memory_platform.api.overview import overview
 from tests.support.browser import chromium, page_paths, settle
 from tests.support.command_line import CommandLine
 from tests.support.serving import serving
@@ -57,13 +60,14 @@ def time_pages(platform: Platform, long: Persona, short: Persona) -> None:
 
 
 def time_overview(platform: Platform) -> None:
+    listed = partial(overview, platform._database, Rights(scope="admin", is_auditor=True, personas=None, templates=[]))
     marks = [time.perf_counter()]
     for _ in range(LOADS):
-        total = platform.overview().total
+        total = listed("", None, "", 50).total
     marks.append(time.perf_counter())
     platform.status()
     marks.append(time.perf_counter())
-    for each in platform.overview("user", limit=_SAMPLED_PERSONAS).personas:
+    for each in listed("user", None, "", _SAMPLED_PERSONAS).personas:
         persona = Persona(platform._installation, each.id, each.name)
         persona.identity.drift(), persona.axioms.list(), persona.roles.list(), persona.forecasts.review()
     each_s = (time.perf_counter() - marks[2]) / _SAMPLED_PERSONAS

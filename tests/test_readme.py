@@ -4,11 +4,15 @@ import subprocess
 import sys
 from pathlib import Path
 
+import click
+
+from memory_platform.cli import root
 from tests.conftest import TINY_MODEL
 from tests.support.command_line import CommandLine
 
 ROOT = Path(__file__).parent.parent
 README = (ROOT / "README.md").read_text(encoding="utf-8")
+PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
 
 
 def test_the_first_steps_run_as_written(installations):
@@ -29,11 +33,23 @@ def test_the_first_steps_run_as_written(installations):
     assert said["forget"].startswith("Erased")
 
 
+def test_every_command_in_the_docs_is_one_that_the_command_line_takes():
+    blocks = [block for page in PAGES for block in re.findall(r"(?s)```sh\n(.*?)```", page.read_text(encoding="utf-8"))]
+    lines = re.findall(r"(?m)^(?:memory-platform|\./run) (.*)", "".join(blocks))
+    assert len(lines) > 100
+    for line in lines:
+        # Capitals stand for what the reader fills in.
+        command, words = root, shlex.split(line.replace("SEQ", "1"), comments=True)
+        while isinstance(command, click.Group):
+            words = command.make_parser(click.Context(command)).parse_args(words)[1]
+            command = command.commands[words.pop(0)]
+        command.make_context(line, words)
+
+
 def test_every_link_in_the_docs_leads_somewhere():
-    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
     links = [
         (page, link)
-        for page in pages
+        for page in PAGES
         for link in re.findall(r"\]\((?!http)([^)]+)\)", page.read_text(encoding="utf-8"))
     ]
     for page, link in links:
@@ -43,4 +59,4 @@ def test_every_link_in_the_docs_leads_somewhere():
             re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in re.findall(r"(?m)^#+ (.*)", text)
         ]
         assert not anchor or anchor in headings, (page.name, link)
-    assert {ROOT / link for page, link in links if page == pages[0]} >= set(pages[1:])
+    assert {ROOT / link for page, link in links if page == PAGES[0]} >= set(PAGES[1:])

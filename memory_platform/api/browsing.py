@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from uuid import UUID
 
 from memory_platform.api import arguments
 from memory_platform.api.arguments import Time
-from memory_platform.api.installation import Installation
+from memory_platform.api.persona import Persona
 from memory_platform.emotion.projector import EMOTION
 from memory_platform.emotion.surveying import read_course, read_plane
 from memory_platform.identity.anchors import ANCHORS
@@ -26,11 +25,11 @@ from memory_platform.services.database import Connection
 
 
 class Browsing:
-    """Get it as `persona.browse`. It runs no model: what isn't yet appraised or summarised is left out."""
+    """It runs no model: what isn't yet appraised or summarised is left out."""
 
-    def __init__(self, installation: Installation, persona: UUID) -> None:
-        self._runtime = installation.runtime
-        self._persona = persona
+    def __init__(self, persona: Persona) -> None:
+        self._runtime = persona._installation.runtime
+        self._persona = persona.id
 
     def growth(self) -> list[Growth]:
         """The scenes and messages in each ring, oldest first."""

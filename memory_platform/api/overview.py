@@ -5,12 +5,9 @@ from typing import Any
 from psycopg.rows import dict_row
 
 from memory_platform.access.tokens import COVERED, Rights
-from memory_platform.api import arguments
-from memory_platform.errors import InvalidInputError
 from memory_platform.log.upkeep import latest_outcomes
 from memory_platform.projection.presence import live_workers
 from memory_platform.schemas.identity_settings import IdentitySettings
-from memory_platform.schemas.limits import MAX_PAGE_ITEMS
 from memory_platform.schemas.overview import CONCERNS, Concern, Overview, Standing
 from memory_platform.schemas.results import Progress
 from memory_platform.schemas.values import storable
@@ -81,13 +78,9 @@ _STANDINGS = f"""
         LEFT JOIN roles USING (persona) LEFT JOIN forecasts USING (persona) LEFT JOIN drift USING (persona)
     )
 """
-EVERYTHING = Rights(scope="admin", is_auditor=True, personas=None, templates=[])
 
 
 def overview(database: Database, rights: Rights, search: str, only: Concern | None, after: str, limit: int) -> Overview:
-    if only is not None and only not in CONCERNS:
-        raise InvalidInputError(f"Unknown concern {only!r}. The concerns are: {', '.join(CONCERNS)}.")
-    arguments.whole_number(limit, "number of personas", 1, MAX_PAGE_ITEMS)
     values = vars(rights) | IdentitySettings().model_dump()
     values |= {"search": storable(search).strip(), "after": storable(after), "most": limit + 1}
     with database.snapshot() as connection:

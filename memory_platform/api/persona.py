@@ -30,7 +30,6 @@ from memory_platform.services.database import reusing_plans
 
 if TYPE_CHECKING:
     from memory_platform.api.axioms import Axioms
-    from memory_platform.api.browsing import Browsing
     from memory_platform.api.emotion import Emotion
     from memory_platform.api.engine import Engine
     from memory_platform.api.facts import Facts
@@ -117,12 +116,6 @@ class Persona:
         from memory_platform.api.thought_roles import Roles
 
         return Roles(self._installation, self.id)
-
-    @property
-    def browse(self) -> "Browsing":
-        from memory_platform.api.browsing import Browsing
-
-        return Browsing(self._installation, self.id)
 
     def learn(self, path: FilePath, *, encoding: str | None = None, on_progress: OnProgress | None = None) -> Learned:
         """Log the statements of a text or Markdown file as knowledge, and catch up. Those it has add nothing."""

@@ -18,7 +18,7 @@ from memory_platform.log import personas
 from memory_platform.log.templates import require as require_template
 from memory_platform.schemas.audit import BackedUp, BackupSummary, Grant, Replay, Restored, Verification
 from memory_platform.schemas.forecasts import ForecastsImported
-from memory_platform.schemas.overview import Concern, ConsoleLink, Overview
+from memory_platform.schemas.overview import ConsoleLink
 from memory_platform.schemas.results import Check, Imported, PersonaSummary, Status
 
 if TYPE_CHECKING:
@@ -276,12 +276,6 @@ class Platform:
 
     def status(self) -> Status:
         return operations.status(self._installation)
-
-    def overview(self, search: str = "", *, only: Concern | None = None, after: str = "", limit: int = 50) -> Overview:
-        """A page of personas by name, each with its lag, halted projections, drift and what waits for an admin."""
-        from memory_platform.api.overview import EVERYTHING, overview
-
-        return overview(self._database, EVERYTHING, search, only, after, limit)
 
     def console(
         self, persona: str | None = None, *, read_only: bool = False, hours: float = 8, url: str | None = None

@@ -6,6 +6,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from memory_platform.api.browsing import Browsing
 from tests.console import staging
 from tests.console.staging import MARKUP
 from tests.support.browser import page_paths, settle
@@ -91,7 +92,7 @@ def test_a_hit_shows_what_each_signal_added_to_its_score(console, mira):
 
 
 def test_the_plane_draws_each_edge_and_the_arrow_keys_walk_it(console, mira):
-    plane = mira.browse.plane()
+    plane = Browsing(mira).plane()
     console.open("mood", mira)
     assert console.page.locator(".plane svg > .edge").count() == len(plane.edges) > 0
     place = [f"#{each.seq}" for each in plane.points].index(console.page.locator(".picked .card a").inner_text())
@@ -103,7 +104,7 @@ def test_the_plane_draws_each_edge_and_the_arrow_keys_walk_it(console, mira):
 
 def test_a_reply_opens_into_its_card_memories_vetoes_segments_and_checks(console, mira):
     told = mira.explain(mira.log(types=["reply.generated"], last=1)[0].seq)
-    [vetoed] = mira.browse.memories(told.attention.vetoed)
+    [vetoed] = Browsing(mira).memories(told.attention.vetoed)
     console.open("chat", mira)
     console.page.get_by_text("Why this reply?").last.click()
     parts = {
@@ -139,7 +140,7 @@ def test_a_turn_that_failed_is_sent_again_and_logged_once(console, persona, llm)
     llm.say("Good morning ", "to you.")
 
     assert "Good morning to you." in console.click("Try again")
-    assert [each.text for each in persona.browse.messages("chat")] == ["Good morning.", "Good morning to you."]
+    assert [each.text for each in Browsing(persona).messages("chat")] == ["Good morning.", "Good morning to you."]
     assert console.page.locator(".said").count() == 2
     assert console.page.get_by_label("Message").input_value() == ""
 

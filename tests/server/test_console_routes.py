@@ -7,6 +7,7 @@ import httpx2
 import pytest
 
 from memory_platform import InvalidInputError
+from memory_platform.api.browsing import Browsing
 from memory_platform.server.console.files import FILES
 from tests.console import staging
 from tests.support.command_line import CommandLine
@@ -74,10 +75,11 @@ def test_the_overview_gives_the_same_verdict_on_drift_as_the_persona(platform, a
     for _ in range(2):
         admin.post(f"/api/personas/{persona.id}/chat", json={"message": "What is your name?"})
     persona.set(key, value)
-    drift, [standing] = persona.identity.drift(), platform.overview(persona.name).personas
+    drift = persona.identity.drift()
+    [standing] = admin.get("/api/console/overview", params={"search": persona.name}).json()["personas"]
 
-    assert (standing.drifting, standing.mean_score) == (drift.drifting, pytest.approx(drift.mean_score, abs=0.001))
-    assert standing.drifting is {2: True, 3: None, 0: False}[value]
+    assert standing["mean_score"] == pytest.approx(drift.mean_score, abs=0.001)
+    assert standing["drifting"] is drift.drifting is {2: True, 3: None, 0: False}[value]
 
 
 def test_the_overview_counts_what_still_waits_within_what_the_token_covers(platform, as_token, persona):
@@ -88,23 +90,26 @@ def test_the_overview_counts_what_still_waits_within_what_the_token_covers(platf
         staging.propose_role(persona, name)
     persona.roles.approve("elder")
     staging.overdue_forecast(persona, "It will snow.")
-    overview = as_token(scope="admin", personas=[persona.name]).get("/api/console/overview").json()
+    client = as_token(scope="admin", personas=[persona.name])
+    overview = client.get("/api/console/overview").json()
 
     assert (overview["total"], overview["upkeep"], overview["concerns"]["waiting"]) == (1, None, 1)
     assert [(each["axioms"], each["roles"], each["due"]) for each in overview["personas"]] == [(1, 1, 1)]
-    assert platform.overview("%").matching == 0
+    assert client.get("/api/console/overview", params={"search": "%"}).json()["matching"] == 0
+    assert client.get("/api/console/overview", params={"only": "sad"}).is_client_error
+    assert client.get("/api/console/overview", params={"limit": 0}).is_client_error
 
 
 def test_a_sampled_plane_spans_the_life_keeps_edges_and_hides_what_was_retracted(persona):
     persona.perceive_many(said(f"Day {day} was fine.", day, valence=0.8, arousal=0.7) for day in range(40))
     persona.catch_up()
     persona.retract(41)
-    plane, course = persona.browse.plane(10), persona.browse.course(4)
+    plane, course = Browsing(persona).plane(10), Browsing(persona).course(4)
     seqs = [each.seq for each in plane.points]
 
     assert (plane.total, len(seqs) <= 10, seqs[0] < 12, seqs[-1]) == (39, True, True, 40)
     assert len(plane.edges) >= 5
     assert [(each.count, each.valence) for each in course.heard] == [(10, 0.8), (10, 0.8), (10, 0.8), (9, 0.8)]
-    assert [each.seq for each in persona.browse.memories([1, 40, 41])] == [40]
-    conversation = persona.browse.conversations()[0].name
-    assert [each.seq for each in persona.browse.messages(conversation, 2, before=20)] == [18, 19]
+    assert [each.seq for each in Browsing(persona).memories([1, 40, 41])] == [40]
+    conversation = Browsing(persona).conversations()[0].name
+    assert [each.seq for each in Browsing(persona).messages(conversation, 2, before=20)] == [18, 19]

@@ -5,6 +5,7 @@ from urllib.parse import urlencode
 
 from playwright.sync_api import sync_playwright
 
+from memory_platform.api.browsing import Browsing
 from tests.support.debian import debian_program
 
 _SETTLED = "() => !document.querySelector('[aria-busy=true]')"
@@ -33,8 +34,8 @@ def settle(page):
 
 def page_paths(persona, query):
     """Every page of a persona that has a scene and a reply, by name."""
-    ring = max(persona.browse.growth(), key=lambda each: each.messages).ring
-    scene = persona.browse.scenes(ring)[0].number
+    ring = max(Browsing(persona).growth(), key=lambda each: each.messages).ring
+    scene = Browsing(persona).scenes(ring)[0].number
     [reply] = persona.log(types=["reply.generated"], last=1)
     paths = {name: name for name in ("life", "beliefs", "mood", "engine", "identity", "forecasts", "chat")} | {
         "chapter": f"life/{ring}",

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
+from memory_platform.api.browsing import Browsing
 from memory_platform.api.overview import overview
 from memory_platform.schemas.overview import Concern, Overview
 from memory_platform.schemas.surveys import CheckRecord, Conversation, Course, Growth, PlacedMemory, Plane, SceneSpan
@@ -24,45 +25,45 @@ def show_overview(
 
 @router.get(f"{PERSONA}/growth")
 def show_growth(persona: Readable) -> list[Growth]:
-    return persona.browse.growth()
+    return Browsing(persona).growth()
 
 
 @router.get(f"{PERSONA}/scenes")
 def list_scenes(persona: Readable, ring: int) -> list[SceneSpan]:
-    return persona.browse.scenes(ring)
+    return Browsing(persona).scenes(ring)
 
 
 @router.get(f"{PERSONA}/conversations")
 def list_conversations(persona: Readable, last: Limit = 30) -> list[Conversation]:
-    return persona.browse.conversations(last)
+    return Browsing(persona).conversations(last)
 
 
 @router.get(f"{PERSONA}/messages")
 def list_messages(
     persona: Readable, conversation: str, last: Limit = 40, before: int | None = None
 ) -> list[PlacedMemory]:
-    return persona.browse.messages(conversation, last, before=before)
+    return Browsing(persona).messages(conversation, last, before=before)
 
 
 @router.get(f"{PERSONA}/memories")
 def list_memories(persona: Readable, seq: Annotated[list[int] | None, Query()] = None) -> list[PlacedMemory]:
-    return persona.browse.memories(seq or ())
+    return Browsing(persona).memories(seq or ())
 
 
 @router.get(f"{PERSONA}/plane")
 def show_plane(persona: Readable, most: Limit = 400, as_of: When = None) -> Plane:
-    return persona.browse.plane(most, as_of=as_of)
+    return Browsing(persona).plane(most, as_of=as_of)
 
 
 @router.get(f"{PERSONA}/course")
 def show_course(persona: Readable, most: Limit = 160, as_of: When = None) -> Course:
-    return persona.browse.course(most, as_of=as_of)
+    return Browsing(persona).course(most, as_of=as_of)
 
 
 @router.get(f"{PERSONA}/checks")
 def show_checks(caller: Calling, persona: Readable, last: Limit = 20, before: int | None = None) -> CheckRecord:
     """Only an auditor gets rejected drafts and retracted replies."""
-    return persona.browse.checks(last, before=before, drafts=caller.rights.is_auditor)
+    return Browsing(persona).checks(last, before=before, drafts=caller.rights.is_auditor)
 
 
 @router.get(f"{PERSONA}/driver")
