@@ -79,7 +79,9 @@ def main() -> None:
                 print(f"minute {len(samples)}, {rounds:,} rounds: {sizes}", flush=True)
             if len(samples) == arguments.minutes:
                 break
-        print(f"{sum(each.head for each in platform.personas()):,} events")
+        with platform._database.connection() as connection:
+            (size,) = connection.execute("SELECT pg_database_size(current_database())").fetchone()
+        print(f"{sum(each.head for each in platform.personas()):,} events, in a database of {size / 1e6:,.0f} MB")
     late = samples[len(samples) // 2 :]
     for name in sorted(late[0]):
         slope = statistics.linear_regression(range(len(late)), [each[name] for each in late]).slope
