@@ -16,6 +16,7 @@ from memory_platform.errors import MemoryPlatformError, ServiceError
 from memory_platform.projection.presence import live_workers
 from memory_platform.server.app import create_app
 from memory_platform.services.addresses import advertising
+from memory_platform.services.allocator import limit_arenas
 from memory_platform.workers.scheduler import run_chores
 from memory_platform.workers.supervisor import supervise, watching
 
@@ -37,6 +38,7 @@ def serve(
     supervisor_pid: int | None = None,
 ) -> None:
     """Until `stopping` is set. With `workers` None, it runs one unless some are up already."""
+    limit_arenas()
     with closing(Platform(config)) as platform:
         installation, app = platform._installation, create_app(platform, host, stopping)
         with installation.database.connection() as connection:
