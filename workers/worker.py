@@ -12,6 +12,7 @@ from memory_platform.config import Config
 from memory_platform.errors import ServiceError
 from memory_platform.projection import presence
 from memory_platform.services.broker import open_broker
+from memory_platform.services.priority import give_way
 from memory_platform.workers.actors import ASKING, DERIVING, PROJECTING, THINKING, Actors
 from memory_platform.workers.scheduler import Chore, run_chores
 from memory_platform.workers.supervisor import watching
@@ -37,6 +38,8 @@ def run_worker(config: Config, stopping: Event, supervisor_pid: int | None = Non
             with installation.database.connection() as connection:
                 presence.show_life(connection, identity)
 
+        # Not sooner, or an embedded Postgres that this process started would inherit it.
+        give_way()
         actors, upkeep = Actors(installation, broker), Upkeep(installation, broker)
         # Each consumer adds its own middleware to the broker, which Dramatiq takes for a mistake.
         broker.logger.addFilter(lambda record: "same type twice" not in record.getMessage())

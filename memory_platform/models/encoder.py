@@ -3,10 +3,8 @@
 import hashlib
 import json
 import logging
-import os
 import re
 import shutil
-import sys
 import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -25,6 +23,7 @@ from memory_platform.config import cache_folder, usable_cores
 from memory_platform.errors import ModelError
 from memory_platform.models.hub import download
 from memory_platform.models.text_tokenizer import Input, TextTokenizer, Tokens, write_tokenizer
+from memory_platform.services.priority import give_way
 
 _log = logging.getLogger(__name__)
 
@@ -36,7 +35,6 @@ _MAX_THREADS = 8
 _REMEMBERED = 32
 # So many at once come from an import or a rebuild, which may fill every core for an hour.
 _BULK_INPUTS = 24
-_BULK_NICENESS = 10
 
 
 @dataclass(frozen=True)
@@ -69,7 +67,7 @@ class Encoder:
             return np.array([run(each).result() for each in tokens], dtype=np.float32)
         is_bulk = len(tokens) >= _BULK_INPUTS and not self._classifier
         threads = min(len(tokens), usable_cores(), _MAX_THREADS)
-        with ThreadPoolExecutor(threads, initializer=_give_way if is_bulk else None) as pool:
+        with ThreadPoolExecutor(threads, initializer=give_way if is_bulk else None) as pool:
             return np.stack([each.result() for each in pool.map(run, tokens)])
 
     def _run_once(self, model: "_Model", tokens: Tokens) -> Future[NDArray[np.float32]]:
@@ -86,13 +84,6 @@ class Encoder:
             with self._loading, suppress(ValueError):
                 self._latest.remove((tokens, output))
         return output
-
-
-def _give_way() -> None:
-    """To live turns. Only on Linux has a thread a priority of its own."""
-    if sys.platform == "linux":
-        with suppress(OSError):
-            os.nice(_BULK_NICENESS)
 
 
 class _Model:
