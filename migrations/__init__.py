@@ -1,10 +1,7 @@
 """The database schema, as Alembic revisions."""
 
-from importlib import resources
-
 import psycopg
 
-from memory_platform.errors import ServiceError
 from memory_platform.services.database import Connection, one_row
 
 # Named here so that an up-to-date database is recognised without loading Alembic.
@@ -26,13 +23,3 @@ def current_revision(connection: Connection) -> str | None:
             return str(one_row(connection, "SELECT max(version_num) FROM memory_platform.alembic_version")[0])
     except psycopg.errors.UndefinedTable:
         return None
-
-
-def run_scripts(connection: Connection, *folders: str) -> None:
-    """Run the scripts in each of these folders under sql/, in the order of their names."""
-    if connection.info.parameter_status("server_encoding") != "UTF8":
-        raise ServiceError("The database's encoding is not UTF8. Create one with: CREATE DATABASE … ENCODING 'UTF8'")
-    for folder in folders:
-        for script in sorted((resources.files(__name__) / "sql" / folder).iterdir(), key=lambda each: each.name):
-            if script.name.endswith(".sql"):
-                connection.execute(script.read_bytes())

@@ -1,29 +1,39 @@
 """Runs Alembic: in one transaction, one process at a time."""
 
-from importlib import resources
+from pathlib import Path
+from typing import cast
 
 import psycopg
 import sqlalchemy
-from alembic import command
+from alembic import command, op
 from alembic.config import Config
 from alembic.script import ScriptDirectory
 
 from memory_platform.errors import ServiceError
-from memory_platform.migrations import HEAD, current_revision, run_scripts
+from memory_platform.migrations import HEAD, current_revision
 from memory_platform.services.database import Connection
 
 _OLDEST_SERVER = 16
+_FOLDER = Path(__file__).parent
 
 
 def alembic_config() -> Config:
     config = Config()
-    config.set_main_option("script_location", str(resources.files("memory_platform.migrations")).replace("%", "%%"))
+    config.set_main_option("script_location", str(_FOLDER).replace("%", "%%"))
     return config
 
 
-def upgrade(connection: Connection) -> None:
+def run_sql_beside(revision_file: str) -> None:
+    """For a revision: run the .sql file of the same name."""
+    connection = cast(Connection, op.get_bind().connection.driver_connection)
+    connection.execute(Path(revision_file).with_suffix(".sql").read_bytes())
+
+
+def upgrade(connection: Connection, target: str = HEAD) -> None:
     if connection.info.server_version < _OLDEST_SERVER * 10_000:
         raise ServiceError(f"This PostgreSQL is too old. Use version {_OLDEST_SERVER} or later.")
+    if connection.info.parameter_status("server_encoding") != "UTF8":
+        raise ServiceError("The database's encoding is not UTF8. Create one with: CREATE DATABASE … ENCODING 'UTF8'")
     config = alembic_config()
     engine = sqlalchemy.create_engine(
         "postgresql+psycopg://", creator=lambda: connection, poolclass=sqlalchemy.StaticPool, use_native_hstore=False
@@ -33,7 +43,7 @@ def upgrade(connection: Connection) -> None:
         with engine.begin() as config.attributes["connection"]:
             connection.execute("SELECT pg_advisory_xact_lock(hashtext('memory_platform.migrations'))")
             revision = current_revision(connection)
-            if revision == HEAD:
+            if revision == target:
                 return
             if revision is None:
                 _create_extensions(connection)
@@ -42,8 +52,9 @@ def upgrade(connection: Connection) -> None:
                 raise ServiceError(
                     f"The database has schema {revision}, from a later version than this one. Upgrade memory-platform."
                 )
-            command.upgrade(config, HEAD)
-            run_scripts(connection, "after_upgrade")
+            command.upgrade(config, target)
+            if target == HEAD:
+                connection.execute((_FOLDER / "after_upgrade.sql").read_bytes())
     except psycopg.errors.DuplicateSchema as error:
         raise ServiceError(
             f"Cannot set up the database: {error.diag.message_primary}. Give memory-platform a database of its own."

@@ -12,11 +12,30 @@ import memory_platform
 from memory_platform.migrations import HEAD
 from memory_platform.migrations.upgrade import alembic_config
 from memory_platform.projection.rows import table_of
+from memory_platform.schemas.lexicon import IRREGULAR_FORMS, STOP_WORDS, simplifications
+from tests.migrations import current_schema
 from tests.support.command_line import CommandLine
 
 
 def test_the_named_head_is_alembics_head():
     assert ScriptDirectory.from_config(alembic_config()).get_heads() == [HEAD]
+
+
+def test_the_generated_schema_is_what_the_revisions_make(own_platform):
+    written = current_schema.FILE.read_text(encoding="utf-8")
+    assert written == current_schema.schema_of(own_platform._database.url), (
+        "Run: python -m tests.migrations.current_schema"
+    )
+
+
+def test_the_word_lists_in_sql_are_those_in_python(connection):
+    forms = IRREGULAR_FORMS | dict.fromkeys(STOP_WORDS)
+    in_sql = connection.execute("SELECT word, projection.base_form(word) FROM unnest(%s::text[]) word", [[*forms]])
+    assert dict(in_sql.fetchall()) == forms
+
+    traditional = "".join(map(chr, simplifications()))
+    [(simplified,)] = connection.execute("SELECT projection.simplified(%s)", [traditional])
+    assert simplified == traditional.translate(simplifications())
 
 
 def test_the_declared_tables_agree_with_the_migrations(platform, database):

@@ -9,6 +9,10 @@ import pytest
 
 import memory_platform
 from memory_platform.config import load_config
+from memory_platform.migrations import current_revision
+from memory_platform.migrations.upgrade import upgrade
+from memory_platform.services.database import open_connection
+from tests.migrations.current_schema import schema_of
 from tests.releases import store, surface
 
 RELEASES = sorted(store.STORED.iterdir())
@@ -65,16 +69,29 @@ def test_its_database_opens(release, new_database, installations, tmp_path, llm)
     assert_lives_on(platform, llm)
 
 
+def as_if_stored(url, new_database):
+    """Postgres words some views differently once they have been dumped and loaded."""
+    store.load(copy := new_database(), store.dump(url, "--schema-only"))
+    return copy
+
+
+@each_release
+def test_its_revision_still_makes_the_schema_that_it_had(release, new_database):
+    stored, made = loaded(release, new_database), new_database()
+    with open_connection(stored) as then, open_connection(made) as now:
+        upgrade(now, current_revision(then))
+        jobs = "SELECT job FROM log.mutex ORDER BY job"
+        assert now.execute(jobs).fetchall() == then.execute(jobs).fetchall()
+
+    assert schema_of(as_if_stored(made, new_database)) == schema_of(stored), "A released revision must not change."
+
+
 @each_release
 def test_its_database_is_migrated_to_the_schema_of_a_new_one(release, new_database, installations):
-    upgraded = installations(database_url=loaded(release, new_database))
-    # Postgres words some views differently once they have been dumped and loaded.
-    store.load(new := new_database(), store.dump(installations()._database.url, "--schema-only"))
+    upgraded = installations(database_url=loaded(release, new_database))._database.url
+    new = installations()._database.url
 
-    def schema(url):
-        return store.dump(url, "--schema-only").decode().splitlines()
-
-    assert schema(upgraded._database.url) == schema(new), "A released migration must not change. Add another."
+    assert schema_of(as_if_stored(upgraded, new_database)) == schema_of(as_if_stored(new, new_database))
 
 
 @each_release

@@ -1,3 +1,7 @@
+-- Runs after the last revision, so that none has to remember these for the objects that it adds.
+
+CALL access.share();
+
 -- ANALYZE copies sample values into pg_statistic, where erasure wouldn't reach them.
 DO $$
 DECLARE
