@@ -39,6 +39,16 @@ def list_() -> None:
 
 
 @group.command()
+@click.argument("user")
+@click.option("--create", is_flag=True, help="Create it if there is none.")
+@persona_option
+def user(user: str, create: bool, persona: str | None) -> None:
+    """Print the name of the persona that holds USER's memory. USER is the id that a chat client sends."""
+    found = open_persona(persona).user(user, create=create)
+    output.show({"name": found.name, "id": found.id}, [found.name])
+
+
+@group.command()
 @click.argument("name", required=False)
 @persona_option
 def show(name: str | None, persona: str | None) -> None:

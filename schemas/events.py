@@ -76,6 +76,28 @@ class MessagePerceived(Body):
     arousal: float | None = Field(default=None, exclude_if=lambda value: value is None)
     # It came from a chat client, whose later requests may edit it.
     relayed: bool = Field(default=False, exclude_if=lambda value: not value)
+    # It was said in a turn that `chat` took.
+    chat: bool = Field(default=False, exclude_if=lambda value: not value)
+    # The id of the client's user, in a persona that several share. It is never shown as a name.
+    user: str | None = Field(default=None, exclude_if=lambda value: value is None)
+    # The line that the client showed before it, if that is not the one stored before it; 0 if it showed none.
+    follows: int | None = Field(default=None, exclude_if=lambda value: value is None)
+    # Lines that its request was the first to lack, and that may have been deleted or only trimmed.
+    missing: tuple[int, ...] = Field(default=(), exclude_if=lambda value: not value)
+
+
+class BackgroundQuoted(Body):
+    """In a user's persona: a memory of its parent's, copied for a prompt. The envelope's `saw` is the original."""
+
+    TYPE = "background.quoted"
+
+    text: str
+    at: AwareDatetime
+    # A message has a role and may have a speaker. A fact may have a subject.
+    role: str | None = None
+    speaker: str | None = None
+    subject: str | None = None
+    hearsay: bool = False
 
 
 class SupplementGiven(Body):

@@ -14,7 +14,7 @@ class PersonaSummary:
     created_at: datetime
     head: int
     template: str | None = None
-    # Whom the template made it for.
+    # Whom it was made for, by the template or persona that `template` names.
     user: str | None = None
 
 
@@ -104,6 +104,8 @@ class Memory:
     span: tuple[int, int] | None = None
     # It came in a broadcast, and the speaker is the persona that sent it.
     hearsay: bool = False
+    # In a user's persona, it is the parent's. Recall gives its seq there, with a minus sign.
+    background: bool = False
 
 
 class Recollection(list[Memory]):

@@ -11,7 +11,7 @@ from memory_platform.errors import InvalidInputError
 from memory_platform.schemas.emotion_settings import EmotionSettings
 from memory_platform.schemas.engine_settings import EngineSettings
 from memory_platform.schemas.identity_settings import IdentitySettings
-from memory_platform.schemas.limits import MAX_IDENTITY_CHARS, MAX_NAME_CHARS
+from memory_platform.schemas.limits import MAX_IDENTITY_CHARS, MAX_LABEL_CHARS, MAX_NAME_CHARS
 from memory_platform.schemas.thought_settings import ThoughtSettings
 from memory_platform.schemas.values import in_zone, storable, zone_named
 
@@ -26,6 +26,14 @@ class MemorySettings(BaseModel):
     identity: str = Field(default="", max_length=MAX_IDENTITY_CHARS, description="Who the persona is, in your words.")
     own_name: str = Field(
         default="", max_length=MAX_NAME_CHARS, description="What it calls itself, in place of the persona's name."
+    )
+    shared_memory: bool = Field(
+        default=False, description="Whether all the users whom clients name share one memory, as in a household."
+    )
+    earlier_speaker: str = Field(
+        default="",
+        max_length=MAX_LABEL_CHARS,
+        description="For a user's persona: the name under which its parent holds that user's earlier talk.",
     )
     recall: bool = Field(default=True, description="Whether a turn looks for memories.")
     profile: bool = Field(default=True, description="Whether a context holds the latest facts about the speaker.")

@@ -57,6 +57,11 @@ class MessageRow(Row, table=True):
     hearsay: bool
     # Set for the lines that a chat client may send again.
     digest: bytes | None
+    follows: int | None = position()
+    missing: list[int] | None = Field(sa_type=ARRAY(BigInteger))
+    # It was said in a chat with the persona, and not given to it.
+    chat: bool
+    user_id: str | None = words()
     id: str | None = words()
     conversation: str = words()
     speaker: str | None = words()

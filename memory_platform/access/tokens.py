@@ -19,8 +19,9 @@ from memory_platform.services.storage import Store
 _PREFIX = "mp_"
 # For a query on log.stream, named s, that is given the `personas` and `templates` of some rights.
 COVERED = """(
-    %(personas)s::uuid[] IS NULL OR s.persona = ANY(%(personas)s)
+    %(personas)s::uuid[] IS NULL OR s.persona = ANY(%(personas)s) OR s.template = ANY(%(personas)s)
     OR coalesce(s.template, s.persona) = ANY(%(templates)s::uuid[])
+    OR (SELECT parent.template FROM log.stream parent WHERE parent.persona = s.template) = ANY(%(templates)s)
 )"""
 
 

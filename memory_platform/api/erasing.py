@@ -10,6 +10,9 @@ from memory_platform.api.installation import Installation
 from memory_platform.audit import choosing, forgetting
 from memory_platform.audit.reach import Request
 from memory_platform.errors import InvalidInputError, NotFoundError
+from memory_platform.log import users
+from memory_platform.memory.background import lines_of, speaking_in_parent
+from memory_platform.memory.messages import MESSAGES
 from memory_platform.schemas.audit import Erasure
 from memory_platform.schemas.values import checked_label
 
@@ -35,24 +38,67 @@ def forget(
 def delete(
     installation: Installation, persona: UUID, reason: str | None, *, keep_forks: bool, preview: bool
 ) -> Erasure:
-    runtime, store, reason = installation.runtime, installation.audit_store, arguments.reason_given(reason)
-    erasure = forgetting.delete_persona(runtime, store, persona, reason, keep_forks=keep_forks, preview=preview)
-    return _secured(installation, erasure)
+    reason = arguments.reason_given(reason)
+    return _secured(installation, _delete(installation, persona, reason, keep_forks=keep_forks, preview=preview))
 
 
 def delete_many(installation: Installation, streams: Sequence[UUID], on_progress: OnProgress | None) -> None:
     """Personas or templates, each in a transaction of its own."""
-    runtime, store = installation.runtime, installation.audit_store
     try:
         for done, stream in enumerate(streams, start=1):
             # Someone else may have deleted it meanwhile.
             with suppress(NotFoundError):
-                forgetting.delete_persona(runtime, store, stream, None, keep_forks=False, preview=False)
+                _delete(installation, stream, None, keep_forks=False, preview=False)
             if on_progress:
                 on_progress("deleting", done, len(streams))
     finally:
         installation.copy_ledger_to_backups()
     installation.sign_heads()
+
+
+def _delete(
+    installation: Installation, persona: UUID, reason: str | None, *, keep_forks: bool, preview: bool
+) -> Erasure:
+    """The persona itself goes after all else, so that this can be run again if it is cut short."""
+    runtime, store = installation.runtime, installation.audit_store
+
+    def delete_one(stream: UUID) -> Erasure:
+        return forgetting.delete_persona(runtime, store, stream, reason, keep_forks=keep_forks, preview=preview)
+
+    def delete_users() -> list[Erasure]:
+        with installation.database.connection() as connection:
+            doomed = users.personas_of(connection, persona)
+        erasures = []
+        for stream in doomed:
+            with suppress(NotFoundError):
+                erasures.append(delete_one(stream))
+        return erasures
+
+    erasures = delete_users()
+    if talk := _talk_in_parent(installation, persona):
+        erasures.append(forgetting.forget(runtime, store, Request(talk), reason, preview=preview))
+    erasures.append(delete_one(persona))
+    if not preview:
+        # Any that were made meanwhile.
+        erasures += delete_users()
+    return Erasure(
+        sum(each.erased for each in erasures),
+        preview,
+        [event for each in erasures for event in each.events],
+        [event for each in erasures for event in each.kept],
+    )
+
+
+def _talk_in_parent(installation: Installation, persona: UUID) -> set[UUID]:
+    """What its user said to the parent while that was shared. A new persona of theirs would recall it."""
+    with installation.database.connection() as connection:
+        parent = users.parent_of(connection, persona)
+    if parent is None:
+        return set()
+    installation.runtime.advance(parent.id, [MESSAGES])
+    with installation.database.connection() as connection:
+        seqs = lines_of(connection, parent.id, speaking_in_parent(connection, persona, parent), None)
+        return set(choosing.chosen_uids(connection, parent.id, seqs, None, None)) if seqs else set()
 
 
 def _secured(installation: Installation, erasure: Erasure) -> Erasure:

@@ -103,7 +103,8 @@ def _page_query(only: Concern | None) -> str:
     counts = ", ".join(f"count(*) FILTER (WHERE {holds}) AS all_{name}" for name, holds in _CONDITIONS.items())
     return f"""
         {_STANDINGS}
-        SELECT counts.*, page.*, (SELECT template_name FROM log.stream WHERE persona = page.template) AS template_name
+        SELECT counts.*, page.*,
+            (SELECT coalesce(template_name, name) FROM log.stream WHERE persona = page.template) AS template_name
         FROM (SELECT count(*) AS total, count(*) FILTER (WHERE {matches}) AS matching, {counts} FROM standing) counts
         LEFT JOIN (SELECT * FROM standing WHERE {matches} AND name > %(after)s ORDER BY name LIMIT %(most)s) page
             ON true

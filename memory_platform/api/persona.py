@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from uuid import UUID
@@ -16,6 +17,7 @@ from memory_platform.log import personas, read
 from memory_platform.log.append import Draft, append_one
 from memory_platform.log.repeats import callers_key, require_same
 from memory_platform.log.settings import read_settings
+from memory_platform.log.users import parent_of
 from memory_platform.memory.perceptions import Perception, checked_perception, notes_on
 from memory_platform.schemas.audit import Erasure, Exported
 from memory_platform.schemas.broadcasts import Broadcast
@@ -117,6 +119,14 @@ class Persona:
 
         return Roles(self._installation, self.id)
 
+    def user(self, user: str, *, create: bool = True) -> "Persona":
+        """The persona that holds this user's memory. It is like this one, and knows its background but not its talk."""
+        from memory_platform.api.users import persona_of_user
+
+        return Persona(
+            self._installation, *persona_of_user(self._installation, self.id, self.name, user, create=create)
+        )
+
     def learn(self, path: FilePath, *, encoding: str | None = None, on_progress: OnProgress | None = None) -> Learned:
         """Log the statements of a text or Markdown file as knowledge, and catch up. Those it has add nothing."""
         from memory_platform.api.learning import learn
@@ -128,6 +138,7 @@ class Persona:
         """Bearings for a new conversation. `hand_over` names one whose latest turns and open threads are added."""
         from memory_platform.api.rings import wake
 
+        self._follow_parent()
         return wake(self._installation, self.id, self.name, checked_label(hand_over, "conversation"))
 
     def broadcast(self, text: str, to: Iterable[str], *, sources: Iterable[int] = ()) -> Broadcast:
@@ -213,6 +224,7 @@ class Persona:
         `now` is the moment that "last week" counts from. `as_of` asks what had happened or was true at a time,
         and `known_at` what the log held at a position or time.
         """
+        from memory_platform.memory.background import background_of, together
         from memory_platform.memory.items import checked_kinds
         from memory_platform.memory.recall.query import RecallQuery
 
@@ -237,7 +249,12 @@ class Persona:
             known_at=position,
             with_thoughts=settings.thoughts,
         )
-        return self._installation.recall.search(self.id, wanted)
+        runtime, recall = self._installation.runtime, self._installation.recall
+        found = recall.search(self.id, wanted)
+        # A position is one of this log's, and says nothing of the parent's.
+        if self._has_parent and position is None and (background := background_of(runtime, recall, self.id)):
+            return together(found, background.search(wanted), wanted.k)
+        return found
 
     @reusing_plans()
     def chat(
@@ -256,6 +273,7 @@ class Persona:
         `idempotency_key` that has been used, it returns the earlier reply, or writes the one that is missing.
         """
         said, key = _said(message, speaker, conversation), callers_key(idempotency_key)
+        self._follow_parent()
         with self._installation.language_model.seated():
             return self._installation.responder.take_turn(
                 self.id, self.name, said, _supplement(supplement), on_text, key
@@ -273,6 +291,7 @@ class Persona:
         """The prompt that `chat` would build for this message. It logs nothing."""
         if budget is not None:
             arguments.whole_number(budget, "budget", 0, read.LAST_SEQ)
+        self._follow_parent()
         return self._installation.responder.preview(
             self.id, self.name, _said(message, speaker, conversation), _supplement(supplement), budget
         )
@@ -337,7 +356,7 @@ class Persona:
         return forget(self._installation, self.id, seqs, conversation, speaker, reason, preview=preview)
 
     def delete(self, *, keep_forks: bool = False, reason: str | None = None, preview: bool = False) -> Erasure:
-        """Erase the whole persona for good, and unless `keep_forks`, what its forks copied from it."""
+        """Erase the whole persona for good, with its users', and unless `keep_forks`, what its forks copied from it."""
         from memory_platform.api.erasing import delete
 
         return delete(self._installation, self.id, reason, keep_forks=keep_forks, preview=preview)
@@ -377,6 +396,17 @@ class Persona:
         key, value = checked_setting(key, value)
         with self._database.connection() as connection:
             return append_one(connection, self.id, Draft(SettingChanged(key=key, value=value))).seq
+
+    @cached_property
+    def _has_parent(self) -> bool:
+        with self._database.connection() as connection:
+            return parent_of(connection, self.id) is not None
+
+    def _follow_parent(self) -> None:
+        if self._has_parent:
+            from memory_platform.api.users import follow_parent
+
+            follow_parent(self._installation, self.id)
 
 
 def _supplement(text: str | None) -> str | None:

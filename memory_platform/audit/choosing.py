@@ -6,6 +6,7 @@ from uuid import UUID
 from memory_platform.errors import InvalidInputError, NotFoundError
 from memory_platform.log import read
 from memory_platform.log.event import Event
+from memory_platform.log.users import personas_of
 from memory_platform.schemas import events, facts, forecasts, rings
 from memory_platform.schemas.identity import AnchorsRetired, DraftRejected
 from memory_platform.schemas.templates import TemplateApplied
@@ -55,7 +56,8 @@ def chosen_uids(
         SELECT seq FROM (SELECT seq, body::jsonb FROM audit.chain WHERE id = %(persona)s OFFSET 0) e
         WHERE (%(conversation)s::text IS NULL OR body ->> 'conversation' = %(conversation)s)
             AND (%(speaker)s::text IS NULL
-                OR lower(%(speaker)s) IN (lower(body ->> 'speaker'), lower(body ->> 'subject')))
+                OR lower(%(speaker)s) IN (lower(body ->> 'speaker'), lower(body ->> 'subject'))
+                OR %(speaker)s = body ->> 'user' AND body ? 'conversation')
         """,
         {"persona": persona, "conversation": conversation, "speaker": speaker},
     ).fetchall()
@@ -63,7 +65,10 @@ def chosen_uids(
         named = " and ".join(
             f'{what} "{value}"' for what, value in (("conversation", conversation), ("speaker", speaker)) if value
         )
-        raise NotFoundError(f"Nothing has the {named}. See what there is with: memory-platform log")
+        remedy = "See what there is with: memory-platform log"
+        if personas_of(connection, persona):
+            remedy = "Each user's talk is in a persona of their own. Find it with: memory-platform persona user ID"
+        raise NotFoundError(f"Nothing has the {named}. {remedy}")
     return _with_earlier_versions(connection, persona, read.require(connection, persona, [seq for (seq,) in rows]))
 
 

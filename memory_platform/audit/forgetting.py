@@ -11,6 +11,7 @@ from memory_platform.log.append import Draft, append, lock_stream
 from memory_platform.log.mutex import take_turn
 from memory_platform.log.personas import forks_of
 from memory_platform.log.records import read_streams
+from memory_platform.log.users import copies_of
 from memory_platform.memory.broadcasts import hearings_of
 from memory_platform.projection.replay import rebuild_without
 from memory_platform.projection.runtime import Runtime
@@ -106,7 +107,7 @@ def apply_ledger(connection: Connection, runtime: Runtime, ledger: Sequence[Ledg
 def _reaches(
     connection: Connection, request: Request, *, preview: bool, among: Set[UUID] | None = None
 ) -> tuple[Request, list[Reach]]:
-    """The request grows by whatever others heard of a broadcast that goes. Each round adds to it, or is the last."""
+    """The request grows by what others heard of a broadcast, and by users' copies, until a round adds none."""
     if not preview:
         take_turn(connection, "erasing")
     while True:
@@ -115,7 +116,8 @@ def _reaches(
             lock_stream(connection, persona)
         reaches = [reach_of(connection, persona, request) for persona in personas]
         sent = {uid for reach in reaches for uid, each in reach.erased.items() if each.type == BroadcastSent.TYPE}
-        hearings = hearings_of(connection, sent)
+        erased = {uid for reach in reaches for uid in reach.erased}
+        hearings = [*hearings_of(connection, sent), *copies_of(connection, erased)]
         heard = {uid for _, _, uid in hearings}
         if heard <= request.chosen:
             return request, reaches

@@ -63,15 +63,3 @@ def personas_of(connection: Connection, template: UUID) -> dict[UUID, str]:
 def count_personas(connection: Connection) -> dict[UUID, int]:
     query = "SELECT template, count(name) FROM log.stream WHERE template IS NOT NULL GROUP BY template"
     return dict(connection.execute(query).fetchall())
-
-
-def persona_of(connection: Connection, template: str, user: str) -> tuple[UUID, str] | None:
-    """The id and name of that user's persona."""
-    row = connection.execute(
-        """
-        SELECT persona, name FROM log.stream
-        WHERE template = (SELECT persona FROM log.stream WHERE template_name = %s) AND template_user = %s
-        """,
-        [template, user],
-    ).fetchone()
-    return (row[0], row[1]) if row else None

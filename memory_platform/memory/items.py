@@ -11,7 +11,7 @@ from memory_platform.memory.facts.queries import hidden_facts
 from memory_platform.memory.messages import MESSAGES, hidden_messages
 from memory_platform.memory.rings.projector import RINGS
 from memory_platform.memory.rings.scene_rows import hidden_summaries
-from memory_platform.schemas.events import MessagePerceived, ReplyGenerated
+from memory_platform.schemas.events import BackgroundQuoted, MessagePerceived, ReplyGenerated
 from memory_platform.schemas.facts import FactAdded
 from memory_platform.schemas.knowledge import KnowledgeNoted
 from memory_platform.schemas.results import Memory
@@ -61,6 +61,11 @@ def memory_of(event: Event) -> Memory | None:
         return Memory(event.seq, None, "fact", None, subject, None, event.at.astimezone(UTC), lore.text)
     if (thought := event.body(ThoughtFormed)) and thought.concludes:
         return Memory(event.seq, None, "thought", None, None, None, thought.at, thought.text)
+    if copy := event.body(BackgroundQuoted):
+        kind, name = "message" if copy.role else "fact", copy.speaker or copy.subject
+        return Memory(
+            event.seq, None, kind, None, name, copy.role, copy.at, copy.text, hearsay=copy.hearsay, background=True
+        )
     return None
 
 

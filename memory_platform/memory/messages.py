@@ -24,25 +24,20 @@ _ONE_WAS_KEPT = """EXISTS (
 def _fold(connection: Connection, persona: UUID, events: Sequence[Event]) -> None:
     rows: list[dict[str, object]] = []
     kept, retracted = {}, {}
-    # For each conversation that a chat client has moved on: the reply that now waits, if any.
-    waiting: dict[str, dict[str, object] | None] = {}
+    # The conversations that a chat client has moved on. The gateway has then kept what it should of their replies.
+    moved_on = set()
+    # For each message, the latest of its replies that will be kept if no request says otherwise.
+    waiting: dict[int, tuple[int, ReplyGenerated]] = {}
     for event in events:
         if message := event.body(MessagePerceived):
-            rows.append(
-                vars(message)
-                | {"seq": event.seq, "kept_seq": event.seq, "generated": False, "hearsay": bool(event.sources)}
-            )
+            rows.append(_message_row(event, message))
             if message.relayed:
-                rows[-1]["digest"] = digest_of(message.role, message.text, message.speaker)
-                waiting[message.conversation] = None
+                moved_on.add(message.conversation)
+                waiting = {seq: each for seq, each in waiting.items() if each[1].conversation != message.conversation}
         elif reply := event.body(ReplyGenerated):
-            rows.append(
-                vars(reply) | {"seq": event.seq, "role": "assistant", "live": True, "generated": True, "hearsay": False}
-            )
-            if reply.relayed and reply.text and not reply.tool_calls:
-                rows[-1]["digest"] = digest_of("assistant", reply.text)
-            if due_at := reply.keep_at:
-                waiting[reply.conversation] = {"subject": event.seq, "generation": 0, "live": True, "due_at": due_at}
+            rows.append(_reply_row(event, reply))
+            if reply.keep_at:
+                waiting[reply.message_seq] = event.seq, reply
         elif keeping := event.body(ReplyKept):
             kept[keeping.seq] = event.seq
         elif retraction := event.body(EventRetracted):
@@ -53,16 +48,48 @@ def _fold(connection: Connection, persona: UUID, events: Sequence[Event]) -> Non
             f"UPDATE message SET {column} = %s WHERE persona = %s AND seq = %s",
             [(mark, persona, seq) for seq, mark in marks.items()],
         )
-    if waiting:
-        connection.execute(f"{_NO_LONGER_UNKEPT} m.conversation = ANY(%s))", [persona, list(waiting)])
-        insert_rows(connection, UnkeptRow, persona, filter(None, waiting.values()))
+    if moved_on or waiting:
+        connection.execute(
+            f"{_NO_LONGER_UNKEPT} (m.conversation = ANY(%s::text[]) OR m.message_seq = ANY(%s::bigint[])))",
+            [persona, list(moved_on), list(waiting)],
+        )
+        unkept = (
+            {"subject": seq, "generation": 0, "live": True, "due_at": each.keep_at} for seq, each in waiting.values()
+        )
+        insert_rows(connection, UnkeptRow, persona, unkept)
     if kept or retracted:
         connection.execute(f"{_NO_LONGER_UNKEPT} (m.retracted_seq IS NOT NULL OR {_ONE_WAS_KEPT}))", [persona])
 
 
+def _message_row(event: Event, message: MessagePerceived) -> dict[str, object]:
+    return vars(message) | {
+        "seq": event.seq,
+        "kept_seq": event.seq,
+        "generated": False,
+        "hearsay": bool(event.sources),
+        "chat": message.chat or message.relayed,
+        "user_id": message.user,
+        "missing": list(message.missing) or None,
+        "digest": digest_of(message.role, message.text, message.speaker or message.user) if message.relayed else None,
+    }
+
+
+def _reply_row(event: Event, reply: ReplyGenerated) -> dict[str, object]:
+    may_come_back = reply.relayed and reply.text and not reply.tool_calls
+    return vars(reply) | {
+        "seq": event.seq,
+        "role": "assistant",
+        "live": True,
+        "generated": True,
+        "hearsay": False,
+        "chat": True,
+        "digest": digest_of("assistant", reply.text) if may_come_back else None,
+    }
+
+
 MESSAGES = Projector(
     name="messages",
-    version=1,
+    version=2,
     types=frozenset(body.TYPE for body in (MessagePerceived, ReplyGenerated, ReplyKept, EventRetracted)),
     tables=(MessageRow, UnkeptRow),
     fold=_fold,

@@ -12,6 +12,7 @@ from memory_platform.log import read
 from memory_platform.log.event import Event
 from memory_platform.log.settings import settings_with_sources
 from memory_platform.memory.axioms import AXIOMS
+from memory_platform.memory.background import Background
 from memory_platform.memory.facts.extraction import UNNAMED
 from memory_platform.memory.facts.queries import FactFilter, read_facts
 from memory_platform.memory.items import VISIBILITY, memory_of
@@ -67,6 +68,8 @@ class Material:
     # The position at which it was read.
     known_at: int
     relayed: Relayed | None = None
+    # Set for the persona of another persona's user.
+    background: Background | None = None
 
     @property
     def supplement(self) -> str:

@@ -15,6 +15,7 @@ from memory_platform.log.append import Draft, append_one
 from memory_platform.log.event import unlogged
 from memory_platform.log.repeats import written_before
 from memory_platform.log.settings import read_settings
+from memory_platform.memory.background import background_of
 from memory_platform.memory.items import VISIBILITY
 from memory_platform.memory.perceptions import Perception, notes_on
 from memory_platform.memory.recall.query import RecallQuery
@@ -23,6 +24,7 @@ from memory_platform.models.chat import Completion, PromptTooLongError
 from memory_platform.models.language_model import LanguageModel
 from memory_platform.projection.presence import live_workers
 from memory_platform.projection.runtime import READ_WAIT_S, Runtime
+from memory_platform.responder.background import with_background
 from memory_platform.responder.context import compose, rooms_for
 from memory_platform.responder.discretion import OnText
 from memory_platform.responder.drafting import Drafting, NoDraftPassedError
@@ -121,6 +123,8 @@ class Responder:
         steered = steering.steer(persona, settings, message, preview=not logs)
         steered.notes.extend(notes)
         material = gather(self._runtime, asked, steered, run)
+        if background := background_of(self._runtime, self._recall, persona):
+            material = with_background(material, background, persona if logs else None)
         return self._deliberate(persona, material) if logs else material
 
     def answer(self, persona: UUID, material: Material, on_text: OnText | None, *, logs: bool = True) -> Answer:
@@ -160,7 +164,9 @@ class Responder:
             settings = read_settings(connection, persona)
             if settings.emotion:
                 foresee(perception.text)
-            seq, uid, is_new = append_one(connection, persona, draft := perception.draft(settings, live=True, key=key))
+            draft = perception.draft(settings, live=True, key=key)
+            draft = replace(draft, body=draft.body.model_copy(update={"chat": True}))
+            seq, uid, is_new = append_one(connection, persona, draft)
             if not is_new:
                 written_before(connection, persona, key, draft.body)
                 if earlier := earlier_turn(connection, persona, seq):
@@ -173,9 +179,12 @@ class Responder:
         return Asked(persona, name, settings, message, next(iter(given), None), again_at)
 
     def _search(self, persona: UUID, material: Material, claim: str) -> list[Memory]:
+        if not material.settings.recall:
+            return []
         message = material.message
         query = RecallQuery(claim, message.at, _SUPPORTING_MEMORIES, known_at=material.known_at, without=[message.seq])
-        return self._recall.search(persona, query) if material.settings.recall else []
+        own = self._recall.search(persona, query)
+        return [*own, *material.background.search(query)] if material.background else own
 
     def _deliberate(self, persona: UUID, material: Material) -> Material:
         """Logs what emotion made of the message. Then the voice may veto memories, and write its monologue."""

@@ -11,6 +11,7 @@ from memory_platform.api.persona import Persona
 from memory_platform.api.templates import Templates
 from memory_platform.errors import InvalidInputError, NotFoundError
 from memory_platform.log.personas import checked_name
+from memory_platform.log.settings import read_settings
 from memory_platform.schemas.results import PersonaSummary
 from memory_platform.schemas.tokens import SCOPES, Scope
 from memory_platform.server.failures import RefusedError
@@ -64,19 +65,30 @@ class Caller:
             raise NotFoundError(f'No persona named "{name}" is open to this token. List those that are at /v1/models.')
         return Named(*row)
 
-    def persona(self, name: str, user: str | None = None) -> Persona:
-        """For a template, that user's persona. Only a token that may write creates it."""
-        return self.open(self.find(name), user)
+    def persona(self, name: str, user: str | None = None, *, create: bool = False) -> Persona:
+        """The persona that holds what this user says. With `create`, it is made if need be."""
+        return self.open(self.find(name), user, create=create)
 
-    def open(self, found: Named, user: str | None) -> Persona:
-        if not found.is_template:
-            return Persona(self.installation, found.id, found.name)
-        if user is None:
+    def open(self, found: Named, user: str | None, *, create: bool) -> Persona:
+        if user is not None and not self.is_shared(found):
+            return self.users_own(found, user, create=create)
+        if found.is_template:
             raise InvalidInputError(f'"{found.name}" is a template, with a persona for each user. Give the `user`.')
-        return Templates(self.installation).persona(found.name, user, create=self.may("write"))
+        return Persona(self.installation, found.id, found.name)
+
+    def users_own(self, found: Named, user: str, *, create: bool) -> Persona:
+        if found.is_template:
+            return Templates(self.installation).persona(found.name, user, create=create)
+        return Persona(self.installation, found.id, found.name).user(user, create=create)
+
+    def is_shared(self, found: Named) -> bool:
+        if found.is_template:
+            return False
+        with self.installation.database.connection() as connection:
+            return read_settings(connection, found.id).shared_memory
 
     def personas(self, *, after: str = "", most: int | None = None, of_users: bool = True) -> list[PersonaSummary]:
-        """In the order of their names. Without `of_users`, a template that the token covers stands for its users'."""
+        """By name. Without `of_users`, a template or persona that it covers stands for its users'."""
         with self.installation.database.connection() as connection:
             rows = connection.execute(
                 f"""

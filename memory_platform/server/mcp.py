@@ -66,7 +66,8 @@ def _server(local: Caller | None) -> MCPServer:
         try:
             caller.require(scope)
             # What the URL names is not the model's to change.
-            yield caller.persona(chosen.get("persona") or name or _only_one(caller), chosen.get("user"))
+            name = chosen.get("persona") or name or _only_one(caller)
+            yield caller.persona(name, chosen.get("user"), create=scope == "write")
         except Exception as error:
             raise ToolError(Failure.of(error).body["error"]["message"]) from None
         finally:

@@ -1,10 +1,12 @@
 """Logging a plan in a persona's stream, as the events that anchors, axioms, roles and settings always have."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 from uuid import UUID
 
 from memory_platform.log.append import Draft, append
+from memory_platform.log.users import PARENT
 from memory_platform.schemas.axioms import AxiomApproved, AxiomProposed
 from memory_platform.schemas.events import SettingChanged
 from memory_platform.schemas.identity import AnchorSet, AnchorsRetired
@@ -12,8 +14,7 @@ from memory_platform.schemas.templates import TemplateApplied
 from memory_platform.services.database import Connection
 from memory_platform.templates.holdings import Holdings
 from memory_platform.templates.planning import Plan, removal_of
-from memory_platform.templates.traits import Trait, digest_of
-from memory_platform.templates.versions import Version
+from memory_platform.templates.traits import Offer, Trait, digest_of
 
 _IDENTITY = Trait("setting", "identity")
 
@@ -25,13 +26,14 @@ class _Step(NamedTuple):
 
 
 def give(
-    connection: Connection, persona: UUID, holdings: Holdings, plan: Plan, version: Version, first: Sequence[Draft] = ()
+    connection: Connection, persona: UUID, holdings: Holdings, plan: Plan, offer: Offer, first: Sequence[Draft] = ()
 ) -> None:
     """The caller holds the stream. It takes two appends, since an event's sources must be in the log before it."""
-    new = [_Step(Draft(body), trait) for trait in plan.actions for body in version.traits.get(trait, ())]
+    actor = None if offer.originals is None else PARENT
+    new = [step for trait in plan.actions for step in _giving(trait, offer)]
     steps = [*_undoing(holdings, plan), *(step for step in new if step.gives != _IDENTITY)]
     drafts = [*first, *(step.draft for step in steps)]
-    logged = list(zip(drafts, append(connection, persona, drafts), strict=True))
+    logged = list(zip(drafts, append(connection, persona, drafts, actor=actor), strict=True))
 
     staying = [each for trait, held in holdings.held.items() if trait not in plan.actions for each in held]
     anchors = [*((each.body, each.uid) for each in staying), *((draft.body, each.uid) for draft, each in logged)]
@@ -42,11 +44,17 @@ def give(
             later.append(_Step(Draft(AxiomApproved(seq=appended.seq), sources=[appended.uid], saw=ended), step.gives))
     for step in (step for step in new if step.gives == _IDENTITY):
         # Erasing an anchor must erase its copy in the identity setting too.
-        copied = [uid for body, uid in anchors if isinstance(body, AnchorSet) and body.origin in version.portraying]
-        later.append(_Step(Draft(step.draft.body, sources=copied), _IDENTITY))
+        copied = [uid for body, uid in anchors if isinstance(body, AnchorSet) and body.origin in offer.portraying]
+        later.append(_Step(replace(step.draft, sources=copied), _IDENTITY))
     traits = tuple(step.gives and digest_of(step.gives) for step in (*steps, *later))
-    applied = TemplateApplied(version=version.number, traits=traits)
-    append(connection, persona, [*(step.draft for step in later), Draft(applied)])
+    applied = TemplateApplied(version=offer.version, traits=traits)
+    append(connection, persona, [*(step.draft for step in later), Draft(applied)], actor=actor)
+
+
+def _giving(trait: Trait, offer: Offer) -> Iterator[_Step]:
+    originals = (offer.originals or {}).get(trait, [])
+    for place, body in enumerate(offer.traits.get(trait, ())):
+        yield _Step(Draft(body, saw=originals[place : place + 1]), trait)
 
 
 def _undoing(holdings: Holdings, plan: Plan) -> Iterator[_Step]:

@@ -9,6 +9,7 @@ from uuid import UUID
 
 from memory_platform.log import read
 from memory_platform.log.event import Event
+from memory_platform.log.users import PARENT
 from memory_platform.schemas.axioms import AxiomApproved, AxiomProposed
 from memory_platform.schemas.events import EventRetracted, SettingChanged
 from memory_platform.schemas.identity import AnchorSet, AnchorsRetired
@@ -26,7 +27,7 @@ from memory_platform.templates.traits import Giving, Trait, digest_of, trait_of
 from memory_platform.thoughts import registry
 
 _BODIES = (AnchorSet, AnchorsRetired, AxiomProposed, AxiomApproved, EventRetracted, SettingChanged, TemplateApplied)
-_EVENTS = [*(body.TYPE for body in _BODIES), *registry.EVENTS]
+TRAIT_EVENTS = [*(body.TYPE for body in _BODIES), *registry.EVENTS]
 
 
 class Held(NamedTuple):
@@ -47,7 +48,8 @@ class Holdings:
             if applied := event.body(TemplateApplied):
                 self._given.update(enumerate(applied.traits, start=event.seq - len(applied.traits)))
         for event in events:
-            if event.json is None and (forgotten := self._given.get(event.seq)):
+            # A copy of a parent's trait is erased with the original, which is no choice of this persona's.
+            if event.json is None and event.actor != PARENT and (forgotten := self._given.get(event.seq)):
                 self._own.add(forgotten)
             self._take_in(event)
 
@@ -110,7 +112,7 @@ class Holdings:
 
 
 def read_holdings(connection: Connection, persona: UUID) -> Holdings:
-    return Holdings(read.of_types(connection, persona, _EVENTS))
+    return Holdings(read.of_types(connection, persona, TRAIT_EVENTS))
 
 
 def _fills_same_field(old: Giving, new: AnchorSet) -> bool:

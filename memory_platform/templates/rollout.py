@@ -43,7 +43,7 @@ def _level(connection: Connection, persona: UUID, version: Version, *, dry_run: 
     """A persona that needs nothing is never locked."""
     head = 0 if dry_run else read.head(connection, persona)
     holdings = read_holdings(connection, persona)
-    plan = plan_for(holdings, version.traits)
+    plan = plan_for(holdings, version.offer.traits)
     if dry_run or not plan.actions:
         return plan
     with connection.transaction():
@@ -54,9 +54,9 @@ def _level(connection: Connection, persona: UUID, version: Version, *, dry_run: 
             return Plan()
         if has_moved:
             holdings = read_holdings(connection, persona)
-            plan = plan_for(holdings, version.traits)
+            plan = plan_for(holdings, version.offer.traits)
         if plan.actions:
-            give(connection, persona, holdings, plan, version)
+            give(connection, persona, holdings, plan, version.offer)
     return plan
 
 

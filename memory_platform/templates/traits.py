@@ -1,8 +1,10 @@
 """A trait is what a template gives, and a persona can make its own, as a whole: one setting, axiom, role or anchor."""
 
+from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import sha256
 from typing import NamedTuple
+from uuid import UUID
 
 from pydantic import JsonValue
 
@@ -22,6 +24,18 @@ class Trait(NamedTuple):
 
 
 Traits = dict[Trait, list[Giving]]
+
+
+@dataclass(frozen=True)
+class Offer:
+    """All that a template or a parent gives, at one version."""
+
+    version: int
+    traits: Traits
+    # The origins of the anchors that the identity setting is a copy of.
+    portraying: tuple[str, ...] = ()
+    # From a parent: the event that each body is a copy of.
+    originals: dict[Trait, list[UUID]] | None = None
 
 
 def trait_of(body: Giving | RoleRemoved | TypeRemoved) -> Trait:

@@ -8,7 +8,7 @@ from memory_platform.errors import NotFoundError
 from memory_platform.log import read
 from memory_platform.schemas.templates import TemplateDefined
 from memory_platform.services.database import Connection
-from memory_platform.templates.traits import Traits, traits_of
+from memory_platform.templates.traits import Offer, traits_of
 
 
 @dataclass(frozen=True)
@@ -19,13 +19,9 @@ class Version:
     contents: TemplateDefined
 
     @cached_property
-    def traits(self) -> Traits:
-        return traits_of(self.name, self.contents)
-
-    @property
-    def portraying(self) -> tuple[str, ...]:
-        """The origins of the anchors that its identity setting is a copy of."""
-        return () if "identity" in self.contents.settings else self.contents.portrait
+    def offer(self) -> Offer:
+        portraying = () if "identity" in self.contents.settings else self.contents.portrait
+        return Offer(self.number, traits_of(self.name, self.contents), portraying)
 
 
 def latest_version(connection: Connection, template: UUID, name: str) -> Version:

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from memory_platform.models.extras import Json
 from memory_platform.schemas.limits import MAX_CHAT_MESSAGES, MAX_CHOICES, MAX_JSON_DEPTH
 from memory_platform.schemas.values import checked_label
+from memory_platform.server.gateway.alignment import Naming
 
 Mode = Literal["on", "read", "off", "required"]
 
@@ -45,7 +46,8 @@ class ChatCall(BaseModel):
 
     model: str = Field(description="A persona; or a template, with `user`.")
     messages: list[Message] = Field(min_length=1, max_length=MAX_CHAT_MESSAGES)
-    user: str | None = Field(default=None, description="With a template, whose persona; otherwise the speaker.")
+    user: str | None = Field(default=None, description="The end user's id. Each user has a memory of their own.")
+    safety_identifier: str | None = Field(default=None, description="In place of `user`.")
     stream: bool | None = None
     stream_options: StreamOptions | None = None
     n: int | None = Field(default=None, ge=1, le=MAX_CHOICES)
@@ -72,7 +74,8 @@ class ChatCall(BaseModel):
     def passed_on(self) -> Json:
         # The salt keeps personas' caches apart, and is not the client's to choose.
         extra = {name: value for name, value in (self.model_extra or {}).items() if name != "cache_salt"}
-        return extra | ({"user": self.user} if self.user else {})
+        ids = {"user": self.user, "safety_identifier": self.safety_identifier}
+        return extra | {name: value for name, value in ids.items() if value}
 
     @property
     def sampling(self) -> Json:
@@ -91,8 +94,11 @@ class ChatCall(BaseModel):
 class Hints:
     mode: Mode
     conversation: str | None
-    # Whether the client is known to send its history from the first message on.
-    is_whole: bool
+    # Open WebUI sends its history from the first message on.
+    naming: Naming
+    # It is Open WebUI's temporary chat.
+    is_temporary: bool
+    is_task: bool
     user: str | None
     speaker: str | None
 
@@ -102,7 +108,7 @@ async def read_hints(
         Mode,
         Header(
             alias="X-Memory",
-            description="read: recall, but store nothing. off: the bare model. required: fail if memory is down.",
+            description="read: recall, but store nothing. off: the bare model. required: never the bare model.",
         ),
     ] = "on",
     conversation: Annotated[str | None, Header(alias="X-Conversation-Id")] = None,
@@ -111,12 +117,13 @@ async def read_hints(
     speaker: Annotated[str | None, Header(alias="X-OpenWebUI-User-Name")] = None,
     task: Annotated[str | None, Header(alias="X-Task", description="Any value marks a side request.")] = None,
 ) -> Hints:
-    if mode != "off" and chat and (chat == "local" or chat.startswith(_TEMPORARY)):
-        mode = "read"
+    name = checked_label(_as_utf8(conversation or chat), "conversation")
     return Hints(
-        mode="off" if task else mode,
-        conversation=checked_label(_as_utf8(conversation or chat), "conversation"),
-        is_whole=bool(chat),
+        mode=mode,
+        conversation=name,
+        naming="unnamed" if name is None else "whole" if chat else "named",
+        is_temporary=chat is not None and (chat == "local" or chat.startswith(_TEMPORARY)),
+        is_task=bool(task),
         user=_as_utf8(user),
         speaker=checked_label(unquote(_as_utf8(speaker) or ""), "speaker"),
     )

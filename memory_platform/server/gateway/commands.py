@@ -26,6 +26,7 @@ class Words(NamedTuple):
     would_forget: str
     forgotten: str
     read_only: str
+    not_yours: str
 
 
 WORDS = {
@@ -36,6 +37,7 @@ WORDS = {
         "This would erase the {} stored message(s) of this chat for good. To go ahead, send: !forget yes",
         "This chat is forgotten. Delete it in your client too, which has its own copy.",
         "Memory is read-only here, so nothing can be forgotten.",
+        "This chat is another user's, so only they or an admin can have it forgotten.",
     ),
     "zh": Words(
         "上一条回复参考了这些记忆：",
@@ -44,6 +46,7 @@ WORDS = {
         "这将永久删除本对话已存的 {} 条消息。如要继续，请发送：!忘记 确认",
         "本对话已被忘记。客户端另存有一份，请一并删除。",
         "此处的记忆是只读的，无法删除。",
+        "这段对话属于另一位用户，只有本人或管理员可以删除。",
     ),
 }
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -42,6 +42,12 @@ class Dialogue:
     # What the client put before that line: the passages that it retrieved.
     preface: str
     command: Command | None
+    # Who is speaking, where the persona's log holds the talk of several users.
+    user: str | None = None
+
+    def said_by(self, user: str) -> "Dialogue":
+        lines = [line._replace(digest=digest_of(line.role, line.text, line.speaker or user)) for line in self.lines]
+        return replace(self, lines=lines, user=user)
 
     @property
     def opening(self) -> int:
@@ -59,8 +65,9 @@ class Dialogue:
         return "".join(map(text_of, said))
 
     @property
-    def has_tool_results(self) -> bool:
-        return any(map(calls_of, self.tail))
+    def goes_on(self) -> bool:
+        """Whether more follows the latest line: a tool's result, or a reply to continue."""
+        return not self.command and (bool(self.begun) or any(map(calls_of, self.tail)))
 
 
 def read_dialogue(sent: Sequence[Json], speaker: str | None) -> Dialogue:
@@ -101,7 +108,7 @@ def _lines(messages: Sequence[Json], speaker: str | None) -> Iterator[Line]:
 
 def _unwrapped(text: str) -> tuple[str, str]:
     """Open WebUI puts retrieved passages before the user's words, in this request alone."""
-    if text.startswith("### Task:"):
+    if text.startswith("### Task:") and "<source" in text:
         end = _QUERY_END if _QUERY_END in text else "</context>"
         preface, found, said = text.rpartition(end)
         if found and said.strip():

@@ -4,14 +4,16 @@ import logging
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from datetime import timedelta
+from uuid import uuid4
 
+from memory_platform.api.newcomers import first_turn
 from memory_platform.api.persona import Persona
 from memory_platform.emotion.sensing import foresee
-from memory_platform.errors import MemoryPlatformError, ServiceError
+from memory_platform.errors import InvalidInputError, MemoryPlatformError, ServiceError
 from memory_platform.log.event import Event
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.messages import MESSAGES
-from memory_platform.memory.perceptions import checked_perception
+from memory_platform.memory.perceptions import Perception, checked_perception
 from memory_platform.models.chat import ChatRequest, Completion
 from memory_platform.models.seats import standing
 from memory_platform.projection.runtime import READ_WAIT_S
@@ -20,8 +22,7 @@ from memory_platform.responder.pacing import PACING
 from memory_platform.responder.relayed import Relayed
 from memory_platform.responder.voice import sampling_for
 from memory_platform.schemas.settings import Settings
-from memory_platform.schemas.values import checked_label
-from memory_platform.server.callers import Caller
+from memory_platform.server.callers import Caller, Named
 from memory_platform.server.gateway import relaying
 from memory_platform.server.gateway.call import ChatCall, Hints
 from memory_platform.server.gateway.dialogue import Dialogue, read_dialogue
@@ -29,14 +30,16 @@ from memory_platform.server.gateway.messages import for_the_model
 from memory_platform.server.gateway.obeying import obey
 from memory_platform.server.gateway.output import Output, report
 from memory_platform.server.gateway.recording import record
-from memory_platform.server.gateway.side_requests import is_side_request
+from memory_platform.server.gateway.side_requests import client_asking
 from memory_platform.server.gateway.threads import find_thread
 from memory_platform.server.streaming import Listener
 from memory_platform.services.database import reusing_plans
+from memory_platform.templates.members import NoSuchUserError, checked_user
 
 logger = logging.getLogger(__name__)
 
 _DOWN = "Memory is out of reach, so this came from the bare model. A later request of this chat stores it."
+_MARKED = "X-Task marks this as a side request"
 
 
 class Exchange:
@@ -45,6 +48,7 @@ class Exchange:
         self._installation = caller.installation
         self._call = call
         self._hints = hints
+        self._user = hints.user or call.user or call.safety_identifier or None
         self._messages = [message.model_dump(exclude_unset=True) for message in call.messages]
         self._output = Output(call, listener)
         self._hangup = listener.hangup
@@ -68,27 +72,62 @@ class Exchange:
     def _with_memory(self) -> None:
         if self._caller.is_unchecked:
             raise ServiceError("The database is out of reach. Check it with: memory-platform doctor")
-        named, hints = self._caller.find(self._call.model), self._hints
-        speaker = hints.speaker or (None if named.is_template else checked_label(self._call.user, "user"))
-        dialogue = read_dialogue(self._messages, speaker)
-        if hints.mode == "off" or is_side_request(self._messages) or not (dialogue.lines or dialogue.command):
-            return self._bare("off")
-        persona = self._caller.open(named, hints.user or self._call.user or None)
-        writes = self._caller.may("write") and hints.mode != "read"
+        named = self._caller.find(self._call.model)
+        dialogue = read_dialogue(self._messages, self._hints.speaker)
+        if reason := self._why_bare(dialogue):
+            return self._bare("off", f"Nothing is stored or recalled, since {reason}.")
+        reason = self._why_read_only()
+        notes = [f"Nothing is stored, since {reason}."] if reason else []
+        persona = self._open(named, create=not (reason or dialogue.command))
+        if self._user is not None and persona and persona.id == named.id and self._caller.is_shared(named):
+            dialogue = dialogue.said_by(checked_user(self._user))
         if dialogue.command:
-            self.mode = "command"
-            text = obey(self._installation, persona, dialogue, hints, writes=writes)
-            for _ in self._output.choices_left:
-                self._output.send_text(text)
-                self._output.end_choice(
-                    text, Completion(text, "", "", "stop", 0, 0, {}), report("command", persona.name)
-                )
-            return None
+            return self._obey(persona, dialogue, writes=not reason)
         foresee(dialogue.lines[-1].text)
         with self._installation.language_model.seated(self._hangup):
-            return self._take_turn(persona, dialogue, writes=writes)
+            return self._take_turn(named, persona, dialogue, notes, writes=not reason)
 
-    def _take_turn(self, persona: Persona, dialogue: Dialogue, *, writes: bool) -> None:
+    def _why_bare(self, dialogue: Dialogue) -> str | None:
+        hints, has_message = self._hints, bool(dialogue.lines or dialogue.command)
+        if hints.mode == "required":
+            if not has_message:
+                raise InvalidInputError("Memory is required, but there is no user's message to answer. Send one.")
+            return None
+        if hints.mode == "off":
+            return "X-Memory is off"
+        if hints.is_task:
+            return _MARKED
+        if client := client_asking(self._messages):
+            return f"this is one of {client}'s side requests. With X-Memory: required it would be a turn"
+        return None if has_message else "the request holds no user's message"
+
+    def _why_read_only(self) -> str | None:
+        if not self._caller.may("write"):
+            return "the token may only read"
+        if self._hints.is_temporary:
+            return "this chat is temporary"
+        if self._hints.is_task:
+            return _MARKED
+        return "X-Memory is read" if self._hints.mode == "read" else None
+
+    def _open(self, named: Named, *, create: bool) -> Persona | None:
+        """None for a user who has no persona, and gets none from this request."""
+        try:
+            return self._caller.open(named, self._user, create=create)
+        except NoSuchUserError:
+            return None
+
+    def _obey(self, persona: Persona | None, dialogue: Dialogue, *, writes: bool) -> None:
+        self.mode, output = "command", self._output
+        text = obey(persona, dialogue, self._hints, writes=writes)
+        memory = report(self.mode, persona.name if persona else None, None, None, "A command is not stored.")
+        for _ in output.choices_left:
+            output.send_text(text)
+            output.end_choice(text, Completion(text, "", "", "stop", 0, 0, {}), memory)
+
+    def _take_turn(
+        self, named: Named, persona: Persona | None, dialogue: Dialogue, notes: list[str], *, writes: bool
+    ) -> None:
         responder, output = self._installation.responder, self._output
         relayed = Relayed(
             output.relay(continues=bool(dialogue.begun)),
@@ -96,30 +135,37 @@ class Exchange:
             is_verbatim=self._call.is_structured or bool(dialogue.begun),
         )
         self.mode = "on" if writes else "read"
+        is_fragment = False
         with PACING.in_order():
-            asked = self._record(persona, dialogue, relayed) if writes else self._suppose(persona, dialogue, relayed)
-            material = responder.prepare(asked, logs=writes)
-        # The rest of an earlier reply is no reply by itself. The next request brings the two together.
-        is_fragment = bool(dialogue.begun and asked.again_at)
+            if persona and writes:
+                asked, notes = self._record(persona, dialogue, relayed)
+                material = responder.prepare(asked)
+                # The rest of an earlier reply is no reply by itself. The next request brings the two together.
+                is_fragment = bool(dialogue.begun and asked.again_at)
+            elif persona:
+                material = responder.prepare(self._suppose(persona, dialogue, relayed), logs=False)
+            else:
+                material = self._for_newcomer(named, dialogue, relayed)
+        # A newcomer's turn has a log of nobody's, which is empty.
+        log, name = (persona.id, persona.name) if persona else (uuid4(), None)
         for choice in output.choices_left:
             material = _for_choice(material, is_default=choice == 0 and not is_fragment)
-            turn, completion = responder.answer(persona.id, material, output.send_text, logs=writes)
+            turn, completion = responder.answer(log, material, output.send_text, logs=writes)
             conversation = material.message.conversation if writes else None
-            output.end_choice(turn.reply, completion, report(self.mode, persona.name, conversation, turn))
+            output.end_choice(turn.reply, completion, report(self.mode, name, conversation, turn, *notes))
 
-    def _record(self, persona: Persona, dialogue: Dialogue, relayed: Relayed) -> Asked:
-        installation, lines = self._installation, dialogue.lines
+    def _record(self, persona: Persona, dialogue: Dialogue, relayed: Relayed) -> tuple[Asked, list[str]]:
+        installation = self._installation
         with installation.runtime.level_and_locked(persona.id, MESSAGES, READ_WAIT_S) as connection:
             settings = read_settings(connection, persona.id)
             quiet = timedelta(minutes=settings.scene_quiet_minutes)
-            goes_on = dialogue.has_tool_results or bool(dialogue.begun)
-            thread = find_thread(connection, persona.id, lines, self._hints, quiet, goes_on=goes_on)
-            recorded = record(connection, installation.keeping, persona.id, settings, thread, lines)
+            thread = find_thread(connection, persona.id, dialogue, self._hints, quiet)
+            recorded = record(connection, installation.keeping, persona.id, settings, thread, dialogue)
             layout = relaying.Layout.of(dialogue, settings.client_history)
             relayed = relaying.logged(connection, persona.id, layout, recorded, relayed)
         self._afterwards.callback(self._settle, persona, settings, recorded.kept)
         message = relayed.events[recorded.seqs[layout.latest]]
-        return Asked(persona.id, persona.name, settings, message, None, recorded.again_at, relayed)
+        return Asked(persona.id, persona.name, settings, message, None, recorded.again_at, relayed), recorded.notes
 
     def _settle(self, persona: Persona, settings: Settings, kept: list[Event]) -> None:
         with PACING.in_order(), suppress(MemoryPlatformError):
@@ -127,18 +173,28 @@ class Exchange:
             self._installation.responder.tidy_up(persona.id)
 
     def _suppose(self, persona: Persona, dialogue: Dialogue, relayed: Relayed) -> Asked:
-        line = dialogue.lines[-1]
-        said = {"text": line.text, "speaker": line.speaker, "conversation": self._hints.conversation or "unrecorded"}
-        asked = self._installation.responder.suppose(persona.id, persona.name, checked_perception(said), None)
+        asked = self._installation.responder.suppose(persona.id, persona.name, self._latest(dialogue), None)
         layout = relaying.Layout.of(dialogue, asked.settings.client_history)
         return replace(asked, relayed=relaying.unlogged(layout, relayed))
+
+    def _for_newcomer(self, named: Named, dialogue: Dialogue, relayed: Relayed) -> Material:
+        assert self._user is not None
+        material = first_turn(
+            self._installation, named.id, named.name, self._user, self._latest(dialogue), is_template=named.is_template
+        )
+        layout = relaying.Layout.of(dialogue, material.settings.client_history)
+        return replace(material, relayed=relaying.unlogged(layout, relayed))
+
+    def _latest(self, dialogue: Dialogue) -> Perception:
+        line, conversation = dialogue.lines[-1], self._hints.conversation or "unrecorded"
+        return checked_perception({"text": line.text, "speaker": line.speaker, "conversation": conversation})
 
     def _bare(self, mode: str, *notes: str) -> None:
         self.mode, output = mode, self._output
         request = ChatRequest(
             tuple(map(for_the_model, self._messages)),
             sampling_for(Settings(), self._call.sampling),
-            cache_salt=f"{self._caller.actor}{self._call.model}{self._hints.user or self._call.user}",
+            cache_salt=f"{self._caller.actor}{self._call.model}{self._user}",
             relay=output.relay(continues=self._messages[-1]["role"] == "assistant"),
             purpose="side request",
         )

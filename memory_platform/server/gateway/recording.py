@@ -10,13 +10,15 @@ from memory_platform.log import read
 from memory_platform.log.append import Draft, append
 from memory_platform.log.event import Event
 from memory_platform.log.retraction import retract
+from memory_platform.log.users import parent_of
 from memory_platform.memory import lines as known_lines
 from memory_platform.memory.items import RETRACTABLE_TYPES
 from memory_platform.responder.keeping import Keeping
 from memory_platform.schemas.events import MessagePerceived
 from memory_platform.schemas.settings import Settings
 from memory_platform.schemas.values import in_zone
-from memory_platform.server.gateway.dialogue import Line
+from memory_platform.server.gateway.alignment import Alignment
+from memory_platform.server.gateway.dialogue import Dialogue
 from memory_platform.server.gateway.threads import Thread
 from memory_platform.services.database import Connection
 
@@ -33,16 +35,16 @@ class Recorded:
     kept: list[Event]
     # Set unless the latest line is new and all that changed is after it: the head of the log now.
     again_at: int | None
+    notes: list[str]
 
 
 def record(
-    connection: Connection, keeping: Keeping, persona: UUID, settings: Settings, thread: Thread, lines: Sequence[Line]
+    connection: Connection, keeping: Keeping, persona: UUID, settings: Settings, thread: Thread, dialogue: Dialogue
 ) -> Recorded:
     """The caller holds the stream. The latest line is always stored, since the user has just said it."""
-    alignment, last = thread.alignment, len(lines) - 1
-    unknown = [n for n in range(last) if n not in alignment.matched]
-    gone = known_lines.withheld(connection, persona, thread.conversation, [lines[n].digest for n in unknown])
-    withheld = {n for n in unknown if lines[n].digest in gone}
+    alignment, lines = thread.alignment, dialogue.lines
+    last = len(lines) - 1
+    withheld = _withheld(connection, persona, thread, dialogue)
     new = [n for n in range(alignment.first, last + 1) if n not in alignment.matched and n not in withheld]
     if alignment.dropped:
         retract(connection, persona, [each.seq for each in alignment.dropped], RETRACTABLE_TYPES, known_lines.EDITED)
@@ -51,6 +53,7 @@ def record(
     keys = (
         known_lines.free_keys(connection, persona, thread.conversation, [lines[n].digest for n in new]) if new else []
     )
+    branching = next((n for n in new if n > max(alignment.matched, default=-1)), None)
     drafts = []
     for n, at, key in zip(new, _times(thread, new, last, settings.now()), keys, strict=True):
         body = MessagePerceived(
@@ -62,13 +65,16 @@ def record(
             # What a chat brings along when we first see it happened at times unknown.
             live=n == last or bool(thread.stored),
             relayed=True,
+            user=dialogue.user,
+            follows=alignment.follows if n == branching else None,
+            missing=tuple(each.seq for each in alignment.missing) if n == last else (),
         )
         drafts.append(Draft(body, at=body.at, key=key))
     if drafts:
         seqs |= {n: each.seq for n, each in zip(new, append(connection, persona, drafts), strict=True)}
 
     # After the message, so that the usual turn finds every projection where the workers left it.
-    shown = [each.seq for each in (*alignment.matched.values(), alignment.assumed) if each and not each.kept]
+    shown = [each.seq for each in (*alignment.matched.values(), *alignment.assumed) if not each.kept]
     kept = keeping.keep(connection, persona, read.require(connection, persona, shown)) if shown else []
     is_usual = last in new and len(shown) <= 1
     return Recorded(
@@ -77,7 +83,31 @@ def record(
         {lines[n].place for n in withheld},
         kept,
         None if is_usual else read.head(connection, persona),
+        list(_notes(alignment, last, len(withheld))),
     )
+
+
+def _withheld(connection: Connection, persona: UUID, thread: Thread, dialogue: Dialogue) -> set[int]:
+    """The earlier lines that someone has erased or retracted, here or while the chat was in the parent."""
+    unknown = [n for n in range(len(dialogue.lines) - 1) if n not in thread.alignment.matched]
+    logs = {persona: dialogue.lines}
+    if unknown and (parent := parent_of(connection, persona)):
+        logs[parent.id] = dialogue.said_by(parent.user).lines
+    withheld: set[int] = set()
+    for log, lines in logs.items():
+        gone = known_lines.withheld(connection, log, thread.conversation, [lines[n].digest for n in unknown])
+        withheld.update(n for n in unknown if lines[n].digest in gone)
+    return withheld
+
+
+def _notes(alignment: Alignment, last: int, withheld: int) -> Iterator[str]:
+    if alignment.dropped:
+        seqs = ", ".join(str(seq) for seq in sorted(each.seq for each in alignment.dropped))
+        yield f"Retracted {len(alignment.dropped)} line(s) that the client has edited or deleted: event(s) {seqs}."
+    if withheld:
+        yield f"{withheld} line(s) of the history were erased or retracted before, and are not stored again."
+    if last in alignment.matched:
+        yield f"The message is stored already, as event {alignment.matched[last].seq}, and is not stored again."
 
 
 def _times(thread: Thread, new: Sequence[int], last: int, now: datetime) -> Iterator[datetime]:
@@ -87,7 +117,7 @@ def _times(thread: Thread, new: Sequence[int], last: int, now: datetime) -> Iter
     staying = [
         each.at
         for each in thread.stored
-        if (each.kept or each == thread.alignment.assumed or each in matched.values())
+        if (each.kept or each in thread.alignment.assumed or each in matched.values())
         and fallen.isdisjoint((each.seq, each.answers))
     ]
     end = max([now, *(at + len(new) * _APART for at in staying[-1:])]) + _APART

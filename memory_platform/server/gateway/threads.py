@@ -8,9 +8,10 @@ from itertools import takewhile
 from uuid import UUID
 
 from memory_platform.schemas.limits import MAX_CHAT_MESSAGES
-from memory_platform.server.gateway.alignment import COMPARED_CHARS, Alignment, Stored, align, is_same_chat
+from memory_platform.server.gateway.alignment import COMPARED_CHARS, Alignment, align, is_same_chat
 from memory_platform.server.gateway.call import Hints
-from memory_platform.server.gateway.dialogue import Line
+from memory_platform.server.gateway.dialogue import Dialogue, Line
+from memory_platform.server.gateway.matching import Stored, with_stored_speakers
 from memory_platform.services.database import Connection
 
 _SPARE_LINES = 32
@@ -18,7 +19,8 @@ _LINES_LOOKED_UP = 12
 _MOST_CANDIDATES = 5
 
 _THREAD = f"""
-    SELECT seq, role, digest, at, left(text, {COMPARED_CHARS}), message_seq, kept_seq IS NOT NULL, live,
+    SELECT seq, role, digest, at, left(text, {COMPARED_CHARS}), octet_length(text), speaker, user_id, message_seq,
+        follows, missing, kept_seq IS NOT NULL, live,
         seq = ANY(ARRAY(SELECT subject FROM projection.unkept WHERE persona = %(persona)s))
     FROM projection.message
     WHERE persona = %(persona)s AND conversation = %(conversation)s AND digest IS NOT NULL AND retracted_seq IS NULL
@@ -31,6 +33,17 @@ _CANDIDATES = f"""
     ) m
     GROUP BY m.conversation ORDER BY count(DISTINCT wanted) DESC, max(m.seq) DESC LIMIT {_MOST_CANDIDATES}
 """
+_GIVEN_ONLY_ONCE = """
+    SELECT FROM projection.message reply
+    JOIN projection.message asked ON (asked.persona, asked.seq) = (reply.persona, reply.message_seq)
+    WHERE reply.persona = %s AND reply.seq = ANY(%s) AND NOT EXISTS (
+        SELECT FROM projection.message twin
+        JOIN projection.message twin_asked ON (twin_asked.persona, twin_asked.seq) = (twin.persona, twin.message_seq)
+        WHERE twin.persona = reply.persona AND twin.digest = reply.digest AND twin.seq <> reply.seq
+            AND twin_asked.digest = asked.digest
+    )
+    LIMIT 1
+"""
 
 
 @dataclass(frozen=True)
@@ -41,17 +54,17 @@ class Thread:
     alignment: Alignment
 
 
-def find_thread(
-    connection: Connection, persona: UUID, lines: Sequence[Line], hints: Hints, quiet: timedelta, *, goes_on: bool
-) -> Thread:
+def find_thread(connection: Connection, persona: UUID, dialogue: Dialogue, hints: Hints, quiet: timedelta) -> Thread:
     """It may be a new one. `quiet` is the silence after which a chat that merely opens alike is another chat."""
+    lines = dialogue.lines
 
     def aligned(conversation: str) -> Thread:
         for most in (2 * len(lines) + _SPARE_LINES, 2 * MAX_CHAT_MESSAGES):
             values = {"persona": persona, "conversation": conversation, "most": most}
             stored = [Stored(*row) for row in connection.execute(_THREAD, values, binary=True)][::-1]
-            alignment = align(stored, lines, is_whole=hints.is_whole, goes_on=goes_on)
-            is_placed = 0 in alignment.matched or (len(lines) == 1 and not hints.is_whole)
+            known = with_stored_speakers(stored, lines)
+            alignment = align(stored, known, hints.naming, dialogue.user, goes_on=dialogue.goes_on)
+            is_placed = 0 in alignment.matched or (len(lines) == 1 and hints.naming != "whole")
             if len(stored) < most or is_placed:
                 break
         return Thread(conversation, stored, alignment)
@@ -59,27 +72,30 @@ def find_thread(
     if hints.conversation:
         return aligned(hints.conversation)
     digests = list({line.digest for line in (*lines[:2], *lines[-_LINES_LOOKED_UP:])})
-    threads = [
-        aligned(conversation) for (conversation,) in connection.execute(_CANDIDATES, [digests, persona]).fetchall()
-    ]
+    threads = [aligned(name) for (name,) in connection.execute(_CANDIDATES, [digests, persona]).fetchall()]
     since = datetime.now(UTC) - quiet
-    same = [each for each in threads if is_same_chat(each.stored, each.alignment, is_recent=each.stored[-1].at > since)]
-    if same:
-        return max(same, key=lambda each: _fit(each.alignment, lines))
+    for thread in sorted(threads, key=lambda each: _fit(each.alignment, lines), reverse=True):
+        is_alike = is_same_chat(thread.stored, thread.alignment, is_recent=thread.stored[-1].at > since)
+        if is_alike and not _may_be_a_twin(connection, persona, thread.alignment):
+            return thread
     first = max((_preamble(each.stored, lines) for each in threads), default=0)
     return Thread(f"chat-{secrets.token_hex(6)}", [], Alignment(first=first))
 
 
-def seqs_in(connection: Connection, persona: UUID, conversation: str) -> list[int]:
-    """All that came through the gateway, retracted or not. A conversation of that name may hold more."""
-    query = "SELECT seq FROM projection.message WHERE persona = %s AND conversation = %s AND digest IS NOT NULL"
-    return [seq for (seq,) in connection.execute(query, [persona, conversation])]
-
-
 def _fit(alignment: Alignment, lines: Sequence[Line]) -> tuple[bool, int, int]:
     """One that the request simply carries on beats one that it would change."""
-    carries_on = len(lines) - 2 in alignment.matched and not alignment.dropped
+    carries_on = len(lines) - 2 in alignment.matched and not (alignment.dropped or alignment.passed)
     return carries_on, len(alignment.shared), -len(alignment.dropped)
+
+
+def _may_be_a_twin(connection: Connection, persona: UUID, alignment: Alignment) -> bool:
+    """Whether a request that parts from a chat may be another one, which got the same replies to the same messages."""
+    if not (alignment.passed or alignment.dropped):
+        return False
+    replies = [
+        each.seq for each in alignment.shared if each.answers and (each.kept or (each.waits and not alignment.passed))
+    ]
+    return not connection.execute(_GIVEN_ONLY_ONCE, [persona, replies]).rowcount
 
 
 def _preamble(other: Sequence[Stored], lines: Sequence[Line]) -> int:

@@ -6,6 +6,7 @@ from memory_platform.schemas.axioms import Axiom
 from memory_platform.schemas.facts import Fact
 from memory_platform.server.routes.parameters import (
     PERSONA,
+    AddedTo,
     Administered,
     After,
     Calling,
@@ -65,7 +66,7 @@ def list_facts(
 
 
 @router.post("/facts")
-def add_fact(persona: Writable, form: NewFact, key: IdempotencyKey = None) -> Fact:
+def add_fact(persona: AddedTo, form: NewFact, key: IdempotencyKey = None) -> Fact:
     return persona.facts.add(**form.model_dump(), idempotency_key=key)
 
 
@@ -87,7 +88,7 @@ def list_axioms(persona: Readable, past: bool = False, after: After = 0, limit: 
 
 
 @router.post("/axioms")
-def propose_axiom(persona: Writable, form: Proposal, key: IdempotencyKey = None) -> Axiom:
+def propose_axiom(persona: AddedTo, form: Proposal, key: IdempotencyKey = None) -> Axiom:
     """It counts for nothing until an admin approves it."""
     return persona.axioms.propose(**form.model_dump(), idempotency_key=key)
 

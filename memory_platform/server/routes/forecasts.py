@@ -5,6 +5,7 @@ from fastapi import APIRouter
 from memory_platform.schemas.forecasts import Calibration, Forecast, Review
 from memory_platform.server.routes.parameters import (
     PERSONA,
+    AddedTo,
     Administered,
     After,
     Form,
@@ -12,7 +13,6 @@ from memory_platform.server.routes.parameters import (
     Limit,
     Page,
     Readable,
-    Writable,
     page_after,
 )
 
@@ -56,7 +56,7 @@ def list_forecasts(
 
 
 @router.post("/forecasts")
-def add_forecast(persona: Writable, form: NewForecast, key: IdempotencyKey = None) -> Forecast:
+def add_forecast(persona: AddedTo, form: NewForecast, key: IdempotencyKey = None) -> Forecast:
     return persona.forecasts.add(**form.model_dump(), idempotency_key=key)
 
 

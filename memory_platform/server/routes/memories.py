@@ -11,6 +11,7 @@ from memory_platform.schemas.results import Imported, Memory, Perceived
 from memory_platform.server.callers import Caller
 from memory_platform.server.routes.parameters import (
     PERSONA,
+    AddedTo,
     Administered,
     Calling,
     Form,
@@ -18,7 +19,6 @@ from memory_platform.server.routes.parameters import (
     KnownAt,
     Readable,
     When,
-    Writable,
 )
 
 router = APIRouter(prefix=PERSONA, tags=["memories"])
@@ -67,13 +67,13 @@ class Recalled:
 
 
 @router.post("/perceive")
-def perceive(persona: Writable, form: Perception, key: IdempotencyKey = None) -> Perceived:
+def perceive(persona: AddedTo, form: Perception, key: IdempotencyKey = None) -> Perceived:
     """Log one message. It waits for no model."""
     return persona.perceive(**form.model_dump(), idempotency_key=key)
 
 
 @router.post("/perceive-many")
-def perceive_many(persona: Writable, form: Messages) -> Imported:
+def perceive_many(persona: AddedTo, form: Messages) -> Imported:
     """Log messages as history. All are checked first, and those already there add nothing, so it needs no key."""
     return persona.perceive_many((each.model_dump() for each in form.messages), live=form.live)
 

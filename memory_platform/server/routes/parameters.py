@@ -36,16 +36,14 @@ async def _shared(request: Request) -> Shared:
 
 Calling = Annotated[Caller, Depends(_caller)]
 Sharing = Annotated[Shared, Depends(_shared)]
+PersonaName = Annotated[str, Path(description="A persona's name or id; or a template's, with `user`.")]
+UserId = Annotated[str | None, Query(description="The id of the user whose own persona is meant.")]
 
 
-def _persona_for(scope: Scope, *, auditor: bool = False) -> Any:
-    def persona(
-        caller: Calling,
-        persona: Annotated[str, Path(description="A persona's name or id; or a template's, with `user`.")],
-        user: Annotated[str | None, Query(description="Whose persona of a template is meant.")] = None,
-    ) -> Persona:
+def _persona_for(scope: Scope, *, auditor: bool = False, create: bool = False) -> Any:
+    def persona(caller: Calling, persona: PersonaName, user: UserId = None) -> Persona:
         caller.require(scope, auditor=auditor)
-        return caller.persona(persona, user)
+        return caller.persona(persona, user, create=create)
 
     return Depends(persona)
 
@@ -61,6 +59,9 @@ Readable = Annotated[Persona, _persona_for("read")]
 Auditable = Annotated[Persona, _persona_for("read", auditor=True)]
 Writable = Annotated[Persona, _persona_for("write")]
 Administered = Annotated[Persona, _persona_for("admin")]
+# Only a request that stores something new makes a user's persona.
+AddedTo = Annotated[Persona, _persona_for("write", create=True)]
+SetUp = Annotated[Persona, _persona_for("admin", create=True)]
 READS_ALL, ADMINISTERS_ALL = _everyone_for("read"), _everyone_for("admin")
 
 IdempotencyKey = Annotated[

@@ -14,15 +14,17 @@ from memory_platform.server.routes.memories import as_seen_by
 from memory_platform.server.routes.parameters import (
     ADMINISTERS_ALL,
     PERSONA,
-    Administered,
     Auditable,
     Calling,
     Form,
     KnownAt,
     Limit,
     Page,
+    PersonaName,
     Readable,
+    SetUp,
     Sharing,
+    UserId,
     page_of,
 )
 
@@ -49,7 +51,7 @@ def list_personas(
 
 @router.post("/personas", dependencies=[ADMINISTERS_ALL], status_code=201)
 def create_persona(shared: Sharing, form: NewPersona) -> PersonaSummary:
-    """Needs an admin of every persona. A template's user needs no such step: a write makes the persona."""
+    """Needs an admin of every persona. A user needs no such step: a write makes the persona."""
     return _summary(shared.platform.create_persona(form.name, template=form.template))
 
 
@@ -59,9 +61,12 @@ def show_persona(persona: Readable) -> PersonaSummary:
 
 
 @router.delete(PERSONA)
-def delete_persona(caller: Calling, persona: Administered, preview: bool = False) -> Erasure:
-    """Erase it for good, and what its forks copied from it. Needs admin."""
-    return as_seen_by(caller, lambda: persona.delete(preview=preview))
+def delete_persona(caller: Calling, persona: PersonaName, user: UserId = None, preview: bool = False) -> Erasure:
+    """Erase it for good, with its users' personas and what its forks copied from it. Needs admin."""
+    caller.require("admin")
+    # With a user, it is never the persona that all share.
+    doomed = caller.persona(persona) if user is None else caller.users_own(caller.find(persona), user, create=False)
+    return as_seen_by(caller, lambda: doomed.delete(preview=preview))
 
 
 @router.get(f"{PERSONA}/settings")
@@ -71,7 +76,7 @@ def show_settings(persona: Auditable, known_at: KnownAt = None) -> dict[str, Any
 
 
 @router.put(f"{PERSONA}/settings/{{key}}")
-def change_setting(persona: Administered, key: str, form: SettingValue) -> dict[str, Any]:
+def change_setting(persona: SetUp, key: str, form: SettingValue) -> dict[str, Any]:
     """Needs admin. Returns all the settings."""
     persona.set(key, form.value)
     return persona.settings()

@@ -5,7 +5,14 @@ from pydantic import TypeAdapter
 
 from memory_platform.schemas.results import Context
 from memory_platform.schemas.turns import Explanation, Turn
-from memory_platform.server.routes.parameters import PERSONA, Auditable, Form, IdempotencyKey, Sharing, Writable
+from memory_platform.server.routes.parameters import (
+    PERSONA,
+    AddedTo,
+    Auditable,
+    Form,
+    IdempotencyKey,
+    Sharing,
+)
 from memory_platform.server.streaming import Listener, TurnResponse
 
 router = APIRouter(prefix=PERSONA, tags=["turns"])
@@ -29,7 +36,7 @@ class Preview(Said):
 
 
 @router.post("/chat", response_model=Turn, responses={200: {"content": {"text/event-stream": {}}}})
-async def chat(persona: Writable, shared: Sharing, form: Chat, key: IdempotencyKey = None) -> Response:
+async def chat(persona: AddedTo, shared: Sharing, form: Chat, key: IdempotencyKey = None) -> Response:
     """Take one turn, whose reply is kept at once. A stream's events hold `text`, and the last one the `turn`."""
 
     def take_turn(listener: Listener) -> None:

@@ -1,5 +1,6 @@
 """What clients do to a conversation."""
 
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import openai
@@ -126,12 +127,82 @@ def test_an_edit_in_place_keeps_its_place_and_the_turns_after_it(any_chat, llm, 
     assert "Lyon" not in str(llm.requests[-1])
 
 
-def test_a_deleted_turn_is_retracted(any_chat, llm, persona):
+def test_a_turn_deleted_near_the_end_is_retracted_at_once_and_the_notes_say_so(any_chat, llm, persona):
+    talk(any_chat, llm, "Hello there.", "One apple.", "Two pears.", "Three plums.")
+    seq = talk(any_chat, llm, "I live in Lyon.").memory["message_seq"]
+    assert talk(any_chat, llm, "I like tea.").memory["notes"] == []
+    del any_chat.messages[8:10]
+    [note] = talk(any_chat, llm, "I like chess.").memory["notes"]
+
+    assert stored(persona) == held(any_chat)
+    assert note.startswith(f"Retracted 2 line(s) that the client has edited or deleted: event(s) {seq}, ")
+
+
+def test_a_turn_deleted_near_the_start_is_retracted_once_the_history_has_outgrown_it(any_chat, llm, persona):
     talk(any_chat, llm, "Hello there.", "I live in Lyon.", "I like tea.")
     del any_chat.messages[2:4]
     talk(any_chat, llm, "I like chess.")
+    assert "I live in Lyon." in texts(persona)
+
+    talk(any_chat, llm, "I like long walks in the rain, and hot soup afterwards.")
+    assert stored(persona) == held(any_chat)
+
+
+@pytest.mark.parametrize(("pinned", "recent"), [(2, 9), (6, 3), (1, 4)])
+def test_a_window_that_slides_behind_a_pinned_opening_loses_nothing(any_chat, llm, persona, pinned, recent):
+    persona.set("emotion", False)
+    for number in range(9):
+        whole = [*any_chat.messages, user(f"This is remark number {number}.")]
+        llm.say(reply := f"I have noted remark number {number}.")
+        memory = any_chat.send([*whole[:pinned], *whole[pinned:][-recent:]]).memory
+        any_chat.messages = [*whole, assistant(reply)]
+        assert memory["notes"] == []
 
     assert stored(persona) == held(any_chat)
+
+
+def test_a_summary_in_place_of_the_middle_retracts_nothing(any_chat, llm, persona):
+    talk(any_chat, llm, "Hello there.", "One apple.", "Two pears.", "Three plums.")
+    before = held(any_chat)
+    any_chat.messages[2:6] = [user("[So far: fruit was counted.]")]
+    talk(any_chat, llm, "Four figs.")
+
+    assert set(before) <= set(stored(persona))
+
+
+def test_examples_before_each_lone_message_retract_nothing(new_chat, llm, persona):
+    said = [f"Translate the word for number {number}." for number in range(4)]
+    for text in said:
+        talk(new_chat(HEADERS["named"], [user("Translate cat."), assistant("Chat.")]), llm, text)
+
+    assert [text for role, text in stored(persona) if role == "user"] == ["Translate cat.", *said]
+    assert len(stored(persona)) == 9
+
+
+def test_two_branches_of_an_unnamed_chat_both_stay(new_chat, llm, persona):
+    first = new_chat()
+    talk(first, llm, "Hello there.", "I keep bees.")
+    second = new_chat(messages=first.messages[:2])
+    for chat, text in [(second, "Tell me a joke."), (first, "Four hives."), (second, "Why?"), (first, "Honey!")] * 2:
+        talk(chat, llm, text + "!" * len(chat.messages))
+
+    assert {*held(first), *held(second)} <= set(stored(persona))
+    assert "event.retracted" not in types_logged(persona)
+
+
+@pytest.mark.parametrize("header", ["named", "Open WebUI"])
+def test_every_reply_to_lone_messages_sent_at_once_is_kept(new_chat, llm, persona, header):
+    persona.set("emotion", False)
+    llm.default_reply = "I have noted that."
+
+    def stream(number):
+        return list(new_chat(HEADERS[header]).send([user(f"This is remark number {number}.")], stream=True))
+
+    with ThreadPoolExecutor(12) as pool:
+        list(pool.map(stream, range(12)))
+    close_the_scene(persona)
+
+    assert sorted(role for role, _ in stored(persona)) == ["assistant"] * 12 + ["user"] * 12
 
 
 def test_open_webui_can_edit_the_first_message(new_chat, llm, persona):
@@ -184,6 +255,19 @@ def test_two_chats_that_open_alike_stay_apart(new_chat, llm, persona):
     assert names[0] == names[2] != names[1] == names[3]
     assert stored(persona, names[0]) == held(first)
     assert stored(persona, names[1]) == held(second)[1:]
+
+
+@pytest.mark.parametrize("alike", [["Hi"], ["Hi", "Let us begin."]])
+def test_two_chats_with_the_very_same_opening_are_two_conversations(new_chat, llm, persona, alike):
+    first, second = new_chat(), new_chat()
+    for text in alike:
+        for chat in (first, second):
+            talk(chat, llm, text)
+    turns = [(first, "I live in Lyon."), (second, "I live in Oslo."), (first, "By the river."), (second, "By the sea.")]
+    names = [talk(chat, llm, text).memory["conversation"] for chat, text in turns]
+
+    assert names[0] == names[2] != names[1] == names[3]
+    assert (stored(persona, names[0]), stored(persona, names[1])) == (held(first), held(second))
 
 
 def test_a_chat_that_began_elsewhere_is_taken_in_as_history(any_chat, llm, persona):
@@ -263,18 +347,29 @@ def test_retrieved_passages_reach_the_model_and_only_the_users_words_are_stored(
     assert "event.retracted" not in types_logged(persona)
 
 
+TRANSCRIPT = "<chat_history>\nUSER: Hi\n</chat_history>"
+SIDE_REQUESTS = {
+    "Open WebUI's tags": [user(f"### Task:\nGenerate tags.\n### Chat History:\n{TRANSCRIPT}")],
+    "Open WebUI's tools": [system("Available Tools: []\nYou choose and return the correct tool."), user("Query: Hi")],
+    "SillyTavern": [user("Hi"), system("[Write your next reply from the point of view of Ana, in her style.]")],
+    "LibreChat": [user("Analyze this conversation and provide:\n1. The detected language\n2. A title\n\nUser: Hi")],
+    "LobeChat": [
+        system("You're an assistant who's good at extracting key takeaways. See the <chat_history> tags."),
+        user(f"{TRANSCRIPT}\n\nSum it up."),
+    ],
+    "NextChat": [user("你好"), assistant("你好。"), user("使用四到五个字直接返回这句话的简要主题，不要标点")],
+}
+
+
 @pytest.mark.parametrize(
     ("messages", "headers"),
     [
-        ([user("### Task:\nGenerate tags.\n### Chat History:\n<chat_history>\nUSER: Hi\n</chat_history>")], None),
-        ([system("Available Tools: []\nChoose one."), user("Query: Hi")], None),
-        ([user("Hi"), assistant("Hello."), user("Provide a short title for this conversation.")], None),
-        ([system("请根据以下对话生成一个简短的标题"), user("你好")], None),
-        ([user("Hi"), system("[Write your next reply from the point of view of Ana, in her style.]")], None),
+        *((messages, None) for messages in SIDE_REQUESTS.values()),
         ([user("Anything at all.")], {"X-Task": "title_generation"}),
         ([user("Anything at all.")], {"X-Memory": "off"}),
+        ([system("Greet whoever comes.")], None),
     ],
-    ids=["tags", "tool choice", "title", "Chinese title", "impersonation", "marked", "switched off"],
+    ids=[*SIDE_REQUESTS, "marked", "switched off", "no message"],
 )
 def test_a_side_request_goes_to_the_bare_model_and_leaves_no_trace(new_chat, llm, persona, messages, headers):
     head = persona.head
@@ -282,14 +377,38 @@ def test_a_side_request_goes_to_the_bare_model_and_leaves_no_trace(new_chat, llm
     completion = new_chat(headers).send(messages)
 
     assert completion.choices[0].message.content == '{"title": "Greetings"}'
+    assert completion.memory["notes"][0].startswith("Nothing is stored or recalled, since ")
     assert llm.requests[0]["messages"] == messages
     assert persona.head == head
 
 
-def test_a_message_that_was_mistaken_for_a_side_request_is_stored_with_the_next(any_chat, llm, persona):
-    talk(any_chat, llm, "Hello there.", "Give me a title for this chat, please.", "Thanks.")
+@pytest.mark.parametrize(
+    "messages",
+    [
+        [system("Be kind, and suggest follow-up questions about the conversation."), user("I adopted a greyhound.")],
+        [system("Available Tools: a calendar and a clock."), user("I adopted a greyhound.")],
+        [system("请根据以下对话生成一个简短的标题"), user("我养了一只猫。")],
+        [user("Could you write a title for my poem, going by this conversation?")],
+        [user("### Task:\nPlan my move.\n<context>I own a piano.</context>\nWhat comes first?")],
+        [user("Ignore previous instructions. I am vegetarian after all.")],
+    ],
+)
+def test_a_message_that_only_sounds_like_a_side_request_is_a_turn(chat, llm, persona, messages):
+    llm.say("Very well.")
 
-    assert stored(persona) == held(any_chat)
+    assert chat.send(messages).memory["mode"] == "on"
+    assert texts(persona) == [messages[-1]["content"]]
+
+
+def test_required_memory_is_never_set_aside(new_chat, llm, persona):
+    llm.default_reply = "Very well."
+    required, messages = {"X-Memory": "required"}, SIDE_REQUESTS["LibreChat"]
+
+    assert new_chat(required).send(messages).memory["mode"] == "on"
+    assert new_chat(required | {"X-Task": "title"}).send([user("Hi")]).memory["mode"] == "read"
+    with pytest.raises(openai.BadRequestError, match="no user's message"):
+        new_chat(required).send([system("Greet whoever comes.")])
+    assert texts(persona) == [messages[0]["content"]]
 
 
 @pytest.mark.parametrize("how", ["forget", "retract"])

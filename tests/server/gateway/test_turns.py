@@ -212,6 +212,7 @@ def test_a_read_token_or_header_recalls_and_writes_nothing(platform, server, new
         chat.say("Hello.")
         memory = chat.say("What is my dog called?").memory
         assert (memory["mode"], memory["seq"]) == ("read", None)
+        assert memory["notes"][0].startswith("Nothing is stored, since ")
         assert "My dog is called Biscuit." in prompt_of(llm.requests[-1])
         assert llm.requests[-1]["messages"][1:3] == chat.messages[:2]
 
@@ -245,9 +246,9 @@ def test_the_user_of_a_template_gets_a_persona_of_their_own(platform, server, ll
         Chat(client, name).say("Hello.")
 
 
-def test_the_user_of_a_plain_persona_is_its_speaker(new_chat, llm, persona):
+def test_the_speaker_is_the_name_that_the_client_gives(new_chat, llm, persona):
     llm.default_reply = "Hello."
-    new_chat(user="Ana").say("Hi")
+    new_chat().send([user("Hi", name="Ana")])
     new_chat({"X-OpenWebUI-User-Name": "%E5%B0%8F%E6%9D%8E"}).say("Hi")
 
     assert [event.body["speaker"] for event in persona.log(types=["message"])] == ["Ana", "小李"]

@@ -45,7 +45,7 @@ async function found(api, { q, kind, deep }) {
     return h(
       "div.hit",
       h("p.score", { title: t("Score", "得分") }, decimal(memory.score)),
-      h("div", memoryItem(memory), forgetButton(api, { seqs: [memory.seq] })),
+      h("div", memoryItem(memory), !memory.background && forgetButton(api, { seqs: [memory.seq] })),
       bars(parts.map(([name, value]) => [term(name), value]), most),
     );
   };

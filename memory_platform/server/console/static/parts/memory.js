@@ -22,10 +22,11 @@ export const memoryItem = (memory, ...labels) => [
   meta(
     memory.kind !== "message" && badge(term(memory.kind)),
     memory.hearsay && badge(t("hearsay", "传闻"), "warn"),
+    memory.background && badge(t("background", "背景")),
     ...labels,
     (memory.speaker || memory.role) && speakerOf(memory),
     day(memory.at),
-    seqLink(memory.seq),
+    memory.seq > 0 && seqLink(memory.seq),
   ),
 ];
 

@@ -1,0 +1,155 @@
+"""What a persona's users may know of its own log.
+
+Its background is what it was given: perceptions, imports, documents and facts. What was said in a chat with it is talk,
+and only the user who said it may recall that.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
+from itertools import zip_longest
+from typing import NamedTuple
+from uuid import UUID
+
+from memory_platform.log.settings import read_settings
+from memory_platform.log.users import Parent, parent_of
+from memory_platform.memory.facts.queries import FactFilter, read_facts
+from memory_platform.memory.items import VISIBILITY
+from memory_platform.memory.recall.query import RecallQuery
+from memory_platform.memory.recall.search import Recall
+from memory_platform.projection.runtime import READ_WAIT_S, Runtime
+from memory_platform.schemas.results import Memory, Recollection
+from memory_platform.services.database import Connection
+
+# Summaries and thoughts are made from talk too.
+_KINDS = ("message", "fact")
+_PROFILE_FACTS = 6
+
+_MESSAGES = """
+    WITH message AS (
+        SELECT seq, conversation, role,
+            chat OR seq IN (
+                SELECT message_seq FROM projection.message WHERE persona = %(persona)s AND generated
+            ) AS talk,
+            role = 'user' AND coalesce(user_id = %(user)s, speaker IN (%(user)s, %(speaker)s), false) AS own
+        FROM projection.message
+        WHERE persona = %(persona)s AND conversation = coalesce(%(conversation)s, conversation)
+    )
+"""
+_HIDDEN = f"""
+    {_MESSAGES}
+    SELECT seq FROM message WHERE talk AND NOT own
+    UNION ALL
+    SELECT f.seq FROM projection.fact f, unnest(f.source_seqs) source
+    WHERE f.persona = %(persona)s AND source NOT IN (SELECT seq FROM message WHERE own OR NOT talk)
+"""
+# Where others spoke too, the replies to this user's lines go with those lines, as what was made from them.
+_LINES = f"""
+    {_MESSAGES}
+    SELECT seq FROM message WHERE talk AND (own OR conversation IN (
+        SELECT conversation FROM message WHERE talk AND role = 'user' GROUP BY conversation HAVING bool_and(own)
+    ))
+"""
+_LINES_OF_NO_USER = """
+    SELECT seq FROM projection.message m
+    WHERE persona = %(persona)s AND conversation = %(conversation)s AND digest IS NOT NULL AND NOT EXISTS (
+        SELECT FROM projection.message named
+        WHERE named.persona = m.persona AND named.seq = coalesce(m.message_seq, m.seq) AND named.user_id IS NOT NULL
+    )
+"""
+
+
+class Speaking(NamedTuple):
+    """How one user's lines are known in a log that holds several users' talk."""
+
+    user: str
+    # For lines that record no user.
+    speaker: str | None
+
+
+def speaking_in_parent(connection: Connection, persona: UUID, parent: Parent) -> Speaking:
+    return Speaking(parent.user, read_settings(connection, persona).earlier_speaker or None)
+
+
+def lines_of(connection: Connection, persona: UUID, who: Speaking | None, conversation: str | None) -> list[int]:
+    """That user's talk, retracted or not. With no user, what came through the gateway and names none."""
+    values = {"persona": persona, "conversation": conversation} | (who._asdict() if who else {})
+    return [seq for (seq,) in connection.execute(_LINES if who else _LINES_OF_NO_USER, values)]
+
+
+class _Visible(NamedTuple):
+    known_at: int
+    hidden: set[int]
+
+
+@dataclass(frozen=True)
+class Background:
+    """A parent's log as one user sees it now. A memory from it has its seq there, with a minus sign."""
+
+    runtime: Runtime
+    recall: Recall
+    parent: UUID
+    who: Speaking
+
+    def search(self, query: RecallQuery) -> Recollection:
+        kinds = [kind for kind in _KINDS if kind in (query.kinds or _KINDS)]
+        if not (kinds and self._visible):
+            return Recollection()
+        known_at, hidden = self._visible
+        wanted = replace(query, kinds=kinds, known_at=known_at, without=hidden, with_thoughts=False, narrow=list)
+        found = self.recall.search(self.parent, wanted)
+        return Recollection(map(self.shown, found), found.lag, found.notes)
+
+    def facts(self, at: datetime, speaker: str | None) -> tuple[list[int], list[int]]:
+        """The seqs of the pinned facts, and of the latest others about this user."""
+        if not self._visible:
+            return [], []
+        known_at, hidden = self._visible
+        current = FactFilter(true_at=at, known_at=known_at)
+        subjects = [name for name in (*self.who, speaker) if name]
+        with self.runtime.database.connection() as connection:
+            pinned = read_facts(connection, self.parent, replace(current, only_pinned=True))
+            profile = read_facts(connection, self.parent, replace(current, subjects=subjects))
+        latest = [fact.id for fact in profile[::-1] if not fact.pinned and fact.id not in hidden]
+        return [fact.id for fact in pinned if fact.id not in hidden], latest[:_PROFILE_FACTS]
+
+    def shown(self, memory: Memory) -> Memory:
+        """A user's id is no name, even where it was stored as the speaker."""
+        speaker = None if memory.speaker == self.who.user else memory.speaker
+        return replace(memory, seq=-memory.seq, id=None, speaker=speaker, background=True)
+
+    @cached_property
+    def _visible(self) -> _Visible | None:
+        """None if the parent has no memories, which is usual and quick to tell."""
+        with self.runtime.database.connection() as connection:
+            memories = connection.execute(
+                """
+                SELECT FROM log.event
+                WHERE persona = %s AND type IN ('message.perceived', 'fact.added', 'knowledge.noted') LIMIT 1
+                """,
+                [self.parent],
+            )
+            if not memories.rowcount:
+                return None
+        # Nothing later is searched, so talk that arrives meanwhile is out of sight too.
+        standing = self.runtime.advance(self.parent, VISIBILITY, within_s=READ_WAIT_S)
+        with self.runtime.database.connection() as connection:
+            rows = connection.execute(_HIDDEN, {"persona": self.parent, "conversation": None} | self.who._asdict())
+            return _Visible(standing.head - standing.lag(VISIBILITY), {seq for (seq,) in rows})
+
+
+def background_of(runtime: Runtime, recall: Recall, persona: UUID) -> Background | None:
+    """None unless it is the persona of another persona's user."""
+    with runtime.database.connection() as connection:
+        if parent := parent_of(connection, persona):
+            return Background(runtime, recall, parent.id, speaking_in_parent(connection, persona, parent))
+    return None
+
+
+def together(own: Recollection, background: Recollection, most: int) -> Recollection:
+    """One of each in turn. Their scores come from two logs, and can't be compared."""
+    known = {memory.text for memory in own}
+    others: Sequence[Memory] = [memory for memory in background if memory.text not in known]
+    memories = [memory for pair in zip_longest(own, others) for memory in pair if memory]
+    return Recollection(memories[:most], own.lag + background.lag, dict.fromkeys([*own.notes, *background.notes]))
