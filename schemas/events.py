@@ -49,6 +49,9 @@ class PersonaDeleted(Body):
     TYPE = "persona.deleted"
 
     reason: str | None = None
+    # For an auditor whose copy of the ledger is older than this event.
+    key_id: str | None = Field(default=None, exclude_if=lambda value: value is None)
+    signature: str | None = Field(default=None, exclude_if=lambda value: value is None)
 
 
 class SettingChanged(Body):
@@ -188,6 +191,9 @@ class LogErased(Body):
     TYPE = "log.erased"
 
     reason: str | None = None
+    # For an auditor whose copy of the ledger is older than this event.
+    key_id: str | None = Field(default=None, exclude_if=lambda value: value is None)
+    signature: str | None = Field(default=None, exclude_if=lambda value: value is None)
 
 
 class KeySpent(Body):

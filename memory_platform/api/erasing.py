@@ -29,14 +29,18 @@ def forget(
         chosen = choosing.chosen_uids(connection, persona, arguments.seqs(seqs), conversation, speaker)
     request = Request(set(chosen), names=[speaker] if speaker and not conversation else [])
     runtime, store, reason = installation.runtime, installation.audit_store, arguments.reason_given(reason)
-    return _secured(installation, forgetting.forget(runtime, store, request, reason, preview=preview))
+    return _secured(
+        installation, forgetting.forget(runtime, store, installation.signer, request, reason, preview=preview)
+    )
 
 
 def delete(
     installation: Installation, persona: UUID, reason: str | None, *, keep_forks: bool, preview: bool
 ) -> Erasure:
     runtime, store, reason = installation.runtime, installation.audit_store, arguments.reason_given(reason)
-    erasure = forgetting.delete_persona(runtime, store, persona, reason, keep_forks=keep_forks, preview=preview)
+    erasure = forgetting.delete_persona(
+        runtime, store, installation.signer, persona, reason, keep_forks=keep_forks, preview=preview
+    )
     return _secured(installation, erasure)
 
 
@@ -47,7 +51,9 @@ def delete_many(installation: Installation, streams: Sequence[UUID], on_progress
         for done, stream in enumerate(streams, start=1):
             # Someone else may have deleted it meanwhile.
             with suppress(NotFoundError):
-                forgetting.delete_persona(runtime, store, stream, None, keep_forks=False, preview=False)
+                forgetting.delete_persona(
+                    runtime, store, installation.signer, stream, None, keep_forks=False, preview=False
+                )
             if on_progress:
                 on_progress("deleting", done, len(streams))
     finally:
