@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from memory_platform.cli import output
-from memory_platform.cli.command import Command, open_persona, open_platform, persona_option
+from memory_platform.cli.command import Command, confirm, open_persona, open_platform, persona_option, yes_option
 from memory_platform.cli.emotion import attention_lines
 
 if TYPE_CHECKING:
     from memory_platform import LoggedEvent
-    from memory_platform.schemas.audit import Replay, Verification
+    from memory_platform.schemas.audit import Problem, Replay, Verification
     from memory_platform.schemas.turns import Explanation
 
 _only_option = click.option("-p", "--persona", metavar="NAME", help="Only this persona; else all of them.")
@@ -74,6 +74,28 @@ def verify(pack: str | None, heads: str | None, public_key: str | None, persona:
 
 
 @click.command(cls=Command)
+@click.option("--reason", help="Logged with the decision.")
+@click.option("--dry-run", is_flag=True, help="Only show what would be accepted.")
+@yes_option
+@_only_option
+def acknowledge(reason: str | None, dry_run: bool, yes: bool, persona: str | None) -> None:
+    """Accept damaged logs as they are, so that signing and backups go on.
+
+    It is logged and signed. It erases nothing, and excuses no later damage. To get back what was lost, restore a
+    backup instead.
+    """
+    platform = open_platform()
+    result = platform.acknowledge_damage(persona, reason=reason, preview=dry_run or not yes)
+    if result.problems and not (dry_run or yes):
+        for each in result.problems:
+            output.note(problem_line("DAMAGED", each))
+        confirm("What these logs have lost stays lost, unless you restore a backup. Accept them as they are?")
+        result = platform.acknowledge_damage(persona, reason=reason)
+    lines = [problem_line("Would acknowledge" if dry_run else "Acknowledged", each) for each in result.problems]
+    output.show(result, lines or ["No log is damaged."])
+
+
+@click.command(cls=Command)
 @click.option("--check", is_flag=True, help="Change nothing, and report the rows that differ.")
 @click.option("--projection", "projections", multiple=True, metavar="NAME", help="Only this one. Repeatable.")
 @click.option("--jobs", type=click.IntRange(1, 64), help="How many processes; for a long log, up to 3 by default.")
@@ -85,11 +107,18 @@ def replay(check: bool, projections: tuple[str, ...], jobs: int | None, persona:
     raise SystemExit(0 if result.ok else 1)
 
 
+def problem_line(heading: str, problem: Problem) -> str:
+    return f"{heading} {problem.persona}, event {problem.seq}: {problem.problem}"
+
+
 def verification_lines(result: Verification) -> Iterator[str]:
     for each in result.problems:
-        yield f"FAILED {each.persona}, event {each.seq}: {each.problem}"
+        yield problem_line("FAILED", each)
     if result.problems:
-        yield "Restore a backup. If you put the database back yourself: memory-platform restore --accept-rollback"
+        yield "To get back what was lost, restore a backup. To go on without it: memory-platform acknowledge"
+        yield "If you put the database back yourself: memory-platform restore --accept-rollback"
+    for each in result.acknowledged:
+        yield problem_line("Acknowledged damage in", each)
     for restore in result.restores:
         yield (
             f"{restore.persona} was restored at {output.minute(restore.at)}: it went back from event "
@@ -101,7 +130,7 @@ def verification_lines(result: Verification) -> Iterator[str]:
 
 def _replay_lines(result: Replay, check: bool) -> Iterator[str]:
     for problem in result.problems:
-        yield f"FAILED {problem.persona}, event {problem.seq}: {problem.problem}"
+        yield problem_line("FAILED", problem)
     for each in result.differences:
         what = "is not in the log" if each.replayed is None else "is missing"
         if each.live and each.replayed:
@@ -152,4 +181,4 @@ def _cell(value: object) -> str:
     return text.replace("\t", "\\t").replace("\n", "\\n")
 
 
-COMMANDS: list[click.Command] = [log, sql, explain, verify, replay]
+COMMANDS: list[click.Command] = [log, sql, explain, verify, acknowledge, replay]

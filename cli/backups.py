@@ -1,6 +1,7 @@
 """Commands for packs and backups."""
 
 from pathlib import Path
+from shlex import quote
 
 import click
 
@@ -32,9 +33,8 @@ def backup(store: str | None, only_list: bool) -> None:
     """
     if only_list:
         found = open_platform().backups(store)
-        output.show(
-            found, (each.path + "\tencrypted" * each.encrypted for each in found), [] if found else ["There are none."]
-        )
+        lines = [f"{each.path}\tencrypted" if each.encrypted else each.path for each in found]
+        output.show(found, lines, [] if found else ["There are none."])
     else:
         result = open_platform().backup(store)
         sizes = f"{result.written_bytes / 1e6:,.1f} MB written, {result.reused_bytes / 1e6:,.1f} MB unchanged"
@@ -49,7 +49,7 @@ def backup(store: str | None, only_list: bool) -> None:
 def restore(path: str | None, drill: bool, accept_rollback: bool, yes: bool) -> None:
     """Replace every persona with those of a backup. What has been forgotten stays forgotten.
 
-    PATH is a backup, or a store of them, whose latest is used.
+    PATH is a backup, or a store of them, whose latest is used. What it replaces is backed up first.
     """
     if bool(path) == accept_rollback or (drill and accept_rollback):
         raise click.UsageError("Give either the PATH of a backup, or --accept-rollback alone.")
@@ -60,13 +60,16 @@ def restore(path: str | None, drill: bool, accept_rollback: bool, yes: bool) -> 
         result = platform.accept_rollback()
     else:
         if not (drill or yes) and (count := len(platform.personas())):
-            confirm(f"This replaces the {count:,} persona(s) here, and loses whatever came after the backup. Go on?")
+            confirm(f"This replaces the {count:,} persona(s) here, after backing them up. Go on?")
         result = platform.drill(path) if drill else platform.restore(path)
     lines = [f"{'Could restore' if drill else 'Restored'} {result.personas:,} persona(s) from {result.path}"]
     if result.lost_events:
-        lines.append(f"{result.lost_events:,} later event(s) are lost, and the logs say so.")
+        lines.append(f"{result.lost_events:,} later event(s) are no longer in the logs, which say so.")
     if result.erased_again:
         lines.append(f"{result.erased_again:,} event(s) had been forgotten since, and were erased again.")
+    if result.replaced_backup:
+        lines.append("What it replaced is backed up. To go back to that:")
+        lines.append(f"  memory-platform restore {quote(result.replaced_backup)}")
     output.show(result, lines, result.notes)
 
 

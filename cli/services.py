@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from memory_platform.cli import output
+from memory_platform.cli.audit import problem_line
 from memory_platform.cli.command import Command, Group, config, open_platform, persona_name, persona_option
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ def down() -> None:
 
 @click.command(cls=Command)
 def status() -> None:
-    """Show the database, the workers and what lags."""
+    """Show the database, the workers, what lags and what is damaged."""
     result = open_platform().status()
     output.show(result, _status_lines(result))
 
@@ -138,6 +139,10 @@ def _status_lines(status: Status) -> Iterator[str]:
         yield f"  {each.persona}: {each.projection} is at {each.seq:,} of {each.head:,}{trouble}" + (
             f" ({each.error})" if each.error else ""
         )
+    for problem in status.damage:
+        yield problem_line("DAMAGED  ", problem)
+    if status.damage:
+        yield "          Backups fail until this is settled. See: memory-platform verify"
     for job in dict.fromkeys([*status.schedule, *status.upkeep]):
         latest, hours = status.upkeep.get(job), status.schedule.get(job)
         outcome = (

@@ -1,9 +1,22 @@
-"""What the calls for auditing, erasing and backing up return."""
+"""What the calls for auditing, erasing and backing up return, and what they log."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 from uuid import UUID
+
+from memory_platform.schemas.events import Body
+
+
+class DamageAcknowledged(Body):
+    """An admin accepted this log as it was. The event alone excuses nothing: a signed ledger entry names its hash."""
+
+    TYPE = "damage.acknowledged"
+
+    # The first fault.
+    seq: int
+    problem: str
+    reason: str | None = None
 
 
 @dataclass(frozen=True)
@@ -36,6 +49,15 @@ class Verification:
     problems: list[Problem]
     restores: list[Restore]
     notes: list[str]
+    # For each log whose damage an admin has accepted, the first fault.
+    acknowledged: list[Problem] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Acknowledged:
+    # The first fault of each log. In a preview, those that would be accepted.
+    problems: list[Problem]
+    preview: bool
 
 
 @dataclass(frozen=True)
@@ -91,6 +113,8 @@ class BackupSummary:
     created_at: datetime
     encrypted: bool
     scheduled: bool
+    # A restore made it of what it replaced. It is never taken for the latest.
+    replaced: bool = False
 
 
 @dataclass(frozen=True)
@@ -113,6 +137,8 @@ class Restored:
     # Those that the backup holds and that have been forgotten since.
     erased_again: int
     notes: list[str]
+    # The backup of what was replaced. None if there was nothing.
+    replaced_backup: str | None = None
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,8 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
+from memory_platform.schemas.audit import Problem
+
 
 @dataclass(frozen=True)
 class PersonaSummary:
@@ -188,3 +190,5 @@ class Status:
     schedule: dict[str, int]
     # Today (UTC).
     model_use: list[ModelUse]
+    # The logs that are known to be damaged, each with its first fault. They are neither signed nor backed up.
+    damage: list[Problem] = field(default_factory=list)

@@ -25,6 +25,7 @@ def examine(installation: Installation) -> list[Check]:
         "database": _database,
         "broker": _broker,
         "projections": _projections,
+        "logs": _logs,
         "upkeep": _upkeep,
         "embedder": _embedder,
     }
@@ -96,6 +97,12 @@ def _projections(installation: Installation) -> str:
             )
     hint = "" if status.workers else ". Reads catch up by themselves; for SQL apps, run: memory-platform up"
     return f"lag {status.lag:,}, {status.workers} worker(s){hint}"
+
+
+def _logs(installation: Installation) -> str:
+    for each in operations.status(installation).damage:
+        raise ServiceError(f"Event {each.seq} of {each.persona}: {each.problem} See: memory-platform verify")
+    return "no damage is known; to check every event, run: memory-platform verify"
 
 
 def _upkeep(installation: Installation) -> str:

@@ -8,13 +8,15 @@ from uuid import UUID
 from memory_platform.access.listening import is_listening, listen
 from memory_platform.api import arguments
 from memory_platform.api.installation import Installation
+from memory_platform.audit.watching import known_damage
 from memory_platform.config import Config, as_environment
 from memory_platform.engine.leases import live_engines
-from memory_platform.errors import ConflictError, NotFoundError
+from memory_platform.errors import ConflictError, MemoryPlatformError, NotFoundError
 from memory_platform.log.append import Draft, append_one
 from memory_platform.log.upkeep import latest_outcomes
 from memory_platform.models.usage import read_use
 from memory_platform.projection.presence import live_workers
+from memory_platform.schemas.audit import Problem
 from memory_platform.schemas.events import ProjectionSkipped
 from memory_platform.schemas.results import Progress, Status
 from memory_platform.services.daemon import Daemon
@@ -28,7 +30,7 @@ _MOST_BEHIND_SHOWN = 20
 
 
 def status(installation: Installation) -> Status:
-    url = installation.database.url
+    url, damage = installation.database.url, _damage(installation)
     with installation.database.connection() as connection:
         count, lag, failed = one_row(
             connection,
@@ -60,7 +62,16 @@ def status(installation: Installation) -> Status:
             upkeep=latest_outcomes(connection),
             schedule=installation.config.schedule,
             model_use=read_use(connection, only_today=True),
+            damage=damage,
         )
+
+
+def _damage(installation: Installation) -> list[Problem]:
+    try:
+        return known_damage(installation.database, installation.audit_store)
+    except (MemoryPlatformError, OSError) as error:
+        # The rest of the status is wanted most when something fails.
+        return [Problem("the audit store", 0, str(error))]
 
 
 def up(installation: Installation, workers: int, host: str, port: int | None) -> bool:

@@ -1,14 +1,27 @@
-"""Importing a pack."""
+"""Importing and exporting packs."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from uuid import UUID
 
 from memory_platform.api.importing import OnProgress, catch_up
 from memory_platform.api.installation import Installation
-from memory_platform.archive import unpacking
+from memory_platform.archive import pack, unpacking
+from memory_platform.audit.forgetting import finish_erasures
 from memory_platform.errors import InvalidInputError
+from memory_platform.schemas.audit import Exported
 from memory_platform.schemas.results import Imported
+
+
+def export_pack(installation: Installation, persona: UUID, target: Path) -> Exported:
+    if not target.parent.is_dir() or target.is_dir():
+        raise InvalidInputError(f"Cannot write {target}. Give a file's name, in a folder that exists.")
+    runtime, store, signer = installation.runtime, installation.audit_store, installation.signer
+    finish_erasures(runtime, store, signer)
+    runtime.advance(persona, runtime.projectors)
+    installation.sign_heads(persona)
+    return pack.write_pack(installation.database, store, signer, persona, target)
 
 
 def import_pack(
@@ -16,7 +29,9 @@ def import_pack(
 ) -> Imported:
     if len(paths) > 1:
         raise InvalidInputError("A pack is a whole persona. Import it by itself, and other files afterwards.")
-    persona, imported = unpacking.import_pack(installation.runtime, installation.audit_store, paths[0], name, dry_run)
+    persona, imported = unpacking.import_pack(
+        installation.runtime, installation.audit_store, installation.signer, paths[0], name, dry_run
+    )
     if dry_run:
         return imported
     installation.copy_ledger_to_backups()

@@ -16,7 +16,7 @@ from memory_platform.config import Config, load_config
 from memory_platform.errors import InvalidInputError
 from memory_platform.log import personas
 from memory_platform.log.templates import require as require_template
-from memory_platform.schemas.audit import BackedUp, BackupSummary, Grant, Replay, Restored, Verification
+from memory_platform.schemas.audit import Acknowledged, BackedUp, BackupSummary, Grant, Replay, Restored, Verification
 from memory_platform.schemas.forecasts import ForecastsImported
 from memory_platform.schemas.overview import ConsoleLink
 from memory_platform.schemas.results import Check, Imported, PersonaSummary, Status
@@ -178,11 +178,22 @@ class Platform:
         """Check the chain, the bodies and the signed heads of one persona, or of all.
 
         `heads` is a copy of the audit store, and `public_key` a PEM file of the only keys to trust. Without either,
-        an admin's successful check also signs the heads.
+        an admin's check also signs the logs that pass, and has `status` show those that fail.
         """
         from memory_platform.api import auditing
 
         return auditing.verify(self._installation, self._id_of(persona), heads, public_key)
+
+    def acknowledge_damage(
+        self, persona: str | None = None, *, reason: str | None = None, preview: bool = False
+    ) -> Acknowledged:
+        """Accept one persona's damaged log as it is, or every damaged log, so that signing and backups go on.
+
+        It is logged and signed. It erases nothing, and excuses no later damage.
+        """
+        from memory_platform.api import auditing
+
+        return auditing.acknowledge_damage(self._installation, self._id_of(persona), reason, preview=preview)
 
     def replay(
         self,
@@ -214,7 +225,10 @@ class Platform:
         return upkeep.list_backups(self._installation, store)
 
     def restore(self, path: FilePath) -> Restored:
-        """Replace every persona with those of this backup, or of the latest in this store. It doesn't ask first."""
+        """Replace every persona with those of this backup, or of the latest in this store. It doesn't ask first.
+
+        What it replaces is backed up first, to the result's `replaced_backup`.
+        """
         from memory_platform.api import upkeep
 
         return upkeep.restore(self._installation, path)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import TypeVar
 
 from memory_platform.access.grants import revoke_again
@@ -11,8 +12,10 @@ from memory_platform.api.installation import Installation
 from memory_platform.api.replaying import replay
 from memory_platform.archive import backups, manifest, restoring
 from memory_platform.archive.drill import drill as run_drill
+from memory_platform.archive.ledger_copies import copy_ledger
 from memory_platform.audit.forgetting import apply_ledger
-from memory_platform.audit.ledger import copy_ledger, ledger_files, note_backup_store, read_ledger
+from memory_platform.audit.keys import TrustedKeys
+from memory_platform.audit.ledger import Ledger, note_backup_store, read_ledger
 from memory_platform.errors import MemoryPlatformError, ServiceError
 from memory_platform.log.upkeep import record_outcome
 from memory_platform.projection.failures import describe
@@ -25,19 +28,16 @@ Result = TypeVar("Result")
 def back_up(installation: Installation, location: FilePath | None, *, scheduled: bool = False) -> BackedUp:
     def work() -> BackedUp:
         store, config = _backup_store(installation, location), installation.config
+        runtime, audit_store, signer = installation.runtime, installation.audit_store, installation.signer
+        auditing.try_to_finish_erasures(installation)
         installation.sign_heads()
-        result = backups.write_backup(
-            installation.runtime,
-            installation.audit_store,
-            installation.signer,
-            store,
-            config.backup_passphrase,
-            scheduled=scheduled,
-        )
-        note_backup_store(installation.audit_store, store)
-        copy_ledger(installation.audit_store, store)
+        destination = backups.Destination(store, config.backup_passphrase)
+        result = backups.write_backup(runtime, audit_store, signer, destination, scheduled=scheduled)
+        note_backup_store(audit_store, store)
+        copy_ledger(audit_store, store, just_made=result.path)
         if scheduled:
-            backups.retire_backups(store, config.backups_kept)
+            acknowledgements = Ledger(read_ledger(audit_store)).acknowledgements(TrustedKeys.published_in(audit_store))
+            backups.retire_backups(store, config.backups_kept, acknowledgements)
         return result
 
     return _logged(installation, "backup", work, lambda result: result.path)
@@ -53,9 +53,12 @@ def restore(installation: Installation, location: FilePath) -> Restored:
     with manifest.refusing_damage(store.address(folder)):
         backup = manifest.open_backup(store, folder, installation.config.backup_passphrase)
         installation.runtime.register()
-        # Erasures made after the backup have been copied to the store that it lies in.
-        later = ledger_files(open_store(backup.address.rpartition("/")[0] or "/"))
-        result = restoring.restore(installation.runtime, installation.audit_store, installation.signer, backup, later)
+        # Or the backup of what is replaced would hold text that has been forgotten.
+        auditing.try_to_finish_erasures(installation)
+        for_replaced = backups.Destination(installation.backup_store, installation.config.backup_passphrase)
+        result = restoring.restore(
+            installation.runtime, installation.audit_store, installation.signer, backup, for_replaced
+        )
     return _restored(installation, result)
 
 
@@ -94,14 +97,20 @@ def enforce_ledger(installation: Installation) -> int:
     installation.copy_ledger_to_backups()
     with installation.database.transaction() as connection:
         revoke_again(connection, ledger)
-        return apply_ledger(connection, installation.runtime, ledger)
+        return apply_ledger(connection, installation.runtime, installation.audit_store, installation.signer, ledger)
 
 
 def _restored(installation: Installation, result: Restored) -> Restored:
     with installation.database.connection() as connection:
         record_outcome(connection, "restore", ok=True, detail=result.path)
-    installation.sign_heads()
-    return result
+    # This signs the heads, and lifts the alarms of what was damaged before.
+    verification = auditing.verify(installation, None, None, None)
+    installation.copy_ledger_to_backups()
+    notes = [
+        f"The log of {each.persona} is damaged at event {each.seq}. {each.problem} See: memory-platform verify"
+        for each in verification.problems
+    ]
+    return replace(result, notes=[*result.notes, *notes])
 
 
 def _backup_store(installation: Installation, location: FilePath | None) -> Store:
@@ -116,7 +125,7 @@ def _logged(
         result = work()
     except Exception as error:
         cause = str(error) if isinstance(error, MemoryPlatformError | OSError) else describe(error)
-        with suppress(ServiceError), installation.database.connection() as connection:
+        with suppress(MemoryPlatformError), installation.database.connection() as connection:
             record_outcome(connection, job, ok=False, detail=cause)
         raise
     with installation.database.connection() as connection:

@@ -14,6 +14,8 @@ from memory_platform.archive.manifest import Backup
 from memory_platform.audit import keys
 from memory_platform.audit.chain_check import ChainCheck
 from memory_platform.audit.keys import TrustedKeys
+from memory_platform.audit.ledger import Ledger
+from memory_platform.audit.vouching import Evidence
 from memory_platform.config import Config
 from memory_platform.errors import ServiceError
 from memory_platform.log.mutex import take_turn
@@ -29,16 +31,19 @@ def drill(config: Config, runtime: Runtime, backup: Backup) -> Restored:
     loading.check_parts(backup)
     files, streams = AuditFiles.of(backup), backup.manifest.streams
     signed = {saved.id: head for saved in streams if (head := files.head(saved.id))}
+    trusted, ledger = TrustedKeys(files.in_folder(keys.FOLDER).values()), Ledger(files.entries())
+    damage = [saved.damage for saved in streams if saved.damage and saved.damage.is_genuine(trusted)]
+    evidence = Evidence(ledger, ledger.acknowledgements(trusted))
     with _scratch_database(config, runtime.database) as scratch:
         scratch_runtime = Runtime(scratch, runtime.projectors, runtime.caches)
         with scratch.transaction() as connection:
-            trusted = TrustedKeys(files.in_folder(keys.FOLDER).values())
-            loading.load_logs(connection, scratch_runtime, backup, signed, trusted)
+            loading.load_logs(connection, scratch_runtime, backup, signed, trusted, damage)
             failures = loading.project_all(connection, scratch_runtime, streams)
         with scratch.snapshot() as connection:
             for stream in read_streams(connection):
-                if fault := ChainCheck(stream).run(read_every_record(connection, stream.id)).first_fault():
-                    failures.append(f"The log of {stream.id} is wrong at event {fault[0]}.")
+                check = ChainCheck(stream, evidence=evidence).run(read_every_record(connection, stream.id))
+                if fault := check.first_fault():
+                    failures.append(f"The log of {stream.id} is wrong at event {fault.seq}.")
     if failures:
         raise ServiceError(f"{backup.address} restores, but not cleanly. {' '.join(failures[:5])}")
     personas = sum(saved.name is not None for saved in streams)

@@ -1,8 +1,9 @@
 """Events as JSON Lines, the form that packs and backups share. docs/log-format.md describes it."""
 
 import json
-from collections.abc import Iterable, Iterator
-from typing import IO
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import contextmanager
+from typing import IO, TypeVar
 from uuid import UUID
 
 from memory_platform.errors import InvalidInputError
@@ -11,9 +12,21 @@ from memory_platform.log.records import moment_of
 
 MAX_LINE_BYTES = 32 * 1024**2
 
+Row = TypeVar("Row")
+
 
 class DamagedError(InvalidInputError):
     """A pack or backup is not as it was written."""
+
+
+@contextmanager
+def copying(rows: Iterator[Row]) -> Iterator[Iterator[Row]]:
+    """Rows from a COPY. One that is left half read keeps its connection, and the rollback would wait for ever."""
+    try:
+        yield rows
+    finally:
+        if isinstance(rows, Generator):
+            rows.close()
 
 
 def as_lines(records: Iterable[Record]) -> Iterator[bytes]:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
@@ -16,8 +16,10 @@ from memory_platform.archive.manifest import Backup, SavedStream
 from memory_platform.archive.sealing import as_file
 from memory_platform.audit import heads, keys, ledger
 from memory_platform.audit.chain_check import ChainCheck
+from memory_platform.audit.damage import Acknowledgement
 from memory_platform.audit.heads import DamagedHeadError, SignedHead
 from memory_platform.audit.keys import TrustedKeys
+from memory_platform.audit.vouching import Evidence
 from memory_platform.log import read
 from memory_platform.log.personas import SYSTEM
 from memory_platform.log.records import write_records
@@ -49,6 +51,9 @@ class AuditFiles:
     def in_folder(self, folder: str) -> dict[str, bytes]:
         return {name: content for name, content in self.contents.items() if name.startswith(f"{folder}/")}
 
+    def entries(self) -> list[ledger.LedgerEntry]:
+        return [ledger.parse_entry(content, name) for name, content in self.in_folder(ledger.FOLDER).items()]
+
     def head(self, persona: UUID) -> SignedHead | None:
         with suppress(KeyError, DamagedHeadError):
             return heads.parse_head(self.contents[heads.file_name(persona)], persona)
@@ -67,15 +72,24 @@ def lock_for_loading(connection: Connection) -> None:
 
 
 def load_logs(
-    connection: Connection, runtime: Runtime, backup: Backup, signed: dict[UUID, SignedHead], trusted: TrustedKeys
+    connection: Connection,
+    runtime: Runtime,
+    backup: Backup,
+    signed: dict[UUID, SignedHead],
+    trusted: TrustedKeys,
+    known_damage: Collection[Acknowledgement],
 ) -> None:
-    """A log that departs from a head in `signed` is refused, since checksums alone can be computed again."""
+    """A log that departs from a head in `signed` is refused, since checksums alone can be computed again.
+
+    So is any fault but the `known_damage`, which a log had when it was saved.
+    """
+    damage_of = {each.persona: each for each in known_damage}
     _empty(connection)
     if SYSTEM not in {saved.id for saved in backup.manifest.streams}:
         raise DamagedError("it lacks the system stream")
     for saved in backup.manifest.streams:
         try:
-            _load_stream(connection, backup, saved, signed.get(saved.id), trusted)
+            _load_stream(connection, backup, saved, signed.get(saved.id), trusted, damage_of.get(saved.id))
             _load_caches(connection, runtime, backup, saved)
         except (psycopg.IntegrityError, psycopg.DataError):
             raise DamagedError(f"the log of {saved.id} cannot be stored") from None
@@ -110,7 +124,12 @@ def _empty(connection: Connection) -> None:
 
 
 def _load_stream(
-    connection: Connection, backup: Backup, saved: SavedStream, signed: SignedHead | None, trusted: TrustedKeys
+    connection: Connection,
+    backup: Backup,
+    saved: SavedStream,
+    signed: SignedHead | None,
+    trusted: TrustedKeys,
+    damage: Acknowledgement | None,
 ) -> None:
     connection.execute(
         """
@@ -120,12 +139,16 @@ def _load_stream(
         """,
         vars(saved),
     )
-    is_comparable = signed is not None and signed.epoch == saved.epoch and signed.is_genuine(trusted)
-    check = ChainCheck(saved.stream, signed if is_comparable else None)
+    if damage and (damage.seq, damage.hash) == (saved.head, saved.hash):
+        # Its signature fixes the whole log, as a head's would.
+        check = ChainCheck(saved.stream, None, Evidence(acknowledgements=[damage]))
+    else:
+        is_comparable = signed is not None and signed.epoch == saved.epoch and signed.is_genuine(trusted)
+        check = ChainCheck(saved.stream, signed if is_comparable else None)
     lines = as_file(chain.from_iterable(backup.parts.read(chunk.parts) for chunk in saved.chunks))
     write_records(connection, saved.id, check.passing(from_lines(lines)))
     if fault := check.first_fault(trusted, may_end_early=True):
-        raise DamagedError(f"the log of {saved.id} is wrong at event {fault[0]} ({fault[1][:-1]})")
+        raise DamagedError(f"the log of {saved.id} is wrong at event {fault.seq} ({fault.problem[:-1]})")
 
 
 def _load_caches(connection: Connection, runtime: Runtime, backup: Backup, saved: SavedStream) -> None:

@@ -15,6 +15,7 @@ from memory_platform.access.grants import Login
 from memory_platform.access.tokens import StoredToken
 from memory_platform.archive.lines import DamagedError
 from memory_platform.archive.sealing import Encryption, Parts, StoredPart, WrongPassphraseError
+from memory_platform.audit.damage import Acknowledgement
 from memory_platform.errors import InvalidInputError, NotFoundError
 from memory_platform.log.records import Stream
 from memory_platform.schemas.events import Part
@@ -22,7 +23,9 @@ from memory_platform.services.storage import Store, open_store
 
 VERSION = 1
 HEADER = "backup.json"
-FOLDER_NAME = re.compile(r"\d{8}T\d{6}\.\d{6}Z(-scheduled)?")
+# How a folder's name ends: for a backup made on the schedule, and for one of what a restore replaced.
+SCHEDULED, REPLACED = "-scheduled", "-replaced"
+FOLDER_NAME = re.compile(rf"\d{{8}}T\d{{6}}\.\d{{6}}Z({SCHEDULED}|{REPLACED})?")
 
 _MAX_HEADER_BYTES = 1_000_000
 
@@ -62,6 +65,8 @@ class SavedStream(Part):
     template_user: str | None = None
     chunks: tuple[Chunk, ...]
     caches: dict[str, SavedCache]
+    # What was wrong with the log when it was saved. This lets it be restored, but only the ledger lets it verify.
+    damage: Acknowledgement | None = None
 
     @property
     def stream(self) -> Stream:
@@ -99,12 +104,21 @@ def backup_folders(store: Store) -> list[str]:
 
 
 def find_backup(location: str) -> tuple[Store, str]:
-    """`location` is a backup's own folder, or a store of backups, whose latest is meant."""
+    """`location` is a backup's own folder, or a store of backups, whose latest is meant.
+
+    The backup of what a restore replaced is never that, or a second restore would undo the first.
+    """
     store = open_store(location.removesuffix(HEADER) or ".")
     if store.read(HEADER, 1) is not None:
         return store, ""
-    if folders := backup_folders(store):
-        return store, folders[-1]
+    folders = backup_folders(store)
+    if ordinary := [folder for folder in folders if not folder.endswith(REPLACED)]:
+        return store, ordinary[-1]
+    if folders:
+        raise NotFoundError(
+            f"{store.address()} holds only what restores have replaced. Name the one that you mean, "
+            f"such as {store.address(folders[-1])}"
+        )
     raise NotFoundError(f"{store.address()} holds no finished backup. List them with: memory-platform backup --list")
 
 

@@ -12,16 +12,19 @@ from uuid import UUID
 
 from pydantic import Field, ValidationError
 
-from memory_platform.archive.lines import DamagedError, as_lines, from_lines
+from memory_platform.archive.lines import DamagedError, as_lines, copying, from_lines
 from memory_platform.archive.readable import as_markdown
 from memory_platform.audit import heads
 from memory_platform.audit.chain_check import ChainCheck
+from memory_platform.audit.damage import Acknowledgement, Fault, sign_acknowledgement
 from memory_platform.audit.heads import DamagedHeadError, SignedHead, sign_head
 from memory_platform.audit.keys import MAX_KEY_FILE_BYTES, Signer, TrustedKeys
-from memory_platform.audit.verifying import Tally
+from memory_platform.audit.ledger import MAX_FILE_BYTES
+from memory_platform.audit.verifying import Finding, examining, summed_up
+from memory_platform.audit.vouching import Evidence
 from memory_platform.errors import InvalidInputError, NotFoundError, ServiceError
 from memory_platform.log.chain import Record
-from memory_platform.log.records import Stream, read_every_record, read_secret, read_streams
+from memory_platform.log.records import Stream, read_records, read_secret
 from memory_platform.schemas.audit import Exported, Verification
 from memory_platform.schemas.events import Part
 from memory_platform.services.database import Database
@@ -32,6 +35,7 @@ VERSION = 1
 MAX_UNPACKED_BYTES = 64 * 1024**3
 
 _DESCRIPTION, _EVENTS, _HEAD, _KEYS, _READABLE = "pack.json", "events.jsonl", "head.json", "keys.pem", "persona.md"
+_DAMAGE = "damage.json"
 _HEX_32 = "^[0-9a-f]{64}$"
 
 
@@ -66,6 +70,15 @@ class Pack:
         self.description = Description.model_validate(fields)
         self.head = heads.parse_head(self._small(_HEAD), self.description.persona)
         self.keys = TrustedKeys([self._small(_KEYS)])
+        # What was wrong with the log, and had been acknowledged, when it was packed.
+        self.damage = None
+        if _DAMAGE in archive.namelist():
+            with archive.open(_DAMAGE) as file:
+                self.damage = Acknowledgement.model_validate_json(file.read(MAX_FILE_BYTES))
+
+    def new_check(self, signed: SignedHead | None, keys: TrustedKeys) -> ChainCheck:
+        known_damage = [self.damage] if self.damage and self.damage.is_genuine(keys) else []
+        return ChainCheck(self.description.stream, signed, Evidence(acknowledgements=known_damage))
 
     def records(self) -> Iterator[Record]:
         with self._archive.open(_EVENTS) as file:
@@ -108,15 +121,14 @@ def open_pack(path: Path) -> Iterator[Pack]:
 
 
 def write_pack(database: Database, store: Store, signer: Signer, persona: UUID, path: Path) -> Exported:
-    signed = _head_in(store, persona)
     signer.publish()
-    keys = TrustedKeys.published_in(store)
-    with (
-        database.snapshot() as connection,
-        replacing(path) as file,
-        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive,
-    ):
-        [stream], secret = read_streams(connection, persona), read_secret(connection, persona)
+    with examining(database, store, [persona]) as (connection, [finding]):
+        stream, secret = finding.stream, read_secret(connection, persona)
+        if problem := finding.problem():
+            raise ServiceError(
+                f"The log is wrong at event {problem.seq}, so it is not exported. {problem.problem} "
+                "See: memory-platform verify"
+            )
         if stream.name is None or secret is None:
             raise NotFoundError("This persona has been deleted, so there is nothing to export.")
         description = Description(
@@ -130,37 +142,41 @@ def write_pack(database: Database, store: Store, signer: Signer, persona: UUID, 
             template=stream.template,
             user=stream.template_user,
         )
-        archive.writestr(_DESCRIPTION, description.model_dump_json(indent=2))
-        check = ChainCheck(stream, signed)
-        with archive.open(_EVENTS, "w", force_zip64=True) as member:
-            member.writelines(as_lines(check.passing(read_every_record(connection, persona))))
-        if fault := check.first_fault(keys):
-            raise ServiceError(f"The log is wrong at event {fault[0]}, so it is not exported. {fault[1]}")
-        archive.writestr(_HEAD, sign_head(signer, stream, signed).model_dump_json(indent=2))
-        archive.writestr(_KEYS, keys.as_pem())
-        with archive.open(_READABLE, "w", force_zip64=True) as member:
-            member.writelines(text.encode() for text in as_markdown(connection, persona, stream.name))
+        with replacing(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive:
+            archive.writestr(_DESCRIPTION, description.model_dump_json(indent=2))
+            with (
+                archive.open(_EVENTS, "w", force_zip64=True) as member,
+                copying(read_records(connection, persona, 0, stream.head)) as records,
+            ):
+                member.writelines(as_lines(records))
+            archive.writestr(_HEAD, sign_head(signer, stream, finding.signed).model_dump_json(indent=2))
+            archive.writestr(_KEYS, TrustedKeys.published_in(store).as_pem())
+            if acknowledged := finding.verdict.acknowledged:
+                archive.writestr(_DAMAGE, sign_acknowledgement(signer, stream, acknowledged).model_dump_json(indent=2))
+            with archive.open(_READABLE, "w", force_zip64=True) as member:
+                member.writelines(text.encode() for text in as_markdown(connection, persona, stream.name))
     return Exported(str(path), stream.name, stream.head)
 
 
 def verify_pack(path: Path, store: Store | None, keys: TrustedKeys | None) -> Verification:
     """It needs no database. `store` holds heads that the auditor got by another way than the pack."""
-    tally = Tally()
+    notes = []
     with open_pack(path) as pack:
         stream = pack.description.stream
         if not keys:
             keys = pack.keys
-            tally.notes.append("Only the pack's own key vouches for it. To know who signed it, give --public-key.")
+            notes.append("Only the pack's own key vouches for it. To know who signed it, give --public-key.")
         later = _head_in(store, stream.id)
-        own, other = ChainCheck(stream, pack.head), ChainCheck(stream, later)
+        own, other = pack.new_check(pack.head, keys), pack.new_check(later, keys)
         other.run(own.passing(pack.records()))
-        fault = own.first_fault(keys) or other.first_fault(keys, may_end_early=True)
-        if not fault and pack.head.seq != stream.head:
-            fault = (pack.head.seq + 1, "A pack is signed to its end, but this one goes on past its signed head.")
-    tally.add(stream, own, fault)
+    verdict = own.verdict(keys)
+    verdict.faults.extend(other.verdict(keys, may_end_early=True).faults)
+    if pack.head.seq != stream.head:
+        problem = "A pack is signed to its end, but this one goes on past its signed head."
+        verdict.faults.append(Fault(pack.head.seq + 1, problem))
     if later and later.seq > stream.head:
-        tally.notes.append(f"The log has gone on to {later.seq} since this pack was made.")
-    return tally.result()
+        notes.append(f"The log has gone on to {later.seq} since this pack was made.")
+    return summed_up([Finding(stream, pack.head, own, verdict)], notes)
 
 
 def _head_in(store: Store | None, persona: UUID) -> SignedHead | None:

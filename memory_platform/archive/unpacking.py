@@ -1,5 +1,6 @@
 """Importing a pack: as the same persona where that can be, and otherwise as a fork of it."""
 
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from uuid import UUID
 
@@ -9,24 +10,28 @@ from pydantic import ValidationError
 from memory_platform.archive.forks import copy_as_fork
 from memory_platform.archive.lines import DamagedError
 from memory_platform.archive.pack import Pack, open_pack
-from memory_platform.audit.chain_check import ChainCheck
+from memory_platform.audit.damage import Fault, sign_acknowledgement
 from memory_platform.audit.forgetting import apply_ledger
-from memory_platform.audit.ledger import LedgerEntry, read_ledger, write_entry
+from memory_platform.audit.keys import Signer
+from memory_platform.audit.ledger import Ledger, LedgerEntry, read_ledger, write_entry
+from memory_platform.audit.vouching import ErasureCheck, lost_body
 from memory_platform.errors import ConflictError
 from memory_platform.log import erasure, personas, read
 from memory_platform.log.append import lock_stream
+from memory_platform.log.chain import split_uids
 from memory_platform.log.mutex import take_turn
 from memory_platform.log.records import Stream, hash_at, read_streams, write_records
 from memory_platform.log.settings import read_settings
 from memory_platform.projection.replay import rebuild_without
 from memory_platform.projection.runtime import Runtime
-from memory_platform.schemas.events import LogErased
 from memory_platform.schemas.results import Imported
 from memory_platform.services.database import Connection
 from memory_platform.services.storage import Store
 
 
-def import_pack(runtime: Runtime, store: Store, path: Path, name: str | None, dry_run: bool) -> tuple[UUID, Imported]:
+def import_pack(
+    runtime: Runtime, store: Store, signer: Signer, path: Path, name: str | None, dry_run: bool
+) -> tuple[UUID, Imported]:
     """All of it or none. Importing a later pack of the same persona adds only what is new."""
     with (
         open_pack(path) as pack,
@@ -34,9 +39,10 @@ def import_pack(runtime: Runtime, store: Store, path: Path, name: str | None, dr
         connection.transaction(force_rollback=dry_run),
     ):
         packed = pack.description.stream
-        check = ChainCheck(packed, pack.head).run(pack.records())
-        if fault := check.first_fault(pack.keys):
-            raise DamagedError(f"at event {fault[0]}, {fault[1][0].lower()}{fault[1][1:-1]}")
+        check = pack.new_check(pack.head, pack.keys).run(pack.records())
+        faults, damage = check.verdict(pack.keys)
+        for fault in faults:
+            raise DamagedError(f"at event {fault.seq}, {fault.problem[0].lower()}{fault.problem[1:-1]}")
         name = personas.checked_name(name or packed.name)
         take_turn(connection, "erasing")
         ledger = read_ledger(store)
@@ -44,29 +50,45 @@ def import_pack(runtime: Runtime, store: Store, path: Path, name: str | None, dr
             persona, known = _place(connection, pack, name, ledger)
         except (psycopg.errors.UniqueViolation, psycopg.DataError):
             raise DamagedError("its events clash with each other") from None
+        brought = _erased_after(known, check.erasure_check)
         if known < packed.head:
-            _require_readable(connection, runtime, persona)
-        erased = apply_ledger(connection, runtime, ledger)
-        if (entry := _erasures_new_to(ledger, connection, persona)).uids and not dry_run:
-            apply_ledger(connection, runtime, [entry])
-            write_entry(store, entry)
+            erasure.delete_bodies(connection, persona, brought.values())
+            _require_readable(connection, runtime, persona, brought.values())
+        erased = apply_ledger(connection, runtime, None if dry_run else store, signer, ledger)
         notes = [f"{erased:,} event(s) in the pack have been forgotten here, and were erased again."] if erased else []
+        if (entry := _entry_for(connection, persona, brought, damage, ledger)).uids and not dry_run:
+            apply_ledger(connection, runtime, store, signer, [entry])
+            write_entry(store, entry)
+        if damage:
+            notes.append(f"Its log has damage that an admin acknowledged. Event {damage[0].seq}: {damage[0].problem}")
+        if damage and known < packed.head and not dry_run:
+            signer.publish()
+            [stream] = read_streams(connection, persona)
+            write_entry(store, LedgerEntry(acknowledged=sign_acknowledgement(signer, stream, damage)))
         head = read.head(connection, persona)
         return persona, Imported(name, packed.head - known, known, 0, head, notes, dry_run=dry_run)
 
 
-def _erasures_new_to(ledger: list[LedgerEntry], connection: Connection, persona: UUID) -> LedgerEntry:
-    """Those that the pack brought. They hold for the persona and its forks: a pack has no say over anyone else."""
-    logged = {uid for event in read.of_types(connection, persona, [LogErased.TYPE]) for uid in event.saw}
-    known = {uid for entry in ledger if entry.erases_in(persona) for uid in entry.uids}
-    return LedgerEntry(uids=tuple(logged - known), only_in=(persona, *personas.forks_of(connection, persona)))
+def _erased_after(known: int, packed: ErasureCheck) -> dict[bytes, int]:
+    """The seqs of what the pack's new events erase, by uid. An erasure that was here before may be forged."""
+    named = (uid for each in packed.erasures if each.seq > known for uid in split_uids(each.saw))
+    return {uid: packed.bodiless[uid] for uid in named if uid in packed.bodiless}
+
+
+def _entry_for(
+    connection: Connection, persona: UUID, brought: Iterable[bytes], damage: list[Fault], ledger: list[LedgerEntry]
+) -> LedgerEntry:
+    """A pack's erasures hold for the persona and its forks: it has no say over anyone else. Damage is no erasure."""
+    listed, acknowledged = Ledger(ledger).erased_in(persona), {fault.fingerprint for fault in damage}
+    uids = tuple(UUID(bytes=uid) for uid in brought if uid not in listed and lost_body(uid) not in acknowledged)
+    return LedgerEntry(uids=uids, only_in=(persona, *personas.forks_of(connection, persona)))
 
 
 def _place(connection: Connection, pack: Pack, name: str, ledger: list[LedgerEntry]) -> tuple[UUID, int]:
     """The persona that has the pack's events now, and how many of them it had before."""
     packed, secret = pack.description.stream, bytes.fromhex(pack.description.secret)
     # The file is read a second time, so it is checked a second time.
-    check = ChainCheck(packed, pack.head)
+    check = pack.new_check(pack.head, pack.keys)
     records = check.passing(pack.records())
     here = next(iter(read_streams(connection, packed.id)), None)
     namesake = personas.find(connection, name)
@@ -109,9 +131,9 @@ def _is_copied_into(connection: Connection, pack: Pack, persona: UUID) -> bool:
     return bool(read.seqs_of(connection, persona, [UUID(bytes=last.uid)]))
 
 
-def _require_readable(connection: Connection, runtime: Runtime, persona: UUID) -> None:
+def _require_readable(connection: Connection, runtime: Runtime, persona: UUID, erased: Collection[int]) -> None:
     """A chain can be whole and still hold bodies that make no sense."""
-    failures = rebuild_without(connection, runtime, persona, erasure.delete_erased_bodies(connection, persona))
+    failures = rebuild_without(connection, runtime, persona, erased)
     for projection, failure in failures.items():
         raise DamagedError(f'the projection "{projection}" cannot read event {failure.seq}')
     try:

@@ -1,172 +1,224 @@
 """Checks one persona's log from its records alone, whether they come from the database, a pack or a backup."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 from uuid import UUID
 
 from pydantic import ValidationError
 
+from memory_platform.audit.damage import Fault, fingerprint_of
 from memory_platform.audit.heads import SignedHead, restore_statement
 from memory_platform.audit.keys import TrustedKeys
-from memory_platform.log.chain import GENESIS, Record, body_is_intact, event_hash, split_uids
+from memory_platform.audit.vouching import ErasureCheck, Evidence
+from memory_platform.log.chain import GENESIS, Record, body_is_intact, event_hash
 from memory_platform.log.records import Stream
-from memory_platform.schemas.events import (
-    LogErased,
-    LogRestored,
-    PersonaCreated,
-    PersonaDeleted,
-    PersonaForked,
-    TemplateCreated,
-)
+from memory_platform.schemas.events import LogRestored, PersonaCreated, PersonaDeleted, PersonaForked, TemplateCreated
 
-_ERASED, _DELETED, _RESTORED, _FORKED, _CREATED, _TEMPLATE = (
-    body.TYPE.encode()
-    for body in (LogErased, PersonaDeleted, LogRestored, PersonaForked, PersonaCreated, TemplateCreated)
+_DELETED, _RESTORED, _FORKED, _CREATED, _TEMPLATE = (
+    body.TYPE.encode() for body in (PersonaDeleted, LogRestored, PersonaForked, PersonaCreated, TemplateCreated)
 )
-_TELLING_TYPES = frozenset({_ERASED, _DELETED, _RESTORED, _FORKED, _CREATED, _TEMPLATE})
+_TELLING_TYPES = frozenset({_DELETED, _RESTORED, _FORKED, _CREATED, _TEMPLATE})
+_OUT_OF_PLACE = "An event is missing or out of place here."
 
-Fault = tuple[int, str]
+
+class Verdict(NamedTuple):
+    # The first is the one to report.
+    faults: list[Fault]
+    acknowledged: list[Fault]
+
+    def departs(self) -> bool:
+        """Whether the log disagrees with its signed head, or with its own row."""
+        return any(fault.fingerprint is None for fault in self.faults)
 
 
 class ChainCheck:
-    def __init__(self, stream: Stream, signed: SignedHead | None = None, forgotten: Collection[bytes] = ()) -> None:
-        """`forgotten` holds the uids that the ledger says are erased."""
-        self.events = 0
-        self.erased = 0
-        self.restores: list[tuple[Record, LogRestored]] = []
-        self.is_deleted = False
-        # The seq of the erasure that names each erased uid.
-        self.erasures: dict[bytes, int] = {}
+    def __init__(self, stream: Stream, signed: SignedHead | None = None, evidence: Evidence | None = None) -> None:
         self._stream = stream
         self._signed = signed
-        self._forgotten = forgotten
-        self._marked: dict[int, str | None] = dict.fromkeys(seq for seq, _ in signed.marks) if signed else {}
-        self._faults: list[Fault] = []
-        self._last = GENESIS
-        self._name: str | None = None
-        self._template_name: str | None = None
+        self._evidence = evidence or Evidence()
+        self._acknowledgements = [each for each in self._evidence.acknowledgements if each.persona == stream.id]
+        self.events = 0
+        self.restores: list[tuple[Record, LogRestored]] = []
+        self.erasure_check = ErasureCheck(stream, self._evidence)
+        # What the log itself says of the stream.
+        self.is_deleted = False
+        self.name: str | None = None
+        self.template_name: str | None = None
         # A persona's template and user, by which grants and chat clients reach it.
-        self._link: tuple[UUID | None, str | None] = (None, None)
-        self._bodiless: dict[bytes, int] = {}
-        # The first erasure that left a body behind, and the first body that the ledger had erased.
-        self._undone = self._revived = 0
+        self.link: tuple[UUID | None, str | None] = (None, None)
+        # The hashes at the positions that something outside the log refers to.
+        marked = [seq for seq, _ in signed.marks] if signed else []
+        self._hashes: dict[int, str | None] = dict.fromkeys([*marked, *(each.seq for each in self._acknowledgements)])
+        self._chain_faults: list[Fault] = []
+        self._last = GENESIS
+        # Each event that creates or forks a persona or template.
+        self._beginnings: list[Record] = []
 
     def passing(self, records: Iterable[Record]) -> Iterator[Record]:
-        """Hands each record on as it is checked, and stops handing them on at the first that breaks the chain."""
+        """Hands each record on as it is checked, even a faulty one. Keep nothing of them before the verdict."""
         persona = self._stream.id.bytes
         for record in records:
-            if self._faults:
-                continue
             if record.seq != self.events + 1:
-                self._faults.append((min(record.seq, self.events + 1), "An event is missing or out of place here."))
-            elif event_hash(self._last, persona, record) != record.hash:
-                self._faults.append((record.seq, "Its hash is wrong: the event was altered, or moved here."))
-            elif not body_is_intact(record):
-                self._faults.append((record.seq, "Its body was altered."))
-            else:
-                self._accept(record)
-                yield record
+                place = f"{self.events} {record.seq}".encode()
+                self._fail(min(record.seq, self.events + 1), _OUT_OF_PLACE, "place", record.uid, place)
+                if record.seq <= self.events:
+                    continue
+            computed = event_hash(self._last, persona, record)
+            if computed != record.hash:
+                problem = "Its hash is wrong: the event was altered, or moved here."
+                self._fail(record.seq, problem, "hash", computed, record.hash)
+            if not body_is_intact(record):
+                found = record.commitment, record.salt or b"", record.body or b""
+                self._fail(record.seq, "Its body was altered.", "body", record.uid, *found)
+            self._accept(record)
+            yield record
 
     def run(self, records: Iterable[Record]) -> "ChainCheck":
         for _ in self.passing(records):
             pass
         return self
 
-    def first_fault(self, keys: TrustedKeys | None = None, *, may_end_early: bool = False) -> Fault | None:
+    def verdict(
+        self, keys: TrustedKeys | None = None, *, may_end_early: bool = False, other_faults: Iterable[Fault] = ()
+    ) -> Verdict:
         """With `may_end_early`, as for a pack or a backup, the signed head may lie past the last event."""
-        if self._faults:
-            return self._faults[0]
-        faults = [*self._body_faults(), *self._signature_faults(keys, may_end_early), *self._stream_faults()]
-        return min(faults, key=lambda fault: fault[0], default=None)
+        copied_through = self._copied_through()
+        rest = [
+            *self.erasure_check.faults(copied_through),
+            *self._false_beginnings(),
+            *self._signature_faults(keys, may_end_early),
+            *self._stream_faults(),
+            *other_faults,
+        ]
+        # Past a break in the chain, other faults are most likely its effects.
+        found = [*self._chain_faults, *sorted(rest, key=lambda fault: fault.seq)]
+        verdict = Verdict([], [])
+        if not found:
+            return verdict
+        holding = [each for each in self._acknowledgements if self._hashes[each.seq] == each.hash]
+        here = {fingerprint for each in holding for fingerprint in each.fingerprints}
+        anywhere = {fingerprint for each in self._evidence.acknowledgements for fingerprint in each.fingerprints}
+        for fault in found:
+            is_acknowledged = fault.fingerprint in (anywhere if 0 < fault.seq <= copied_through else here)
+            (verdict.acknowledged if is_acknowledged else verdict.faults).append(fault)
+        return verdict
+
+    def first_fault(self, keys: TrustedKeys | None = None, *, may_end_early: bool = False) -> Fault | None:
+        return next(iter(self.verdict(keys, may_end_early=may_end_early).faults), None)
 
     def unsigned(self) -> int:
-        signed = self._signed.seq if self._signed and self._signed.epoch == self._epoch() else 0
+        signed = self._signed.seq if self._signed and self._signed.epoch == self.epoch() else 0
         return max(0, self.events - max([signed, *(record.seq for record, _ in self.restores)]))
+
+    def epoch(self) -> int:
+        return max((restore.epoch for _, restore in self.restores), default=0)
+
+    def _fail(self, seq: int, problem: str, kind: str, *parts: bytes) -> None:
+        self._chain_faults.append(Fault(seq, problem, fingerprint_of(kind, *parts)))
 
     def _accept(self, record: Record) -> None:
         previous, self._last, self.events = self._last, record.hash, record.seq
-        if record.seq in self._marked:
-            self._marked[record.seq] = record.hash.hex()
-        if record.body is None:
-            self.erased += 1
-            self._bodiless[record.uid] = record.seq
-        elif record.uid in self._forgotten:
-            self._revived = self._revived or record.seq
+        if record.seq in self._hashes:
+            self._hashes[record.seq] = record.hash.hex()
+        self.erasure_check.see(record)
         if record.type in _TELLING_TYPES:
             try:
                 self._take_in(record, previous)
             except (ValidationError, ValueError, KeyError, TypeError):
-                self._faults.append((record.seq, "Its body is not what its type requires."))
+                self._fail(record.seq, "Its body is not what its type requires.", "type", record.uid, record.commitment)
 
     def _take_in(self, record: Record, previous: bytes) -> None:
-        if record.type == _ERASED:
-            for uid in split_uids(record.saw):
-                if self._bodiless.pop(uid, None) is None and uid not in self.erasures:
-                    self._undone = self._undone or record.seq
-                self.erasures[uid] = record.seq
-        elif record.type == _DELETED:
-            self._bodiless.clear()
+        if record.type == _DELETED:
             self.is_deleted = True
-        elif record.type == _RESTORED:
+            return
+        if record.type == _RESTORED:
             if record.body and (restore := LogRestored.model_validate_json(record.body)).resumed_hash == previous.hex():
                 self.restores.append((record, restore))
-        elif record.type == _TEMPLATE:
-            self._template_name = TemplateCreated.model_validate_json(record.body).name if record.body else None
-        else:
-            created = PersonaCreated.model_validate_json(record.body) if record.body else None
-            self._name = created.name if created else None
-            self._link = (created.template, created.user) if created else (None, None)
-            if record.type == _FORKED:
-                self.restores.clear()
+            return
+        self._beginnings.append(record)
+        if record.type == _TEMPLATE:
+            self.template_name = TemplateCreated.model_validate_json(record.body).name if record.body else None
+            return
+        created = PersonaCreated.model_validate_json(record.body) if record.body else None
+        self.name = created.name if created else None
+        self.link = (created.template, created.user) if created else (None, None)
+        if record.type == _FORKED:
+            self.restores.clear()
+            self.is_deleted = False
 
-    def _epoch(self) -> int:
-        return max((restore.epoch for _, restore in self.restores), default=0)
+    def _first_signed(self) -> int:
+        """The log had begun by this seq."""
+        if self._signed is None:
+            return self.events
+        seq, mark = self._signed.marks[0]
+        return seq if self._hashes[seq] == mark else self.events
 
-    def _body_faults(self) -> Iterator[Fault]:
-        if self._bodiless:
-            yield min(self._bodiless.values()), "Its body is missing, and no erasure accounts for that."
-        if self._undone:
-            yield self._undone, "This erasure names an event whose body is still there."
-        if self._revived:
-            yield self._revived, "It was forgotten, and is back."
+    def _copied_through(self) -> int:
+        """How far a fork's log reached when it was made: its origin's events, and then its origin's later erasures."""
+        first_signed = self._first_signed()
+        forks = [each.seq for each in self._beginnings if each.type == _FORKED and each.seq <= first_signed]
+        if not forks:
+            return 0
+        through, erasures = forks[-1], {each.seq for each in self.erasure_check.erasures}
+        while through < first_signed and through + 1 in erasures:
+            through += 1
+        return through
+
+    def _false_beginnings(self) -> Iterator[Fault]:
+        for record in self._beginnings:
+            if record.seq > self._first_signed():
+                problem = "It claims that the log was created or forked here, but the log had been signed before."
+                yield Fault(record.seq, problem, fingerprint_of("beginning", record.uid))
 
     def _stream_faults(self) -> Iterator[Fault]:
-        stream = self._stream
+        stream, after = self._stream, self.events + 1
         if (stream.head, stream.hash) != (self.events, self._last):
-            yield (
-                min(stream.head, self.events) + 1,
-                f"The log ends at {self.events}, but its head is another event, at {stream.head}.",
-            )
-        elif stream.name != (None if self.is_deleted else self._name):
-            yield self.events + 1, "The persona's name was changed or removed, with no event to say so."
-        elif stream.template_name != (None if self.is_deleted else self._template_name):
-            yield self.events + 1, "The template's name was changed or removed, with no event to say so."
-        elif not self.is_deleted and (stream.template, stream.template_user) != self._link:
-            yield self.events + 1, "The persona's template or user was changed, with no event to say so."
-        elif stream.epoch != self._epoch():
-            yield self.events + 1, "The epoch was changed, with no restore to say so."
+            problem = f"The log ends at {self.events}, but its head is another event, at {stream.head}."
+            yield Fault(min(stream.head, self.events) + 1, problem)
+        if stream.name != (None if self.is_deleted else self.name):
+            yield self._changed("The persona's name was changed or removed", stream.name)
+        if stream.template_name != (None if self.is_deleted else self.template_name):
+            yield self._changed("The template's name was changed or removed", stream.template_name)
+        if not self.is_deleted and (stream.template, stream.template_user) != self.link:
+            yield self._changed("The persona's template or user was changed", stream.template, stream.template_user)
+        if stream.epoch != self.epoch():
+            yield Fault(after, "The epoch was changed, with no restore to say so.")
+
+    def _changed(self, what: str, *values: object) -> Fault:
+        # Salted, so that the fingerprint can't confirm a guess at a name once the persona is deleted.
+        salt = b"".join(record.salt or b"" for record in self._beginnings)
+        fingerprint = fingerprint_of(what, salt, *(str(value or "").encode() for value in values))
+        return Fault(self.events + 1, f"{what}, with no event to say so.", fingerprint)
 
     def _signature_faults(self, keys: TrustedKeys | None, may_end_early: bool) -> Iterator[Fault]:
         signed = self._signed
         if signed is None or keys is None:
             return
         if not signed.is_genuine(keys):
-            yield signed.seq, "Its signed head was altered, or was signed by a key that isn't trusted."
-        elif self._epoch() > signed.epoch and any(self._mark_faults(signed, may_end_early=False)):
+            yield Fault(signed.seq, "Its signed head was altered, or was signed by a key that isn't trusted.")
+            return
+        departure = self._departure(signed, may_end_early=False)
+        if departure and self.epoch() > signed.epoch:
             record, restore = self.restores[-1]
             statement = restore_statement(self._stream.id, record.seq, restore)
             if not keys.vouch_for(statement, restore.key_id, restore.signature):
-                yield record.seq, "It claims to be a restore, but no trusted key signed it."
-        elif not (may_end_early and self._epoch() < signed.epoch):
-            yield from self._mark_faults(signed, may_end_early)
+                yield Fault(record.seq, "It claims to be a restore, but no trusted key signed it.")
+        elif may_end_early:
+            if self.epoch() >= signed.epoch and (departure := self._departure(signed, may_end_early=True)):
+                yield departure
+        elif departure:
+            yield departure
+        elif self.epoch() < signed.epoch:
+            yield Fault(self.events + 1, f"It was signed in epoch {signed.epoch}, but has gone back to an earlier one.")
 
-    def _mark_faults(self, signed: SignedHead, may_end_early: bool) -> Iterator[Fault]:
+    def _departure(self, signed: SignedHead, *, may_end_early: bool) -> Fault | None:
         good = 0
         for seq, mark in signed.marks:
             if seq > self.events:
-                if not may_end_early:
-                    yield self.events + 1, f"The log was cut: it ends at {self.events}, but was signed at {signed.seq}."
-                return
-            if self._marked[seq] != mark:
-                yield good + 1, f"The log was rewritten: some event from {good + 1} to {seq} is not what was signed."
-                return
+                problem = f"The log was cut: it ends at {self.events}, but was signed at {signed.seq}."
+                return None if may_end_early else Fault(self.events + 1, problem)
+            if self._hashes[seq] != mark:
+                problem = f"The log was rewritten: some event from {good + 1} to {seq} is not what was signed."
+                return Fault(good + 1, problem)
             good = seq
+        return None

@@ -4,7 +4,8 @@ from collections.abc import Collection, Sequence, Set
 from dataclasses import replace
 from uuid import UUID
 
-from memory_platform.audit.ledger import LedgerEntry, write_entry
+from memory_platform.audit.keys import Signer
+from memory_platform.audit.ledger import Ledger, LedgerEntry, read_ledger, write_entry
 from memory_platform.audit.reach import Reach, Request, Touched, reach_of
 from memory_platform.log import erasure, read
 from memory_platform.log.append import Draft, append, lock_stream
@@ -46,19 +47,29 @@ _BOOKKEEPING = tuple(
 )
 
 
-def forget(runtime: Runtime, store: Store, request: Request, reason: str | None, *, preview: bool) -> Erasure:
+def forget(
+    runtime: Runtime, store: Store, signer: Signer, request: Request, reason: str | None, *, preview: bool
+) -> Erasure:
     with runtime.database.transaction() as connection:
+        request = replace(request, lost=_lost_among(connection, store, request.chosen))
         request, reaches = _reaches(connection, request, preview=preview)
         report = _report(connection, reaches, preview=preview)
         if reaches and not preview:
-            _erase(connection, runtime, reaches, reason)
+            _erase(connection, runtime, signer, reaches, reason)
             # Before the commit, so that nothing is ever erased without the ledger knowing.
             write_entry(store, _entry(connection, request, reaches))
         return report
 
 
 def delete_persona(
-    runtime: Runtime, store: Store, persona: UUID, reason: str | None, *, keep_forks: bool, preview: bool
+    runtime: Runtime,
+    store: Store,
+    signer: Signer,
+    persona: UUID,
+    reason: str | None,
+    *,
+    keep_forks: bool,
+    preview: bool,
 ) -> Erasure:
     """What it brought about goes from its forks and hearers too. What it copied from an origin stays there."""
     with runtime.database.transaction() as connection:
@@ -74,18 +85,23 @@ def delete_persona(
         [own] = one_row(connection, "SELECT count(*) FROM log.body WHERE persona = %s", [persona])
         if not preview:
             scope = {"only_in": tuple(reach.persona for reach in reaches), "deleted_personas": (persona,)}
-            _erase(connection, runtime, reaches, reason)
-            _close(connection, runtime, persona, reason)
+            _erase(connection, runtime, signer, reaches, reason)
+            _close(connection, runtime, signer, persona, reason)
             write_entry(store, _entry(connection, request, reaches).model_copy(update=scope))
         return Erasure(own + report.erased, preview, report.events, report.kept)
 
 
-def apply_ledger(connection: Connection, runtime: Runtime, ledger: Sequence[LedgerEntry]) -> int:
-    """Erase whatever the ledger lists and the database holds. Returns how many bodies went."""
+def apply_ledger(
+    connection: Connection, runtime: Runtime, store: Store | None, signer: Signer, ledger: Sequence[LedgerEntry]
+) -> int:
+    """Erase whatever the ledger lists and the database holds. Returns how many bodies went.
+
+    What was made from those events since goes too, and is added to the ledger in `store`. A dry run gives none.
+    """
     take_turn(connection, "erasing")
     erased = 0
     for persona in _open_among(connection, {each for entry in ledger for each in entry.deleted_personas}):
-        erased += _close(connection, runtime, persona, _LEDGER_REASON)
+        erased += _close(connection, runtime, signer, persona, _LEDGER_REASON)
     for persona in _holders(connection, {uid for entry in ledger for uid in entry.uids}):
         entries = [entry for entry in ledger if entry.erases_in(persona)]
         request = Request(
@@ -95,12 +111,25 @@ def apply_ledger(connection: Connection, runtime: Runtime, ledger: Sequence[Ledg
         )
         lock_stream(connection, persona)
         if (reach := reach_of(connection, persona, request)).erased:
-            _erase(connection, runtime, [reach], _LEDGER_REASON)
+            _erase(connection, runtime, signer, [reach], _LEDGER_REASON)
             erased += len(reach.erased)
+            if store and not reach.erased.keys() <= request.erased_before:
+                entry = _entry(connection, Request(chosen=frozenset()), [reach])
+                write_entry(store, entry.model_copy(update={"only_in": (persona,)}))
     for entry in ledger:
         for persona in _open_among(connection, entry.keys):
             append(connection, persona, [Draft(KeySpent(), key=bytes.fromhex(key)) for key in entry.keys[persona]])
     return erased
+
+
+def finish_erasures(runtime: Runtime, store: Store, signer: Signer) -> int:
+    """Those that a crash stopped between the ledger and the commit. Returns how many bodies went."""
+    ledger = read_ledger(store)
+    with runtime.database.transaction() as connection:
+        undeleted = _open_among(connection, {each for entry in ledger for each in entry.deleted_personas})
+        if undeleted or _holders(connection, {uid for entry in ledger for uid in entry.uids}):
+            return apply_ledger(connection, runtime, store, signer, ledger)
+    return 0
 
 
 def _reaches(
@@ -110,7 +139,8 @@ def _reaches(
     if not preview:
         take_turn(connection, "erasing")
     while True:
-        personas = [persona for persona in _holders(connection, request.chosen) if among is None or persona in among]
+        holders = {*_holders(connection, request.chosen), *_open_among(connection, _owners(connection, request.lost))}
+        personas = sorted(persona for persona in holders if among is None or persona in among)
         for persona in () if preview else personas:
             lock_stream(connection, persona)
         reaches = [reach_of(connection, persona, request) for persona in personas]
@@ -142,6 +172,28 @@ def _holders(connection: Connection, uids: Collection[UUID]) -> list[UUID]:
         [list(uids)],
     )
     return _open_among(connection, [persona for (persona,) in rows])
+
+
+def _owners(connection: Connection, uids: Collection[UUID]) -> list[UUID]:
+    """The personas that have any of these, with or without its body."""
+    query = "SELECT DISTINCT persona FROM log.event WHERE uid = ANY(%s::uuid[])"
+    return [persona for (persona,) in connection.execute(query, [list(uids)])] if uids else []
+
+
+def _lost_among(connection: Connection, store: Store, uids: Collection[UUID]) -> set[UUID]:
+    rows = connection.execute(
+        """
+        SELECT DISTINCT wanted
+        FROM unnest(%s::uuid[]) wanted, LATERAL (SELECT persona, seq FROM log.event WHERE uid = wanted OFFSET 0) e
+        WHERE NOT EXISTS (SELECT FROM log.body b WHERE (b.persona, b.seq) = (e.persona, e.seq) OFFSET 0)
+            AND EXISTS (SELECT FROM log.stream s WHERE s.persona = e.persona AND secret IS NOT NULL)
+        """,
+        [list(uids)],
+    ).fetchall()
+    if not rows:
+        return set()
+    ledger = Ledger(read_ledger(store))
+    return {uid for (uid,) in rows if not ledger.lists(uid.bytes)}
 
 
 def _open_among(connection: Connection, personas: Collection[UUID]) -> list[UUID]:
@@ -186,14 +238,18 @@ def _entry(connection: Connection, request: Request, reaches: Sequence[Reach]) -
     )
 
 
-def _erase(connection: Connection, runtime: Runtime, reaches: Sequence[Reach], reason: str | None) -> None:
+def _erase(
+    connection: Connection, runtime: Runtime, signer: Signer, reaches: Sequence[Reach], reason: str | None
+) -> None:
     for reach in reaches:
-        erasure.log_erasure(connection, reach.persona, list(reach.erased), reason)
-        rebuild_without(connection, runtime, reach.persona, erasure.delete_erased_bodies(connection, reach.persona))
+        seqs = [each.seq for each in reach.erased.values()]
+        erasure.log_erasure(connection, reach.persona, list(reach.erased), reason, signer.sign)
+        erasure.delete_bodies(connection, reach.persona, seqs)
+        rebuild_without(connection, runtime, reach.persona, seqs)
 
 
-def _close(connection: Connection, runtime: Runtime, persona: UUID, reason: str | None) -> int:
-    erased = erasure.close_stream(connection, persona, reason)
+def _close(connection: Connection, runtime: Runtime, signer: Signer, persona: UUID, reason: str | None) -> int:
+    erased = erasure.close_stream(connection, persona, reason, signer.sign)
     rebuild_without(connection, runtime, persona, None)
     return erased
 

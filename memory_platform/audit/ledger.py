@@ -1,14 +1,19 @@
-"""The ledger of what was erased or revoked. It lives outside the database, so that no restore can undo that."""
+"""The ledger of what was erased, revoked or acknowledged.
+
+It lives outside the database, so that no restore can undo an entry, and the database's owner can't make one.
+"""
 
 import hashlib
 import secrets
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Set
 from datetime import UTC, datetime
 from typing import Literal
 from uuid import UUID
 
 from pydantic import ValidationError
 
+from memory_platform.audit.damage import Acknowledgement
+from memory_platform.audit.keys import TrustedKeys
 from memory_platform.errors import ServiceError
 from memory_platform.schemas.events import Part
 from memory_platform.services.storage import Store
@@ -36,9 +41,42 @@ class LedgerEntry(Part):
     revoked_logins: tuple[str, ...] = ()
     # By their ids.
     revoked_tokens: tuple[str, ...] = ()
+    acknowledged: Acknowledgement | None = None
 
     def erases_in(self, persona: UUID) -> bool:
         return self.only_in is None or persona in self.only_in
+
+
+class Ledger:
+    """Entries, indexed for checking many logs."""
+
+    def __init__(self, entries: Iterable[LedgerEntry]) -> None:
+        self.deleted_personas: set[UUID] = set()
+        self._listed: set[bytes] = set()
+        self._everywhere: set[bytes] = set()
+        self._only_in: dict[UUID, list[set[bytes]]] = {}
+        self._acknowledgements: list[Acknowledgement] = []
+        for entry in entries:
+            uids = {uid.bytes for uid in entry.uids}
+            self._listed |= uids
+            if entry.only_in is None:
+                self._everywhere |= uids
+            for persona in entry.only_in or ():
+                self._only_in.setdefault(persona, []).append(uids)
+            self.deleted_personas.update(entry.deleted_personas)
+            if entry.acknowledged:
+                self._acknowledgements.append(entry.acknowledged)
+
+    def erased_in(self, persona: UUID) -> Set[bytes]:
+        own = self._only_in.get(persona)
+        return self._everywhere.union(*own) if own else self._everywhere
+
+    def lists(self, uid: bytes) -> bool:
+        """For any persona."""
+        return uid in self._listed
+
+    def acknowledgements(self, keys: TrustedKeys) -> list[Acknowledgement]:
+        return [each for each in self._acknowledgements if each.is_genuine(keys)]
 
 
 def write_entry(store: Store, entry: LedgerEntry) -> None:
@@ -50,14 +88,14 @@ def read_ledger(store: Store) -> list[LedgerEntry]:
     return [parse_entry(content, store.address(name)) for name, content in ledger_files(store).items()]
 
 
+def read_latest_entries(store: Store, most: int) -> list[LedgerEntry]:
+    older = set(store.children(FOLDER)[:-most])
+    return [parse_entry(content, store.address(name)) for name, content in ledger_files(store, older).items()]
+
+
 def ledger_files(store: Store, apart_from: Collection[str] = ()) -> dict[str, bytes]:
     names = (name for name in store.children(FOLDER) if name.endswith(".json") and name not in apart_from)
     return {f"{FOLDER}/{name}": store.read(f"{FOLDER}/{name}", MAX_FILE_BYTES) or b"" for name in names}
-
-
-def copy_ledger(source: Store, target: Store) -> None:
-    for name, content in ledger_files(source, apart_from=set(target.children(FOLDER))).items():
-        target.write(name, content)
 
 
 def note_backup_store(store: Store, backups: Store) -> None:

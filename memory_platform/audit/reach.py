@@ -25,6 +25,8 @@ class Request:
     # What an earlier run of this same erasure decided, when the ledger is applied again.
     erased_before: Set[UUID] = frozenset()
     spared_before: Set[UUID] = frozenset()
+    # Chosen events whose bodies went without an erasure in the ledger. The tables and the backups still hold them.
+    lost: Set[UUID] = frozenset()
 
 
 class Touched(NamedTuple):
@@ -68,7 +70,7 @@ def reach_of(connection: Connection, persona: UUID, request: Request) -> Reach:
                 reach.kept[event.uid] = _touched(event, "had an erased event in view")
         if why:
             gone.add(event.uid)
-            if event.json is not None:
+            if event.json is not None or event.uid in request.lost:
                 reach.erased[event.uid] = _touched(event, why)
     return reach
 

@@ -1,26 +1,30 @@
-"""Signs the heads that have moved. It never signs a log that departs from what was signed before."""
+"""Signs the heads that have moved. It never signs a log that is damaged, and such a log holds up no other."""
 
 import logging
+from collections.abc import Iterable
+from functools import cached_property
 from uuid import UUID
 
-from memory_platform.audit.heads import (
-    DamagedHeadError,
-    SignedHead,
-    read_head,
-    restore_statement,
-    sign_head,
-    write_head,
-)
+from memory_platform.audit.alarms import alarmed_logs
+from memory_platform.audit.heads import DamagedHeadError, SignedHead, read_head, sign_head, write_head
 from memory_platform.audit.keys import Signer, TrustedKeys
+from memory_platform.audit.ledger import Ledger, read_latest_entries
+from memory_platform.audit.verifying import Finding, examining, record_alarms
 from memory_platform.log import read
 from memory_platform.log.chain import GENESIS, event_hash
 from memory_platform.log.mutex import take_turn
-from memory_platform.log.records import Stream, hash_at, read_records
-from memory_platform.schemas.events import LogRestored
+from memory_platform.log.records import Stream, read_records
+from memory_platform.schemas.events import LogErased, PersonaCreated, PersonaDeleted, PersonaForked, TemplateCreated
 from memory_platform.services.database import Connection, Database
 from memory_platform.services.storage import Store
 
 logger = logging.getLogger(__name__)
+
+# The events that say something of the log itself, and so can't be taken at their word.
+CLAIMS = [body.TYPE for body in (LogErased, PersonaDeleted, PersonaCreated, PersonaForked, TemplateCreated)]
+
+# An erasure is signed at once, so its entry is nearly always among these.
+_LATEST_ENTRIES = 16
 
 
 def sign_heads(database: Database, store: Store, signer: Signer, persona: UUID | None = None) -> None:
@@ -38,50 +42,78 @@ def sign_heads(database: Database, store: Store, signer: Signer, persona: UUID |
         if not rows:
             return
         signer.publish()
-        keys = TrustedKeys.published_in(store)
-        for stream in (Stream(*row) for row in rows):
-            if _sign(connection, store, signer, keys, stream):
-                connection.execute(
-                    "INSERT INTO projection.signed VALUES (%s, %s) "
-                    "ON CONFLICT (persona) DO UPDATE SET hash = excluded.hash",
-                    [stream.id, stream.hash],
-                )
+        tails, alarmed, in_doubt = TailCheck(connection, store), alarmed_logs(store), []
+        for stream in (Stream(*row) for row in rows if row[0] not in alarmed):
+            try:
+                earlier = read_head(store, stream.id)
+            except DamagedHeadError:
+                in_doubt.append(stream.id)
+                continue
+            if tails.follows_from(stream, earlier) and tails.claims_are_plain(stream.id, earlier):
+                _sign(connection, store, signer, stream, earlier)
             else:
-                logger.warning("The log of %s departs from its signed head. Run: memory-platform verify", stream.id)
+                in_doubt.append(stream.id)
+        if in_doubt:
+            with examining(database, store, in_doubt) as (_, findings):
+                record_alarms(store, findings)
+            _sign_if_sound(connection, store, signer, findings)
 
 
-def _sign(connection: Connection, store: Store, signer: Signer, keys: TrustedKeys, stream: Stream) -> bool:
-    try:
-        earlier = read_head(store, stream.id)
-    except DamagedHeadError:
-        return False
-    start = (0, GENESIS) if earlier is None else _last_trusted(connection, keys, stream, earlier)
-    if start is None or not _leads_to_head(connection, stream, *start):
-        return False
+class TailCheck:
+    """A quick look at what came after a log's signed head. Whatever it doubts needs a check of the whole log."""
+
+    def __init__(self, connection: Connection, store: Store) -> None:
+        self._connection = connection
+        self._store = store
+
+    def follows_from(self, stream: Stream, earlier: SignedHead | None) -> bool:
+        """The hashes are computed here, so that a new signature proves the old one's events too."""
+        seq, last = 0, GENESIS
+        if earlier:
+            if not earlier.is_genuine(self._keys) or earlier.epoch != stream.epoch:
+                return False
+            seq, last = earlier.seq, bytes.fromhex(earlier.hash)
+        persona = stream.id.bytes
+        for record in read_records(self._connection, stream.id, seq, stream.head):
+            last = event_hash(last, persona, record)
+        return seq <= stream.head and last == stream.hash
+
+    def claims_are_plain(self, persona: UUID, earlier: SignedHead | None) -> bool:
+        for event in read.of_types(self._connection, persona, CLAIMS, after=earlier.seq if earlier else 0):
+            if event.type == LogErased.TYPE:
+                erased = self._ledger.erased_in(persona)
+                is_plain = bool(event.saw) and all(uid.bytes in erased for uid in event.saw)
+            elif event.type == PersonaDeleted.TYPE:
+                is_plain = persona in self._ledger.deleted_personas
+            else:
+                is_plain = earlier is None
+            if not is_plain:
+                return False
+        return True
+
+    @cached_property
+    def _keys(self) -> TrustedKeys:
+        return TrustedKeys.published_in(self._store)
+
+    @cached_property
+    def _ledger(self) -> Ledger:
+        return Ledger(read_latest_entries(self._store, _LATEST_ENTRIES))
+
+
+def _sign_if_sound(connection: Connection, store: Store, signer: Signer, findings: Iterable[Finding]) -> None:
+    for finding in findings:
+        if finding.verdict.faults:
+            logger.warning(
+                "The log of %s is damaged, and is not signed. Run: memory-platform verify", finding.stream.id
+            )
+        else:
+            _sign(connection, store, signer, finding.stream, finding.signed)
+
+
+def _sign(connection: Connection, store: Store, signer: Signer, stream: Stream, earlier: SignedHead | None) -> None:
     if earlier is None or earlier.hash != stream.hash.hex():
         write_head(store, sign_head(signer, stream, earlier))
-    return True
-
-
-def _last_trusted(
-    connection: Connection, keys: TrustedKeys, stream: Stream, earlier: SignedHead
-) -> tuple[int, bytes] | None:
-    if not earlier.is_genuine(keys) or earlier.epoch > stream.epoch:
-        return None
-    if hash_at(connection, stream.id, earlier.seq) == (signed := bytes.fromhex(earlier.hash)):
-        return earlier.seq, signed
-    for event in read.of_types(connection, stream.id, [LogRestored.TYPE]):
-        restore = event.body(LogRestored)
-        if restore and restore.epoch == stream.epoch > earlier.epoch:
-            statement = restore_statement(stream.id, event.seq, restore)
-            if keys.vouch_for(statement, restore.key_id, restore.signature):
-                return event.seq - 1, bytes.fromhex(restore.resumed_hash)
-    return None
-
-
-def _leads_to_head(connection: Connection, stream: Stream, seq: int, last: bytes) -> bool:
-    """The hashes are computed here, so that a new signature proves the old one's events too."""
-    persona = stream.id.bytes
-    for record in read_records(connection, stream.id, seq, stream.head):
-        last = event_hash(last, persona, record)
-    return seq <= stream.head and last == stream.hash
+    connection.execute(
+        "INSERT INTO projection.signed VALUES (%s, %s) ON CONFLICT (persona) DO UPDATE SET hash = excluded.hash",
+        [stream.id, stream.hash],
+    )

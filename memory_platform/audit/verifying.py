@@ -1,97 +1,165 @@
 """Verifies the logs in a database against their signed heads and the ledger."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from uuid import UUID
 
-from memory_platform.audit.chain_check import ChainCheck, Fault
-from memory_platform.audit.heads import read_heads, signed_personas
+import psycopg
+
+from memory_platform.audit import alarms
+from memory_platform.audit.chain_check import ChainCheck, Verdict
+from memory_platform.audit.damage import Fault
+from memory_platform.audit.heads import SignedHead, read_heads, signed_personas
 from memory_platform.audit.keys import TrustedKeys
-from memory_platform.audit.ledger import LedgerEntry, read_ledger
+from memory_platform.audit.ledger import Ledger, read_ledger
+from memory_platform.audit.vouching import Evidence
 from memory_platform.errors import ServiceError
+from memory_platform.log.chain import GENESIS
+from memory_platform.log.personas import SYSTEM
 from memory_platform.log.records import Stream, moment_of, read_every_record, read_streams
 from memory_platform.schemas.audit import Problem, Restore, Verification, label
-from memory_platform.services.database import Database
+from memory_platform.services.database import Connection, Database
 from memory_platform.services.storage import Store
 
 
-class Tally:
-    """Adds up the checks of several logs."""
+@dataclass(frozen=True)
+class Finding:
+    """What a check found of one log."""
 
-    def __init__(self) -> None:
-        self.problems: list[Problem] = []
-        self.notes: list[str] = []
-        self._restores: list[Restore] = []
-        self._personas = self._events = self._erased = self._unsigned = 0
+    stream: Stream
+    signed: SignedHead | None
+    check: ChainCheck
+    verdict: Verdict
+    # The ledger lists an erasure that the log has yet to take in: it is under way, or a crash interrupted it.
+    is_unfinished: bool = False
+    # False if Postgres fails on its rows.
+    is_readable: bool = True
 
-    def add(self, stream: Stream, check: ChainCheck, fault: Fault | None) -> None:
-        name = label(stream.name or stream.template_name, stream.id)
-        if fault:
-            self.problems.append(Problem(name, *fault))
-        self._personas += stream.name is not None
-        self._events += check.events
-        self._erased += check.erased
-        self._unsigned += check.unsigned()
-        self._restores += [
-            Restore(name, record.seq, moment_of(record.recorded_us), restore.epoch, restore.abandoned_seq)
-            for record, restore in check.restores
-        ]
+    @property
+    def name(self) -> str:
+        return label(self.stream.name or self.stream.template_name, self.stream.id)
 
-    def result(self) -> Verification:
-        counts = self._personas, self._events, self._erased, self._unsigned
-        return Verification(not self.problems, *counts, self.problems, self._restores, self.notes)
+    def problem(self) -> Problem | None:
+        faults = self.verdict.faults
+        return Problem(self.name, faults[0].seq, faults[0].problem) if faults else None
 
 
-def verify_database(database: Database, store: Store, keys: TrustedKeys, persona: UUID | None = None) -> Verification:
+class Verifier:
     """It reads only the views in schema audit, so an auditor's login is enough."""
-    tally = Tally()
-    # Read before the snapshot is taken, so that no head is ahead of it.
-    heads, damaged = read_heads(store, [persona] if persona else signed_personas(store))
-    ledger = read_ledger(store)
-    with database.snapshot() as connection:
+
+    def __init__(
+        self,
+        store: Store,
+        keys: TrustedKeys | None = None,
+        personas: Collection[UUID] | None = None,
+        *,
+        is_copy: bool = False,
+    ) -> None:
+        """Make it before the database is read, so that no head is ahead of that.
+
+        `keys` are the only ones to trust, in place of the store's. A store that `is_copy` may be older than the logs.
+        """
+        self._store = store
+        self._pinned_keys = keys
+        self._personas = personas
+        self._is_copy = is_copy
+        self._heads, self._unreadable = read_heads(store, signed_personas(store) if personas is None else personas)
+
+    def findings(self, connection: Connection) -> Iterator[Finding]:
+        """The logs must hold still: in a snapshot, or under a lock."""
         scope = connection.execute("SELECT personas FROM audit.scope").fetchone()
         if scope is None:
             raise ServiceError(
                 "This login may not audit. An admin can make one with: memory-platform grant create --auditor"
             )
-        streams = read_streams(connection, persona)
+        # An entry is written before its erasure commits, so the ledger now has every one that can be seen here.
+        ledger = Ledger(read_ledger(self._store))
+        keys = self._pinned_keys or TrustedKeys.published_in(self._store)
+        evidence = Evidence(ledger, ledger.acknowledgements(keys), keys if self._is_copy else None)
+        if self._personas is None:
+            streams = read_streams(connection)
+        else:
+            streams = [stream for persona in self._personas for stream in read_streams(connection, persona)]
         closed = {each for (each,) in connection.execute("SELECT id FROM audit.streams WHERE NOT is_open")}
-        listed = _uids(ledger)
-        everywhere = _uids([entry for entry in ledger if entry.only_in is None])
-        only_in: dict[UUID, list[LedgerEntry]] = {}
-        for entry in ledger:
-            for each in entry.only_in or ():
-                only_in.setdefault(each, []).append(entry)
-        deleted = {each for entry in ledger for each in entry.deleted_personas}
         for stream in streams:
-            here = _uids(only_in.get(stream.id, ()))
-            check = ChainCheck(stream, heads.get(stream.id), everywhere | here if here else everywhere)
-            fault = check.run(read_every_record(connection, stream.id)).first_fault(keys)
-            tally.add(stream, check, fault or _other_fault(stream, damaged, closed, deleted))
-            if unlisted := [seq for uid, seq in check.erasures.items() if uid not in listed]:
-                tally.notes.append(
-                    f"The erasure at event {min(unlisted)} of {label(stream.name, stream.id)} is not in the ledger. "
-                    "Unless this copy of the audit store is older than it, it was made behind the platform's back."
-                )
-    for vanished in (heads.keys() | damaged) - {stream.id for stream in streams}:
-        if scope[0] is None or vanished in scope[0]:
-            tally.problems.append(
-                Problem(label(None, vanished), 1, "This persona has a signed head, but has vanished.")
-            )
-    if not heads:
-        tally.notes.append(f"There were no signed heads in {store.address()}, so a cut tail would not have shown.")
-    return tally.result()
+            yield self._examine(connection, stream, keys, evidence, is_closed=stream.id in closed)
+        for persona in sorted((self._heads.keys() | self._unreadable) - {stream.id for stream in streams}):
+            if scope[0] is None or persona in scope[0]:
+                nothing = Stream(persona, None, 0, GENESIS, 0)
+                verdict = Verdict([Fault(1, "This persona has a signed head, but has vanished.")], [])
+                yield Finding(nothing, self._heads.get(persona), ChainCheck(nothing), verdict)
+
+    def _examine(
+        self, connection: Connection, stream: Stream, keys: TrustedKeys, evidence: Evidence, *, is_closed: bool
+    ) -> Finding:
+        signed, ledger = self._heads.get(stream.id), evidence.ledger
+        if self._is_copy and signed is None:
+            # The copy is older than this log, and can't speak for it.
+            evidence = replace(evidence, ledger=None)
+        check = ChainCheck(stream, signed, evidence)
+        try:
+            with connection.transaction():
+                check.run(read_every_record(connection, stream.id))
+        except (psycopg.DataError, psycopg.InternalError) as error:
+            problem = f"The database fails on reading it, here or later ({type(error).__name__})."
+            return Finding(stream, signed, check, Verdict([Fault(check.events + 1, problem)], []), is_readable=False)
+        is_named = (stream.name or stream.template_name) is not None
+        other_faults = []
+        if stream.id in self._unreadable:
+            other_faults.append(Fault(stream.head, "Its signed head cannot be read. Put a good copy in its place."))
+        if is_closed and (is_named or stream.id == SYSTEM):
+            other_faults.append(Fault(stream.head + 1, "The log was closed to new events, with no deletion to say so."))
+        verdict = check.verdict(keys, other_faults=other_faults)
+
+        back = None
+        if is_named and ledger and stream.id in ledger.deleted_personas:
+            back = Fault(1, "It was deleted, and is back.")
+        elif seq := check.erasure_check.first_forgotten:
+            back = Fault(seq, "It was forgotten, and is back.")
+        # An erasure that had committed can be taken back only by cutting or rewriting what was then signed.
+        if back and verdict.departs():
+            verdict.faults.insert(0, back)
+        return Finding(stream, signed, check, verdict, is_unfinished=back is not None and not verdict.faults)
 
 
-def _uids(entries: Sequence[LedgerEntry]) -> set[bytes]:
-    return {uid.bytes for entry in entries for uid in entry.uids}
+@contextmanager
+def examining(
+    database: Database, store: Store, personas: Collection[UUID] | None = None
+) -> Iterator[tuple[Connection, list[Finding]]]:
+    """A snapshot, and how its logs stand against the installation's own audit store."""
+    verifier = Verifier(store, personas=personas)
+    with database.snapshot() as connection:
+        yield connection, list(verifier.findings(connection))
 
 
-def _other_fault(stream: Stream, damaged: set[UUID], closed: set[UUID], deleted: set[UUID]) -> Fault | None:
-    if stream.id in damaged:
-        return stream.head, "Its signed head cannot be read. Put a good copy in its place."
-    is_named = (stream.name or stream.template_name) is not None
-    if is_named and stream.id in closed:
-        return stream.head + 1, "The log was closed to new events, with no deletion to say so."
-    if is_named and stream.id in deleted:
-        return 1, "It was deleted, and is back."
-    return None
+def record_alarms(store: Store, findings: Iterable[Finding]) -> None:
+    alarmed = alarms.alarmed_logs(store)
+    for finding in findings:
+        if problem := finding.problem():
+            alarms.raise_alarm(store, finding.stream.id, alarms.Alarm(seq=problem.seq, problem=problem.problem))
+        elif finding.stream.id in alarmed:
+            alarms.clear_alarm(store, finding.stream.id)
+
+
+def summed_up(findings: Collection[Finding], notes: list[str]) -> Verification:
+    problems = [problem for finding in findings if (problem := finding.problem())]
+    return Verification(
+        ok=not problems,
+        personas=sum(finding.stream.name is not None for finding in findings),
+        events=sum(finding.check.events for finding in findings),
+        erased=sum(len(finding.check.erasure_check.bodiless) for finding in findings),
+        unsigned=sum(finding.check.unsigned() for finding in findings),
+        problems=problems,
+        restores=[
+            Restore(finding.name, record.seq, moment_of(record.recorded_us), restore.epoch, restore.abandoned_seq)
+            for finding in findings
+            for record, restore in finding.check.restores
+        ],
+        notes=notes,
+        acknowledged=[
+            Problem(finding.name, first.seq, first.problem)
+            for finding in findings
+            for first in finding.verdict.acknowledged[:1]
+        ],
+    )

@@ -82,6 +82,7 @@ class _WholeInstallation(Collector):
         status = operations.status(self._installation)
         for name, text in _OF_STATUS.items():
             yield GaugeMetricFamily(f"{_OURS}_{name}", text, getattr(status, name))
+        yield GaugeMetricFamily(f"{_OURS}_damaged_logs", "Logs that are known to be damaged.", len(status.damage))
         passed = GaugeMetricFamily(f"{_OURS}_upkeep_ok", "Whether the job's latest run passed.", labels=["job_name"])
         ran = GaugeMetricFamily(f"{_OURS}_upkeep_timestamp_seconds", "When it last ran.", labels=["job_name"])
         for job, outcome in status.upkeep.items():

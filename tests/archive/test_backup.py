@@ -98,6 +98,55 @@ def test_a_restore_that_loses_events_starts_an_epoch_that_old_heads_accept(site,
     assert site.drill(site.backup().path).personas == 2
 
 
+def test_a_restore_backs_up_what_it_replaces_and_that_is_never_the_latest(installations):
+    site = installations(backups_kept=1)
+    mira = site.create_persona("mira")
+    mira.perceive("My bank password is zebraquartz.")
+    scheduled = upkeep.back_up(site._installation, None, scheduled=True).path
+    store = Path(scheduled).parent
+    mira.perceive("Newer than the backup.")
+
+    replaced = CommandLine.of(site).json("restore", store, "--yes")["replaced_backup"]
+    assert not mira.log(grep="Newer")
+    assert [(each.path, each.replaced) for each in site.backups()] == [(scheduled, False), (replaced, True)]
+    assert site.restore(store).path == site.drill().path == scheduled
+
+    mira.forget(2)
+    upkeep.back_up(site._installation, None, scheduled=True)
+    site.restore(replaced)
+    assert [event.body["text"] for event in mira.log(types=["message"]) if event.body] == ["Newer than the backup."]
+    assert site.verify().ok
+
+
+def test_nothing_is_restored_if_what_it_replaces_cannot_be_backed_up(installations, tmp_path, monkeypatch):
+    # The write then fails while the log is still being read.
+    monkeypatch.setattr("memory_platform.archive.sealing.PART_BYTES", 20_000)
+    (tmp_path / "a file").touch()
+    site = installations(backup_store=str(tmp_path / "a file"))
+    mira = site.create_persona("mira")
+    backup = site.backup(tmp_path / "elsewhere").path
+    mira.perceive_many({"text": "Newer than the backup."} for _ in range(300))
+    with pytest.raises(ServiceError, match=r"Nothing was restored.*MEMORY_PLATFORM_BACKUP_STORE"):
+        site.restore(backup)
+    assert mira.head == 301
+    assert installations().restore(backup).replaced_backup is None
+
+
+@pytest.mark.parametrize("change", ["saw = '{NULL}'", "at = '294276-12-30'"])
+def test_a_log_that_cannot_be_read_does_not_stop_a_restore(installations, change):
+    site = installations()
+    mira, other = site.create_persona("mira"), site.create_persona("other")
+    backup = site.backup().path
+    other.perceive("Newer than the backup.")
+    tamper(site, mira, f"UPDATE log.event SET {change} WHERE persona = %(p)s")
+    assert [problem.persona for problem in site.verify().problems] == ["mira"]
+
+    restored = site.restore(backup)
+    assert restored.notes == [f"The log of mira could not be read, so {restored.replaced_backup} lacks it."]
+    site.restore(restored.replaced_backup)
+    assert other.log(grep="Newer")
+
+
 def test_a_cut_or_altered_backup_is_refused_and_the_target_untouched(site, tmp_path):
     backup = Path(site.backup().path)
     site.persona("mira").perceive("Only in the target.")
@@ -111,6 +160,7 @@ def test_a_cut_or_altered_backup_is_refused_and_the_target_untouched(site, tmp_p
             with pytest.raises(LookupError if file.suffix and not damage else InvalidInputError):
                 site.restore(copy)
     assert len(files) > 10
+    assert [each.path for each in site.backups()] == [str(backup)]
     assert state(site) == before
 
 
@@ -133,6 +183,7 @@ def test_a_backup_with_forged_checksums_is_still_refused(site):
     with pytest.raises(InvalidInputError, match="wrong at event 11"):
         site.restore(backup)
     assert state(site) == before
+    assert [each.path for each in site.backups()] == [str(backup)]
 
 
 def test_a_rewritten_log_is_neither_backed_up_nor_restored(site, installations):
@@ -141,6 +192,7 @@ def test_a_rewritten_log_is_neither_backed_up_nor_restored(site, installations):
     with pytest.raises(ServiceError, match="no backup was made"):
         site.backup()
     forger = installations(database_url=site.status().database_url)
+    forger.acknowledge_damage()
     with pytest.raises(InvalidInputError, match="rewritten"):
         site.restore(forger.backup().path)
 

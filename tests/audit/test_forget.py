@@ -1,5 +1,6 @@
 import gzip
 import json
+import shutil
 import subprocess
 import zipfile
 from pathlib import Path
@@ -61,7 +62,7 @@ def test_a_forgotten_secret_is_in_no_table_pack_backup_or_fork(site, llm, tmp_pa
     assert site.verify().ok
     assert site.replay(check=True).ok
     [erasure] = mira.log(types=["log.erased"])
-    assert (erasure.body, erasure.actor) == ({"reason": "asked to"}, "login:memory_admin")
+    assert (erasure.body["reason"], erasure.actor) == ("asked to", "login:memory_admin")
 
     with zipfile.ZipFile(mira.export(tmp_path / "mira.zip").path) as pack:
         assert not any(SECRET.encode() in pack.read(name).lower() for name in pack.namelist())
@@ -148,8 +149,9 @@ def test_it_stays_gone_when_the_audit_store_is_lost_with_the_database(site, inst
     backup = site.backup(tmp_path / "another disk").path
     mira.forget(2)
     new_host = installations()
-    assert new_host.restore(backup).erased_again == 1
+    assert new_host.restore(shutil.copytree(backup, tmp_path / "carried away alone")).erased_again == 1
     assert holders(new_host) == []
+    assert new_host.verify().ok
 
 
 def test_after_a_restore_by_other_means_verify_fails_until_the_rollback_is_accepted(site, installations, database):

@@ -87,6 +87,40 @@ def test_every_kind_of_tampering_is_caught_at_its_first_event(own_platform):
         problem = found.get(kind) or found[str(personas[kind].id)]
         assert (problem.seq, cause in problem.problem) == (seq, True), (kind, problem)
     assert own_platform.verify("untouched").ok
+    assert own_platform.status().damage == sorted(result.problems, key=lambda problem: problem.persona)
+
+
+def test_every_kind_of_tampering_can_be_acknowledged_and_then_backed_up(own_platform, installations):
+    personas = [with_history(own_platform, kind) for kind in TAMPERING]
+    for persona in personas:
+        tamper(own_platform, persona, *TAMPERING[persona.name][2])
+
+    assert len(own_platform.acknowledge_damage().problems) == len(TAMPERING)
+    for persona in personas[:-1]:
+        persona.perceive("Life goes on.")
+    assert own_platform.verify().problems == own_platform.status().damage == []
+    assert own_platform.verify().unsigned == 0
+    there = installations()
+    there.restore(own_platform.backup().path)
+    assert there.verify().problems == []
+    assert [each.name for each in there.personas()] == sorted(set(TAMPERING) - {"a vanished persona"})
+
+
+def test_a_restore_keeps_every_kind_of_tampered_log_that_it_replaces(own_platform):
+    personas = [with_history(own_platform, kind) for kind in TAMPERING]
+    good = own_platform.backup().path
+    for persona in personas:
+        tamper(own_platform, persona, *TAMPERING[persona.name][2])
+    personas[0].perceive("Only in the damaged log.")
+
+    restored = own_platform.restore(good)
+    assert own_platform.verify().ok
+    assert own_platform.status().damage == []
+    assert not personas[0].log(grep="Only in the damaged log")
+
+    own_platform.restore(restored.replaced_backup)
+    assert personas[0].log(grep="Only in the damaged log")
+    assert "body was altered" in own_platform.verify("an edited body").problems[0].problem
 
 
 @pytest.mark.parametrize("statements", [cut_after(7), rewritten_body(6)], ids=["cut", "rewritten"])
@@ -115,16 +149,6 @@ def test_a_forged_restore_does_not_excuse_a_cut_tail(own_platform):
     assert (problem.seq, "no trusted key" in problem.problem) == (8, True)
 
 
-def test_an_erasure_that_the_ledger_lacks_is_pointed_out(own_platform):
-    mira = with_history(own_platform, "mira")
-    forged = f"""
-        SELECT log.append(persona, NULL, '{{log.erased}}', NULL, ARRAY['{{}}'], NULL, NULL, ARRAY[ARRAY[uid]::text])
-        FROM log.event WHERE {MINE} AND seq = 5
-    """
-    tamper(own_platform, mira, forged, f"DELETE FROM log.body WHERE {MINE} AND seq = 5")
-    assert "erasure at event 11 of mira is not in the ledger" in own_platform.verify().notes[0]
-
-
 def test_the_unsigned_tail_is_reported_and_then_signed(platform, persona):
     platform.verify(persona.name)
     persona.perceive("one")
@@ -140,6 +164,9 @@ def test_an_altered_head_file_is_caught(own_platform):
     for content in (json.dumps(head | {"marks": head["marks"][:1]}), "{"):
         path.write_text(content)
         assert "signed head" in own_platform.verify().problems[0].problem
+    own_platform.acknowledge_damage()
+    assert own_platform.verify().ok
+    assert read_head(own_platform._installation.audit_store, mira.id).seq == mira.head == 5
 
 
 def test_marks_stay_few_and_keep_the_oldest(platform, persona, monkeypatch):

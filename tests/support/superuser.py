@@ -51,3 +51,16 @@ def cut_after(seq):
         f"DELETE FROM log.body WHERE persona = %(p)s AND seq > {seq}",
         FIX_HEAD,
     )
+
+
+def appended(event_type, body="'{}'", saw="NULL"):
+    """`body` and `saw` are SQL."""
+    return f"SELECT log.append(%(p)s, NULL, '{{{event_type}}}', NULL, ARRAY[{body}], NULL, NULL, ARRAY[{saw}::text])"
+
+
+def forged_erasure(seq):
+    """The first statement logs it, and the second deletes the body."""
+    return (
+        appended("log.erased", saw=f"ARRAY(SELECT uid FROM log.event WHERE persona = %(p)s AND seq = {seq})"),
+        f"DELETE FROM log.body WHERE persona = %(p)s AND seq = {seq}",
+    )

@@ -1,0 +1,50 @@
+"""Accepting a damaged log as it is, so that it is signed and backed up again."""
+
+from contextlib import suppress
+from uuid import UUID
+
+import psycopg
+
+from memory_platform.audit import heads
+from memory_platform.audit.damage import sign_acknowledgement
+from memory_platform.audit.epochs import Reached, append_even_if_closed, start_epoch
+from memory_platform.audit.keys import Signer, TrustedKeys
+from memory_platform.audit.ledger import LedgerEntry, write_entry
+from memory_platform.audit.mending import mend_stream
+from memory_platform.audit.verifying import Verifier
+from memory_platform.log.mutex import take_turn
+from memory_platform.log.personas import SYSTEM
+from memory_platform.log.records import read_streams
+from memory_platform.projection.replay import rebuild_without
+from memory_platform.projection.runtime import Runtime
+from memory_platform.schemas.audit import DamageAcknowledged, Problem
+from memory_platform.services.storage import Store
+
+
+def acknowledge(
+    runtime: Runtime, store: Store, signer: Signer, persona: UUID, problem: Problem, reason: str | None
+) -> None:
+    """It erases nothing, so a backup from before the damage can still bring back what was lost."""
+    signer.publish()
+    keys = TrustedKeys.published_in(store)
+    with runtime.database.transaction() as connection:
+        take_turn(connection, "erasing")
+        take_turn(connection, "signing")
+        mend_stream(connection, persona)
+        [finding] = Verifier(store, keys, [persona]).findings(connection)
+        departs = finding.verdict.departs()
+        is_head_sound = finding.signed is not None and finding.signed.is_genuine(keys)
+        if departs and finding.signed and is_head_sound:
+            abandoned = Reached.by(finding.signed)
+            start_epoch(connection, signer, persona, abandoned, [abandoned])
+        logged = DamageAcknowledged(seq=problem.seq, problem=problem.problem, reason=reason)
+        append_even_if_closed(connection, persona, logged)
+        if persona != SYSTEM:
+            # The tables may still hold what the log has lost. An envelope that can't be folded shows in a replay.
+            with suppress(psycopg.DataError), connection.transaction():
+                rebuild_without(connection, runtime, persona, list(finding.check.erasure_check.bodiless.values()))
+        [stream] = read_streams(connection, persona)
+        # It names the new event's hash, so it counts for nothing unless this commits.
+        write_entry(store, LedgerEntry(acknowledged=sign_acknowledgement(signer, stream, finding.verdict.faults)))
+    if departs and not is_head_sound:
+        heads.write_head(store, heads.sign_head(signer, stream, None))
