@@ -11,6 +11,10 @@ groups:
         expr: max(memory_platform_halted_projections) > 0
         annotations:
           summary: A projection waits for an admin. Run memory-platform status.
+      - alert: MemoryLogDamaged
+        expr: max(memory_platform_damaged_logs) > 0
+        annotations:
+          summary: A log is damaged, and backups have stopped. Run memory-platform verify.
       - alert: MemoryNoWorkers
         expr: max(memory_platform_workers) == 0 or max(memory_platform_engines) == 0
         for: 5m

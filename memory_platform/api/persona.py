@@ -357,14 +357,9 @@ class Persona:
 
     def export(self, path: FilePath) -> Exported:
         """Write a pack, which `Platform.import_files` reads. A file that is already there is replaced."""
-        from memory_platform.archive.pack import write_pack
+        from memory_platform.api.packs import export_pack
 
-        installation, target = self._installation, Path(path).absolute()
-        if not target.parent.is_dir() or target.is_dir():
-            raise InvalidInputError(f"Cannot write {target}. Give a file's name, in a folder that exists.")
-        installation.runtime.advance(self.id, installation.runtime.projectors)
-        installation.sign_heads(self.id)
-        return write_pack(self._database, installation.audit_store, installation.signer, self.id, target)
+        return export_pack(self._installation, self.id, Path(path).absolute())
 
     def settings(self, *, known_at: Position | None = None) -> dict[str, Any]:
         """Every setting with its value, now or at an earlier point of the log."""

@@ -25,6 +25,7 @@ from memory_platform.server.metrics import Metrics, Timing
 from memory_platform.server.origins import Origins
 from memory_platform.server.routes import (
     beliefs,
+    damage,
     events,
     faculties,
     forecasts,
@@ -36,7 +37,7 @@ from memory_platform.server.routes import (
 )
 from memory_platform.server.shared import Shared
 
-_API = (personas, memories, turns, events, life, beliefs, forecasts, faculties, session, views)
+_API = (personas, memories, turns, events, life, beliefs, forecasts, faculties, session, views, damage)
 _ERRORS: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": Error, "description": "Refused. The message names the cause and the remedy."},
     "5XX": {"model": Error, "description": "The model (502) or the database (503) failed."},

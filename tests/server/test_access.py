@@ -10,6 +10,7 @@ from tests.support.serving import user
 
 ADMIN_ROUTES = re.compile(
     r"^DELETE /api/personas|^PUT|^POST /api/personas$|/(approve|reject|resolve|dismiss|correct|forget|retract)$"
+    r"|/acknowledge$"
 )
 AUDITORS_ROUTES = re.compile(r"^GET .*/(settings|roles|driver|explain/.*|why/.*)$|/context$")
 # With a token that may only read, this one is a read.
@@ -71,6 +72,8 @@ def test_no_route_opens_a_persona_to_the_token_of_another(platform, as_token, ro
         "GET /api/templates": 200,
         "POST /api/personas": 403,
         "GET /metrics": 403,
+        "GET /api/damage": 403,
+        "POST /api/damage/acknowledge": 403,
         "GET /api/console/overview": 200,
         f"GET {SESSION}": 200,
         f"POST {SESSION}": 400,
