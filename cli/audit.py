@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -85,12 +86,15 @@ def acknowledge(reason: str | None, dry_run: bool, yes: bool, persona: str | Non
     backup instead.
     """
     platform = open_platform()
-    result = platform.acknowledge_damage(persona, reason=reason, preview=dry_run or not yes)
-    if result.problems and not (dry_run or yes):
-        for each in result.problems:
-            output.note(problem_line("DAMAGED", each))
-        confirm("What these logs have lost stays lost, unless you restore a backup. Accept them as they are?")
-        result = platform.acknowledge_damage(persona, reason=reason)
+    if dry_run or yes:
+        result = platform.acknowledge_damage(persona, reason=reason, preview=dry_run)
+    else:
+        result = replace(platform.acknowledge_damage(persona, reason=reason, preview=True), preview=False)
+        if result.problems:
+            for each in result.problems:
+                output.note(problem_line("DAMAGED", each))
+            confirm("What these logs have lost stays lost, unless you restore a backup. Accept them as they are?")
+            result = platform.acknowledge_damage(persona, reason=reason)
     lines = [problem_line("Would acknowledge" if dry_run else "Acknowledged", each) for each in result.problems]
     output.show(result, lines or ["No log is damaged."])
 
@@ -121,8 +125,8 @@ def verification_lines(result: Verification) -> Iterator[str]:
         yield problem_line("Acknowledged damage in", each)
     for restore in result.restores:
         yield (
-            f"{restore.persona} was restored at {output.minute(restore.at)}: it went back from event "
-            f"{restore.abandoned_seq} to {restore.seq - 1}, and began epoch {restore.epoch}."
+            f"{restore.persona} was restored at {output.minute(restore.at)}: it had reached event "
+            f"{restore.abandoned_seq}, and went on from event {restore.seq - 1} in epoch {restore.epoch}."
         )
     counts = f"{result.events:,} events of {result.personas:,} persona(s), {result.erased:,} of them erased"
     yield f"{'Verified' if result.ok else 'Checked'} {counts}; {result.unsigned:,} came after the last signed head."
@@ -170,7 +174,8 @@ def _event_line(event: LoggedEvent) -> str:
         who = event.body.get("speaker") or event.body.get("subject")
         gist = f"{who}: {event.body['text']}" if who else event.body["text"]
     else:
-        gist = " ".join(f"{key}={value}" for key, value in event.body.items() if isinstance(value, str | int | float))
+        shown = {key: value for key, value in event.body.items() if key not in ("key_id", "signature")}
+        gist = " ".join(f"{key}={value}" for key, value in shown.items() if isinstance(value, str | int | float))
     return f"#{event.seq:<5} {output.minute(event.at)}  {event.type:<18} {output.one_line(gist, 120)}"
 
 

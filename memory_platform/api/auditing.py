@@ -30,6 +30,9 @@ def verify(
     notes = []
     if not any(finding.signed for finding in findings):
         notes.append(f"There were no signed heads in {store.address()}, so a cut tail would not have shown.")
+    for finding in findings:
+        if is_copy and finding.signed is None and finding.check.erasure_check.bodiless:
+            notes.append(f"{store.address()} has no head of {finding.name}, so its erasures could not be checked.")
     unfinished = ", ".join(finding.name for finding in findings if finding.is_unfinished)
     if not is_copy and public_key is None:
         _record(store, findings, is_everything=persona is None)

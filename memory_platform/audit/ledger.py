@@ -24,6 +24,10 @@ MAX_FILE_BYTES = 500_000_000
 _BACKUP_STORES = "backup-stores"
 
 
+class DamagedEntryError(ServiceError):
+    pass
+
+
 class LedgerEntry(Part):
     """It holds random ids and HMACs, and no user text."""
 
@@ -112,6 +116,6 @@ def parse_entry(content: bytes, address: str) -> LedgerEntry:
     try:
         return LedgerEntry.model_validate_json(content)
     except ValidationError:
-        raise ServiceError(
+        raise DamagedEntryError(
             f"The ledger entry {address} is damaged, so what it erased could come back. Put a good copy in its place."
         ) from None

@@ -5,10 +5,12 @@ from collections.abc import Iterable
 from functools import cached_property
 from uuid import UUID
 
+import psycopg
+
 from memory_platform.audit.alarms import alarmed_logs
 from memory_platform.audit.heads import DamagedHeadError, SignedHead, read_head, sign_head, write_head
 from memory_platform.audit.keys import Signer, TrustedKeys
-from memory_platform.audit.ledger import Ledger, read_latest_entries
+from memory_platform.audit.ledger import DamagedEntryError, Ledger, read_latest_entries
 from memory_platform.audit.verifying import Finding, examining, record_alarms
 from memory_platform.log import read
 from memory_platform.log.chain import GENESIS, event_hash
@@ -21,7 +23,7 @@ from memory_platform.services.storage import Store
 logger = logging.getLogger(__name__)
 
 # The events that say something of the log itself, and so can't be taken at their word.
-CLAIMS = [body.TYPE for body in (LogErased, PersonaDeleted, PersonaCreated, PersonaForked, TemplateCreated)]
+_CLAIMS = [body.TYPE for body in (LogErased, PersonaDeleted, PersonaCreated, PersonaForked, TemplateCreated)]
 
 # An erasure is signed at once, so its entry is nearly always among these.
 _LATEST_ENTRIES = 16
@@ -46,10 +48,12 @@ def sign_heads(database: Database, store: Store, signer: Signer, persona: UUID |
         for stream in (Stream(*row) for row in rows if row[0] not in alarmed):
             try:
                 earlier = read_head(store, stream.id)
-            except DamagedHeadError:
+                with connection.transaction():
+                    is_sound = tails.follows_from(stream, earlier) and tails.claims_are_plain(stream.id, earlier)
+            except (DamagedHeadError, DamagedEntryError, psycopg.DataError):
                 in_doubt.append(stream.id)
                 continue
-            if tails.follows_from(stream, earlier) and tails.claims_are_plain(stream.id, earlier):
+            if is_sound:
                 _sign(connection, store, signer, stream, earlier)
             else:
                 in_doubt.append(stream.id)
@@ -79,7 +83,7 @@ class TailCheck:
         return seq <= stream.head and last == stream.hash
 
     def claims_are_plain(self, persona: UUID, earlier: SignedHead | None) -> bool:
-        for event in read.of_types(self._connection, persona, CLAIMS, after=earlier.seq if earlier else 0):
+        for event in read.of_types(self._connection, persona, _CLAIMS, after=earlier.seq if earlier else 0):
             if event.type == LogErased.TYPE:
                 erased = self._ledger.erased_in(persona)
                 is_plain = bool(event.saw) and all(uid.bytes in erased for uid in event.saw)

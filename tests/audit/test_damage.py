@@ -150,6 +150,18 @@ def test_an_entry_vouches_only_for_the_personas_that_it_covers(site, installatio
     assert failing(site.verify()) == {"mira": 5, "twin": 6}
 
 
+def test_a_log_or_a_ledger_entry_that_cannot_be_read_leaves_no_other_log_unsigned(site):
+    erased, unreadable, other = (signed_persona(site, name) for name in ("a", "b", "c"))
+    (site._installation.config.home / "audit" / "ledger").mkdir()
+    (site._installation.config.home / "audit" / "ledger" / "torn.json").write_text("{")
+    for persona in (unreadable, other):
+        persona.perceive("Later.")
+    tamper(site, unreadable, f"UPDATE log.event SET at = '294276-12-30' WHERE {MINE} AND seq = 5")
+    other.perceive("Later still.")
+    erased.forget(2)
+    assert [signed_seq(site, each) for each in (erased, unreadable, other)] == [4, 4, 6]
+
+
 def test_a_vanished_persona_fails_the_backup(site):
     mira = signed_persona(site)
     tamper(site, mira, *(f"DELETE FROM log.{table} WHERE {MINE}" for table in ("event", "body", "stream")))
@@ -228,6 +240,7 @@ def test_an_auditor_with_an_old_copy_tells_real_erasures_from_forged_ones(site, 
     site.templates.delete("helper")
     assert site.verify(heads=copy).problems == []
     assert auditor.verify(heads=copy).problems == auditor.verify().problems == []
+    assert any("no head of fork" in note for note in auditor.verify(heads=copy).notes)
 
     with site._database.connection() as connection:
         [real] = connection.execute("SELECT body FROM log.body WHERE persona = %s AND seq = 5", [mira.id]).fetchone()
