@@ -3,6 +3,7 @@
 import json
 import shutil
 from contextlib import contextmanager
+from itertools import count
 from types import SimpleNamespace
 from unittest import mock
 from uuid import uuid4
@@ -325,24 +326,25 @@ def test_damage_is_seen_and_acknowledged_over_http(site):
 HONEST = ("forget", "crash", "fork", "delete", "broadcast", "backup", "restore", "pack")
 
 
-def test_no_honest_work_raises_an_alarm_and_a_forgery_after_it_always_does(site, tmp_path):
+def test_no_honest_work_raises_an_alarm_and_a_forgery_after_it_always_does(installations, tmp_path):
 
     @settings(max_examples=6)
     @given(st.lists(st.tuples(st.sampled_from(HONEST), st.integers(0, 99)), min_size=6, max_size=9))
     def live(steps):
-        first = signed_persona(site, uuid4().hex)
+        site, new_names = installations(), (f"persona {number}" for number in count())
+        first = signed_persona(site, next(new_names))
         backup, pack = site.backup().path, first.export(tmp_path / "pack").path
         for step, choice in steps:
             names = [each.name for each in site.personas()]
             persona = site.persona(names[choice % len(names)])
             seq = persona.perceive(f"note {choice}").seq
             if step == "forget":
-                persona.forget(2, seq)
+                persona.forget(persona.log(types=["message"])[0].seq, seq)
             elif step == "crash":
                 with crashing_after_the_ledger():
                     persona.forget(seq)
             elif step == "fork":
-                persona.fork(uuid4().hex, at=1 + choice % seq)
+                persona.fork(next(new_names), at=1 + choice % seq)
             elif step == "delete" and len(names) > 1:
                 persona.delete(keep_forks=choice % 2 == 0)
             elif step == "broadcast" and len(names) > 1:
@@ -351,15 +353,15 @@ def test_no_honest_work_raises_an_alarm_and_a_forgery_after_it_always_does(site,
                 backup = site.backup().path
             elif step == "restore":
                 site.restore(backup)
-                signed_persona(site, uuid4().hex)
+                signed_persona(site, next(new_names))
             elif step == "pack":
-                site.import_files(pack, uuid4().hex)
+                site.import_files(pack, next(new_names))
             assert site.status().damage == []
         assert site.verify().problems == []
 
         victim = site.persona(site.personas()[0].name)
         tamper(site, victim, *forged_erasure(victim.perceive("Never forgotten.").seq))
         assert failing(site.verify()) == {victim.name: victim.head}
-        site.acknowledge_damage()
+        site.close()
 
     live()
