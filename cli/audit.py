@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from memory_platform.cli import output
-from memory_platform.cli.command import Command, open_persona, open_platform, persona_option
+from memory_platform.cli.command import Command, confirm, open_persona, open_platform, persona_option, yes_option
 from memory_platform.cli.emotion import attention_lines
 
 if TYPE_CHECKING:
     from memory_platform import LoggedEvent
-    from memory_platform.schemas.audit import Replay, Verification
+    from memory_platform.schemas.audit import Problem, Replay, Verification
     from memory_platform.schemas.turns import Explanation
 
 _only_option = click.option("-p", "--persona", metavar="NAME", help="Only this persona; else all of them.")
@@ -74,6 +75,31 @@ def verify(pack: str | None, heads: str | None, public_key: str | None, persona:
 
 
 @click.command(cls=Command)
+@click.option("--reason", help="Logged with the decision.")
+@click.option("--dry-run", is_flag=True, help="Only show what would be accepted.")
+@yes_option
+@_only_option
+def acknowledge(reason: str | None, dry_run: bool, yes: bool, persona: str | None) -> None:
+    """Accept damaged logs as they are, so that signing and backups go on.
+
+    It is logged and signed. It erases nothing, and excuses no later damage. To get back what was lost, restore a
+    backup instead.
+    """
+    platform = open_platform()
+    if dry_run or yes:
+        result = platform.acknowledge_damage(persona, reason=reason, preview=dry_run)
+    else:
+        result = replace(platform.acknowledge_damage(persona, reason=reason, preview=True), preview=False)
+        if result.problems:
+            for each in result.problems:
+                output.note(problem_line("DAMAGED", each))
+            confirm("What these logs have lost stays lost, unless you restore a backup. Accept them as they are?")
+            result = platform.acknowledge_damage(persona, reason=reason)
+    lines = [problem_line("Would acknowledge" if dry_run else "Acknowledged", each) for each in result.problems]
+    output.show(result, lines or ["No log is damaged."])
+
+
+@click.command(cls=Command)
 @click.option("--check", is_flag=True, help="Change nothing, and report the rows that differ.")
 @click.option("--projection", "projections", multiple=True, metavar="NAME", help="Only this one. Repeatable.")
 @click.option("--jobs", type=click.IntRange(1, 64), help="How many processes; for a long log, up to 3 by default.")
@@ -85,15 +111,22 @@ def replay(check: bool, projections: tuple[str, ...], jobs: int | None, persona:
     raise SystemExit(0 if result.ok else 1)
 
 
+def problem_line(heading: str, problem: Problem) -> str:
+    return f"{heading} {problem.persona}, event {problem.seq}: {problem.problem}"
+
+
 def verification_lines(result: Verification) -> Iterator[str]:
     for each in result.problems:
-        yield f"FAILED {each.persona}, event {each.seq}: {each.problem}"
+        yield problem_line("FAILED", each)
     if result.problems:
-        yield "Restore a backup. If you put the database back yourself: memory-platform restore --accept-rollback"
+        yield "To get back what was lost, restore a backup. To go on without it: memory-platform acknowledge"
+        yield "If you put the database back yourself: memory-platform restore --accept-rollback"
+    for each in result.acknowledged:
+        yield problem_line("Acknowledged damage in", each)
     for restore in result.restores:
         yield (
-            f"{restore.persona} was restored at {output.minute(restore.at)}: it went back from event "
-            f"{restore.abandoned_seq} to {restore.seq - 1}, and began epoch {restore.epoch}."
+            f"{restore.persona} was restored at {output.minute(restore.at)}: it had reached event "
+            f"{restore.abandoned_seq}, and went on from event {restore.seq - 1} in epoch {restore.epoch}."
         )
     counts = f"{result.events:,} events of {result.personas:,} persona(s), {result.erased:,} of them erased"
     yield f"{'Verified' if result.ok else 'Checked'} {counts}; {result.unsigned:,} came after the last signed head."
@@ -101,7 +134,7 @@ def verification_lines(result: Verification) -> Iterator[str]:
 
 def _replay_lines(result: Replay, check: bool) -> Iterator[str]:
     for problem in result.problems:
-        yield f"FAILED {problem.persona}, event {problem.seq}: {problem.problem}"
+        yield problem_line("FAILED", problem)
     for each in result.differences:
         what = "is not in the log" if each.replayed is None else "is missing"
         if each.live and each.replayed:
@@ -141,7 +174,8 @@ def _event_line(event: LoggedEvent) -> str:
         who = event.body.get("speaker") or event.body.get("subject")
         gist = f"{who}: {event.body['text']}" if who else event.body["text"]
     else:
-        gist = " ".join(f"{key}={value}" for key, value in event.body.items() if isinstance(value, str | int | float))
+        shown = {key: value for key, value in event.body.items() if key not in ("key_id", "signature")}
+        gist = " ".join(f"{key}={value}" for key, value in shown.items() if isinstance(value, str | int | float))
     return f"#{event.seq:<5} {output.minute(event.at)}  {event.type:<18} {output.one_line(gist, 120)}"
 
 
@@ -152,4 +186,4 @@ def _cell(value: object) -> str:
     return text.replace("\t", "\\t").replace("\n", "\\n")
 
 
-COMMANDS: list[click.Command] = [log, sql, explain, verify, replay]
+COMMANDS: list[click.Command] = [log, sql, explain, verify, acknowledge, replay]

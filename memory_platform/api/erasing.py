@@ -32,7 +32,9 @@ def forget(
         chosen = choosing.chosen_uids(connection, persona, arguments.seqs(seqs), conversation, speaker)
     request = Request(set(chosen), names=[speaker] if speaker and not conversation else [])
     runtime, store, reason = installation.runtime, installation.audit_store, arguments.reason_given(reason)
-    return _secured(installation, forgetting.forget(runtime, store, request, reason, preview=preview))
+    return _secured(
+        installation, forgetting.forget(runtime, store, installation.signer, request, reason, preview=preview)
+    )
 
 
 def delete(
@@ -60,10 +62,10 @@ def _delete(
     installation: Installation, persona: UUID, reason: str | None, *, keep_forks: bool, preview: bool
 ) -> Erasure:
     """The persona itself goes after all else, so that this can be run again if it is cut short."""
-    runtime, store = installation.runtime, installation.audit_store
+    runtime, store, signer = installation.runtime, installation.audit_store, installation.signer
 
     def delete_one(stream: UUID) -> Erasure:
-        return forgetting.delete_persona(runtime, store, stream, reason, keep_forks=keep_forks, preview=preview)
+        return forgetting.delete_persona(runtime, store, signer, stream, reason, keep_forks=keep_forks, preview=preview)
 
     def delete_users() -> list[Erasure]:
         with installation.database.connection() as connection:
@@ -76,7 +78,7 @@ def _delete(
 
     erasures = delete_users()
     if talk := _talk_in_parent(installation, persona):
-        erasures.append(forgetting.forget(runtime, store, Request(talk), reason, preview=preview))
+        erasures.append(forgetting.forget(runtime, store, signer, Request(talk), reason, preview=preview))
     erasures.append(delete_one(persona))
     if not preview:
         # Any that were made meanwhile.
