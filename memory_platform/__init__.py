@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from memory_platform.errors import (
+    BusyError,
     ConflictError,
     InvalidInputError,
     MemoryPlatformError,
@@ -36,6 +37,7 @@ __all__ = [
     "Anchor",
     "Association",
     "Axiom",
+    "BusyError",
     "Calibration",
     "Chapter",
     "ConflictError",

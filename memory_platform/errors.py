@@ -21,5 +21,11 @@ class ServiceError(MemoryPlatformError):
     """The database, the broker or a download is out of reach."""
 
 
+class BusyError(MemoryPlatformError):
+    """Someone else holds a lock that the call needs. The database is well, and the call can be made again."""
+
+    retry_after_s = 5
+
+
 class ModelError(MemoryPlatformError):
     """A model could not be loaded or reached, or gave no usable answer."""

@@ -58,3 +58,14 @@ DEFAULT_REQUESTS_PER_MINUTE = 3_000
 
 MAX_SQL_ROWS = 1_000_000
 SQL_TIMEOUT_S = 60
+
+# How long a call waits for a lock that an app's transaction holds.
+APP_LOCK_WAIT_S = 3
+# An app's transaction is ended at this age if a call is waiting for it, and at the next in any case.
+APP_BLOCKING_TRANSACTION_S = 60
+APP_TRANSACTION_S = 3_600
+# It is also ended after doing nothing for this long. access.limit_logins repeats it.
+APP_IDLE_TRANSACTION_S = 300
+# Our own work is waited for, unless it has done nothing for this long.
+SILENT_HOLDER_S = 60
+MAX_HELD_UP_REQUESTS = 128

@@ -7,8 +7,10 @@ from uuid import UUID
 import dramatiq
 
 from memory_platform.api.installation import Installation
+from memory_platform.errors import BusyError
 from memory_platform.models.seats import GaveWayError
 from memory_platform.projection.failures import describe
+from memory_platform.services.lock_watch import waiting_at_most
 from memory_platform.thoughts.thinker import Step
 from memory_platform.workers import notices
 
@@ -25,6 +27,10 @@ _MODEL_PAUSE_S = 60.0
 _BUSY_PAUSE_S = 3.0
 _NO_BUDGET_PAUSE_S = 600.0
 _AT_ONCE = 0.0
+# How long each queue waits for a persona's lock, and then leaves that persona alone. A model's answer has been paid
+# for, so it is worth a longer wait, and the next one isn't asked for so soon.
+_LOCK_WAIT_S = {PROJECTING: 1.0, DERIVING: 1.0, ASKING: 10.0, THINKING: 10.0}
+_LOCKED_PAUSE_S = {PROJECTING: _BUSY_PAUSE_S, DERIVING: _BUSY_PAUSE_S, ASKING: _MODEL_PAUSE_S, THINKING: _MODEL_PAUSE_S}
 # After any other step, only news brings the persona back.
 _THINK_AGAIN_IN_S = {Step.CALLED: _AT_ONCE, Step.WAITING: 1.0, Step.QUIETED: 3.0, Step.SPENT: _NO_BUDGET_PAUSE_S}
 
@@ -73,7 +79,7 @@ class Actors:
         def run(persona_id: str) -> None:
             persona = UUID(persona_id)
             try:
-                repeat_in_s = work(persona)
+                repeat_in_s = _unless_locked(queue, work, persona)
                 with self._installation.database.connection() as connection:
                     if repeat_in_s == _AT_ONCE:
                         notices.extend(connection, queue, persona)
@@ -85,3 +91,12 @@ class Actors:
                 logger.error("%s failed for persona %s, and will be repeated: %s", queue, persona, describe(error))
 
         return run
+
+
+def _unless_locked(queue: str, work: Callable[[UUID], float | None], persona: UUID) -> float | None:
+    """The threads serve every persona, so none may wait long for one."""
+    try:
+        with waiting_at_most(_LOCK_WAIT_S[queue]):
+            return work(persona)
+    except BusyError:
+        return _LOCKED_PAUSE_S[queue]

@@ -17,9 +17,10 @@ from memory_platform.engine.advancing import Engine
 from memory_platform.engine.clock import tick_due
 from memory_platform.engine.journal import Journal
 from memory_platform.engine.ticking import ticked_together
-from memory_platform.errors import ServiceError
+from memory_platform.errors import BusyError, ServiceError
 from memory_platform.projection.failures import describe
 from memory_platform.schemas.engine import StateSaved
+from memory_platform.services.lock_watch import waiting_at_most
 from memory_platform.workers.scheduler import Chore, run_chores
 from memory_platform.workers.supervisor import watching
 
@@ -30,6 +31,9 @@ _SLICE_S = 0.8
 _BATCH_PERSONAS = 128
 _MOST_TICKS_AT_ONCE = 100
 _PAUSE_AFTER_FAILURE_S = 60
+# One thread ticks them all, so it soon leaves a persona that is locked.
+_LOCK_WAIT_S = 0.5
+_PAUSE_WHEN_LOCKED_S = 5
 
 
 class Ticker:
@@ -51,6 +55,7 @@ class Ticker:
         with self._engine.database.connection() as connection:
             leases.release(connection, self.id)
 
+    @waiting_at_most(_LOCK_WAIT_S)
     def work(self, now: datetime | None = None) -> bool:
         """One round. Returns whether work is left over."""
         with self._engine.database.connection() as connection:
@@ -130,6 +135,9 @@ class Ticker:
         self._drop(persona)
         if isinstance(error, ServiceError):
             raise error
+        if isinstance(error, BusyError):
+            self._paused_until[persona] = time.monotonic() + _PAUSE_WHEN_LOCKED_S
+            return
         self._paused_until[persona] = time.monotonic() + _PAUSE_AFTER_FAILURE_S
         logger.warning("The field of persona %s must wait: %s", persona, describe(error))
 

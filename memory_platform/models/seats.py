@@ -1,17 +1,20 @@
 """One limit on model calls, over every process of the installation. Live turns come before background work."""
 
+import math
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal
 from uuid import UUID, uuid4
 
 from memory_platform.errors import ModelError, ServiceError
 from memory_platform.models.hangup import Hangup
 from memory_platform.services.database import Database, one_row
+from memory_platform.services.shares import when_held_up
 
 # A seat whose process has died is free again after this long.
 _LEASE_S = 10
@@ -78,6 +81,8 @@ class Seats:
         self._limit = limit
         self._lock = threading.Lock()
         self._held: set[Seat] = set()
+        # Of those, the ones that were left to others while their turns waited for a persona.
+        self._vacated: set[Seat] = set()
         self._watcher: threading.Thread | None = None
         self._has_background = threading.Event()
 
@@ -86,8 +91,18 @@ class Seats:
         """First come, first served. Without the database there is no limit, so that a chat can go on."""
         with self._holding(seat := Seat(hangup=hangup)):
             with suppress(ServiceError):
-                self._queue(seat)
-            yield seat
+                self._queue(seat, max(_LEAST_WAITING, _WAITING_SHARE * self._limit.seats))
+            with when_held_up(partial(self._vacate, seat)):
+                yield seat
+
+    def take_again(self, seat: Seat) -> None:
+        """Before a call, in case the seat was vacated. Its turn was admitted once, so no queue is too long for it."""
+        with self._lock:
+            if seat not in self._vacated:
+                return
+            self._vacated.remove(seat)
+        with suppress(ServiceError):
+            self._queue(seat, math.inf)
 
     @contextmanager
     def background(self, *, shares: bool) -> Iterator[Seat]:
@@ -98,10 +113,10 @@ class Seats:
             self._has_background.set()
             yield seat
 
-    def _queue(self, seat: Seat) -> None:
+    def _queue(self, seat: Seat, most_waiting: float) -> None:
         limit, deadline = self._limit, time.monotonic() + self._limit.wait_s
         while place := self._ask(seat):
-            if place > max(_LEAST_WAITING, _WAITING_SHARE * limit.seats) or time.monotonic() >= deadline:
+            if place > most_waiting or time.monotonic() >= deadline:
                 raise OverloadedError(
                     f"The language model is busy: it takes {limit.seats} call(s) at once, and {place - 1} more wait. "
                     "Try again shortly, or raise MEMORY_PLATFORM_LLM_CONCURRENCY if its server can do more."
@@ -109,6 +124,17 @@ class Seats:
             time.sleep(min(place * _LOOK_EVERY_S, _LONGEST_PAUSE_S))
             if seat.hangup:
                 seat.hangup.check()
+
+    def _vacate(self, seat: Seat) -> None:
+        with self._lock:
+            if seat in self._vacated or seat not in self._held:
+                return
+            self._vacated.add(seat)
+        self._free(seat)
+
+    def _free(self, seat: Seat) -> None:
+        with suppress(ServiceError), self._database.connection() as connection:
+            connection.execute("DELETE FROM projection.seat WHERE id = %s", [seat.id])
 
     def _ask(self, seat: Seat) -> int:
         with self._database.connection() as connection:
@@ -129,8 +155,8 @@ class Seats:
             _HELD.reset(before)
             with self._lock:
                 self._held.remove(seat)
-            with suppress(ServiceError), self._database.connection() as connection:
-                connection.execute("DELETE FROM projection.seat WHERE id = %s", [seat.id])
+                self._vacated.discard(seat)
+            self._free(seat)
 
     def _watch(self) -> None:
         """Renews this process's leases, and breaks off its background calls when they must give way."""

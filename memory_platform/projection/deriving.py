@@ -149,7 +149,7 @@ def _claim(connection: Connection, persona: UUID, deriver: Deriver, subjects: Se
 def _log_answers(
     database: Database, persona: UUID, deriver: Deriver, answers: Sequence[tuple[Subject, Sequence[Draft]]]
 ) -> None:
-    with database.transaction() as connection:
+    with database.transaction(persona) as connection:
         added: list[Subject] = []
         # One append does for the whole batch. Only if a source has fallen does each answer get its own.
         try:

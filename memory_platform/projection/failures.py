@@ -5,7 +5,7 @@ from pathlib import Path
 
 import psycopg
 
-from memory_platform.errors import ServiceError
+from memory_platform.errors import BusyError, ServiceError
 
 
 def describe(error: BaseException) -> str:
@@ -19,4 +19,4 @@ def is_transient(error: BaseException) -> bool:
     """Whether it says nothing about the event in hand: a lost connection, a full disk, a lock."""
     if isinstance(error, psycopg.errors.ProgramLimitExceeded):
         return False
-    return isinstance(error, psycopg.OperationalError | ServiceError | MemoryError)
+    return isinstance(error, psycopg.OperationalError | ServiceError | BusyError | MemoryError)

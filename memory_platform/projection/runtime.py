@@ -89,7 +89,11 @@ class Runtime:
         chosen = self.followers if followers is None else followers
         with self.database.connection() as connection:
             head, known = checkpoints.read_with_head(connection, persona)
-            standing = Standing(min(head, through), known)
+        standing = Standing(min(head, through), known)
+        if not any(standing.has_work(follower) for follower in chosen):
+            return standing
+        # A share of its own, so that a read doesn't queue behind writers that wait for the stream.
+        with self.database.connection((persona, "projections")) as connection:
             while due := [follower for follower in chosen if standing.has_work(follower)]:
                 if standing.lag(due) > _BACKLOG_EVENTS:
                     plan_afresh(connection)
@@ -119,7 +123,7 @@ class Runtime:
     def level_and_locked(self, persona: UUID, projector: Projector, within_s: float = math.inf) -> Iterator[Connection]:
         """A transaction with the log locked and the projection level with it, so each check is on the latest rows."""
         standing = self.advance(persona, [projector], within_s=within_s)
-        with self.database.transaction() as connection:
+        with self.database.transaction(persona) as connection:
             if lock_stream(connection, persona) != standing.position(projector):
                 standing = Standing(*checkpoints.read_with_head(connection, persona))
                 deadline = time.monotonic() + within_s

@@ -9,6 +9,9 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
+
+from memory_platform.services.shares import when_held_up
 
 _AT_ONCE = 4
 # A turn that takes longer is waiting for something, and no longer holds up the next.
@@ -35,14 +38,18 @@ class Pacing:
                 self._waiting.remove(thread)
                 self._changed.notify_all()
         try:
-            yield
+            with when_held_up(partial(self._make_room, thread)):
+                yield
         finally:
             self.step_aside()
 
     def step_aside(self) -> None:
         """For a turn that is about to wait for a model."""
+        self._make_room(threading.get_ident())
+
+    def _make_room(self, thread: int) -> None:
         with self._changed:
-            if self._ends_at.pop(threading.get_ident(), None):
+            if self._ends_at.pop(thread, None):
                 self._changed.notify_all()
 
     def _until_room(self) -> float:

@@ -68,6 +68,8 @@ class Failure:
             return cls.saying(error.status, error.code, str(error), error.retry_after_s)
         if isinstance(error, OverloadedError):
             return cls.saying(429, "overloaded", str(error), error.retry_after_s)
+        if isinstance(error, errors.BusyError):
+            return cls.saying(503, "busy", str(error), error.retry_after_s)
         if isinstance(error, RequestValidationError):
             return cls.saying(400, "invalid_input", _complaints(error))
         if isinstance(error, HTTPException):

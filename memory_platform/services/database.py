@@ -5,7 +5,7 @@ import re
 import select
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any
@@ -16,7 +16,9 @@ from psycopg.pq import TransactionStatus
 
 from memory_platform.config import Config
 from memory_platform.errors import InvalidInputError, ServiceError
+from memory_platform.services.lock_watch import LockWatch, marked_name
 from memory_platform.services.postgres import EmbeddedPostgres
+from memory_platform.services.shares import Shares
 
 Connection = psycopg.Connection[tuple[Any, ...]]
 
@@ -78,31 +80,26 @@ class Database:
             return self._url
 
     @contextmanager
-    def connection(self) -> Iterator[Connection]:
-        """In autocommit mode."""
+    def connection(self, share: Hashable = None) -> Iterator[Connection]:
+        """In autocommit mode.
+
+        Work that may wait for a lock names the `share` that it counts against: the persona that it writes to, or
+        the job whose turn it takes. If the wait is given up, this raises BusyError.
+        """
         if self._pid != os.getpid():
             self._start_afresh()
-        if not self._slots.acquire(timeout=_WAIT_S):
-            raise ServiceError(f"All {_MAX_CONNECTIONS} database connections stayed busy. Use fewer threads at once.")
-        try:
-            with database_errors():
-                connection = self._take()
-                reuses, taken_at = _REUSING_PLANS.get() and not self._is_pooled, time.monotonic()
-                connection.prepare_threshold = 1 if reuses else None
-                try:
-                    yield connection
-                    if reuses and time.monotonic() - taken_at > _SLOW_S:
-                        # The work is done, so a failure here must not be taken for its own.
-                        with suppress(psycopg.Error):
-                            connection.execute("DISCARD PLANS", prepare=False)
-                finally:
-                    self._give_back(connection)
-        finally:
-            self._slots.release()
+        with self._shares.one_of(share), self._borrowed() as connection, self._watch.watching(connection, share):
+            reuses, taken_at = _REUSING_PLANS.get() and not self._is_pooled, time.monotonic()
+            connection.prepare_threshold = 1 if reuses else None
+            yield connection
+            if reuses and time.monotonic() - taken_at > _SLOW_S:
+                # The work is done, so a failure here must not be taken for its own.
+                with suppress(psycopg.Error):
+                    connection.execute("DISCARD PLANS", prepare=False)
 
     @contextmanager
-    def transaction(self) -> Iterator[Connection]:
-        with self.connection() as connection, connection.transaction():
+    def transaction(self, share: Hashable = None) -> Iterator[Connection]:
+        with self.connection(share) as connection, connection.transaction():
             yield connection
 
     @contextmanager
@@ -115,11 +112,29 @@ class Database:
     def close(self) -> None:
         while self._idle and self._pid == os.getpid():
             self._idle.pop().close()
+        if self._pid == os.getpid():
+            self._watch.close()
 
     def _start_afresh(self) -> None:
         self._pid = os.getpid()
         self._idle: list[Connection] = []
         self._slots = threading.BoundedSemaphore(_MAX_CONNECTIONS)
+        self._shares = Shares()
+        self._watch = LockWatch(self._connect, self._shares)
+
+    @contextmanager
+    def _borrowed(self) -> Iterator[Connection]:
+        if not self._slots.acquire(timeout=_WAIT_S):
+            raise ServiceError(f"All {_MAX_CONNECTIONS} database connections stayed busy. Use fewer threads at once.")
+        try:
+            with database_errors():
+                connection = self._take()
+                try:
+                    yield connection
+                finally:
+                    self._give_back(connection)
+        finally:
+            self._slots.release()
 
     def _take(self) -> Connection:
         while True:
@@ -140,7 +155,7 @@ class Database:
     def _open(self) -> Connection:
         if self._url is None or not self._config.database_url:
             self._url = EmbeddedPostgres(self._config).start()
-        connection = open_connection(self._url)
+        connection = self._connect()
         try:
             connection.execute(_SERVER_SIDE_LIMITS)
             # A pooler announces a process id of its own, and may not keep prepared statements.
@@ -152,6 +167,11 @@ class Database:
             connection.close()
             raise
         return connection
+
+    def _connect(self) -> Connection:
+        assert self._url is not None
+        application = connection_options(self._url)["application_name"]
+        return open_connection(self._url, application_name=marked_name(application))
 
 
 def plan_afresh(connection: Connection) -> None:
