@@ -32,11 +32,41 @@ CREATE TYPE memory_queue.state AS ENUM (
     'rejected'
 );
 
+CREATE PROCEDURE access.limit_logins()
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    login record;
+BEGIN
+    FOR login IN
+        SELECT r.rolname, r.rolconnlimit = -1 AS is_unlimited, pg_has_role(r.oid, 'USAGE') AS is_ours
+        FROM access.login l JOIN pg_roles r ON r.rolname = l.name
+        WHERE r.rolconnlimit = -1 OR NOT pg_has_role(r.oid, 'USAGE')
+    LOOP
+        BEGIN
+            IF login.is_unlimited THEN
+                EXECUTE format(
+                    'ALTER ROLE %I CONNECTION LIMIT %s', login.rolname, current_setting('max_connections')::integer / 5
+                );
+                EXECUTE format('ALTER ROLE %I SET idle_in_transaction_session_timeout = ''5min''', login.rolname);
+            END IF;
+            -- Only with a login's rights can an owner who is no superuser see and end its sessions.
+            IF NOT login.is_ours THEN
+                EXECUTE format('GRANT %I TO CURRENT_USER WITH INHERIT TRUE', login.rolname);
+            END IF;
+        EXCEPTION WHEN insufficient_privilege THEN
+            -- Another owner made that role. The rest must still get their limits.
+            CONTINUE;
+        END;
+    END LOOP;
+END $$;
+
 CREATE FUNCTION access.persona_named(wanted text, for_writing boolean DEFAULT false) RETURNS uuid
     LANGUAGE plpgsql STABLE
     AS $$
 DECLARE
     seen access.visible;
+    idle_limit interval := current_setting('idle_in_transaction_session_timeout');
 BEGIN
     SELECT * INTO seen FROM access.visible WHERE name = normalize(wanted);
     IF NOT FOUND THEN
@@ -46,6 +76,10 @@ BEGIN
     IF for_writing AND NOT seen.can_write THEN
         RAISE 'This login may only read' USING ERRCODE = 'insufficient_privilege',
             HINT = 'An admin can allow writing with: memory-platform grant create --write';
+    END IF;
+    -- A write holds the persona until its transaction ends. This lasts as long, so it also works behind a pooler.
+    IF for_writing AND idle_limit NOT BETWEEN '1 ms' AND '1 min' THEN
+        PERFORM set_config('idle_in_transaction_session_timeout', '1min', true);
     END IF;
     RETURN seen.persona;
 END $$;
@@ -255,6 +289,22 @@ BEGIN
     );
 END $$;
 
+CREATE FUNCTION log.zone_at(target uuid, through bigint) RETURNS text
+    LANGUAGE plpgsql STABLE
+    AS $$
+BEGIN
+    RETURN (
+        SELECT coalesce(b.body::json ->> 'value', 'UTC')
+        FROM log.event e
+        CROSS JOIN LATERAL (SELECT * FROM log.body b WHERE (b.persona, b.seq) = (e.persona, e.seq) OFFSET 0) b
+        -- The addition keeps the planner from walking the whole log by its primary key.
+        WHERE e.persona = target AND e.type = 'setting.changed' AND e.seq + 0 <= through
+            AND b.body LIKE '%"timezone"%' AND b.body::json ->> 'key' = 'timezone'
+        ORDER BY e.seq + 0 DESC
+        LIMIT 1
+    );
+END $$;
+
 CREATE FUNCTION log.zone_of(target uuid) RETURNS text
     LANGUAGE plpgsql STABLE
     AS $$
@@ -389,6 +439,10 @@ BEGIN
         RAISE invalid_parameter_value USING MESSAGE = 'Unknown role. Use "user" or "assistant".';
     ELSIF moment NOT BETWEEN '1000-01-02Z' AND '2999-12-31Z' THEN
         RAISE invalid_parameter_value USING MESSAGE = 'The time is out of range. Give a year from 1000 to 2999.';
+    ELSIF moment > clock_timestamp() + interval '48 hours' THEN
+        RAISE invalid_parameter_value USING MESSAGE = format(
+            'The time %s is in the future. Check its year, and the order of its day and month.', moment::date
+        );
     END IF;
 
     -- Whole minutes: old local mean times have seconds, which ISO 8601 cannot write.
@@ -423,7 +477,7 @@ BEGIN
     );
 END $$;
 
-COMMENT ON FUNCTION memory.perceive(persona text, text text, speaker text, at timestamp with time zone, conversation text, role text, id text) IS 'Appends a message in the caller''s transaction and returns its seq. A repeated conversation and id adds nothing, and returns the first seq. Other writes to the persona wait until the transaction ends.';
+COMMENT ON FUNCTION memory.perceive(persona text, text text, speaker text, at timestamp with time zone, conversation text, role text, id text) IS 'Appends a message in the caller''s transaction and returns its seq. A repeated conversation and id adds nothing, and returns the first seq. Other writes to the persona wait up to 3 s for the transaction to end.';
 
 CREATE FUNCTION memory.search(persona text, query text, k integer DEFAULT 10, embedding public.vector DEFAULT NULL::public.vector) RETURNS TABLE(seq bigint, id text, conversation text, speaker text, role text, at timestamp with time zone, text text, score double precision)
     LANGUAGE plpgsql STABLE SECURITY DEFINER

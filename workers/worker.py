@@ -7,6 +7,7 @@ from uuid import uuid4
 
 import dramatiq
 
+from memory_platform.access.login_limits import enforce_limits
 from memory_platform.api.installation import Installation
 from memory_platform.config import Config
 from memory_platform.errors import ServiceError
@@ -38,6 +39,10 @@ def run_worker(config: Config, stopping: Event, supervisor_pid: int | None = Non
             with installation.database.connection() as connection:
                 presence.show_life(connection, identity)
 
+        def limit_apps() -> None:
+            with installation.database.connection() as connection:
+                enforce_limits(connection)
+
         # Not sooner, or an embedded Postgres that this process started would inherit it.
         give_way()
         actors, upkeep = Actors(installation, broker), Upkeep(installation, broker)
@@ -53,7 +58,8 @@ def run_worker(config: Config, stopping: Event, supervisor_pid: int | None = Non
         # In a thread of their own, so that a slow audit store doesn't hold up the sweeper.
         Thread(target=run_chores, args=(upkeep.chores(), stopping), daemon=True).start()
         sweeping = Sweeper(installation.runtime, actors).chores()
-        run_chores([*watching(supervisor_pid, stopping), Chore(2, show_life), *sweeping], stopping)
+        own_chores = [Chore(2, show_life), Chore(10, limit_apps)]
+        run_chores([*watching(supervisor_pid, stopping), *own_chores, *sweeping], stopping)
         for consumer in consumers:
             consumer.stop(_STOP_PATIENCE_MS)
         installation.sign_heads()

@@ -127,6 +127,7 @@ def _add(connection: Connection, login: Login) -> None:
     columns = ", ".join(Login.model_fields)
     values = ", ".join(f"%({name})s" for name in Login.model_fields)
     connection.execute(f"INSERT INTO access.login ({columns}) VALUES ({values})", vars(login))
+    connection.execute("CALL access.limit_logins()")
 
 
 def _remove(connection: Connection, login: Login) -> None:
