@@ -72,7 +72,10 @@ class LanguageModel:
     @contextmanager
     def seated(self, hangup: Hangup | None = None) -> Iterator[None]:
         """One seat for all the calls that this thread makes meanwhile. It raises OverloadedError or GaveWayError."""
-        if self._seats is None or seats.held_seat() or seats.current_standing() == "unrecorded":
+        if self._seats is None or seats.current_standing() == "unrecorded":
+            yield
+        elif seat := seats.held_seat():
+            self._seats.take_again(seat)
             yield
         elif seats.current_standing() == "live":
             with self._seats.live(hangup):

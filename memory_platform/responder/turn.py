@@ -9,7 +9,7 @@ from uuid import UUID
 from memory_platform.emotion.sensing import foresee
 from memory_platform.engine.advancing import Engine
 from memory_platform.engine.leaning import Leaning
-from memory_platform.errors import ConflictError, ModelError, ServiceError
+from memory_platform.errors import BusyError, ConflictError, ModelError, ServiceError
 from memory_platform.log import read
 from memory_platform.log.append import Draft, append_one
 from memory_platform.log.event import unlogged
@@ -134,12 +134,11 @@ class Responder:
         reply_seq, notes = 0, [*material.steered.hits.notes, *material.steered.notes, *_notes_on(spoken)]
         try:
             reply_seq = voice.log_reply(persona, spoken).seq if logs else 0
-        except ServiceError:
+        except (ServiceError, BusyError) as error:
             if not material.relayed:
                 raise
-            notes.append(
-                "Memory went out of reach, so the reply is not logged. A later request of this chat stores it."
-            )
+            cause = "The persona is locked" if isinstance(error, BusyError) else "Memory went out of reach"
+            notes.append(f"{cause}, so the reply is not logged. A later request of this chat stores it.")
         memories, completion = spoken.composition.memories, spoken.completion
         return Answer(Turn(spoken.text, reply_seq, seq, memories, completion.model, notes, spoken.check), completion)
 
@@ -156,7 +155,7 @@ class Responder:
         self, persona: UUID, name: str, perception: Perception, supplement: str | None, key: str | None
     ) -> Asked | Turn:
         """Logs the message, or finds the turn that has answered it already."""
-        with self._database.connection() as connection:
+        with self._database.connection(persona) as connection:
             settings = read_settings(connection, persona)
             if settings.emotion:
                 foresee(perception.text)

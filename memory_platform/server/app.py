@@ -6,6 +6,7 @@ from importlib.metadata import version
 from threading import Event
 from typing import Any
 
+from anyio import to_thread
 from fastapi import Depends, FastAPI
 from fastapi.exceptions import RequestValidationError
 from fastapi.security import HTTPBearer
@@ -15,6 +16,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from memory_platform.api.platform import Platform
+from memory_platform.schemas.limits import MAX_HELD_UP_REQUESTS
 from memory_platform.server import mcp
 from memory_platform.server.admission import Admission
 from memory_platform.server.console import files, session, views
@@ -50,6 +52,8 @@ def create_app(platform: Platform, bound_host: str, stopping: Event) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        # Requests that wait for a locked persona must leave the usual threads to all the others.
+        to_thread.current_default_thread_limiter().total_tokens += MAX_HELD_UP_REQUESTS
         async with tools.running():
             yield
 

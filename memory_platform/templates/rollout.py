@@ -7,7 +7,9 @@ from collections import Counter
 from collections.abc import Callable
 from uuid import UUID
 
-from memory_platform.errors import ConflictError, NotFoundError
+from psycopg.errors import QueryCanceled
+
+from memory_platform.errors import BusyError, ConflictError, NotFoundError
 from memory_platform.log import read, templates
 from memory_platform.log.append import lock_stream
 from memory_platform.schemas.templates import Action, Change, Kept, Rollout
@@ -27,14 +29,24 @@ def roll_out(
     # Listed after the version is read, so any persona that is missing here was made from that version or a later one.
     members = templates.personas_of(connection, template)
     counts: Counter[tuple[Trait, Action]] = Counter()
-    kept, changed = [], 0
+    kept, locked, changed = [], [], 0
     for done, (persona, persona_name) in enumerate(members.items(), start=1):
-        plan = _level(connection, persona, version, dry_run=dry_run)
+        try:
+            plan = _level(connection, persona, version, dry_run=dry_run)
+        except QueryCanceled:
+            # The wait for its lock was given up. The rest needn't go without.
+            locked.append(persona_name)
+            continue
         changed += bool(plan.actions)
         counts.update(plan.actions.items())
         kept += [Kept(persona_name, *trait, why) for trait, why in plan.kept.items()]
         if on_progress:
             on_progress("personas", done, len(members))
+    if locked:
+        raise BusyError(
+            f'The template was applied to all but {len(locked):,} persona(s), such as "{locked[0]}", which an open '
+            "transaction holds. Apply it again when that has ended."
+        )
     changes = [Change(action, *trait, count) for (trait, action), count in sorted(counts.items())]
     return Rollout(name, version.number, len(members), changed, changes, kept, dry_run)
 
