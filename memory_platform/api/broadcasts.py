@@ -19,7 +19,7 @@ def broadcast(
     text, wanted = checked_text(text, "broadcast"), [to] if isinstance(to, str) else list(to)
     if not 1 <= len(wanted) <= MAX_RECIPIENTS:
         raise InvalidInputError(f"A broadcast needs from 1 to {MAX_RECIPIENTS:,} recipients. Name them.")
-    with database.connection() as connection:
+    with database.connection("erasing") as connection:
         names = {personas.require(connection, each): each for each in map(personas.checked_name, wanted)}
         if origin in names:
             raise InvalidInputError(f'"{name}" cannot broadcast to itself. Leave it out of the recipients.')

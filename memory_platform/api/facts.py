@@ -113,7 +113,7 @@ class Facts:
         """
         arguments.whole_number(calls, "number of calls", 0, read.LAST_SEQ)
         runtime, deriver = self._installation.runtime, self._installation.fact_extraction
-        with self._database.connection() as connection:
+        with self._database.connection(self._persona) as connection:
             start = read.head(connection, self._persona)
             if history:
                 append_one(connection, self._persona, Draft(ExtractionRequested()))

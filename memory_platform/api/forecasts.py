@@ -82,7 +82,7 @@ class Forecasts:
         )
         values.checked_forecast(forecast, settings.now())
         key = callers_key(idempotency_key)
-        with self._database.transaction() as connection:
+        with self._database.transaction(self._persona) as connection:
             lock_stream(connection, self._persona)
             if not (seq := written_before(connection, self._persona, key, forecast)):
                 uids = known_uids(connection, self._persona, forecast.source_seqs)
@@ -98,7 +98,7 @@ class Forecasts:
         attempt = propose(self._database, lambda: self._installation.language_model, self._persona, proposer)
         if not attempt.drafts:
             return Proposed(None, attempt.text)
-        with self._database.connection() as connection:
+        with self._database.connection(self._persona) as connection:
             seq = append(connection, self._persona, attempt.drafts)[-1].seq
         return Proposed(self._just_made(seq), attempt.text)
 
@@ -160,7 +160,7 @@ class Forecasts:
         searches = [
             verifying.search(self._database, self._installation.recall, self._persona, seq, None) for seq in pending
         ]
-        with self._database.connection() as connection:
+        with self._database.connection(self._persona) as connection:
             if found := [draft for draft in searches if draft.saw]:
                 append(connection, self._persona, found)
         for _ in range(calls):

@@ -29,7 +29,7 @@ def learn(
 ) -> Learned:
     file_name = storable(Path(path).name)
     statements = learning.read_document(file_name, text_of_file(path, encoding, MAX_DOCUMENT_BYTES))
-    with installation.database.connection() as connection:
+    with installation.database.connection(persona) as connection:
         learned = learning.learn(connection, persona, file_name, statements)
     return replace(learned, notes=[*learned.notes, *catch_up(installation, persona, name, on_progress)])
 

@@ -165,7 +165,7 @@ class Persona:
         key = perception.id_key() or callers_key(idempotency_key)
         if expected_head is not None:
             arguments.whole_number(expected_head, "expected head", 0, read.LAST_SEQ)
-        with self._database.connection() as connection:
+        with self._database.connection(self.id) as connection:
             settings = read_settings(connection, self.id)
             draft = perception.draft(settings, live=perception.at is None if live is None else live, key=key)
             appended = append_one(connection, self.id, draft, expected_head=expected_head)
@@ -182,7 +182,7 @@ class Persona:
 
         with closing(Staging(self._installation.config.folder("scratch"))) as staging:
             staging.add_file(Entry(f"Message {number}", each) for number, each in enumerate(messages, start=1))
-            with self._database.connection() as connection:
+            with self._database.connection(self.id) as connection:
                 return commit(connection, self.id, self.name, staging, read_settings(connection, self.id), live=live)
 
     def catch_up(self, on_progress: OnProgress | None = None) -> list[str]:
@@ -317,7 +317,7 @@ class Persona:
 
         if not seqs:
             raise InvalidInputError("Say what to retract: give the seq of at least one memory.")
-        with self._database.connection() as connection:
+        with self._database.connection(self.id) as connection:
             return retract_everywhere(connection, self.id, arguments.seqs(seqs), arguments.reason_given(reason))
 
     def forget(
@@ -375,7 +375,7 @@ class Persona:
     def set(self, key: str, value: object) -> int:
         """Change a setting, and return the event's seq. None brings the default back."""
         key, value = checked_setting(key, value)
-        with self._database.connection() as connection:
+        with self._database.connection(self.id) as connection:
             return append_one(connection, self.id, Draft(SettingChanged(key=key, value=value))).seq
 
 

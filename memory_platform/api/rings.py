@@ -83,7 +83,7 @@ class Rings:
         rings = self.page().rings
         if not rings or not rings[-1].scenes:
             raise ConflictError("There is no stage to close: the newest has no scenes yet. Add some messages first.")
-        with self._database.connection() as connection:
+        with self._database.connection(self._persona) as connection:
             append_one(connection, self._persona, Draft(RingRequested(text=stage and " ".join(stage.split()))))
         self._require_level()
         return self.page().rings[-1]
@@ -107,7 +107,7 @@ class Rings:
         arguments.whole_number(room, "room", 1, _MOST_ROOM)
         self._require_level()
         self._scenes(numbers)
-        with self._database.connection() as connection:
+        with self._database.connection(self._persona) as connection:
             request = SummaryRequested(scenes=tuple(numbers), room=room, by_model=by_model)
             append_one(connection, self._persona, Draft(request))
         self._require_level()

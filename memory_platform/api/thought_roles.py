@@ -82,7 +82,7 @@ class Roles:
         if (role := self.get(name)).status == "proposed":
             raise ConflictError(f"That role is only proposed. First run: memory-platform role approve {role.name}")
         scaled = None if threshold is None else round(100 * points(threshold, "threshold"))
-        with self._database.connection() as connection:
+        with self._database.connection(self._persona) as connection:
             append_one(connection, self._persona, Draft(RoleTuned(name=role.name, threshold=scaled, on=on)))
         return self.get(name)
 
@@ -135,7 +135,7 @@ class Roles:
 
     def _decide(self, name: str, *, approved: bool) -> Role:
         wanted = plain_name(checked_text(name, "role's name"))
-        with self._database.transaction() as connection:
+        with self._database.transaction(self._persona) as connection:
             lock_stream(connection, self._persona)
             registry = read_registry(connection, self._persona)
             role = next((each for each in registry.proposals.values() if each.name == wanted), None)
@@ -149,7 +149,7 @@ class Roles:
         return role
 
     def _define(self, definitions: Sequence[Definition]) -> builtins.list[Entry]:
-        with self._database.transaction() as connection:
+        with self._database.transaction(self._persona) as connection:
             lock_stream(connection, self._persona)
             registry = read_registry(connection, self._persona)
             registry.check(definitions)

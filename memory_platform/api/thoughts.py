@@ -64,7 +64,7 @@ class Thoughts:
         """Put an item of your own into the stream, for roles to take up."""
         text, [type] = checked_text(text, "item", MAX_THOUGHT_BYTES).strip(), self._types([type])
         scaled = round(100 * points(attention, "attention"))
-        with self._database.connection() as connection:
+        with self._database.connection(self._persona) as connection:
             at = read_settings(connection, self._persona).now()
             body = ThoughtFormed(type=type, text=text, attention=scaled, at=at, concludes=type not in INCONCLUSIVE)
             seq = append_one(connection, self._persona, Draft(body)).seq

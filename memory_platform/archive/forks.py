@@ -17,7 +17,7 @@ _REASON = "Erased in the origin."
 
 
 def fork(runtime: Runtime, origin: UUID, name: str, through: int) -> UUID:
-    with runtime.database.transaction() as writing, runtime.database.connection() as reading:
+    with runtime.database.transaction("erasing") as writing, runtime.database.connection() as reading:
         take_turn(writing, "erasing")
         records = read_records(reading, origin, 0, through)
         persona = copy_as_fork(writing, origin, read_secret(reading, origin), records, name)

@@ -47,7 +47,7 @@ _BOOKKEEPING = tuple(
 
 
 def forget(runtime: Runtime, store: Store, request: Request, reason: str | None, *, preview: bool) -> Erasure:
-    with runtime.database.transaction() as connection:
+    with runtime.database.transaction("erasing") as connection:
         request, reaches = _reaches(connection, request, preview=preview)
         report = _report(connection, reaches, preview=preview)
         if reaches and not preview:
@@ -61,7 +61,7 @@ def delete_persona(
     runtime: Runtime, store: Store, persona: UUID, reason: str | None, *, keep_forks: bool, preview: bool
 ) -> Erasure:
     """What it brought about goes from its forks and hearers too. What it copied from an origin stays there."""
-    with runtime.database.transaction() as connection:
+    with runtime.database.transaction("erasing") as connection:
         if not preview:
             take_turn(connection, "erasing")
             lock_stream(connection, persona)

@@ -105,7 +105,7 @@ class Engine:
         if journal.run is None or not journal.run.unlogged:
             return journal
         try:
-            with self.database.transaction() as connection:
+            with self.database.transaction(persona) as connection:
                 # Whatever a crash loses here is computed again.
                 connection.execute("SET LOCAL synchronous_commit = off")
                 if holder is not None and not leases.holds(connection, holder, persona):

@@ -49,7 +49,7 @@ def review(database: Database, persona: UUID, through: int, open_detector: Calla
         return
     detect = open_detector(persona)
     found = {(seq, anchor): (start, end) for seq, text, asked in rows for start, end, anchor in detect(text, asked)}
-    with database.connection() as connection:
+    with database.connection(persona) as connection:
         for (seq, anchor), (start, end) in found.items():
             uids = [event.uid for event in read.require(connection, persona, [seq, anchor])]
             body = SelfPatched(statement_seq=seq, start=start, end=end, anchor_seq=anchor)

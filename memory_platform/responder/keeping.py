@@ -31,7 +31,7 @@ class Keeping:
 
     def take_effect(self, persona: UUID, settings: Settings, replies: Sequence[Event]) -> None:
         for reply in replies if settings.emotion else ():
-            with suppress(FallenSourceError), self._database.transaction() as connection:
+            with suppress(FallenSourceError), self._database.transaction(persona) as connection:
                 log_effects(connection, persona, settings, reply.uid, *_turn_of(connection, persona, reply))
 
     def _derive(self, persona: UUID, subjects: Sequence[Subject]) -> dict[Subject, list[Draft]]:

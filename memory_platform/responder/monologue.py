@@ -103,7 +103,7 @@ def think(database: Database, model: LanguageModel, persona: UUID, material: Mat
         prompt_version=PROMPT_VERSION,
     )
     draft = Draft(body, sources=[material.sources.events[material.message.seq].uid], saw=[e.uid for e in saw.values()])
-    with database.transaction() as connection:
+    with database.transaction(persona) as connection:
         refuse_if_erased(connection, persona, saw)
         seq = append_one(connection, persona, draft).seq
     allowed = Recollection((hit for hit in hits if hit.seq not in vetoed), hits.lag, hits.notes)

@@ -117,7 +117,7 @@ class Steering:
         if not (steered.sensed and steered.card):
             return steered
         answer = Subject(event.seq, 0), drafts_of(event, steered.sensed.appraisal, live=True)
-        with self._database.transaction() as connection:
+        with self._database.transaction(persona) as connection:
             # The context is logged next, and its commit takes these to the disk too.
             connection.execute("SET LOCAL synchronous_commit = off")
             if steered.saw:

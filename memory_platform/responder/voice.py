@@ -44,7 +44,7 @@ class Voice:
             context_seq=spoken.context.seq,
             model=storable(spoken.completion.model),
         )
-        with self._database.transaction() as connection:
+        with self._database.transaction(persona) as connection:
             draft = _log_spoken(connection, persona, spoken, Draft(body))
             append(connection, persona, check_of(spoken, draft, is_reply=False))
             return read.require(connection, persona, [draft.seq])[0]
@@ -52,7 +52,7 @@ class Voice:
     def log_reply(self, persona: UUID, spoken: Spoken) -> Appended:
         """It is kept at once, unless a chat client may yet drop it."""
         material, body = spoken.material, reply_of(spoken)
-        with self._database.transaction() as connection:
+        with self._database.transaction(persona) as connection:
             lock_stream(connection, persona)
             if material.relayed:
                 [key] = free_keys(connection, persona, body.conversation, [digest_of("assistant", body.text)])
@@ -129,7 +129,7 @@ class Voice:
             net_phi_thousandths=round(1000 * material.inner.net_phi) if material.inner else None,
         )
         message = material.sources.events[material.message.seq]
-        with self._database.connection() as connection:
+        with self._database.connection(persona) as connection:
             return append_one(connection, persona, Draft(body, sources=[message.uid], saw=_saw(material, composition)))
 
 

@@ -115,7 +115,7 @@ class Firing:
     ) -> None:
         persona, item = self.prompting.persona, self.prompting.item
         fired = RoleFired(seq=item.seq, role=role, k=round(100 * self.k), outcome=outcome, model=model)
-        with suppress(FallenSourceError), self.prompting.database.transaction() as connection:
+        with suppress(FallenSourceError), self.prompting.database.transaction(persona) as connection:
             lock_stream(connection, persona)
             # After a restore, positions are used again. A proposal may be asked for any number of times.
             [epoch] = one_row(connection, "SELECT epoch FROM log.stream WHERE persona = %s", [persona])
