@@ -3,16 +3,31 @@
 A type's name is stored, so it never changes. A released body only gains optional fields.
 """
 
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 from uuid import UUID
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, JsonValue
+
+from memory_platform.schemas.values import Recording
 
 Role = Literal["user", "assistant"]
 
 
 class Part(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
+
+    # The fields that say when something happened.
+    PAST_TIMES: ClassVar[tuple[str, ...]] = ()
+
+    def as_read(self, recording: Recording) -> Self:
+        """With its times on the persona's clock, and no past time in the future. The log keeps them as given."""
+        changed = {}
+        for name in self.PAST_TIMES:
+            given = getattr(self, name)
+            read = recording.past(given)
+            if read is not given:
+                changed[name] = read
+        return self.model_copy(update=changed) if changed else self
 
 
 class Body(Part):
@@ -61,6 +76,7 @@ class SettingChanged(Body):
 
 class MessagePerceived(Body):
     TYPE = "message.perceived"
+    PAST_TIMES = ("at",)
 
     text: str
     speaker: str | None = None
@@ -143,6 +159,7 @@ class ContextBuilt(Body):
 
 class ReplyGenerated(Body):
     TYPE = "reply.generated"
+    PAST_TIMES = ("at",)
 
     text: str
     speaker: str
@@ -163,6 +180,12 @@ class ReplyGenerated(Body):
     keep_at: AwareDatetime | None = Field(default=None, exclude_if=lambda value: value is None)
     # As JSON. A reply that calls tools is never kept.
     tool_calls: str | None = Field(default=None, exclude_if=lambda value: value is None)
+
+    def as_read(self, recording: Recording) -> Self:
+        reply = super().as_read(recording)
+        if self.keep_at and reply.at != self.at:
+            return reply.model_copy(update={"keep_at": reply.at + (self.keep_at - self.at)})
+        return reply
 
 
 class ReplyKept(Body):

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Self
 
 from pydantic import AwareDatetime
 
 from memory_platform.schemas.events import Body
+from memory_platform.schemas.values import Recording
 
 
 class FactAdded(Body):
@@ -24,6 +26,10 @@ class FactAdded(Body):
     # These two are set on a fact that a model extracted.
     topic: str | None = None
     model: str | None = None
+
+    def as_read(self, recording: Recording) -> Self:
+        """A fact may well begin in the future, and holds only from then."""
+        return self.model_copy(update={"valid_from": recording.local(self.valid_from)})
 
 
 class FactPinned(Body):

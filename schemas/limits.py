@@ -1,9 +1,11 @@
-"""The bounds on what a caller may send. docs/operations.md lists them, and memory.perceive repeats the first four."""
+"""The bounds on what a caller may send. docs/operations.md lists them, and memory.perceive repeats the first five."""
 
 MAX_TEXT_BYTES = 1_048_576
 MAX_LABEL_CHARS = 256
 FIRST_YEAR = 1000
 LAST_YEAR = 2999
+# No mistake about time zones puts a message this far ahead.
+MAX_HOURS_AHEAD = 48
 
 MAX_NAME_CHARS = 100
 MAX_USER_CHARS = 200

@@ -6,17 +6,20 @@ erasure, and the numbers with them. Every event that holds words names the event
 
 from dataclasses import dataclass
 from datetime import date, datetime
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import AwareDatetime
 
 from memory_platform.schemas.events import Body, Part
 from memory_platform.schemas.results import Memory
+from memory_platform.schemas.values import Recording
 
 Reason = Literal["first", "history", "silence", "topic", "mood", "full", "axiom", "anchor", "admin"]
 
 
 class SceneCut(Part):
+    PAST_TIMES = ("started_at", "ended_at")
+
     number: int
     started_at: AwareDatetime
     ended_at: AwareDatetime
@@ -32,6 +35,9 @@ class ScenesCut(Body):
 
     through: int
     scenes: tuple[SceneCut, ...]
+
+    def as_read(self, recording: Recording) -> Self:
+        return self.model_copy(update={"scenes": tuple(each.as_read(recording) for each in self.scenes)})
 
 
 class SummaryLine(Part):
@@ -54,6 +60,7 @@ class Summary(Body):
 
 class SceneSummarised(Summary):
     TYPE = "scene.summarised"
+    PAST_TIMES = ("started_at", "ended_at")
 
     scene: int
     conversation: str | None = None
@@ -91,6 +98,8 @@ class SummaryRequested(Body):
 
 
 class RingPlacement(Part):
+    PAST_TIMES = ("started_at", "ended_at")
+
     number: int
     started_at: AwareDatetime
     ended_at: AwareDatetime
@@ -108,6 +117,9 @@ class RingsPlaced(Body):
     rings: tuple[RingPlacement, ...]
     # The axioms, anchors and requests that were considered.
     cause_seqs: tuple[int, ...]
+
+    def as_read(self, recording: Recording) -> Self:
+        return self.model_copy(update={"rings": tuple(each.as_read(recording) for each in self.rings)})
 
 
 class RingRequested(Body):
@@ -137,6 +149,7 @@ class RingDescribed(Summary):
     """Its text is the key change."""
 
     TYPE = "ring.described"
+    PAST_TIMES = ("started_at", "ended_at")
 
     ring: int
     started_at: AwareDatetime

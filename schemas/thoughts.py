@@ -33,6 +33,7 @@ class ThoughtFormed(Body):
     """Its sources are the item that set it off, and all that the role was shown."""
 
     TYPE = "thought.formed"
+    PAST_TIMES = ("at",)
 
     type: str
     text: str

@@ -3,12 +3,15 @@
 import re
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from functools import cache
+from typing import NamedTuple
 from zoneinfo import ZoneInfo, available_timezones
 
 from memory_platform.errors import InvalidInputError
 from memory_platform.schemas.limits import FIRST_YEAR, LAST_YEAR, MAX_LABEL_CHARS, MAX_TEXT_BYTES
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+# Two hosts' clocks may differ by this much.
+CLOCK_SKEW = timedelta(minutes=1)
 
 
 def storable(text: str) -> str:
@@ -55,11 +58,40 @@ def parse_time(value: object) -> datetime:
 
 
 def in_zone(moment: datetime, zone: tzinfo) -> datetime:
-    """Place a naive time in `zone`. The result has a fixed offset in whole minutes, as ISO 8601 requires."""
+    """Place a naive time in `zone`, and show a UTC time there: programs write UTC wherever their users are.
+
+    Any other offset is the speaker's own, and stays. The result's is fixed and in whole minutes, as ISO 8601 requires.
+    """
     if moment.utcoffset() is None:
         moment = moment.replace(tzinfo=zone)
+    elif not moment.utcoffset():
+        moment = moment.astimezone(zone)
     minutes = int((moment.utcoffset() or timedelta()).total_seconds() / 60)
     return moment.astimezone(timezone(timedelta(minutes=minutes)) if minutes else UTC)
+
+
+def shown_in(moment: datetime, zone: tzinfo) -> datetime:
+    """For a time that comes from a table, whose offset is only the connection's."""
+    return in_zone(moment.astimezone(UTC), zone)
+
+
+class Recording(NamedTuple):
+    """When an event was written, and the persona's zone then. Its times are read against these, never a clock."""
+
+    at: datetime
+    zone: str | None
+
+    def local(self, moment: datetime) -> datetime:
+        """A UTC time, on the persona's own clock."""
+        if self.zone is None or moment.utcoffset():
+            return moment
+        return in_zone(moment, ZoneInfo(self.zone))
+
+    def past(self, moment: datetime) -> datetime:
+        """The same, for something that had happened. It can't have done so after it was written down."""
+        if moment - self.at > CLOCK_SKEW:
+            moment = self.at.astimezone(moment.tzinfo)
+        return self.local(moment)
 
 
 def zone_named(name: str) -> ZoneInfo:

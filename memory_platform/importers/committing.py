@@ -7,9 +7,8 @@ from uuid import UUID
 from memory_platform.importers.matching import matched_batches, stored_messages
 from memory_platform.importers.staging import Staged, Staging, digest
 from memory_platform.importers.statements import record_statements, statement_drafts
-from memory_platform.importers.tally import Tally
 from memory_platform.log import read
-from memory_platform.log.append import Draft, append, seqs_of_keys
+from memory_platform.log.append import append, seqs_of_keys
 from memory_platform.memory.perceptions import notes_on
 from memory_platform.schemas.results import Imported
 from memory_platform.schemas.settings import Settings
@@ -47,7 +46,8 @@ def commit(
     done = 0
     for file in staging.files:
         for batch in matched_batches(connection, persona, staging, file):
-            results = append(connection, persona, [_draft(each, file, settings, live) for each in batch])
+            drafts = [each.perception.draft(settings, live=live, key=each.key) for each in batch]
+            results = append(connection, persona, drafts)
             known = [each for each, result in zip(batch, results, strict=True) if not result.added]
             outcome.added += len(batch) - len(known)
             outcome.compare(connection, persona, known)
@@ -82,17 +82,13 @@ def rehearse(connection: Connection, persona: UUID | None, name: str, staging: S
     return _result(name, read.head(connection, persona) if persona else 0, staging, settings, outcome, dry_run=True)
 
 
-def _draft(staged: Staged, file: Tally, settings: Settings, live: bool) -> Draft:
-    perception = staged.perception
-    if perception.at:
-        perception = perception._replace(at=file.local(perception.at, settings))
-    return perception.draft(settings, live=live, key=staged.key)
-
-
 def _result(name: str, head: int, staging: Staging, settings: Settings, outcome: _Outcome, dry_run: bool) -> Imported:
     files = staging.files
     notes = notes_on(
-        mended=sum(file.mended for file in files), naive=sum(file.naive for file in files), settings=settings
+        mended=sum(file.mended for file in files),
+        naive=sum(file.naive for file in files),
+        settings=settings,
+        latest=max((at for file in files for at in file.span(settings)), default=None),
     )
     if outcome.changed:
         notes.append(

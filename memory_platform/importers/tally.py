@@ -59,13 +59,12 @@ class Tally:
         earlier = self.skipped.get(reason) or LeftOut(reason, 0, place)
         self.skipped[reason] = LeftOut(reason, earlier.count + 1, earlier.first_place)
 
-    def local(self, at: datetime, settings: Settings) -> datetime:
-        """Apps write UTC wherever their user was, and "yesterday" needs the user's own clock."""
-        is_bare_instant = self.format != "native" and at.utcoffset() is not None and not at.utcoffset()
-        return in_zone(at.astimezone(settings.zone) if is_bare_instant else at, settings.zone)
+    def span(self, settings: Settings) -> list[datetime]:
+        """Its first and last time are among these."""
+        return [in_zone(at, settings.zone) for span in self._spans.values() for at in span]
 
     def summary(self, settings: Settings) -> ImportedFile:
-        times = [self.local(at, settings) for span in self._spans.values() for at in span]
+        times = self.span(settings)
         kinds = Counter(statement.body.TYPE for statement in self.statements)
         return ImportedFile(
             name=self.name,

@@ -9,6 +9,7 @@ from uuid import UUID
 from memory_platform.errors import NotFoundError
 from memory_platform.log.event import Event
 from memory_platform.schemas.events import MessagePerceived
+from memory_platform.schemas.knowledge import KnowledgeNoted
 from memory_platform.services.database import Connection, one_row
 
 BATCH_EVENTS = 2_000
@@ -16,8 +17,13 @@ BATCH_BYTES = 16_000_000
 LAST_SEQ = 2**63 - 1
 
 # OFFSET 0 keeps the body a lookup by key, even while the statistics are stale after a large import.
-_EVENTS = """
-    SELECT e.seq, e.uid, e.type, e.at, e.recorded_at, e.actor, e.sources, e.saw, b.salt, b.body
+# Whether the persona ever had a zone is asked at most once, since without one nearly every time is in UTC.
+_EVENTS = f"""
+    SELECT e.seq, e.uid, e.type, e.at, e.recorded_at, e.actor, e.sources, e.saw, b.salt, b.body,
+        CASE WHEN (strpos(b.body, 'Z"') > 0 OR strpos(b.body, '+00:00"') > 0 OR e.type = '{KnowledgeNoted.TYPE}')
+            AND (SELECT log.zone_at(%(persona)s, {LAST_SEQ})) IS NOT NULL
+            THEN log.zone_at(e.persona, e.seq)
+        END AS zone
     FROM log.event e
     LEFT JOIN LATERAL (SELECT * FROM log.body b WHERE (b.persona, b.seq) = (e.persona, e.seq) OFFSET 0) b ON true
     WHERE e.persona = %(persona)s

@@ -17,6 +17,7 @@ from memory_platform.schemas.knowledge import KnowledgeNoted
 from memory_platform.schemas.results import Memory
 from memory_platform.schemas.rings import SceneSummarised
 from memory_platform.schemas.thoughts import ThoughtFormed
+from memory_platform.schemas.values import Recording
 from memory_platform.services.database import Connection
 
 KINDS = ("message", "fact", "scene", "thought")
@@ -58,7 +59,8 @@ def memory_of(event: Event) -> Memory | None:
         return Memory(event.seq, str(scene.scene), "scene", scene.conversation, None, None, scene.ended_at, scene.text)
     if lore := event.body(KnowledgeNoted):
         subject = lore.title or next(iter(lore.keywords), None)
-        return Memory(event.seq, None, "fact", None, subject, None, event.at.astimezone(UTC), lore.text)
+        noted_at = Recording(event.recorded_at, event.zone).local(event.at.astimezone(UTC))
+        return Memory(event.seq, None, "fact", None, subject, None, noted_at, lore.text)
     if (thought := event.body(ThoughtFormed)) and thought.concludes:
         return Memory(event.seq, None, "thought", None, None, None, thought.at, thought.text)
     return None

@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from numbers import Real
 from typing import NamedTuple
 
 from memory_platform.errors import InvalidInputError
 from memory_platform.log.append import Draft
 from memory_platform.schemas.events import MessagePerceived, Role
+from memory_platform.schemas.limits import MAX_HOURS_AHEAD
 from memory_platform.schemas.settings import Settings
-from memory_platform.schemas.values import checked_label, checked_text, in_zone, parse_time
+from memory_platform.schemas.values import CLOCK_SKEW, checked_label, checked_text, in_zone, parse_time
 
 DEFAULT_CONVERSATION = "default"
 FIELDS = frozenset({"text", "speaker", "role", "conversation", "id", "at", "valence", "arousal"})
@@ -74,11 +75,21 @@ def checked_perception(fields: Mapping[str, object]) -> Perception:
         role=_ROLES[role],
         conversation=checked_label(fields.get("conversation"), "conversation") or DEFAULT_CONVERSATION,
         id=checked_label(fields.get("id"), "id"),
-        at=None if at is None or at == "" else parse_time(at),
+        at=None if at is None or at == "" else _time_said(at),
         mended=text != fields["text"],
         valence=_rating(fields.get("valence"), "valence", -1),
         arousal=_rating(fields.get("arousal"), "arousal", 0),
     )
+
+
+def _time_said(value: object) -> datetime:
+    """A wrong date would stay in the log for good, so one that no time zone explains is asked about."""
+    moment = parse_time(value)
+    if in_zone(moment, UTC) > datetime.now(UTC) + timedelta(hours=MAX_HOURS_AHEAD):
+        raise InvalidInputError(
+            f"The time {moment:%Y-%m-%d} is in the future. Check its year, and the order of its day and month."
+        )
+    return moment
 
 
 def _rating(value: object, what: str, least: int) -> float | None:
@@ -90,11 +101,16 @@ def _rating(value: object, what: str, least: int) -> float | None:
     raise InvalidInputError(f"The {what} is {str(value)[:40]!r}. Give a number from {least} to 1, or leave it out.")
 
 
-def notes_on(*, mended: int, naive: int, settings: Settings) -> list[str]:
-    """What a caller should know about how its messages were read."""
+def notes_on(*, mended: int, naive: int, settings: Settings, latest: datetime | None = None) -> list[str]:
+    """What a caller should know about how its messages were read. `latest` is the latest time that it gave."""
     notes = []
     if mended:
         notes.append(f"In {mended:,} message(s), NUL or half a surrogate pair was replaced with U+FFFD.")
     if naive:
         notes.append(f"{naive:,} time(s) had no offset, and were read as {settings.timezone}.")
+    if latest and in_zone(latest, settings.zone) > settings.now() + CLOCK_SKEW:
+        notes.append(
+            f"The time {in_zone(latest, settings.zone).isoformat(timespec='minutes')} has not come yet. What is dated "
+            "ahead counts as said when it was logged. Check the clock and the time zone."
+        )
     return notes

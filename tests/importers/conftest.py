@@ -1,4 +1,5 @@
 from contextlib import closing
+from datetime import UTC
 from typing import NamedTuple
 
 import pytest
@@ -6,7 +7,7 @@ import pytest
 from memory_platform import InvalidInputError
 from memory_platform.importers.reading import Choices, stage_files
 from memory_platform.importers.staging import Staging
-from memory_platform.schemas.settings import Settings
+from memory_platform.schemas.values import in_zone
 
 
 class Read(NamedTuple):
@@ -46,11 +47,11 @@ def read(tmp_path):
         with closing(Staging(tmp_path)) as staging:
             stage_files(staging, [path], Choices(**choices), None)
             files = staging.files
-            said = [(file, each.perception) for file in files for batch in staging.batches(file) for each in batch]
+            said = [each.perception for file in files for batch in staging.batches(file) for each in batch]
         return Read(
             files[0].format,
-            [(p.at and file.local(p.at, Settings()).isoformat(), p.speaker, p.role, p.text) for file, p in said],
-            list(dict.fromkeys(perception.conversation for _, perception in said)),
+            [(p.at and in_zone(p.at, UTC).isoformat(), p.speaker, p.role, p.text) for p in said],
+            list(dict.fromkeys(perception.conversation for perception in said)),
             {reason: each.count for file in files for reason, each in file.skipped.items()},
             [each.body for file in files for each in file.statements],
             staging.notes,

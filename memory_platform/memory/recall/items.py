@@ -51,4 +51,4 @@ def _array(values: list[int]) -> str:
     return "{" + ",".join(map(str, values)) + "}"
 
 
-RECALL_ITEMS = Projector(name="recall", version=1, types=ITEM_TYPES, tables=(RecallItemRow,), fold=_fold, effort=20)
+RECALL_ITEMS = Projector(name="recall", version=2, types=ITEM_TYPES, tables=(RecallItemRow,), fold=_fold, effort=20)

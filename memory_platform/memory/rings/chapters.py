@@ -1,13 +1,14 @@
 """A ring's chapter: the best lines of its scenes' summaries, under dated topics. Pure functions."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import date
 from typing import NamedTuple
 
 from memory_platform.memory.summaries.extract import Candidate, choose
 from memory_platform.memory.summaries.statements import Rarity, content_words, information, size
-from memory_platform.memory.summaries.wording import Wording, date_range
-from memory_platform.schemas.rings import ChapterEntry, SceneSummarised, SummaryLine
+from memory_platform.memory.summaries.wording import WORDINGS, Wording, date_range
+from memory_platform.schemas.rings import ChapterEntry, ChapterWritten, SceneSummarised, SummaryLine
 
 CHAPTER_RATIO = 10
 MAX_LINES = 200
@@ -76,6 +77,18 @@ def chapter_of(
             for scene, line, whole in under
         )
     return chapter
+
+
+def is_misdated(chapter: ChapterWritten, days: Mapping[int, Sequence[date]]) -> bool:
+    """Whether it gives a scene none of its `days`. Its dates are part of its text, so only a new edition mends that."""
+    wording = WORDINGS[chapter.language]
+    for entry, text in zip(chapter.lines, chapter.text.split("\n"), strict=False):
+        if entry.day not in days[entry.scenes[0]]:
+            return True
+        headings = tuple(date_range(str(entry.day), str(last), wording) + " " for last in days[entry.scenes[-1]])
+        if entry.parent is None and not text.startswith(headings):
+            return True
+    return False
 
 
 def _best_lines(lines: Sequence[Told], budget_bytes: int) -> list[Told]:

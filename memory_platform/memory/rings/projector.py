@@ -99,6 +99,10 @@ def _note_pending(connection: Connection, persona: UUID, cursor: _Cursor, *, is_
                     AND text <> '' OFFSET 0
             ) m
             WHERE s.persona = %(persona)s AND s.ring IS NULL
+        ) OR EXISTS (
+            -- Only the newest ring may stay open. One that was dated in the future no longer is the newest.
+            SELECT FROM ring WHERE persona = %(persona)s AND NOT closed
+                AND started_at < (SELECT max(started_at) FROM ring WHERE persona = %(persona)s)
         )
         """,
         {"persona": persona, "subject": cursor.placed_seq, "has_causes": bool(cursor.cause_seqs)},
@@ -111,7 +115,7 @@ def _note_pending(connection: Connection, persona: UUID, cursor: _Cursor, *, is_
 
 RINGS = Projector(
     name="rings",
-    version=1,
+    version=2,
     types=frozenset(CAUSES).union(
         body.TYPE
         for body in (

@@ -14,6 +14,7 @@ from memory_platform.memory.rings.transcripts import read_transcripts
 from memory_platform.memory.summaries.wording import WORDINGS
 from memory_platform.schemas.rings import Chapter, ChapterLine, ChapterWritten, Ring, Scene, SceneSummarised
 from memory_platform.schemas.settings import Settings
+from memory_platform.schemas.values import shown_in
 from memory_platform.services.database import Connection
 
 _LINES = LATEST_LINES.format(schema="projection.")
@@ -50,8 +51,8 @@ def read_rings(
         Ring(
             entry.number,
             eras.get(entry.number),
-            started_at,
-            ended_at,
+            shown_in(started_at, settings.zone),
+            shown_in(ended_at, settings.zone),
             entry.stage,
             entry.motto,
             entry.text,

@@ -1,10 +1,12 @@
 """The projector's work on rings, their lines and their chapters."""
 
 from collections.abc import Collection, Sequence
+from datetime import date
 from uuid import UUID
 
 from memory_platform.log.event import Event
 from memory_platform.log.settings import read_settings
+from memory_platform.memory.rings.chapters import is_misdated
 from memory_platform.memory.rings.page import Entry, eras_of, page_of
 from memory_platform.memory.rings.scene_rows import integers
 from memory_platform.projection.rows import insert_rows
@@ -102,7 +104,13 @@ def _place(connection: Connection, persona: UUID, seq: int, placed: RingsPlaced)
 def _replace_chapters(connection: Connection, persona: UUID, chapters: dict[int, tuple[int, ChapterWritten]]) -> None:
     for table in ("chapter", "chapter_line") if chapters else ():
         connection.execute(f"DELETE FROM {table} WHERE persona = %s AND ring = ANY(%s)", [persona, list(chapters)])
-    insert_rows(connection, ChapterRow, persona, (vars(chapter) | {"seq": seq} for seq, chapter in chapters.values()))
+    editions = []
+    for seq, chapter in chapters.values():
+        days = _days_of_scenes(connection, persona, seq, chapter)
+        # With no generation it counts as out of date, and is written again.
+        generation = 0 if is_misdated(chapter, days) else chapter.generation
+        editions.append(vars(chapter) | {"seq": seq, "generation": generation})
+    insert_rows(connection, ChapterRow, persona, editions)
     rows = (
         {"ring": ring, "line": line, "parent": entry.parent, "text": text}
         | {"scenes": integers(entry.scenes), "message_seqs": integers(entry.message_seqs)}
@@ -110,6 +118,22 @@ def _replace_chapters(connection: Connection, persona: UUID, chapters: dict[int,
         for line, (entry, text) in enumerate(zip(chapter.lines, chapter.text.split("\n"), strict=False), start=1)
     )
     insert_rows(connection, ChapterLineRow, persona, rows)
+
+
+def _days_of_scenes(connection: Connection, persona: UUID, seq: int, chapter: ChapterWritten) -> dict[int, list[date]]:
+    """The days that each scene's summaries had given it when the chapter was written."""
+    rows = connection.execute(
+        """
+        SELECT wanted, ARRAY(
+            SELECT day FROM (SELECT * FROM scene_summary WHERE scene = wanted AND persona = %s OFFSET 0) m
+            WHERE seq < %s
+        )
+        FROM unnest(%s::int[]) wanted
+        """,
+        [persona, seq, integers({scene for entry in chapter.lines for scene in (entry.scenes[0], entry.scenes[-1])})],
+        prepare=False,
+    )
+    return dict(rows.fetchall())
 
 
 def _fold_eras(connection: Connection, persona: UUID, known_at: int) -> None:
