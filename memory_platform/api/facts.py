@@ -2,6 +2,7 @@
 
 import builtins
 from collections.abc import Iterable
+from dataclasses import replace
 from uuid import UUID
 
 from memory_platform.api import arguments
@@ -23,7 +24,7 @@ from memory_platform.projection.runtime import READ_WAIT_S
 from memory_platform.schemas.facts import Extracted, ExtractionRequested, Fact, FactAdded
 from memory_platform.schemas.limits import MAX_FACT_BYTES
 from memory_platform.schemas.settings import Settings
-from memory_platform.schemas.values import checked_label, checked_text
+from memory_platform.schemas.values import checked_label, checked_text, shown_in
 
 
 class Facts:
@@ -104,7 +105,7 @@ class Facts:
                 known_at=read.LAST_SEQ if position is None else position,
                 subjects=[subject] if subject else None,
             )
-            return read_facts(connection, self._persona, wanted)
+            return [_on_its_clock(fact, settings) for fact in read_facts(connection, self._persona, wanted)]
 
     def extract(self, *, history: bool = False, calls: int = 100, on_progress: OnProgress | None = None) -> Extracted:
         """Have the model examine waiting messages now, at one call each and outside the daily budget.
@@ -137,4 +138,10 @@ class Facts:
 
     def _one(self, id: int) -> Fact:
         with self._database.connection() as connection:
-            return read_facts(connection, self._persona, FactFilter(ids=[id]))[0]
+            [fact] = read_facts(connection, self._persona, FactFilter(ids=[id]))
+            return _on_its_clock(fact, read_settings(connection, self._persona))
+
+
+def _on_its_clock(fact: Fact, settings: Settings) -> Fact:
+    valid_to = fact.valid_to and shown_in(fact.valid_to, settings.zone)
+    return replace(fact, valid_from=shown_in(fact.valid_from, settings.zone), valid_to=valid_to)

@@ -171,7 +171,7 @@ class Persona:
             appended = append_one(connection, self.id, draft, expected_head=expected_head)
             if not appended.added and perception.id is None:
                 require_same(connection, self.id, appended.seq, draft.body)
-        notes = notes_on(mended=perception.mended, naive=perception.is_naive, settings=settings)
+        notes = notes_on(mended=perception.mended, naive=perception.is_naive, settings=settings, latest=perception.at)
         return Perceived(appended.seq, appended.added, notes)
 
     def perceive_many(self, messages: Iterable[Mapping[str, Any]], *, live: bool = False) -> Imported:

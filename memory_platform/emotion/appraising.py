@@ -56,7 +56,7 @@ def push_of(appraisal: Appraised) -> MoodMoved:
 def drafts_of(event: Event, appraisal: Appraised, *, live: bool) -> list[Draft]:
     """Both are dated as the perception is."""
     bodies = [appraisal, push_of(appraisal)] if live else [appraisal]
-    return [Draft(body, at=event.at, sources=[event.uid]) for body in bodies]
+    return [Draft(body, at=event.happened_at, sources=[event.uid]) for body in bodies]
 
 
 def _derive(database: Database, persona: UUID, subjects: Sequence[Subject]) -> dict[Subject, list[Draft]]:

@@ -41,7 +41,7 @@ def _fold(connection: Connection, persona: UUID, events: Sequence[Event]) -> Non
             message = event.body(MessagePerceived) if "true" in event.json else None
             waiting[event.seq] = bool(message and message.live)
         elif appraisal := event.body(Appraised):
-            ends.append(End(appraisal.seq, int(event.at.timestamp()), appraisal.valence, appraisal.arousal))
+            ends.append(End(appraisal.seq, int(event.happened_at.timestamp()), appraisal.valence, appraisal.arousal))
         elif retraction := event.body(EventRetracted):
             ends.append(retraction.seq)
         elif recalled := event.body(RecalledTogether):
@@ -86,7 +86,7 @@ _BODIES = (MessagePerceived, EventRetracted, Appraised, MoodMoved, CardWritten, 
 
 EMOTION = Projector(
     name="emotion",
-    version=1,
+    version=2,
     types=frozenset(body.TYPE for body in _BODIES),
     tables=(UnappraisedRow, AppraisalRow, EdgeRow, OpenEndsRow, MoodRow, RecollectionRow, CardRow, NarrativeRow),
     fold=_fold,

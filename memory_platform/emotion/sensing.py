@@ -88,7 +88,7 @@ def sense(runtime: Runtime, persona: UUID, settings: Settings, event: Event) -> 
     estimates = appraise(texts, embed_passages(texts))
     appraisal = appraisal_of(event.seq, message, estimates[-1] if estimates else None)
     with runtime.database.connection() as connection:
-        before = read_stored(connection, persona, event.seq - 1).state_at(event.at, settings)
+        before = read_stored(connection, persona, event.seq - 1).state_at(event.happened_at, settings)
     state = felt_with(moved(before, push_of(appraisal), settings), settings)
     if parts:
         saliences = list(map(hearing.salience, parts, estimates))

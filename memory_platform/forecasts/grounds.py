@@ -87,7 +87,8 @@ def read_conditions(connection: Connection, persona: UUID, settings: Settings) -
     """The latest facts that hold, pinned ones first; and where those are few, what users have lately stated."""
     facts = read_facts(connection, persona, FactFilter(true_at=settings.now(), latest=_FACTS_READ))
     ranked = sorted(facts, key=lambda fact: (fact.pinned, fact.topic != OUTCOME_TOPIC, fact.id))[-_CONDITIONS:]
-    conditions = [Ground(fact.valid_from.date(), None, fact.text, (fact.id,)) for fact in ranked]
+    zone = settings.zone
+    conditions = [Ground(fact.valid_from.astimezone(zone).date(), None, fact.text, (fact.id,)) for fact in ranked]
     # A message that gave a fact is left out, even if that fact has since been superseded or corrected.
     rows = connection.execute(
         """
@@ -100,5 +101,9 @@ def read_conditions(connection: Connection, persona: UUID, settings: Settings) -
         """,
         [persona, _MESSAGES_READ],
     )
-    stated = [Ground(at.date(), speaker, text, (seq,)) for seq, at, speaker, text in rows if statements_in(text)]
+    stated = [
+        Ground(at.astimezone(zone).date(), speaker, text, (seq,))
+        for seq, at, speaker, text in rows
+        if statements_in(text)
+    ]
     return sorted([*conditions, *stated][:_CONDITIONS], key=lambda each: (each.day, each.source_seqs))

@@ -75,7 +75,7 @@ def _fold(connection: Connection, persona: UUID, events: Sequence[Event]) -> Non
 
 FORECASTS = Projector(
     name="forecasts",
-    version=1,
+    version=2,
     types=frozenset(_TAKERS),
     tables=(
         tables.ForecastNumberRow,

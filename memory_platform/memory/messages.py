@@ -62,7 +62,7 @@ def _fold(connection: Connection, persona: UUID, events: Sequence[Event]) -> Non
 
 MESSAGES = Projector(
     name="messages",
-    version=1,
+    version=2,
     types=frozenset(body.TYPE for body in (MessagePerceived, ReplyGenerated, ReplyKept, EventRetracted)),
     tables=(MessageRow, UnkeptRow),
     fold=_fold,

@@ -93,7 +93,8 @@ class Attending:
         for subject in subjects:
             # One that was erased a moment ago gets an answer that will be refused with its source.
             body = bodies.get(subject.seq) or ItemAttended(seq=subject.seq, type="", attention=0)
-            answers[subject] = [Draft(body, at=events[subject.seq].at, sources=[events[subject.seq].uid])]
+            event = events[subject.seq]
+            answers[subject] = [Draft(body, at=event.happened_at, sources=[event.uid])]
         return answers
 
     def _attended(self, persona: UUID, messages: Mapping[int, MessagePerceived]) -> dict[int, ItemAttended]:

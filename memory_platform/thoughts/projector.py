@@ -36,7 +36,7 @@ def _fold(connection: Connection, persona: UUID, events: Sequence[Event]) -> Non
             message = event.body(MessagePerceived) if "true" in event.json else None
             waiting[event.seq] = bool(message and message.live)
         elif score := event.body(ItemAttended):
-            items[score.seq] = vars(score) | {"scored_seq": event.seq, "at": event.at, "depth": 0}
+            items[score.seq] = vars(score) | {"scored_seq": event.seq, "at": event.happened_at, "depth": 0}
             answered.append(score.seq)
             replaced += [score.seq] if score.model else []
         elif thought := event.body(ThoughtFormed):
@@ -69,7 +69,7 @@ def _fold(connection: Connection, persona: UUID, events: Sequence[Event]) -> Non
 
 
 def _own_row(event: Event) -> _Row:
-    return {"seq": event.seq, "scored_seq": event.seq, "at": event.at, "pull": 0, "live": True}
+    return {"seq": event.seq, "scored_seq": event.seq, "at": event.happened_at, "pull": 0, "live": True}
 
 
 def _emotions(connection: Connection, persona: UUID, pushes: Sequence[tuple[Event, MoodMoved]]) -> list[_Row]:
@@ -99,7 +99,7 @@ _BODIES = (*_OWN_BODIES, MessagePerceived, EventRetracted, MoodMoved, KnowledgeN
 
 THOUGHTS = Projector(
     name="thoughts",
-    version=1,
+    version=2,
     types=frozenset(body.TYPE for body in _BODIES),
     tables=(UnattendedRow, StreamItemRow, WatchedRow, FiringRow, ThinkerRow),
     fold=_fold,
