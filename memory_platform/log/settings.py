@@ -1,5 +1,6 @@
 """A persona's settings, read straight from its log."""
 
+from collections.abc import Sequence
 from uuid import UUID
 
 from pydantic import JsonValue
@@ -25,3 +26,9 @@ def settings_with_sources(
     chosen = {key: pair for key, pair in latest.items() if pair[0] is not None}
     settings = Settings.model_validate({key: value for key, (value, _) in chosen.items()})
     return settings, {key: seq for key, (_, seq) in chosen.items()}
+
+
+def zones_at(connection: Connection, persona: UUID, seqs: Sequence[int]) -> dict[int, str]:
+    """The time zone that the persona had at each of these positions."""
+    query = "SELECT seq, coalesce(log.zone_at(%s, seq), 'UTC') FROM unnest(%s::bigint[]) seq"
+    return dict(connection.execute(query, [persona, list(seqs)]).fetchall()) if seqs else {}

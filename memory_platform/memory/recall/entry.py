@@ -31,11 +31,12 @@ class Entry(NamedTuple):
     periods: list[int]
 
 
-def entry_of(memory: Memory) -> Entry:
+def entry_of(memory: Memory, *, southern: bool = False) -> Entry:
     persons = _PERSON.findall(memory.text.lower())
     second = persons.count("")
     first = len(persons) - second
-    days = [day.toordinal() for period in named_periods(memory.text, memory.at.date()) for day in period]
+    periods = named_periods(memory.text, memory.at.date(), southern=southern)
+    days = [day.toordinal() for period in periods for day in period]
     return Entry(
         seq=memory.seq,
         at=memory.at,

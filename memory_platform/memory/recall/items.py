@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from uuid import UUID
 
 from memory_platform.log.event import Event
+from memory_platform.log.settings import zones_at
 from memory_platform.memory.items import ITEM_TYPES, memory_of
 from memory_platform.memory.recall.catalog import Catalog, EntryGroup
 from memory_platform.memory.recall.entry import entry_of
+from memory_platform.memory.text.seasons import is_southern, may_name_a_season
 from memory_platform.projection.kinds import Projector
 from memory_platform.projection.rows import insert_rows
 from memory_platform.schemas.recall import RecallItemRow
@@ -40,9 +42,11 @@ def load_catalog(connection: Connection, persona: UUID, catalog: Catalog, after:
 
 
 def _fold(connection: Connection, persona: UUID, events: Sequence[Event]) -> None:
+    memories = list(filter(None, map(memory_of, events)))
+    zones = zones_at(connection, persona, [memory.seq for memory in memories if may_name_a_season(memory.text)])
     rows = []
-    for memory in filter(None, map(memory_of, events)):
-        entry = entry_of(memory)
+    for memory in memories:
+        entry = entry_of(memory, southern=memory.seq in zones and is_southern(zones[memory.seq]))
         rows.append(entry._asdict() | {"terms": _array(entry.terms), "periods": _array(entry.periods)})
     insert_rows(connection, RecallItemRow, persona, rows)
 

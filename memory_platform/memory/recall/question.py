@@ -57,10 +57,10 @@ class Question:
     wants_a_time: bool
 
 
-def read_question(text: str, today: date, speakers: Iterable[str]) -> Question:
+def read_question(text: str, today: date, speakers: Iterable[str], *, southern: bool = False) -> Question:
     text = simplified(text)
     named, nameless = _take_names(text, speakers)
-    periods, timeless = split_times(nameless, today)
+    periods, timeless = split_times(nameless, today, southern=southern)
     weights = dict.fromkeys(terms(text), _NAME_WEIGHT)
     topic = terms(_SMALL_WORDS.sub(" ", timeless))
     weights |= dict.fromkeys(terms(nameless), _TIME_WEIGHT) | dict.fromkeys(terms(timeless), _SMALL_WEIGHT)
