@@ -10,6 +10,7 @@ import numpy as np
 from memory_platform.errors import ModelError
 from memory_platform.log import read
 from memory_platform.log.retraction import retracted_by
+from memory_platform.log.settings import read_settings
 from memory_platform.memory.items import VISIBILITY, hidden_items, memory_of
 from memory_platform.memory.recall import filters
 from memory_platform.memory.recall.attended import STREAM, Attended, load_attended, with_few_conclusions
@@ -28,6 +29,7 @@ from memory_platform.memory.recall.signals import Signals, measure
 from memory_platform.memory.recall.timeline import Scores, Timeline
 from memory_platform.memory.recall.vectors import Vectors
 from memory_platform.memory.rings.scene_rows import summarised_messages
+from memory_platform.memory.text.seasons import is_southern, may_name_a_season
 from memory_platform.models.reranker import Reranker
 from memory_platform.projection.kinds import Follower
 from memory_platform.projection.runtime import READ_WAIT_S, Runtime, Standing
@@ -75,7 +77,7 @@ class Recall:
         if not allowed.any():
             return Recollection([], lag, notes)
 
-        question = read_question(query.text, query.now.date(), timeline.catalog.speakers)
+        question = self._question(persona, query, timeline)
         try:
             similarity = self._similarity(persona, question, standing, notes)
         except ModelError as error:
@@ -104,13 +106,20 @@ class Recall:
         """What the bar for relevance is held against, and its two parts. Without the embedder it fails."""
         standing = self._runtime.advance(persona, _PROJECTORS)
         timeline = self._timeline(persona, query, standing)
-        question = read_question(query.text, query.now.date(), timeline.catalog.speakers)
+        question = self._question(persona, query, timeline)
         similarity = self._similarity(persona, question, standing, [])
         signals = self._signals(persona, question, timeline, similarity)
         both = evidence_in(signals, similarity.chance_cosine)
         allowed = filters.allowed(timeline, query)
         parts = signals.words.coverage, signals.cosines, both
         return Evidence(timeline["seq"][allowed], *(each[allowed] for each in parts))
+
+    def _question(self, persona: UUID, query: RecallQuery, timeline: Timeline) -> Question:
+        southern = False
+        if may_name_a_season(query.text):
+            with self._database.connection() as connection:
+                southern = is_southern(read_settings(connection, persona).timezone)
+        return read_question(query.text, query.now.date(), timeline.catalog.speakers, southern=southern)
 
     def _timeline(self, persona: UUID, query: RecallQuery, standing: Standing) -> Timeline:
         known_at = standing.head - standing.lag(_PROJECTORS)
