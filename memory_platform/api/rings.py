@@ -38,7 +38,10 @@ from memory_platform.schemas.values import checked_label
 _LAST_NUMBER = 2**31 - 1
 _MOST_ROOM = 8
 _OFF = "Rings are switched off for this persona. Switch them on with: memory-platform persona set rings on"
-_BEHIND = "The latest messages are not summarised yet. Workers do that; start them with: memory-platform up"
+_BEHIND = (
+    "The latest messages are not summarised yet. Workers do that, once no open transaction holds the persona. "
+    "Start them with: memory-platform up"
+)
 
 
 class Rings:

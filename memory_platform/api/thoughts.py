@@ -4,12 +4,13 @@ import builtins
 import logging
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from uuid import UUID
 
 from memory_platform.api import arguments
 from memory_platform.api.importing import catch_up
 from memory_platform.api.installation import Installation
-from memory_platform.errors import ConflictError, InvalidInputError
+from memory_platform.errors import BusyError, ConflictError, InvalidInputError
 from memory_platform.log import read
 from memory_platform.log.append import Draft, append_one
 from memory_platform.log.settings import read_settings
@@ -17,6 +18,7 @@ from memory_platform.projection.runtime import READ_WAIT_S
 from memory_platform.schemas.limits import MAX_THOUGHT_BYTES
 from memory_platform.schemas.thoughts import DriverState, Reflection, Thinking, Thought, ThoughtFormed
 from memory_platform.schemas.values import checked_text
+from memory_platform.services.lock_watch import waiting_at_most
 from memory_platform.thoughts import driver, queries, spending
 from memory_platform.thoughts.attention import MOST
 from memory_platform.thoughts.built_in import INCONCLUSIVE
@@ -134,7 +136,10 @@ def bring_up(installation: Installation, persona: UUID) -> int:
     runtime.advance(persona, runtime.projectors, within_s=READ_WAIT_S)
     runtime.advance(persona, runtime.caches, within_s=READ_WAIT_S)
     while True:
-        worked = runtime.derive(persona, daily_calls=0, among=scoring)
+        worked = False
+        # While the persona is locked nothing can be logged, so the read answers with what there is.
+        with suppress(BusyError), waiting_at_most(READ_WAIT_S):
+            worked = runtime.derive(persona, daily_calls=0, among=scoring)
         standing = runtime.advance(persona, runtime.projectors, within_s=READ_WAIT_S)
         if not worked or time.monotonic() > deadline:
             return standing.position(THOUGHTS)

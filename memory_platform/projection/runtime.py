@@ -9,7 +9,7 @@ from uuid import UUID
 
 import psycopg
 
-from memory_platform.errors import ModelError, ServiceError
+from memory_platform.errors import BusyError, ModelError, ServiceError
 from memory_platform.log import read
 from memory_platform.log.append import lock_stream
 from memory_platform.log.settings import read_settings
@@ -18,6 +18,7 @@ from memory_platform.projection.checkpoints import Checkpoint
 from memory_platform.projection.failures import describe
 from memory_platform.projection.kinds import Cache, Deriver, Follower, Projector
 from memory_platform.services.database import Connection, Database, plan_afresh
+from memory_platform.services.lock_watch import waiting_at_most
 
 # How long a read works on a backlog before it answers with what there is.
 READ_WAIT_S = 2.0
@@ -168,8 +169,13 @@ class Runtime:
         while (left_s := deadline - time.monotonic()) > 0:
             if self.advance(persona, projectors, within_s=left_s).lag(projectors):
                 return False
-            if not self.derive(persona, daily_calls=0, early=early, among=own):
-                return True
+            try:
+                with waiting_at_most(within_s):
+                    if not self.derive(persona, daily_calls=0, early=early, among=own):
+                        return True
+            except BusyError:
+                # Nothing can be logged just now, so the read answers with what there is.
+                return False
             early = False
         self.advance(persona, projectors, within_s=0)
         return False
