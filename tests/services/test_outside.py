@@ -7,6 +7,9 @@ from uuid import uuid4
 import psycopg
 import pytest
 
+from memory_platform import BusyError
+from memory_platform.services import lock_watch
+from tests.support.locks import holding, said_to
 from tests.support.outside import pooled_postgres, redis
 from tests.support.scripted_llm import ScriptedLLM
 from tests.support.waiting import eventually
@@ -96,3 +99,16 @@ def test_workers_serve_a_small_persona_while_a_large_import_is_under_way(install
         assert max(count(f"projection.embedding WHERE persona = '{each.id}'") for each in large) < 3_000
         assert bool(count("memory_queue.worker")) == (broker != "Redis")
         platform.down()
+
+
+def test_an_apps_open_transaction_is_told_apart_and_ended_through_the_pooler(installations, pooled, monkeypatch):
+    monkeypatch.setattr(lock_watch, "APP_LOCK_WAIT_S", 0)
+    platform = installations(database_url=new_database(pooled))
+    mira = platform.create_persona("mira")
+    with holding(platform, mira):
+        with pytest.raises(BusyError, match='SQL login "memory_app-'):
+            mira.perceive("Refused.")
+        monkeypatch.setattr(lock_watch, "APP_BLOCKING_TRANSACTION_S", 0)
+        mira.perceive("Written.")
+
+    assert said_to(mira) == ["Written."]
