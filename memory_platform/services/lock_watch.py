@@ -39,7 +39,7 @@ _LONGEST_NAME_CHARS = 48
 # What another role's session is doing is null, unless we have that role's rights.
 _SESSIONS = """
     SELECT pid, application_name, usename, app.name IS NOT NULL,
-        app.name IS NULL AND application_name ~ ' #[0-9a-f]{12}$',
+        app.name IS NULL AND application_name ~ ' #[0-9a-f]{12}',
         coalesce(xact_start::text, backend_xid::text),
         coalesce(date_part('epoch', now() - xact_start), 0),
         CASE WHEN state LIKE 'idle%' THEN date_part('epoch', now() - state_change) ELSE 0 END,

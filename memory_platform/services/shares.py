@@ -12,7 +12,7 @@ from memory_platform.schemas.limits import MAX_HELD_UP_REQUESTS
 
 _MOST_CONNECTIONS = 8
 # Each share may always have one connection. This bounds the further ones of all shares together.
-_MOST_FURTHER_CONNECTIONS = 16
+_MOST_FURTHER_CONNECTIONS = 12
 
 _GIVING_UP: ContextVar[tuple[Callable[[], None], ...]] = ContextVar("giving_up", default=())
 
@@ -73,8 +73,8 @@ class Shares:
             claim.answered.wait()
             if claim not in share.admitted:
                 raise BusyError(
-                    f"Long work, such as an erasure or a restore, holds this persona, and {MAX_HELD_UP_REQUESTS} "
-                    "requests are waiting already. Try again shortly."
+                    "This persona is locked, as by an erasure or an app's open transaction, and "
+                    f"{MAX_HELD_UP_REQUESTS} requests are waiting already. Try again shortly."
                 )
             yield
         finally:

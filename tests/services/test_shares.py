@@ -48,12 +48,12 @@ def test_every_persona_gets_a_connection_in_order_and_none_gets_too_many(steps):
 
         admitted = Counter(work.key for work in works if work.stands() == "admitted")
         further = admitted.total() - len(admitted)
-        assert further <= 16
+        assert further <= 12
         for each, asked in Counter(work.key for work in works).items():
             places = [work.stands() for work in works if work.key == each]
             assert places == sorted(places)
             assert 1 <= admitted[each] <= 8
-            assert admitted[each] == min(asked, 8) or further == 16
+            assert admitted[each] == min(asked, 8) or further == 12
 
     while works:
         end(works[0].key)

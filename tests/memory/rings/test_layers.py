@@ -116,7 +116,7 @@ def test_an_import_adds_few_events_and_a_second_catch_up_adds_none(persona):
 
 
 def test_the_oldest_rings_fold_into_eras_on_the_page_and_in_the_view(platform, persona):
-    persona.perceive_many(said(f"I moved to Town{number} with my cello.", 100 * number) for number in range(30))
+    persona.perceive_many(said(f"I moved to Town{number} with my cello.", 100 * (number - 30)) for number in range(30))
     persona.catch_up()
     page = persona.rings.page()
     assert (len(page.rings), page.rings[0].era, page.rings[-1].era) == (30, 1, None)
