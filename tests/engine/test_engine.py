@@ -128,7 +128,8 @@ def test_erasing_an_input_takes_the_later_states_and_the_field_starts_afresh(per
     live(persona, GARDEN).engine.tick(100)
     secret = persona.perceive("My door code is 4821.", speaker="Ana").seq
     persona.engine.tick(200)
-    live(persona, MUSIC, first_day=2_000).engine.tick(100)
+    persona.perceive_many({"text": text, "speaker": "Ana"} for text in MUSIC)
+    persona.engine.tick(100)
     persona.forget(secret)
     assert [event.body is None for event in saved(persona)] == [False, False, True, True]
 
