@@ -32,11 +32,41 @@ CREATE TYPE memory_queue.state AS ENUM (
     'rejected'
 );
 
+CREATE PROCEDURE access.limit_logins()
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    login record;
+BEGIN
+    FOR login IN
+        SELECT r.rolname, r.rolconnlimit = -1 AS is_unlimited, pg_has_role(r.oid, 'USAGE') AS is_ours
+        FROM access.login l JOIN pg_roles r ON r.rolname = l.name
+        WHERE r.rolconnlimit = -1 OR NOT pg_has_role(r.oid, 'USAGE')
+    LOOP
+        BEGIN
+            IF login.is_unlimited THEN
+                EXECUTE format(
+                    'ALTER ROLE %I CONNECTION LIMIT %s', login.rolname, current_setting('max_connections')::integer / 5
+                );
+                EXECUTE format('ALTER ROLE %I SET idle_in_transaction_session_timeout = ''5min''', login.rolname);
+            END IF;
+            -- Only with a login's rights can an owner who is no superuser see and end its sessions.
+            IF NOT login.is_ours THEN
+                EXECUTE format('GRANT %I TO CURRENT_USER WITH INHERIT TRUE', login.rolname);
+            END IF;
+        EXCEPTION WHEN insufficient_privilege THEN
+            -- Another owner made that role. The rest must still get their limits.
+            CONTINUE;
+        END;
+    END LOOP;
+END $$;
+
 CREATE FUNCTION access.persona_named(wanted text, for_writing boolean DEFAULT false) RETURNS uuid
     LANGUAGE plpgsql STABLE
     AS $$
 DECLARE
     seen access.visible;
+    idle_limit interval := current_setting('idle_in_transaction_session_timeout');
 BEGIN
     SELECT * INTO seen FROM access.visible WHERE name = normalize(wanted);
     IF NOT FOUND THEN
@@ -46,6 +76,10 @@ BEGIN
     IF for_writing AND NOT seen.can_write THEN
         RAISE 'This login may only read' USING ERRCODE = 'insufficient_privilege',
             HINT = 'An admin can allow writing with: memory-platform grant create --write';
+    END IF;
+    -- A write holds the persona until its transaction ends. This lasts as long, so it also works behind a pooler.
+    IF for_writing AND idle_limit NOT BETWEEN '1 ms' AND '1 min' THEN
+        PERFORM set_config('idle_in_transaction_session_timeout', '1min', true);
     END IF;
     RETURN seen.persona;
 END $$;
@@ -255,6 +289,22 @@ BEGIN
     );
 END $$;
 
+CREATE FUNCTION log.zone_at(target uuid, through bigint) RETURNS text
+    LANGUAGE plpgsql STABLE
+    AS $$
+BEGIN
+    RETURN (
+        SELECT coalesce(b.body::json ->> 'value', 'UTC')
+        FROM log.event e
+        CROSS JOIN LATERAL (SELECT * FROM log.body b WHERE (b.persona, b.seq) = (e.persona, e.seq) OFFSET 0) b
+        -- The addition keeps the planner from walking the whole log by its primary key.
+        WHERE e.persona = target AND e.type = 'setting.changed' AND e.seq + 0 <= through
+            AND b.body LIKE '%"timezone"%' AND b.body::json ->> 'key' = 'timezone'
+        ORDER BY e.seq + 0 DESC
+        LIMIT 1
+    );
+END $$;
+
 CREATE FUNCTION log.zone_of(target uuid) RETURNS text
     LANGUAGE plpgsql STABLE
     AS $$
@@ -389,6 +439,10 @@ BEGIN
         RAISE invalid_parameter_value USING MESSAGE = 'Unknown role. Use "user" or "assistant".';
     ELSIF moment NOT BETWEEN '1000-01-02Z' AND '2999-12-31Z' THEN
         RAISE invalid_parameter_value USING MESSAGE = 'The time is out of range. Give a year from 1000 to 2999.';
+    ELSIF moment > clock_timestamp() + interval '48 hours' THEN
+        RAISE invalid_parameter_value USING MESSAGE = format(
+            'The time %s is in the future. Check its year, and the order of its day and month.', moment::date
+        );
     END IF;
 
     -- Whole minutes: old local mean times have seconds, which ISO 8601 cannot write.
@@ -423,7 +477,7 @@ BEGIN
     );
 END $$;
 
-COMMENT ON FUNCTION memory.perceive(persona text, text text, speaker text, at timestamp with time zone, conversation text, role text, id text) IS 'Appends a message in the caller''s transaction and returns its seq. A repeated conversation and id adds nothing, and returns the first seq. Other writes to the persona wait until the transaction ends.';
+COMMENT ON FUNCTION memory.perceive(persona text, text text, speaker text, at timestamp with time zone, conversation text, role text, id text) IS 'Appends a message in the caller''s transaction and returns its seq. A repeated conversation and id adds nothing, and returns the first seq. Other writes to the persona wait up to 3 s for the transaction to end.';
 
 CREATE FUNCTION memory.search(persona text, query text, k integer DEFAULT 10, embedding public.vector DEFAULT NULL::public.vector) RETURNS TABLE(seq bigint, id text, conversation text, speaker text, role text, at timestamp with time zone, text text, score double precision)
     LANGUAGE plpgsql STABLE SECURITY DEFINER
@@ -681,7 +735,9 @@ CREATE VIEW access.visible WITH (security_barrier='true') AS
     me.is_auditor,
     me.can_write
    FROM (log.stream s
-     JOIN access.me ON (((me.personas IS NULL) OR (s.persona = ANY (me.personas)) OR (COALESCE(s.template, s.persona) = ANY (me.templates)))));
+     JOIN access.me ON (((me.personas IS NULL) OR (s.persona = ANY (me.personas)) OR (s.template = ANY (me.personas)) OR (COALESCE(s.template, s.persona) = ANY (me.templates)) OR (( SELECT parent.template
+           FROM log.stream parent
+          WHERE (parent.persona = s.template)) = ANY (me.templates)))));
 
 CREATE VIEW audit.chain WITH (security_barrier='true') AS
  SELECT e.persona AS id,
@@ -1355,7 +1411,11 @@ CREATE TABLE projection.message (
     conversation text NOT NULL,
     speaker text,
     role text NOT NULL,
-    text text NOT NULL
+    text text NOT NULL,
+    follows bigint,
+    missing bigint[],
+    chat boolean NOT NULL,
+    user_id text
 );
 ALTER TABLE ONLY projection.message ALTER COLUMN digest SET STATISTICS 0;
 ALTER TABLE ONLY projection.message ALTER COLUMN id SET STATISTICS 0;
@@ -1363,6 +1423,8 @@ ALTER TABLE ONLY projection.message ALTER COLUMN conversation SET STATISTICS 0;
 ALTER TABLE ONLY projection.message ALTER COLUMN speaker SET STATISTICS 0;
 ALTER TABLE ONLY projection.message ALTER COLUMN role SET STATISTICS 0;
 ALTER TABLE ONLY projection.message ALTER COLUMN text SET STATISTICS 0;
+ALTER TABLE ONLY projection.message ALTER COLUMN missing SET STATISTICS 0;
+ALTER TABLE ONLY projection.message ALTER COLUMN user_id SET STATISTICS 0;
 
 CREATE TABLE projection.scene_message (
     persona uuid NOT NULL,
@@ -1449,7 +1511,7 @@ CREATE VIEW memory.personas WITH (security_barrier='true') AS
            FROM log.event e
           WHERE ((e.persona = v.persona) AND (e.seq = 1))) AS created_at,
     s.head,
-    ( SELECT t.template_name
+    ( SELECT COALESCE(t.template_name, t.name) AS "coalesce"
            FROM log.stream t
           WHERE (t.persona = s.template)) AS template,
     s.template_user
@@ -1461,9 +1523,9 @@ COMMENT ON VIEW memory.personas IS 'One row for each persona.';
 
 COMMENT ON COLUMN memory.personas.head IS 'The seq of its latest event.';
 
-COMMENT ON COLUMN memory.personas.template IS 'The name of the template that it follows, if any.';
+COMMENT ON COLUMN memory.personas.template IS 'The name of the template or persona that it follows, if any.';
 
-COMMENT ON COLUMN memory.personas.template_user IS 'The user that the template made it for, exactly as given.';
+COMMENT ON COLUMN memory.personas.template_user IS 'The user that it was made for, exactly as given.';
 
 CREATE TABLE projection.checkpoint (
     persona uuid NOT NULL,
@@ -2331,6 +2393,8 @@ ALTER TABLE ONLY projection.watched
 
 ALTER TABLE ONLY projection.worker
     ADD CONSTRAINT worker_pkey PRIMARY KEY (id);
+
+CREATE INDEX copy_by_original ON log.event USING btree ((saw[1])) WHERE (actor = 'parent'::text);
 
 CREATE UNIQUE INDEX event_by_key ON log.event USING btree (key, persona) WHERE (key IS NOT NULL);
 

@@ -38,7 +38,10 @@ from memory_platform.schemas.values import checked_label
 _LAST_NUMBER = 2**31 - 1
 _MOST_ROOM = 8
 _OFF = "Rings are switched off for this persona. Switch them on with: memory-platform persona set rings on"
-_BEHIND = "The latest messages are not summarised yet. Workers do that; start them with: memory-platform up"
+_BEHIND = (
+    "The latest messages are not summarised yet. Workers do that, once no open transaction holds the persona. "
+    "Start them with: memory-platform up"
+)
 
 
 class Rings:
@@ -83,7 +86,7 @@ class Rings:
         rings = self.page().rings
         if not rings or not rings[-1].scenes:
             raise ConflictError("There is no stage to close: the newest has no scenes yet. Add some messages first.")
-        with self._database.connection() as connection:
+        with self._database.connection(self._persona) as connection:
             append_one(connection, self._persona, Draft(RingRequested(text=stage and " ".join(stage.split()))))
         self._require_level()
         return self.page().rings[-1]
@@ -107,7 +110,7 @@ class Rings:
         arguments.whole_number(room, "room", 1, _MOST_ROOM)
         self._require_level()
         self._scenes(numbers)
-        with self._database.connection() as connection:
+        with self._database.connection(self._persona) as connection:
             request = SummaryRequested(scenes=tuple(numbers), room=room, by_model=by_model)
             append_one(connection, self._persona, Draft(request))
         self._require_level()

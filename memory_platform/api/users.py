@@ -12,7 +12,7 @@ def persona_of_user(
     installation: Installation, persona: UUID, name: str, user: str, *, create: bool
 ) -> tuple[UUID, str]:
     """Its id and name. A persona that was made for one user is that user's already."""
-    with installation.database.connection() as connection:
+    with installation.database.connection(persona) as connection:
         owner = user_of(connection, persona)
         if owner is None:
             found = members.select_for_persona(connection, persona, name, user, create=create)
@@ -28,6 +28,6 @@ def persona_of_user(
 
 
 def follow_parent(installation: Installation, persona: UUID) -> None:
-    with installation.database.connection() as connection:
+    with installation.database.connection(persona) as connection:
         if parent := parent_of(connection, persona):
             parents.follow(connection, persona, parent.id, parent.name)

@@ -51,7 +51,7 @@ _BOOKKEEPING = tuple(
 def forget(
     runtime: Runtime, store: Store, signer: Signer, request: Request, reason: str | None, *, preview: bool
 ) -> Erasure:
-    with runtime.database.transaction() as connection:
+    with runtime.database.transaction("erasing") as connection:
         request = replace(request, lost=_lost_among(connection, store, request.chosen))
         request, reaches = _reaches(connection, request, preview=preview)
         report = _report(connection, reaches, preview=preview)
@@ -73,7 +73,7 @@ def delete_persona(
     preview: bool,
 ) -> Erasure:
     """What it brought about goes from its forks and hearers too. What it copied from an origin stays there."""
-    with runtime.database.transaction() as connection:
+    with runtime.database.transaction("erasing") as connection:
         if not preview:
             take_turn(connection, "erasing")
             lock_stream(connection, persona)
@@ -126,7 +126,7 @@ def apply_ledger(
 def finish_erasures(runtime: Runtime, store: Store, signer: Signer) -> int:
     """Those that a crash stopped between the ledger and the commit. Returns how many bodies went."""
     ledger = read_ledger(store)
-    with runtime.database.transaction() as connection:
+    with runtime.database.transaction("erasing") as connection:
         undeleted = _open_among(connection, {each for entry in ledger for each in entry.deleted_personas})
         if undeleted or _holders(connection, {uid for entry in ledger for uid in entry.uids}):
             return apply_ledger(connection, runtime, store, signer, ledger)

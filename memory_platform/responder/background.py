@@ -40,7 +40,7 @@ def with_background(material: Material, background: Background, persona: UUID | 
     material = replace(material, background=background)
     if not (wanted := {*pinned, *profile, *(-hit.seq for hit in hits if hit.seq < 0)}):
         return material
-    with background.runtime.database.connection() as connection:
+    with background.runtime.database.connection(persona) as connection:
         copies = _copies(connection, background, wanted, persona)
 
     def memories(seqs: list[int]) -> list[Memory]:
