@@ -39,7 +39,7 @@ class PersonaCreated(Body):
 
     name: str
     template: UUID | None = Field(default=None, exclude_if=lambda value: value is None)
-    # Whom the template made it for.
+    # Whom it was made for. `template` is then a template, or the persona whose user that is.
     user: str | None = Field(default=None, exclude_if=lambda value: value is None)
 
 
@@ -56,6 +56,9 @@ class PersonaForked(Body):
 
     name: str
     origin: UUID
+    # A user's persona that was copied along with its parent follows the parent's copy.
+    template: UUID | None = Field(default=None, exclude_if=lambda value: value is None)
+    user: str | None = Field(default=None, exclude_if=lambda value: value is None)
 
 
 class PersonaDeleted(Body):

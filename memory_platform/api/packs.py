@@ -10,6 +10,7 @@ from memory_platform.api.installation import Installation
 from memory_platform.archive import pack, unpacking
 from memory_platform.audit.forgetting import finish_erasures
 from memory_platform.errors import InvalidInputError
+from memory_platform.log.users import personas_of
 from memory_platform.schemas.audit import Exported
 from memory_platform.schemas.results import Imported
 
@@ -19,8 +20,11 @@ def export_pack(installation: Installation, persona: UUID, target: Path) -> Expo
         raise InvalidInputError(f"Cannot write {target}. Give a file's name, in a folder that exists.")
     runtime, store, signer = installation.runtime, installation.audit_store, installation.signer
     finish_erasures(runtime, store, signer)
-    runtime.advance(persona, runtime.projectors)
-    installation.sign_heads(persona)
+    with installation.database.connection() as connection:
+        users = personas_of(connection, persona)
+    for each in (persona, *users):
+        runtime.advance(each, runtime.projectors)
+        installation.sign_heads(each)
     return pack.write_pack(installation.database, store, signer, persona, target)
 
 

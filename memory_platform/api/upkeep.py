@@ -13,7 +13,7 @@ from memory_platform.api.replaying import replay
 from memory_platform.archive import backups, manifest, restoring
 from memory_platform.archive.drill import drill as run_drill
 from memory_platform.archive.ledger_copies import copy_ledger
-from memory_platform.audit.forgetting import apply_ledger
+from memory_platform.audit.forgetting import apply_ledger, for_this_database
 from memory_platform.audit.keys import TrustedKeys
 from memory_platform.audit.ledger import Ledger, note_backup_store, read_ledger
 from memory_platform.errors import MemoryPlatformError, ServiceError
@@ -95,8 +95,9 @@ def enforce_ledger(installation: Installation) -> int:
     if not ledger:
         return 0
     installation.copy_ledger_to_backups()
-    with installation.database.transaction() as connection:
+    with installation.database.transaction("erasing") as connection:
         revoke_again(connection, ledger)
+        ledger = for_this_database(connection, ledger)
         return apply_ledger(connection, installation.runtime, installation.audit_store, installation.signer, ledger)
 
 

@@ -27,14 +27,20 @@ def fork(runtime: Runtime, origin: UUID, name: str, through: int) -> UUID:
 
 
 def copy_as_fork(
-    connection: Connection, origin: UUID, secret: bytes | None, records: Iterable[Record], name: str
+    connection: Connection,
+    origin: UUID,
+    secret: bytes | None,
+    records: Iterable[Record],
+    name: str,
+    parent: UUID | None = None,
+    user: str | None = None,
 ) -> UUID:
     """It shares its origin's secret, so that a file which the origin imported adds nothing to it either."""
     persona = uuid4()
-    personas.open_stream(connection, persona, name)
+    personas.open_stream(connection, persona, name, parent, user)
     connection.execute("UPDATE log.stream SET secret = %s WHERE persona = %s", [secret, persona])
     write_records(connection, persona, rechained(records, persona))
-    append_one(connection, persona, Draft(PersonaForked(name=name, origin=origin)))
+    append_one(connection, persona, Draft(PersonaForked(name=name, origin=origin, template=parent, user=user)))
     # The origin may have erased some of these events after the point where the copy ends.
     unexplained = connection.execute(
         """

@@ -1,4 +1,4 @@
-"""A pack: one persona's whole log in a zip of open formats. docs/log-format.md describes it."""
+"""A pack: a persona's whole log, and its users', in a zip of open formats. docs/log-format.md describes it."""
 
 import json
 import zipfile
@@ -25,9 +25,10 @@ from memory_platform.audit.vouching import Evidence
 from memory_platform.errors import InvalidInputError, NotFoundError, ServiceError
 from memory_platform.log.chain import Record
 from memory_platform.log.records import Stream, read_records, read_secret
+from memory_platform.log.users import personas_of
 from memory_platform.schemas.audit import Exported, Verification
 from memory_platform.schemas.events import Part
-from memory_platform.services.database import Database
+from memory_platform.services.database import Connection, Database
 from memory_platform.services.files import replacing
 from memory_platform.services.storage import Store
 
@@ -52,6 +53,7 @@ class Description(Part):
     secret: str = Field(pattern=_HEX_32)
     template: UUID | None = None
     user: str | None = None
+    users: tuple[UUID, ...] = Field(default=(), exclude_if=lambda value: not value)
 
     @property
     def stream(self) -> Stream:
@@ -60,10 +62,9 @@ class Description(Part):
 
 
 class Pack:
-    def __init__(self, archive: zipfile.ZipFile) -> None:
-        self._archive = archive
-        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-            raise InvalidInputError(f"{archive.filename} unpacks to over {MAX_UNPACKED_BYTES >> 30} GiB, the limit.")
+    def __init__(self, archive: zipfile.ZipFile, folder: str = "") -> None:
+        self._archive, self._folder = archive, folder
+        archive.getinfo(folder + _EVENTS)
         fields = json.loads(self._small(_DESCRIPTION))
         if isinstance(fields, dict) and isinstance(fields.get("version"), int) and fields["version"] > VERSION:
             raise InvalidInputError(f"{archive.filename} is from a later version. Upgrade memory-platform.")
@@ -72,21 +73,27 @@ class Pack:
         self.keys = TrustedKeys([self._small(_KEYS)])
         # What was wrong with the log, and had been acknowledged, when it was packed.
         self.damage = None
-        if _DAMAGE in archive.namelist():
-            with archive.open(_DAMAGE) as file:
+        if folder + _DAMAGE in archive.NameToInfo:
+            with archive.open(folder + _DAMAGE) as file:
                 self.damage = Acknowledgement.model_validate_json(file.read(MAX_FILE_BYTES))
+        # Its users' personas, each laid out as a pack in a folder of its own.
+        self.users = [] if folder else [Pack(archive, _folder_of(each)) for each in self.description.users]
 
     def new_check(self, signed: SignedHead | None, keys: TrustedKeys) -> ChainCheck:
         known_damage = [self.damage] if self.damage and self.damage.is_genuine(keys) else []
         return ChainCheck(self.description.stream, signed, Evidence(acknowledgements=known_damage))
 
     def records(self) -> Iterator[Record]:
-        with self._archive.open(_EVENTS) as file:
+        with self._archive.open(self._folder + _EVENTS) as file:
             yield from from_lines(file)
 
     def _small(self, name: str) -> bytes:
-        with self._archive.open(name) as file:
+        with self._archive.open(self._folder + name) as file:
             return file.read(MAX_KEY_FILE_BYTES)
+
+
+def _folder_of(user: UUID) -> str:
+    return f"users/{user}/"
 
 
 def is_pack(path: Path) -> bool:
@@ -109,12 +116,12 @@ def open_pack(path: Path) -> Iterator[Pack]:
     """Damage that shows while the block runs is reported in the same way."""
     try:
         with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+                raise InvalidInputError(f"{path} unpacks to over {MAX_UNPACKED_BYTES >> 30} GiB, the limit.")
             try:
                 pack = Pack(archive)
             except (KeyError, json.JSONDecodeError, UnicodeError, ValidationError, DamagedHeadError, RuntimeError):
                 raise DamagedError("a part is missing or cannot be read") from None
-            if _EVENTS not in archive.namelist():
-                raise DamagedError("its events are missing")
             yield pack
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, DamagedError) as error:
         raise InvalidInputError(f"The pack {path} is cut short or altered: {error}. Export it again.") from None
@@ -122,61 +129,86 @@ def open_pack(path: Path) -> Iterator[Pack]:
 
 def write_pack(database: Database, store: Store, signer: Signer, persona: UUID, path: Path) -> Exported:
     signer.publish()
-    with examining(database, store, [persona]) as (connection, [finding]):
-        stream, secret = finding.stream, read_secret(connection, persona)
-        if problem := finding.problem():
-            raise ServiceError(
-                f"The log is wrong at event {problem.seq}, so it is not exported. {problem.problem} "
-                "See: memory-platform verify"
-            )
-        if stream.name is None or secret is None:
-            raise NotFoundError("This persona has been deleted, so there is nothing to export.")
-        description = Description(
-            created_at=datetime.now(UTC),
-            persona=persona,
-            name=stream.name,
-            head=stream.head,
-            hash=stream.hash.hex(),
-            epoch=stream.epoch,
-            secret=secret.hex(),
-            template=stream.template,
-            user=stream.template_user,
+    with database.connection() as connection:
+        users = personas_of(connection, persona)
+    with (
+        examining(database, store, [persona, *users]) as (connection, findings),
+        replacing(path) as file,
+        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive,
+    ):
+        [own] = [each for each in findings if each.stream.id == persona]
+        # One of them may have been deleted a moment ago.
+        theirs = [each for each in findings if each is not own and (each.stream.name or each.problem())]
+        _write_log(archive, "", connection, store, signer, own, tuple(each.stream.id for each in theirs))
+        for each in theirs:
+            _write_log(archive, _folder_of(each.stream.id), connection, store, signer, each, ())
+    return Exported(str(path), own.stream.name or "", sum(each.stream.head for each in (own, *theirs)))
+
+
+def _write_log(
+    archive: zipfile.ZipFile,
+    folder: str,
+    connection: Connection,
+    store: Store,
+    signer: Signer,
+    finding: Finding,
+    users: tuple[UUID, ...],
+) -> None:
+    stream, secret = finding.stream, read_secret(connection, finding.stream.id)
+    if problem := finding.problem():
+        raise ServiceError(
+            f"The log of {finding.name} is wrong at event {problem.seq}, so it is not exported. {problem.problem} "
+            "See: memory-platform verify"
         )
-        with replacing(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive:
-            archive.writestr(_DESCRIPTION, description.model_dump_json(indent=2))
-            with (
-                archive.open(_EVENTS, "w", force_zip64=True) as member,
-                copying(read_records(connection, persona, 0, stream.head)) as records,
-            ):
-                member.writelines(as_lines(records))
-            archive.writestr(_HEAD, sign_head(signer, stream, finding.signed).model_dump_json(indent=2))
-            archive.writestr(_KEYS, TrustedKeys.published_in(store).as_pem())
-            if acknowledged := finding.verdict.acknowledged:
-                archive.writestr(_DAMAGE, sign_acknowledgement(signer, stream, acknowledged).model_dump_json(indent=2))
-            with archive.open(_READABLE, "w", force_zip64=True) as member:
-                member.writelines(text.encode() for text in as_markdown(connection, persona, stream.name))
-    return Exported(str(path), stream.name, stream.head)
+    if stream.name is None or secret is None:
+        raise NotFoundError("This persona has been deleted, so there is nothing to export.")
+    description = Description(
+        created_at=datetime.now(UTC),
+        persona=stream.id,
+        name=stream.name,
+        head=stream.head,
+        hash=stream.hash.hex(),
+        epoch=stream.epoch,
+        secret=secret.hex(),
+        template=stream.template,
+        user=stream.template_user,
+        users=users,
+    )
+    archive.writestr(folder + _DESCRIPTION, description.model_dump_json(indent=2))
+    with (
+        archive.open(folder + _EVENTS, "w", force_zip64=True) as member,
+        copying(read_records(connection, stream.id, 0, stream.head)) as records,
+    ):
+        member.writelines(as_lines(records))
+    archive.writestr(folder + _HEAD, sign_head(signer, stream, finding.signed).model_dump_json(indent=2))
+    archive.writestr(folder + _KEYS, TrustedKeys.published_in(store).as_pem())
+    if acknowledged := finding.verdict.acknowledged:
+        archive.writestr(folder + _DAMAGE, sign_acknowledgement(signer, stream, acknowledged).model_dump_json(indent=2))
+    with archive.open(folder + _READABLE, "w", force_zip64=True) as member:
+        member.writelines(text.encode() for text in as_markdown(connection, stream.id, stream.name))
 
 
 def verify_pack(path: Path, store: Store | None, keys: TrustedKeys | None) -> Verification:
     """It needs no database. `store` holds heads that the auditor got by another way than the pack."""
-    notes = []
+    notes = [] if keys else ["Only the pack's own key vouches for it. To know who signed it, give --public-key."]
     with open_pack(path) as pack:
-        stream = pack.description.stream
-        if not keys:
-            keys = pack.keys
-            notes.append("Only the pack's own key vouches for it. To know who signed it, give --public-key.")
-        later = _head_in(store, stream.id)
-        own, other = pack.new_check(pack.head, keys), pack.new_check(later, keys)
-        other.run(own.passing(pack.records()))
+        findings = [_examine(each, store, keys or pack.keys, notes) for each in (pack, *pack.users)]
+    return summed_up(findings, notes)
+
+
+def _examine(pack: Pack, store: Store | None, keys: TrustedKeys, notes: list[str]) -> Finding:
+    stream = pack.description.stream
+    later = _head_in(store, stream.id)
+    own, other = pack.new_check(pack.head, keys), pack.new_check(later, keys)
+    other.run(own.passing(pack.records()))
     verdict = own.verdict(keys)
     verdict.faults.extend(other.verdict(keys, may_end_early=True).faults)
     if pack.head.seq != stream.head:
         problem = "A pack is signed to its end, but this one goes on past its signed head."
         verdict.faults.append(Fault(pack.head.seq + 1, problem))
     if later and later.seq > stream.head:
-        notes.append(f"The log has gone on to {later.seq} since this pack was made.")
-    return summed_up([Finding(stream, pack.head, own, verdict)], notes)
+        notes.append(f"The log of {stream.name} has gone on to {later.seq} since this pack was made.")
+    return Finding(stream, pack.head, own, verdict)
 
 
 def _head_in(store: Store | None, persona: UUID) -> SignedHead | None:

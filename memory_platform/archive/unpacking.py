@@ -1,6 +1,8 @@
 """Importing a pack: as the same persona where that can be, and otherwise as a fork of it."""
 
+import secrets
 from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
 from uuid import UUID
 
@@ -10,13 +12,14 @@ from pydantic import ValidationError
 from memory_platform.archive.forks import copy_as_fork
 from memory_platform.archive.lines import DamagedError
 from memory_platform.archive.pack import Pack, open_pack
+from memory_platform.audit.chain_check import ChainCheck
 from memory_platform.audit.damage import Fault, sign_acknowledgement
-from memory_platform.audit.forgetting import apply_ledger
+from memory_platform.audit.forgetting import apply_ledger, for_this_database
 from memory_platform.audit.keys import Signer
 from memory_platform.audit.ledger import Ledger, LedgerEntry, read_ledger, write_entry
 from memory_platform.audit.vouching import ErasureCheck, lost_body
 from memory_platform.errors import ConflictError
-from memory_platform.log import erasure, personas, read
+from memory_platform.log import erasure, personas, read, users
 from memory_platform.log.append import lock_stream
 from memory_platform.log.chain import split_uids
 from memory_platform.log.mutex import take_turn
@@ -28,6 +31,9 @@ from memory_platform.schemas.results import Imported
 from memory_platform.services.database import Connection
 from memory_platform.services.storage import Store
 
+# Leaves room for a suffix.
+_NAME_CHARS = 90
+
 
 def import_pack(
     runtime: Runtime, store: Store, signer: Signer, path: Path, name: str | None, dry_run: bool
@@ -35,38 +41,93 @@ def import_pack(
     """All of it or none. Importing a later pack of the same persona adds only what is new."""
     with (
         open_pack(path) as pack,
-        runtime.database.connection() as connection,
+        runtime.database.connection("erasing") as connection,
         connection.transaction(force_rollback=dry_run),
     ):
-        packed = pack.description.stream
-        check = pack.new_check(pack.head, pack.keys).run(pack.records())
-        faults, damage = check.verdict(pack.keys)
-        for fault in faults:
-            raise DamagedError(f"at event {fault.seq}, {fault.problem[0].lower()}{fault.problem[1:-1]}")
-        name = personas.checked_name(name or packed.name)
+        checks = {each: _checked(each) for each in (pack, *pack.users)}
         take_turn(connection, "erasing")
         ledger = read_ledger(store)
+        unpacking = _Unpacking(connection, runtime, signer, ledger)
+        name = personas.checked_name(name or pack.description.name)
+        persona = unpacking.add(pack, checks[pack], name, None)
+        deleted = Ledger(ledger).deleted_personas
+        for each in pack.users:
+            if each.description.persona in deleted:
+                unpacking.notes.append("A user's persona in the pack has been deleted here, and is left out.")
+            else:
+                unpacking.add(each, checks[each], _name_for_user(connection, each, persona), persona)
+        unpacking.erase_again(None if dry_run else store)
+        head, notes = read.head(connection, persona), list(dict.fromkeys(unpacking.notes))
+        return persona, Imported(name, unpacking.added, unpacking.known, 0, head, notes, dry_run=dry_run)
+
+
+def _checked(pack: Pack) -> ChainCheck:
+    check = pack.new_check(pack.head, pack.keys).run(pack.records())
+    for fault in check.verdict(pack.keys).faults:
+        raise DamagedError(f"at event {fault.seq}, {fault.problem[0].lower()}{fault.problem[1:-1]}")
+    return check
+
+
+@dataclass
+class _Unpacking:
+    """The logs of one pack, in one transaction. The ledger is written only when all of them are in place."""
+
+    connection: Connection
+    runtime: Runtime
+    signer: Signer
+    ledger: list[LedgerEntry]
+    added: int = 0
+    known: int = 0
+    notes: list[str] = field(default_factory=list)
+    _erasures: list[LedgerEntry] = field(default_factory=list)
+    _damage: dict[UUID, list[Fault]] = field(default_factory=dict)
+
+    def add(self, pack: Pack, check: ChainCheck, name: str, parent: UUID | None) -> UUID:
+        connection, head, damage = self.connection, pack.description.head, check.verdict(pack.keys).acknowledged
         try:
-            persona, known = _place(connection, pack, name, ledger)
+            persona, known = _place(connection, pack, name, parent, self.ledger)
         except (psycopg.errors.UniqueViolation, psycopg.DataError):
             raise DamagedError("its events clash with each other") from None
+        self.added += head - known
+        self.known += known
         brought = _erased_after(known, check.erasure_check)
-        if known < packed.head:
+        if known < head:
             erasure.delete_bodies(connection, persona, brought.values())
-            _require_readable(connection, runtime, persona, brought.values())
-        erased = apply_ledger(connection, runtime, None if dry_run else store, signer, ledger)
-        notes = [f"{erased:,} event(s) in the pack have been forgotten here, and were erased again."] if erased else []
-        if (entry := _entry_for(connection, persona, brought, damage, ledger)).uids and not dry_run:
+            _require_readable(connection, self.runtime, persona, brought.values())
+        if (entry := _entry_for(connection, persona, brought, damage, self.ledger)).uids:
+            self._erasures.append(entry)
+        if damage:
+            first = damage[0]
+            self.notes.append(f"Its log has damage that an admin acknowledged. Event {first.seq}: {first.problem}")
+        if damage and known < head:
+            self._damage[persona] = damage
+        return persona
+
+    def erase_again(self, store: Store | None) -> None:
+        """What was forgotten here, and what the pack has forgotten. A dry run gives no store."""
+        connection, runtime, signer = self.connection, self.runtime, self.signer
+        if erased := apply_ledger(connection, runtime, store, signer, for_this_database(connection, self.ledger)):
+            self.notes.insert(0, f"{erased:,} event(s) in the pack have been forgotten here, and were erased again.")
+        if store is None:
+            return
+        for entry in self._erasures:
             apply_ledger(connection, runtime, store, signer, [entry])
             write_entry(store, entry)
-        if damage:
-            notes.append(f"Its log has damage that an admin acknowledged. Event {damage[0].seq}: {damage[0].problem}")
-        if damage and known < packed.head and not dry_run:
+        for persona, damage in self._damage.items():
             signer.publish()
             [stream] = read_streams(connection, persona)
             write_entry(store, LedgerEntry(acknowledged=sign_acknowledgement(signer, stream, damage)))
-        head = read.head(connection, persona)
-        return persona, Imported(name, packed.head - known, known, 0, head, notes, dry_run=dry_run)
+
+
+def _name_for_user(connection: Connection, pack: Pack, parent: UUID) -> str:
+    described = pack.description
+    if described.user is None:
+        raise DamagedError("one of its users' personas names no user")
+    if found := users.persona_of(connection, parent, described.user):
+        return found[1]
+    if described.template == parent and not personas.find(connection, described.name):
+        return personas.checked_name(described.name)
+    return personas.checked_name(f"{described.name[:_NAME_CHARS]}-{secrets.token_hex(3)}")
 
 
 def _erased_after(known: int, packed: ErasureCheck) -> dict[bytes, int]:
@@ -84,7 +145,9 @@ def _entry_for(
     return LedgerEntry(uids=uids, only_in=(persona, *personas.forks_of(connection, persona)))
 
 
-def _place(connection: Connection, pack: Pack, name: str, ledger: list[LedgerEntry]) -> tuple[UUID, int]:
+def _place(
+    connection: Connection, pack: Pack, name: str, parent: UUID | None, ledger: list[LedgerEntry]
+) -> tuple[UUID, int]:
     """The persona that has the pack's events now, and how many of them it had before."""
     packed, secret = pack.description.stream, bytes.fromhex(pack.description.secret)
     # The file is read a second time, so it is checked a second time.
@@ -102,7 +165,8 @@ def _place(connection: Connection, pack: Pack, name: str, ledger: list[LedgerEnt
             return namesake, packed.head
         raise ConflictError(f'Another persona is named "{name}". Import the pack under a new name, with -p NAME.')
     elif here or name != packed.name or any(packed.id in entry.deleted_personas for entry in ledger):
-        persona, known = copy_as_fork(connection, packed.id, secret, records, name), 0
+        user = packed.template_user if parent else None
+        persona, known = copy_as_fork(connection, packed.id, secret, records, name, parent, user), 0
     else:
         persona, known = packed.id, 0
         personas.open_stream(connection, persona, name, packed.template, packed.template_user)

@@ -1,5 +1,6 @@
 """Erasing events and personas: from the log, its forks, every projection and every cache, in one transaction."""
 
+import hashlib
 from collections.abc import Collection, Sequence, Set
 from dataclasses import replace
 from uuid import UUID
@@ -10,8 +11,8 @@ from memory_platform.audit.reach import Reach, Request, Touched, reach_of
 from memory_platform.log import erasure, read
 from memory_platform.log.append import Draft, append, lock_stream
 from memory_platform.log.mutex import take_turn
-from memory_platform.log.personas import forks_of
-from memory_platform.log.records import read_streams
+from memory_platform.log.personas import SYSTEM, forks_of
+from memory_platform.log.records import read_secret, read_streams
 from memory_platform.log.users import copies_of
 from memory_platform.memory.broadcasts import hearings_of
 from memory_platform.projection.replay import rebuild_without
@@ -85,7 +86,11 @@ def delete_persona(
         report = _report(connection, reaches, preview=preview)
         [own] = one_row(connection, "SELECT count(*) FROM log.body WHERE persona = %s", [persona])
         if not preview:
-            scope = {"only_in": tuple(reach.persona for reach in reaches), "deleted_personas": (persona,)}
+            scope = {
+                "only_in": tuple(reach.persona for reach in reaches),
+                "deleted_personas": (persona,),
+                "database": _mark_of(connection),
+            }
             _erase(connection, runtime, signer, reaches, reason)
             _close(connection, runtime, signer, persona, reason)
             write_entry(store, _entry(connection, request, reaches).model_copy(update=scope))
@@ -123,10 +128,20 @@ def apply_ledger(
     return erased
 
 
+def for_this_database(connection: Connection, ledger: Sequence[LedgerEntry]) -> list[LedgerEntry]:
+    """Less the deletions made in another database with the same audit store. The persona may have moved from there."""
+    marks = (None, _mark_of(connection))
+    return [entry for entry in ledger if entry.database in marks]
+
+
+def _mark_of(connection: Connection) -> str:
+    return hashlib.sha256(read_secret(connection, SYSTEM) or b"").hexdigest()[:16]
+
+
 def finish_erasures(runtime: Runtime, store: Store, signer: Signer) -> int:
     """Those that a crash stopped between the ledger and the commit. Returns how many bodies went."""
-    ledger = read_ledger(store)
     with runtime.database.transaction("erasing") as connection:
+        ledger = for_this_database(connection, read_ledger(store))
         undeleted = _open_among(connection, {each for entry in ledger for each in entry.deleted_personas})
         if undeleted or _holders(connection, {uid for entry in ledger for uid in entry.uids}):
             return apply_ledger(connection, runtime, store, signer, ledger)

@@ -41,6 +41,8 @@ class LedgerEntry(Part):
     # The idempotency keys of the erased events, by persona.
     keys: dict[UUID, tuple[str, ...]] = {}  # noqa: RUF012  (pydantic copies it)
     deleted_personas: tuple[UUID, ...] = ()
+    # Where they were deleted: a mark of the database that its backups and dumps share.
+    database: str | None = None
     # The SHA-256 of each revoked login's verifier.
     revoked_logins: tuple[str, ...] = ()
     # By their ids.

@@ -4,7 +4,9 @@ import zipfile
 
 import pytest
 
+import memory_platform
 from memory_platform import ConflictError, InvalidInputError, verify_pack
+from memory_platform.api.upkeep import enforce_ledger
 from tests.support.command_line import CommandLine
 from tests.support.tables import view_rows
 
@@ -123,3 +125,35 @@ def test_an_auditor_verifies_a_pack_with_no_database(mira, pack, tmp_path):
 
     altered = repacked(pack, tmp_path / "altered", lambda _, content: content.replace(b"Ana", b"Eve"))
     assert [problem.seq for problem in verify_pack(altered, public_key=key).problems] == [3]
+
+
+@pytest.mark.parametrize("name", ["mira", "renamed"])
+def test_a_pack_carries_the_personas_users(installations, tmp_path, name):
+    old, new = installations(), installations()
+    mira = old.create_persona("mira")
+    mira.perceive("The ferry leaves at dawn.")
+    mira.user("ana").perceive("I take the ferry to work.")
+    mira.user("bo").perceive("The ferry makes me sick.")
+    exported = mira.export(tmp_path / "mira.zip")
+
+    assert memory_platform.verify_pack(exported.path).events == exported.events
+    assert new.import_files(exported.path, name).added == exported.events
+    assert new.import_files(exported.path, name).added == 0
+    found = new.persona(name).user("ana", create=False).recall("ferry")
+    assert [each.text for each in found] == ["I take the ferry to work.", "The ferry leaves at dawn."]
+    assert new.verify().ok
+
+    mira.user("bo").delete()
+    assert "deleted here" in old.import_files(exported.path, "copy").notes[0]
+    assert [each.user for each in old.personas() if each.template == "copy"] == ["ana"]
+
+
+def test_a_persona_that_has_moved_outlives_its_deletion_where_it_was(installations, tmp_path):
+    old, new = installations(tmp_path / "home"), installations(tmp_path / "home")
+    old.create_persona("mira").perceive("The ferry leaves at dawn.")
+    new.import_files(old.persona("mira").export(tmp_path / "mira.zip").path)
+    old.persona("mira").delete()
+
+    assert enforce_ledger(new._installation) == 0
+    new.verify()
+    assert new.persona("mira").recall("ferry")[0].text == "The ferry leaves at dawn."
