@@ -37,12 +37,13 @@ def serve(port: int, host: str, workers: int | None, supervisor: int | None) -> 
     show_default=True,
     help="Read only recalls. Only admin may forget.",
 )
-def mcp(persona: str | None, scope: str) -> None:
+@click.option("--user", metavar="ID", help="Use the memory of this user of the persona.")
+def mcp(persona: str | None, user: str | None, scope: str) -> None:
     """Serve MCP on standard input and output. With a persona named, the tools reach no other."""
     from memory_platform.server.mcp import serve_stdio
 
     settings = config()
-    serve_stdio(settings, persona or settings.persona, scope)
+    serve_stdio(settings, persona or settings.persona, user, scope)
 
 
 COMMANDS: list[click.Command] = [serve, mcp]

@@ -1198,7 +1198,8 @@ CREATE TABLE projection.fact (
     subject text NOT NULL,
     text text NOT NULL,
     topic text,
-    model text
+    model text,
+    chat boolean NOT NULL
 );
 ALTER TABLE ONLY projection.fact ALTER COLUMN source_seqs SET STATISTICS 0;
 ALTER TABLE ONLY projection.fact ALTER COLUMN subject SET STATISTICS 0;

@@ -98,7 +98,7 @@ class MessagePerceived(Body):
     arousal: float | None = Field(default=None, exclude_if=lambda value: value is None)
     # It came from a chat client, whose later requests may edit it.
     relayed: bool = Field(default=False, exclude_if=lambda value: not value)
-    # It was said in a turn that `chat` took.
+    # It was said in a chat that didn't come through the gateway, so it is no background for the persona's users.
     chat: bool = Field(default=False, exclude_if=lambda value: not value)
     # The id of the client's user, in a persona that several share. It is never shown as a name.
     user: str | None = Field(default=None, exclude_if=lambda value: value is None)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Self
 
-from pydantic import AwareDatetime
+from pydantic import AwareDatetime, Field
 
 from memory_platform.schemas.events import Body
 from memory_platform.schemas.values import Recording
@@ -26,6 +26,8 @@ class FactAdded(Body):
     # These two are set on a fact that a model extracted.
     topic: str | None = None
     model: str | None = None
+    # A model stored it in the course of a chat, so it is no background for the persona's users.
+    chat: bool = Field(default=False, exclude_if=lambda value: not value)
 
     def as_read(self, recording: Recording) -> Self:
         """A fact may well begin in the future, and holds only from then."""

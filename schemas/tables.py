@@ -87,6 +87,7 @@ class FactRow(Row, table=True):
     text: str = words()
     topic: str | None = words()
     model: str | None = words()
+    chat: bool
 
 
 class FactSuccessionRow(Row, table=True):

@@ -30,7 +30,8 @@ from memory_platform.schemas.values import checked_label, checked_text, shown_in
 class Facts:
     """Get it as `persona.facts`."""
 
-    def __init__(self, installation: Installation, persona: UUID) -> None:
+    def __init__(self, installation: Installation, persona: UUID, *, in_chat: bool = False) -> None:
+        self._in_chat = in_chat
         self._installation = installation
         self._database = installation.database
         self._persona = persona
@@ -57,6 +58,7 @@ class Facts:
             valid_to=arguments.moment(valid_to, settings, day_end=True),
             source_seqs=tuple(sorted(set(arguments.seqs(sources)))),
             supersedes=tuple(arguments.seqs(supersedes)),
+            chat=self._in_chat,
         )
         return self._one(self._changes.add(fact, pinned=pinned, key=callers_key(idempotency_key)))
 

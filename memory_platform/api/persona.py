@@ -50,11 +50,13 @@ CHAT_CONVERSATION = "chat"
 class Persona:
     """Get one from `Platform.persona` or `Platform.create_persona`. It can be shared between threads."""
 
-    def __init__(self, installation: Installation, id: UUID, name: str) -> None:
+    def __init__(self, installation: Installation, id: UUID, name: str, *, in_chat: bool = False) -> None:
         self.id = id
         self.name = name
         self._installation = installation
         self._database = installation.database
+        # What it is told is then someone's talk, and no background for its users.
+        self._in_chat = in_chat
 
     def __repr__(self) -> str:
         return f"<Persona {self.name!r}>"
@@ -69,7 +71,7 @@ class Persona:
     def facts(self) -> "Facts":
         from memory_platform.api.facts import Facts
 
-        return Facts(self._installation, self.id)
+        return Facts(self._installation, self.id, in_chat=self._in_chat)
 
     @property
     def forecasts(self) -> "Forecasts":
@@ -178,7 +180,8 @@ class Persona:
             arguments.whole_number(expected_head, "expected head", 0, read.LAST_SEQ)
         with self._database.connection(self.id) as connection:
             settings = read_settings(connection, self.id)
-            draft = perception.draft(settings, live=perception.at is None if live is None else live, key=key)
+            is_live = perception.at is None if live is None else live
+            draft = perception.draft(settings, live=is_live, key=key, chat=self._in_chat)
             appended = append_one(connection, self.id, draft, expected_head=expected_head)
             if not appended.added and perception.id is None:
                 require_same(connection, self.id, appended.seq, draft.body)

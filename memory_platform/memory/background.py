@@ -41,6 +41,8 @@ _HIDDEN = f"""
     {_MESSAGES}
     SELECT seq FROM message WHERE talk AND NOT own
     UNION ALL
+    SELECT seq FROM projection.fact WHERE persona = %(persona)s AND chat
+    UNION ALL
     SELECT f.seq FROM projection.fact f, unnest(f.source_seqs) source
     WHERE f.persona = %(persona)s AND source NOT IN (SELECT seq FROM message WHERE own OR NOT talk)
 """

@@ -45,7 +45,7 @@ class Perception(NamedTuple):
         labels = (self.conversation, self.speaker or "", given or "")
         return "said:" + "".join(f"{len(label)}:{label}" for label in labels) + self.text
 
-    def draft(self, settings: Settings, *, live: bool, key: str | None) -> Draft:
+    def draft(self, settings: Settings, *, live: bool, key: str | None, chat: bool = False) -> Draft:
         at = in_zone(self.at, settings.zone) if self.at else settings.now()
         body = MessagePerceived(
             text=self.text,
@@ -55,6 +55,7 @@ class Perception(NamedTuple):
             id=self.id,
             at=at,
             live=live,
+            chat=chat,
             valence=self.valence,
             arousal=self.arousal,
         )

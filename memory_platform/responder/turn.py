@@ -163,8 +163,7 @@ class Responder:
             settings = read_settings(connection, persona)
             if settings.emotion:
                 foresee(perception.text)
-            draft = perception.draft(settings, live=True, key=key)
-            draft = replace(draft, body=draft.body.model_copy(update={"chat": True}))
+            draft = perception.draft(settings, live=True, key=key, chat=True)
             seq, uid, is_new = append_one(connection, persona, draft)
             if not is_new:
                 written_before(connection, persona, key, draft.body)

@@ -37,6 +37,7 @@ from memory_platform.server.routes import (
     personas,
     turns,
 )
+from memory_platform.server.routes.parameters import only_declared_parameters
 from memory_platform.server.shared import Shared
 
 _API = (personas, memories, turns, events, life, beliefs, forecasts, faculties, session, views, damage)
@@ -72,19 +73,30 @@ def create_app(platform: Platform, bound_host: str, stopping: Event) -> FastAPI:
     )
     app.state.shared = shared
     # The guard has checked the token by then. This only declares it.
-    declared: dict[str, Any] = {"dependencies": [Depends(HTTPBearer(auto_error=False))], "responses": _ERRORS}
+    bearer, strict = Depends(HTTPBearer(auto_error=False)), Depends(only_declared_parameters)
+    declared: dict[str, Any] = {"dependencies": [bearer], "responses": _ERRORS}
     app.include_router(gateway.router, prefix="/v1", **declared)
     for module in _API:
-        app.include_router(module.router, prefix="/api", **declared)
+        app.include_router(module.router, prefix="/api", responses=_ERRORS, dependencies=[bearer, strict])
     app.include_router(operating.router, **declared)
     app.include_router(operating.open_router)
     app.include_router(files.router)
     app.router.add_route("/mcp", tools, name="mcp", include_in_schema=False)  # type: ignore[arg-type]
+    app.state.query_parameters = _query_parameters(app)
     app.add_middleware(Guard, admission=shared.admission, origins=origins)
     if origins.allowed:
         app.add_middleware(CORSMiddleware, allow_origins=origins.allowed, allow_methods=["*"], allow_headers=["*"])
     app.add_middleware(Timing, metrics=shared.metrics)
     return app
+
+
+def _query_parameters(app: FastAPI) -> dict[str, list[str]]:
+    """By the name of each route."""
+    routes = (route for methods in app.openapi()["paths"].values() for route in methods.values())
+    return {
+        route["operationId"]: [each["name"] for each in route.get("parameters", ()) if each["in"] == "query"]
+        for route in routes
+    }
 
 
 async def _respond(_: Request, error: Exception) -> Response:

@@ -1,6 +1,6 @@
 """The MCP server, over standard input and output or over HTTP."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractAsyncContextManager, closing, contextmanager
 from importlib.metadata import version
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.server.transport_security import TransportSecuritySettings
+from starlette.datastructures import QueryParams
 from starlette.types import Receive, Scope, Send
 
 from memory_platform.access.tokens import Rights
@@ -21,6 +22,7 @@ from memory_platform.schemas.limits import MAX_BODY_BYTES
 from memory_platform.server.callers import Caller
 from memory_platform.server.failures import Failure
 from memory_platform.server.mcp_tools import INSTRUCTIONS, add_tools
+from memory_platform.server.routes.parameters import refuse_unknown
 
 _MOST_NAMES_SHOWN = 20
 
@@ -42,6 +44,7 @@ class OverHttp:
         return self._manager.run()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        refuse_unknown(QueryParams(scope["query_string"]), ("persona", "user"))
         await self._manager.handle_request(scope, receive, send)
 
 
@@ -49,25 +52,26 @@ def over_http() -> OverHttp:
     return OverHttp(_server(None))
 
 
-def serve_stdio(config: Config, persona: str | None, scope: str) -> None:
+def serve_stdio(config: Config, persona: str | None, user: str | None, scope: str) -> None:
     with closing(Platform(config)) as platform:
         only = None if persona is None else [platform.persona(persona).id]
         rights = Rights.model_validate({"scope": scope, "is_auditor": False, "personas": only, "templates": []})
-        _server(Caller(platform._installation, rights, "mcp")).run("stdio")
+        _server(Caller(platform._installation, rights, "mcp"), user).run("stdio")
 
 
-def _server(local: Caller | None) -> MCPServer:
+def _server(local: Caller | None, local_user: str | None = None) -> MCPServer:
     @contextmanager
     def using(context: Context, name: str | None, scope: tokens.Scope) -> Iterator[Persona]:
         request: Any = context.request_context.request
         caller: Caller = local or request.scope["caller"]
-        chosen = {} if local else request.query_params
+        chosen: Mapping[str, str | None] = {"user": local_user} if local else request.query_params
         acting = ACTING_FOR.set(caller.actor)
         try:
             caller.require(scope)
             # What the URL names is not the model's to change.
             name = chosen.get("persona") or name or _only_one(caller)
-            yield caller.persona(name, chosen.get("user"), create=scope == "write")
+            found = caller.persona(name, chosen.get("user"), create=scope == "write")
+            yield Persona(caller.installation, found.id, found.name, in_chat=True)
         except Exception as error:
             raise ToolError(Failure.of(error).body["error"]["message"]) from None
         finally:

@@ -1,5 +1,6 @@
 """Changing what a template holds."""
 
+import logging
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Self
@@ -14,7 +15,10 @@ from memory_platform.schemas.templates import TemplateDefined
 from memory_platform.schemas.thoughts import RoleTuned, TypeDefined
 from memory_platform.schemas.values import checked_text
 from memory_platform.templates.holdings import Holdings
+from memory_platform.templates.traits import NOT_PASSED_ON
 from memory_platform.thoughts.registry import Definition, Registry, plain_name
+
+logger = logging.getLogger(__name__)
 
 # The origin of anchors that were typed in, which reading a source again leaves in place.
 _TYPED = "template"
@@ -36,6 +40,8 @@ class Editor:
         for _, _, body in sorted(each for held in holdings.held.values() for each in held):
             if isinstance(body, AnchorSet):
                 editor._anchors.append(body)
+            elif isinstance(body, AxiomProposed) and body.source_seqs:
+                logger.warning("An axiom that was drawn from memories is left out: erasing them wouldn't reach it.")
             elif isinstance(body, AxiomProposed):
                 editor.add_axiom(body.text or "")
             elif isinstance(body, SettingChanged):
@@ -46,6 +52,8 @@ class Editor:
                     editor.tune(body)
             else:
                 editor.define([body])
+        for key in NOT_PASSED_ON:
+            editor._settings.pop(key, None)
         if not any(anchor.type == "name" for anchor in editor._anchors):
             editor._settings.setdefault("own_name", name)
         return editor

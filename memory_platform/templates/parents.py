@@ -11,9 +11,9 @@ from memory_platform.services.database import Connection, one_row
 from memory_platform.templates.giving import give
 from memory_platform.templates.holdings import TRAIT_EVENTS, read_holdings
 from memory_platform.templates.planning import plan_for
-from memory_platform.templates.traits import Offer, Trait
+from memory_platform.templates.traits import NOT_PASSED_ON, Offer, Trait
 
-_NOT_INHERITED = (Trait("setting", "shared_memory"), Trait("setting", "earlier_speaker"))
+_NOT_INHERITED = [Trait("setting", key) for key in NOT_PASSED_ON]
 _OWN_NAME = Trait("setting", "own_name")
 # A parent's version is the last event that may have changed its traits.
 _VERSION = """

@@ -17,6 +17,9 @@ from memory_platform.schemas.thoughts import RoleDefined, RoleRemoved, RoleTuned
 
 Giving = AnchorSet | AxiomProposed | TypeDefined | RoleDefined | RoleTuned | SettingChanged
 
+# Settings that say whose memory one persona holds, and so suit no other.
+NOT_PASSED_ON = ("shared_memory", "earlier_speaker")
+
 
 class Trait(NamedTuple):
     kind: Kind

@@ -33,3 +33,6 @@ ALTER TABLE projection.message
     ADD chat boolean NOT NULL DEFAULT false,
     ADD user_id text;
 ALTER TABLE projection.message ALTER chat DROP DEFAULT;
+
+ALTER TABLE projection.fact ADD chat boolean NOT NULL DEFAULT false;
+ALTER TABLE projection.fact ALTER chat DROP DEFAULT;

@@ -25,6 +25,8 @@ from memory_platform.server import mcp
 from memory_platform.server.app import create_app
 
 RECORD = Path(__file__).with_name("surface.txt")
+CHANGELOG = Path(__file__).parents[2] / "CHANGELOG.md"
+_BREAK = re.compile(r"<!-- breaks: (.+?) -->")
 _CONSOLES_OWN = "/api/console"
 _MADE_BY_PLUGINS = (memory_platform.Entry, memory_platform.Reader, memory_platform.Skipped)
 # The rest of it is for our own readers.
@@ -49,6 +51,13 @@ def breaks(promised, offered):
             continue
         yield from (f"{name} has lost {part}" for part in parts if not {part, part.rstrip("!")} & {*offered[name]})
         yield from (f"{name} now needs {part}" for part in offered[name] if part.endswith("!") and part not in parts)
+
+
+def unexplained(broken, changelog):
+    """A break may stand if an entry of the changelog names it in a comment, and has words of its own to explain it."""
+    entries = re.split(r"^(?=[-#] )", changelog, flags=re.MULTILINE)
+    explained = {name for entry in entries if _BREAK.sub("", entry).strip("- \n") for name in _BREAK.findall(entry)}
+    return [each for each in broken if each not in explained]
 
 
 def _python():
@@ -201,8 +210,11 @@ def main():
     with tempfile.TemporaryDirectory() as home, memory_platform.connect(home) as platform:
         offered = present(platform)
         platform.down()
-    if broken := list(breaks(recorded(), offered)):
-        raise SystemExit("\n".join(["Programs may rely on these, so nothing is recorded:", *broken]))
+    if broken := unexplained(breaks(recorded(), offered), CHANGELOG.read_text(encoding="utf-8")):
+        marks = (f"<!-- breaks: {each} -->" for each in broken)
+        raise SystemExit(
+            "\n".join(["Programs may rely on these. Mend each, or mark its changelog entry with:", *marks])
+        )
     lines = (" ".join([name, "=", *parts]) for name, parts in sorted(offered.items()))
     RECORD.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
 

@@ -8,8 +8,16 @@ def offered(platform):
     return surface.present(platform)
 
 
-def test_all_that_was_ever_offered_is_still_there(offered):
-    assert list(surface.breaks(surface.recorded(), offered)) == []
+def test_all_that_was_ever_offered_is_still_there_or_in_the_changelog(offered):
+    changelog = surface.CHANGELOG.read_text(encoding="utf-8")
+    assert surface.unexplained(surface.breaks(surface.recorded(), offered), changelog) == []
+
+
+def test_only_a_break_that_the_changelog_names_and_explains_is_accepted():
+    changelog = "- Call `g` in place of `f`.\n  <!-- breaks: f is gone -->\n- <!-- breaks: h is gone -->\n- k is gone\n"
+    broken = ["f is gone", "f has lost a", "h is gone", "k is gone"]
+
+    assert surface.unexplained(broken, changelog) == broken[1:]
 
 
 def test_nothing_is_offered_by_accident(offered):

@@ -107,3 +107,13 @@ def test_the_tools_reach_only_the_personas_of_the_token_or_the_url(platform, ser
     assert (foreign.is_error, "tea" in foreign.content[0].text) == (True, False)
     assert unsaid.content[0].text.endswith(f"Say which persona: {own[0]}, {own[1]}.")
     assert [platform.persona(name).head for name in own] == [2, 1]
+
+
+def test_what_a_model_remembers_is_for_that_user_alone(platform, server, cli, persona):
+    token = platform.tokens.create(personas=[persona.name]).token
+    call_once(over_http(server, token), "remember", text="My rent is 1,450.")
+    call_once(over_http(server, token), "remember", text="The rent is due on Friday.", kind="fact")
+    call_once(over_stdio(cli, "-p", persona.name, "--user", "ana"), "remember", text="My rent is 900.")
+
+    assert len(persona.recall("rent")) == 2
+    assert [each.text for each in persona.user("ana").recall("rent")] == ["My rent is 900."]

@@ -1,6 +1,6 @@
 """What routes take: the caller, a persona that the caller may use in some way, and a place in a list."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Generic, TypeVar
 
@@ -8,6 +8,7 @@ from fastapi import Depends, Header, Path, Query, Request
 from pydantic import BaseModel, ConfigDict
 
 from memory_platform.api.persona import Persona
+from memory_platform.errors import InvalidInputError
 from memory_platform.schemas.limits import MAX_PAGE_ITEMS
 from memory_platform.schemas.tokens import Scope
 from memory_platform.server.callers import Caller
@@ -32,6 +33,17 @@ async def _caller(request: Request) -> Caller:
 async def _shared(request: Request) -> Shared:
     shared: Shared = request.app.state.shared
     return shared
+
+
+def refuse_unknown(given: Iterable[str], known: Collection[str]) -> None:
+    """Leaving a misspelt parameter out could change the meaning: without `user`, a deletion takes every user."""
+    for name in given:
+        if name not in known:
+            raise InvalidInputError(f"Unknown query parameter {name[:40]!r}. This takes: {', '.join(known) or 'none'}.")
+
+
+async def only_declared_parameters(request: Request) -> None:
+    refuse_unknown(request.query_params, request.app.state.query_parameters[request.scope["route"].name])
 
 
 Calling = Annotated[Caller, Depends(_caller)]

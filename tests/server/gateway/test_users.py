@@ -260,3 +260,28 @@ def test_users_survive_a_backup(installations):
         ("The ferry leaves at dawn.", True),
     ]
     assert restored.verify().ok
+
+
+def test_a_misspelt_query_parameter_is_refused_and_widens_nothing(admin, persona):
+    ana, path = persona.user("ana"), f"/api/personas/{persona.name}"
+    responses = [
+        admin.delete(f"{path}?user_id=ana"),
+        admin.delete(f"{path}?user=ana&dry_run=true"),
+        admin.post(f"{path}/perceive?userid=ana", json={"text": "My rent is 1,450."}),
+        admin.post(f"/mcp?persona={persona.name}&usr=ana", json={}),
+    ]
+
+    assert [each.status_code for each in responses] == [400] * 4
+    assert "'dry_run'. This takes: user, preview." in responses[1].json()["error"]["message"]
+    assert (persona.head, persona.user("ana", create=False).id) == (1, ana.id)
+
+
+def test_a_template_made_like_a_persona_takes_nothing_that_was_drawn_from_its_memories(platform, persona):
+    said = persona.perceive("I drink too much.").seq
+    persona.axioms.approve(persona.axioms.propose("Never offer Ana wine.", sources=[said]).id)
+    persona.axioms.approve(persona.axioms.propose("Be honest.").id)
+    persona.set("shared_memory", True)
+    template = platform.templates.create(f"like-{persona.name}", like=persona.name)
+
+    assert template.axioms == ["Be honest."]
+    assert "shared_memory" not in template.settings
