@@ -85,7 +85,7 @@ def is_same_chat(thread: Sequence[Stored], alignment: Alignment, *, is_recent: b
     ours = [each for each in shared if each.answers and (each.kept or each.answers == latest or each.waits)]
     if ours and (len(shared) > 1 or ours[0].size_bytes >= _DISTINCTIVE_BYTES):
         return True
-    if alignment.dropped or alignment.missing or alignment.passed or not shared:
+    if alignment.dropped or alignment.passed or not shared:
         return False
     return len(shared) > 2 or (is_recent and all(each in shared for each in thread if each.kept))
 
@@ -123,12 +123,11 @@ def _read_middle(alignment: Alignment, stored: Sequence[Stored], lines: Sequence
             alignment.dropped += gap
         elif edited:
             alignment.dropped += edited
-        elif len(gap) <= _MOST_DELETED:
-            later = [(stored[each], lines[at:]) for at, each in pairs[number:] if stored[each].missing]
-            before = _said_here(alignment.shared[:number])
+        elif len(gap) <= _MOST_DELETED and (before := _said_here(alignment.shared[:number])) > _MOST_PINNED:
+            later = [(stored[each], lines[at + 1 :]) for at, each in pairs[number:] if stored[each].missing]
             # No window keeps more of a chat's start than of its end.
-            is_no_window = not new and before > max(_MOST_PINNED, len(lines) - next_line)
-            if is_no_window or any(_would_fit_again(gap, message, rest[1:]) for message, rest in later):
+            is_no_window = not new and before > len(lines) - next_line
+            if is_no_window or any(_would_fit_again(gap, message, since) for message, since in later):
                 alignment.dropped += gap
             elif not any(_was_missing(gap, message) for message, _ in later):
                 alignment.missing += gap

@@ -138,14 +138,23 @@ def test_a_turn_deleted_near_the_end_is_retracted_at_once_and_the_notes_say_so(a
     assert note.startswith(f"Retracted 2 line(s) that the client has edited or deleted: event(s) {seq}, ")
 
 
-def test_a_turn_deleted_near_the_start_is_retracted_once_the_history_has_outgrown_it(any_chat, llm, persona):
-    talk(any_chat, llm, "Hello there.", "I live in Lyon.", "I like tea.")
-    del any_chat.messages[2:4]
+def test_a_turn_deleted_further_back_is_retracted_once_the_history_has_outgrown_it(any_chat, llm, persona):
+    persona.set("emotion", False)
+    talk(any_chat, llm, *"abcd", "I live in Lyon.", *"efgh")
+    del any_chat.messages[8:10]
     talk(any_chat, llm, "I like chess.")
     assert "I live in Lyon." in texts(persona)
 
     talk(any_chat, llm, "I like long walks in the rain, and hot soup afterwards.")
     assert stored(persona) == held(any_chat)
+
+
+def test_lines_that_go_from_just_behind_the_opening_are_taken_for_trimmed(any_chat, llm, persona):
+    talk(any_chat, llm, "Hello there.", "I live in Lyon.", "I like tea.")
+    del any_chat.messages[2:4]
+    talk(any_chat, llm, "I like chess.", "I like long walks in the rain, and hot soup afterwards.")
+
+    assert "event.retracted" not in types_logged(persona)
 
 
 @pytest.mark.parametrize(("pinned", "recent"), [(2, 9), (6, 3), (1, 4)])

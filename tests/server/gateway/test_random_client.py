@@ -32,6 +32,7 @@ class RandomClient:
         # What must not be remembered; and what may be, since nobody could tell that it was deleted.
         self.abandoned, self.doubtful = set(), set()
         self.answers = []
+        self._cut_off = set()
 
     def step(self, action, number):
         # A change to the first line that is sent can't be told from trimming, or from a new chat.
@@ -73,6 +74,9 @@ class RandomClient:
 
     def _answer(self, action, number):
         sent = self._sent()
+        if all(line["role"] == "user" or line["content"] in self._cut_off for line in sent) and self.start:
+            # With no whole reply of ours in view, it may be taken for another chat, and stored again.
+            self.doubtful.update(line["content"] for line in self.lines)
         if action == "retry":
             self._llm.fail(500) if number % 2 else self._llm.stream([chunk(self._abandoned_text())])
             with pytest.raises(openai.APIError):
@@ -81,6 +85,7 @@ class RandomClient:
             self._llm.hang(after=(part := self._text()))
             with self._chat.send(sent, stream=True) as stream:
                 next(stream)
+            self._cut_off.add(part)
             return self.lines.append(assistant(part))
         replies = [self._abandoned_text() for _ in range(3 if action == "choose" else 1)]
         for reply in replies:
