@@ -36,8 +36,8 @@ def create_described(installation: Installation, name: str, source: FilePath | N
     portrayal = portrayal_at(path)
     with installation.database.transaction() as connection:
         persona = personas.create(connection, name)
-        load(connection, persona, portrayal, ())
-    for note in (*map(str, portrayal.unread), *portrayal.notes):
+        loaded = load(connection, persona, portrayal, ())
+    for note in (*map(str, portrayal.unread), *loaded.notes):
         logger.warning("%s", note)
     return persona
 

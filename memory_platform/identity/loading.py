@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from memory_platform.errors import InvalidInputError
+from memory_platform.identity.boundaries import notes_on_boundaries
 from memory_platform.identity.meaning import Meaning
 from memory_platform.identity.reading import Reading
 from memory_platform.log import read
 from memory_platform.log.append import Draft, append
+from memory_platform.log.settings import read_settings
 from memory_platform.schemas.identity import Anchor, AnchorSet, AnchorsLoaded, AnchorsRetired, Unread
 from memory_platform.schemas.limits import MAX_FILE_ANCHORS
 from memory_platform.services.database import Connection
@@ -72,4 +74,6 @@ def load(
         Anchor(seq, each.type, each.content, each.confidence_thousandths / 1000, each.origin)
         for seq, each in zip(seqs, new, strict=False)
     ]
-    return AnchorsLoaded(added, retired, unchanged, portrayal.unread, portrayal.notes)
+    boundaries = [each.content for each in (*current, *added) if each.type == "boundaries" and each not in retired]
+    notes = [*portrayal.notes, *notes_on_boundaries(boundaries, read_settings(connection, persona))]
+    return AnchorsLoaded(added, retired, unchanged, portrayal.unread, notes)

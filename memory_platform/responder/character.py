@@ -7,6 +7,7 @@ from uuid import UUID
 
 from memory_platform.identity.anchors import read_anchors
 from memory_platform.identity.asking import Asked, asked_in
+from memory_platform.identity.boundaries import assured, notes_on_boundaries
 from memory_platform.identity.drift import Slipping, is_drifting, latest_checks, slipping_in
 from memory_platform.identity.wording import WORDS
 from memory_platform.memory.language import Language
@@ -19,10 +20,10 @@ from memory_platform.schemas.identity import ANCHOR_TYPES, Anchor, FaultKind
 from memory_platform.schemas.settings import Settings
 from memory_platform.services.database import Connection
 
-# What is never cut has a cap. Boundaries beyond theirs take their chance with the other anchors.
-_BOUNDARY_CHARS, _REMINDER_CHARS = 600, 500
+# Reminders are never cut, so they have a cap.
+_REMINDER_CHARS = 500
 _REMINDER_SHARE = 0.5
-_NAME_BYTES, _REMINDED_BYTES, _ANCHOR_BYTES = 100, 200, 1_200
+_NAME_BYTES, _REMINDED_BYTES, _EXCERPT_BYTES, _ANCHOR_BYTES = 100, 200, 300, 1_200
 _SAID_CHARS = 400
 
 
@@ -42,6 +43,9 @@ class Character:
     # Set while drift lasts.
     slipping: Slipping | None
     correction: Correction | None = None
+
+    def notes(self, settings: Settings) -> list[str]:
+        return notes_on_boundaries([each.content for each in self.anchors if each.type == "boundaries"], settings)
 
 
 def read_character(connection: Connection, persona: UUID, settings: Settings, message: str) -> Character:
@@ -72,15 +76,20 @@ class CharacterWording:
     def standing(self) -> list[Candidates]:
         """A card's description is in the identity setting already."""
         boundaries = self._of_type("boundaries")
-        fixed = self._capped(
-            (["\n- ", *self._quoted(each, _BOUNDARY_CHARS // 2)] for each in boundaries), _BOUNDARY_CHARS
-        )
-        shown = [*self._of_type("name")[:1], *(each for each in boundaries[: len(fixed)] if _fits(each))]
+        fixed, left_over = [], []
+        for each, fits in zip(boundaries, assured([each.content for each in boundaries], self._settings), strict=True):
+            if fits:
+                line: list[Piece] = ["\n- ", *self._quoted(each, None)]
+                fixed.append(Item(line, line))
+            else:
+                left_over.append(Item(self._line(each, None), self._line(each, _EXCERPT_BYTES)))
+        shown = [*self._of_type("name")[:1], *boundaries]
         rest = [each for each in self._anchors if each not in shown and each.content not in self._settings.identity]
         items = [Item(self._line(each, None), self._line(each, _ANCHOR_BYTES)) for each in _each_type_first(rest)]
         return [
             Candidates("anchors", Priority.P2, items, self._words.anchors),
             Candidates("boundaries", Priority.FIXED, fixed, self._words.boundaries),
+            Candidates("more boundaries", Priority.P0, left_over, "" if fixed else self._words.boundaries),
         ]
 
     def reminders(self) -> list[Candidates]:
@@ -143,10 +152,6 @@ class CharacterWording:
 
     def _of_type(self, type: str) -> list[Anchor]:
         return [anchor for anchor in self._anchors if anchor.type == type]
-
-
-def _fits(boundary: Anchor) -> bool:
-    return len(boundary.content.encode()) <= _BOUNDARY_CHARS // 2
 
 
 def _each_type_first(anchors: Sequence[Anchor]) -> list[Anchor]:
