@@ -123,6 +123,7 @@ class Responder:
         steered = steering.steer(persona, settings, message, preview=not logs)
         steered.notes.extend(notes)
         material = gather(self._runtime, asked, steered, run)
+        material.steered.notes.extend(material.character.notes(settings))
         if background := background_of(self._runtime, self._recall, persona):
             material = with_background(material, background, persona if logs else None)
         return self._deliberate(persona, material) if logs else material
