@@ -10,13 +10,15 @@ Kind = Literal["cause", "watch", "statement"]
 
 
 class DocumentLearned(Body):
-    """It is the source of the statements that were first read in it."""
+    """It is the source of the statements that were first read in it. The envelope's `saw` lists its others."""
 
     TYPE = "document.learned"
 
     # The file's name.
     text: str
     statements: int
+    # A digest of the path of the file's folder, which tells apart two documents with one name.
+    folder: str | None = Field(default=None, exclude_if=lambda folder: folder is None)
 
 
 class KnowledgeNoted(Body):

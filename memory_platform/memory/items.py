@@ -77,4 +77,18 @@ def hidden_items(
     """What must not be recalled by someone who knows the log up to `known_at`, and asks what holds now or `as_of`."""
     true_at = as_of or datetime.now(UTC)
     hidden = hidden_messages(connection, persona, known_at) | hidden_facts(connection, persona, known_at, true_at)
+    hidden |= _retracted_knowledge(connection, persona, known_at)
     return hidden | hidden_summaries(connection, persona, known_at) if "scene" in kinds else hidden
+
+
+def _retracted_knowledge(connection: Connection, persona: UUID, known_at: int) -> set[int]:
+    rows = connection.execute(
+        """
+        SELECT e.seq FROM log.event e, LATERAL (
+            SELECT r.persona, r.seq FROM log.event r WHERE r.type = 'event.retracted' AND r.sources[1] = e.uid OFFSET 0
+        ) r
+        WHERE e.persona = %s AND e.type = 'knowledge.noted' AND r.persona = e.persona AND r.seq <= %s
+        """,
+        [persona, known_at],
+    )
+    return {seq for (seq,) in rows}
