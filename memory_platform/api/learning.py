@@ -1,5 +1,6 @@
 """Learning a document, and reading the small text files that the thought stream takes."""
 
+import hashlib
 import io
 from dataclasses import replace
 from pathlib import Path
@@ -29,8 +30,9 @@ def learn(
 ) -> Learned:
     file_name = storable(Path(path).name)
     statements = learning.read_document(file_name, text_of_file(path, encoding, MAX_DOCUMENT_BYTES))
+    folder = hashlib.sha256(bytes(Path(path).absolute().parent.resolve())).hexdigest()[:16]
     with installation.database.connection(persona) as connection:
-        learned = learning.learn(connection, persona, file_name, statements)
+        learned = learning.learn(connection, persona, file_name, folder, statements)
     return replace(learned, notes=[*learned.notes, *catch_up(installation, persona, name, on_progress)])
 
 

@@ -61,12 +61,45 @@ def test_a_file_adds_nothing_again_however_it_is_saved(persona, tmp_path):
     assert persona.head == head
 
 
-def test_a_new_edition_adds_what_is_new_and_points_out_what_has_gone(persona, notes):
-    first = persona.learn(notes)
-    notes.write_text(NOTES.replace("every month", "every week"))
-    second = persona.learn(notes)
+def doses(persona):
+    return sorted(memory.text for memory in persona.recall("What is the dose?"))
+
+
+def test_a_new_edition_takes_the_place_of_the_old_even_if_it_goes_back(persona, tmp_path):
+    path = tmp_path / "leaflet.md"
+    for dose in (5, 10, 5, 10):
+        path.write_text(f"The dose is {dose} mg.")
+        assert persona.learn(path).added == 1
+        assert doses(persona) == [f"The dose is {dose} mg."]
+
+
+def test_an_edition_in_another_folder_is_known_by_what_it_shares(persona, notes, tmp_path):
+    persona.learn(notes)
+    (tmp_path / "v2").mkdir()
+    later = tmp_path / "v2" / notes.name
+    later.write_text(NOTES.replace("every month", "every week"))
+    second = persona.learn(later)
     assert (second.added, second.duplicates) == (1, 1)
-    assert second.notes[0].endswith(f"memory-platform forget {first.seq + 2}")
+    assert "no longer recalled" in second.notes[0]
+
+
+def test_another_document_with_the_same_name_takes_nothing_away(persona, tmp_path):
+    for animal in ("cats", "dogs"):
+        (tmp_path / animal).mkdir()
+        (tmp_path / animal / "README.md").write_text(f"The dose for {animal} is small.")
+        learned = persona.learn(tmp_path / animal / "README.md")
+    assert doses(persona) == ["The dose for cats is small.", "The dose for dogs is small."]
+    assert "still known" in learned.notes[0]
+
+
+def test_a_statement_stays_while_another_document_makes_it(persona, tmp_path):
+    for name, dose in (("a.md", 5), ("b.md", 5), ("a.md", 10)):
+        (tmp_path / name).write_text(f"The dose is {dose} mg.")
+        persona.learn(tmp_path / name)
+    assert doses(persona) == ["The dose is 10 mg.", "The dose is 5 mg."]
+    (tmp_path / "b.md").write_text("The dose is 10 mg.")
+    persona.learn(tmp_path / "b.md")
+    assert doses(persona) == ["The dose is 10 mg."]
 
 
 def test_forgetting_a_document_forgets_its_statements_for_good(persona, notes):
