@@ -40,7 +40,7 @@ def column_pairs(context: click.Context, parameter: click.Parameter, given: tupl
     multiple=True,
     callback=column_pairs,
     metavar="FIELD=COLUMN",
-    help="A table's column for text, speaker, role, at, clock, conversation or id. Repeat it for each.",
+    help="A table's column for text, speaker, role, at, clock, conversation, id or user_id. Repeatable.",
 )
 @click.option("--conversation", metavar="NAME", help="For files that don't name their conversation.")
 @click.option("--encoding", metavar="NAME", help="If it isn't Unicode, GB18030 or Windows-1252.")

@@ -21,6 +21,7 @@ _NAMES = {
     "conversation": "conversation conversationid chat chatid chatname thread threadid session sessionid channel room "
     "会话 对话 群名",
     "id": "id messageid msgid uuid",
+    "user_id": "userid enduser enduserid",
 }
 _ROLES = dict.fromkeys(("user", "human", "用户"), "user") | dict.fromkeys(
     ("assistant", "ai", "bot", "model", "gpt", "助手"), "assistant"
@@ -61,7 +62,7 @@ def require_columns(names: Iterable[str], matched: Mapping[str, str], fields: It
 
 def entry_from_row(place: str, row: Record, matched: Mapping[str, str]) -> Entry | Skipped:
     fields = {field: row[name] for field, name in matched.items()}
-    for field in fields.keys() & {"at", "clock", "id", "role"}:
+    for field in fields.keys() & {"at", "clock", "id", "role", "user_id"}:
         if str(fields[field]).strip().lower() in ABSENT:
             fields[field] = None
     left_out = [name for name in row if name not in matched.values()]
@@ -75,7 +76,7 @@ def entry_from_row(place: str, row: Record, matched: Mapping[str, str]) -> Entry
         return Skipped(place, "system and tool messages")
     if known := _ROLES.get(role or str(fields.get("speaker")).strip().lower()):
         fields["role"] = known
-    for field in fields.keys() & {"text", "speaker", "conversation", "id"}:
+    for field in fields.keys() & {"text", "speaker", "conversation", "id", "user_id"}:
         if fields[field] is None or type(fields[field]) in (int, float):
             fields[field] = as_text(fields[field], field)
     # They go along only to be named in a note, so none may pass for a field.

@@ -1,35 +1,85 @@
 """Writes staged messages to the log, a batch at a time. Run again after an interruption, it adds only the rest."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from uuid import UUID
 
-from memory_platform.importers.matching import matched_batches, stored_messages
-from memory_platform.importers.staging import Staged, Staging, digest
-from memory_platform.importers.statements import record_statements, statement_drafts
+from memory_platform.importers.clock_shifts import align_clocks
+from memory_platform.importers.known import Known, is_same
+from memory_platform.importers.matching import matched_batches
+from memory_platform.importers.repeats import keep_repeats
+from memory_platform.importers.row_ids import has_row_id, with_own_keys
+from memory_platform.importers.staging import Staged, Staging
+from memory_platform.importers.statements import record_statements, rehearse_statements
+from memory_platform.importers.tally import Tally
+from memory_platform.importers.trimmed_lists import refuse_trimmed_lists
 from memory_platform.log import read
-from memory_platform.log.append import append, seqs_of_keys
+from memory_platform.log.append import append
 from memory_platform.memory.perceptions import notes_on
 from memory_platform.schemas.results import Imported
 from memory_platform.schemas.settings import Settings
 from memory_platform.services.database import Connection
 
+# Why a message that counts as already there may not be.
+_CHANGED = (
+    "have the conversation and id of a stored one but another text, and were not added. The first is at {place}. "
+    "To add them, give them new ids or another conversation."
+)
+_MOVED = _CHANGED.replace("another text", "another time or speaker")
+_ERASED = (
+    "have the id of an erased one, and were not added. The first is at {place}. If they are other messages, give "
+    "them another conversation."
+)
+_SHARED = (
+    "name an end user, but are already stored with none. The first is at {place}. To make them private, import the "
+    "file into a new persona, or erase them with: memory-platform forget"
+)
+_ONLY_WORDS = (
+    "have neither id nor time, and were taken for stored ones with the same words. The first is at {place}. If they "
+    "were said again, give them ids, times or another conversation."
+)
+
 
 @dataclass
 class _Outcome:
     added: int = 0
-    # Messages with the id of a stored one and another text, and the place of the first.
-    changed: int = 0
-    first_changed: str = ""
+    # Those of them that belong to one end user.
+    private: int = 0
+    # For each doubt, the number of messages and the place of the first.
+    doubts: dict[str, tuple[int, str]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
-    def compare(self, connection: Connection, persona: UUID, known: list[Staged]) -> None:
-        with_id = [each for each in known if each.perception.id is not None and each.basis != "words"]
-        stored = stored_messages(connection, persona, [each.key for each in with_id])
+    def take(self, known: Known, file: Tally, batch: list[Staged], old: list[Staged]) -> None:
+        """`old` are those of the batch that add nothing."""
+        self.added += len(batch) - len(old)
+        self.private += sum(bool(each.perception.user) for each in batch)
+        of_users = [each for each in old if each.perception.user]
+        self.private -= len(of_users)
+        stored = known.messages([each.key for each in of_users])
+        for each in of_users:
+            message = stored.get(each.key)
+            if message and message.user is None:
+                self._doubt(_SHARED, each)
+        with_id = [each for each in old if each.perception.id is not None and each.basis != "words"]
+        stored = known.messages([each.key for each in with_id])
         for each in with_id:
-            if (message := stored.get(each.key)) and message.text != each.perception.text:
-                self.changed += 1
-                self.first_changed = self.first_changed or each.place
+            message = stored.get(each.key)
+            if message is None:
+                if each.key in stored and has_row_id(each):
+                    self._doubt(_ERASED, each)
+            elif message.text != each.perception.text:
+                self._doubt(_CHANGED, each)
+            elif each.basis == "native" and not is_same(each.perception, message):
+                self._doubt(_MOVED, each)
+        # A file with nothing new is plainly the same file.
+        if self.added or not file.name:
+            for each in old:
+                if each.basis == "native" and each.perception.has_only_words:
+                    self._doubt(_ONLY_WORDS, each)
+
+    def _doubt(self, doubt: str, staged: Staged) -> None:
+        count, place = self.doubts.get(doubt, (0, staged.place))
+        self.doubts[doubt] = (count + 1, place)
 
 
 def commit(
@@ -42,44 +92,52 @@ def commit(
     live: bool = False,
     on_progress: Callable[[str, int, int], None] | None = None,
 ) -> Imported:
-    outcome = _Outcome()
+    refuse_trimmed_lists(connection, persona, staging)
+    outcome, known = _Outcome(), Known(connection, persona)
     done = 0
     for file in staging.files:
-        for batch in matched_batches(connection, persona, staging, file):
+        if not file.name:
+            keep_repeats(connection, persona, staging, file, live=live)
+        outcome.notes += align_clocks(known, staging, file)
+        for batch in _keyed_batches(connection, persona, known, staging, file):
             drafts = [each.perception.draft(settings, live=live, key=each.key) for each in batch]
             results = append(connection, persona, drafts)
-            known = [each for each, result in zip(batch, results, strict=True) if not result.added]
-            outcome.added += len(batch) - len(known)
-            outcome.compare(connection, persona, known)
+            old = [each for each, result in zip(batch, results, strict=True) if not result.added]
+            outcome.take(known, file, batch, old)
             done += len(batch)
             if on_progress:
                 on_progress("log", done, staging.count)
-        if file.statements:
-            added, notes = record_statements(connection, persona, file.statements)
-            outcome.added += added
-            outcome.notes += notes
+    if statements := [each for file in staging.files for each in file.statements]:
+        added, notes = record_statements(connection, persona, statements)
+        outcome.added += added
+        outcome.notes += notes
     return _result(name, read.head(connection, persona), staging, settings, outcome, dry_run=False)
 
 
 def rehearse(connection: Connection, persona: UUID | None, name: str, staging: Staging, settings: Settings) -> Imported:
     """What `commit` would return, with nothing written. The persona need not exist."""
-    outcome = _Outcome()
-    in_earlier_files: set[int] = set()
-
-    def new_among(keys: list[str]) -> list[int]:
-        used = seqs_of_keys(connection, persona, keys) if persona and keys else {}
-        return [each for key in keys if key not in used and (each := digest(key)) not in in_earlier_files]
-
+    if persona:
+        refuse_trimmed_lists(connection, persona, staging)
+    outcome, known = _Outcome(), Known(connection, persona)
     for file in staging.files:
-        new = new_among(list(statement_drafts(file.statements)))
-        for batch in matched_batches(connection, persona, staging, file) if persona else staging.batches(file):
-            new += new_among([each.key for each in batch])
-            if persona:
-                outcome.compare(connection, persona, batch)
-        outcome.added += len(new)
-        if file is not staging.files[-1]:
-            in_earlier_files.update(new)
+        outcome.notes += align_clocks(known, staging, file)
+        for batch in _keyed_batches(connection, persona, known, staging, file):
+            used = known.used([each.key for each in batch])
+            outcome.take(known, file, batch, [each for each in batch if each.key in used])
+            if file is not staging.files[-1]:
+                known.suppose([each for each in batch if each.key not in used])
+    if statements := [each for file in staging.files for each in file.statements]:
+        added, notes = rehearse_statements(connection, persona, statements)
+        outcome.added += added
+        outcome.notes += notes
     return _result(name, read.head(connection, persona) if persona else 0, staging, settings, outcome, dry_run=True)
+
+
+def _keyed_batches(
+    connection: Connection, persona: UUID | None, known: Known, staging: Staging, file: Tally
+) -> Iterator[list[Staged]]:
+    for batch in matched_batches(connection, persona, staging, file) if persona else staging.batches(file):
+        yield with_own_keys(known, batch, from_file=bool(file.name))
 
 
 def _result(name: str, head: int, staging: Staging, settings: Settings, outcome: _Outcome, dry_run: bool) -> Imported:
@@ -90,12 +148,10 @@ def _result(name: str, head: int, staging: Staging, settings: Settings, outcome:
         settings=settings,
         latest=max((at for file in files for at in file.span(settings)), default=None),
     )
-    if outcome.changed:
-        notes.append(
-            f"{outcome.changed:,} message(s) have the conversation and id of a stored one but another text, and were "
-            f"not added. The first is at {outcome.first_changed}. To add them, give them new ids or another "
-            "conversation."
-        )
+    for doubt, (count, place) in outcome.doubts.items():
+        notes.append(f"{count:,} message(s) {doubt.format(place=place)}")
+    if outcome.private:
+        notes.append(f"{outcome.private:,} message(s) name an end user, and no other user of the persona recalls them.")
     if undated := sum(file.undated for file in files if file.format != "native"):
         notes.append(f"{undated:,} message(s) have no time, and take that of the import.")
     left_out = [(file, each) for file in files for each in file.skipped.values()]

@@ -44,7 +44,7 @@ def matched_batches(connection: Connection, persona: UUID, staging: Staging, fil
         return
     names = _earlier_names(connection, persona, staging, file)
     for batch in staging.batches(file):
-        stored = stored_messages(connection, persona, [each.key for each in batch if each.basis == "words"])
+        stored = _stored_messages(connection, persona, [each.key for each in batch if each.basis == "words"])
         owners = {key: message.conversation for key, message in stored.items() if message}
         matched: dict[str, Staged] = {}
         for each in batch:
@@ -55,7 +55,7 @@ def matched_batches(connection: Connection, persona: UUID, staging: Staging, fil
         yield list(matched.values())
 
 
-def stored_messages(connection: Connection, persona: UUID, keys: list[str]) -> dict[str, MessagePerceived | None]:
+def _stored_messages(connection: Connection, persona: UUID, keys: list[str]) -> dict[str, MessagePerceived | None]:
     """For each key that has been used, its message; None if that was erased."""
     seqs = seqs_of_keys(connection, persona, keys) if keys else {}
     events = read.by_seq(connection, persona, list(seqs.values())) if seqs else {}
@@ -70,7 +70,7 @@ def _earlier_names(connection: Connection, persona: UUID, staging: Staging, file
     lengths: defaultdict[str, int] = defaultdict(int)
     overlaps: defaultdict[str, defaultdict[str, _Overlap]] = defaultdict(lambda: defaultdict(_Overlap))
     for batch in staging.batches(file):
-        stored = stored_messages(connection, persona, [each.key for each in batch if each.basis != "native"])
+        stored = _stored_messages(connection, persona, [each.key for each in batch if each.basis != "native"])
         for each in batch:
             name = each.perception.conversation
             lengths[name] += 1

@@ -6,7 +6,7 @@ import pickle
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from datetime import UTC
+from datetime import UTC, timedelta
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -64,6 +64,18 @@ class Staging:
             self._spool.seek(offset)
             yield pickle.load(self._spool)
 
+    def messages(self, file: Tally) -> Iterator[Staged]:
+        for batch in self.batches(file):
+            yield from batch
+
+    def revise(self, file: Tally, batches: Iterable[list[Staged]]) -> None:
+        """Puts these in place of the file's batches, from which they may be read meanwhile."""
+        revised = Tally()
+        for batch in batches:
+            if batch:
+                self._store(batch, revised)
+        file.offsets = revised.offsets
+
     def _store(self, batch: list[Staged], tally: Tally) -> None:
         tally.offsets.append(self._spool.seek(0, os.SEEK_END))
         pickle.dump(batch, self._spool)
@@ -72,7 +84,7 @@ class Staging:
         text_by_key: dict[int, int] = {}
         occurrences: Counter[int] = Counter()
         conversations: set[int] = set()
-        for entry, perception in _checked(found, tally):
+        for entry, perception in _with_users(_checked(found, tally)):
             place = tally.place(entry.place)
             staged = _with_key(place, entry, perception)
             if staged.basis == "words" or (staged.basis == "native" and perception.id is None):
@@ -116,6 +128,20 @@ def _checked(found: Iterable[Found], tally: Tally) -> Iterator[tuple[Entry, Perc
             yield each, perception
 
 
+def _with_users(messages: Iterable[tuple[Entry, Perception]]) -> Iterator[tuple[Entry, Perception]]:
+    """A reply that names no user is as private as the line that it answers."""
+    latest: dict[str, str] = {}
+    for entry, perception in messages:
+        if perception.user is not None:
+            latest[perception.conversation] = perception.user
+        elif perception.role == "user":
+            latest.pop(perception.conversation, None)
+        elif perception.conversation in latest:
+            yield entry, perception._replace(user=latest[perception.conversation])
+            continue
+        yield entry, perception
+
+
 def _perception(entry: Entry, tally: Tally) -> Perception | None:
     if not isinstance(entry.fields, Mapping):
         raise InvalidInputError(f'{tally.place(entry.place)}: A message must be an object, such as {{"text": "Hi"}}.')
@@ -137,7 +163,13 @@ def _with_key(place: str, entry: Entry, perception: Perception) -> Staged:
         return Staged(place, f"export:{storable(entry.key)}", perception, "reader")
     if not entry.renamable:
         return Staged(place, perception.id_key() or perception.content_key(), perception, "native")
-    # No speaker and no seconds: contacts get renamed, and one phone writes seconds where another doesn't.
-    at = perception.at and (perception.at if perception.is_naive else perception.at.astimezone(UTC))
-    minute = at.isoformat(timespec="minutes") if at else ""
-    return Staged(place, f"words:{minute}:{perception.text}", perception, "words")
+    return Staged(place, words_key(perception), perception, "words")
+
+
+def words_key(perception: Perception, shift_minutes: int = 0) -> str:
+    """No speaker and no seconds: contacts get renamed, and one phone writes seconds where another doesn't."""
+    if perception.at is None:
+        return f"words::{perception.text}"
+    at = perception.at if perception.is_naive else perception.at.astimezone(UTC)
+    at += timedelta(minutes=shift_minutes)
+    return f"words:{at.isoformat(timespec='minutes')}:{perception.text}"

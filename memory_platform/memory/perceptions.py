@@ -14,7 +14,7 @@ from memory_platform.schemas.settings import Settings
 from memory_platform.schemas.values import CLOCK_SKEW, checked_label, checked_text, in_zone, parse_time
 
 DEFAULT_CONVERSATION = "default"
-FIELDS = frozenset({"text", "speaker", "role", "conversation", "id", "at", "valence", "arousal"})
+FIELDS = frozenset({"text", "speaker", "role", "conversation", "id", "at", "valence", "arousal", "user_id"})
 
 _ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant"}
 
@@ -31,10 +31,17 @@ class Perception(NamedTuple):
     mended: bool
     valence: float | None = None
     arousal: float | None = None
+    # The end user whose talk it is. No other user of the persona recalls it.
+    user: str | None = None
 
     @property
     def is_naive(self) -> bool:
         return self.at is not None and self.at.utcoffset() is None
+
+    @property
+    def has_only_words(self) -> bool:
+        """With neither id nor time, nothing in it tells a repeat from the same message sent again."""
+        return self.id is None and self.at is None
 
     def id_key(self) -> str | None:
         return None if self.id is None else f"id:{len(self.conversation)}:{self.conversation}{self.id}"
@@ -57,6 +64,8 @@ class Perception(NamedTuple):
             live=live,
             valence=self.valence,
             arousal=self.arousal,
+            chat=self.user is not None,
+            user=self.user,
         )
         return Draft(body, at=at, key=key)
 
@@ -79,6 +88,7 @@ def checked_perception(fields: Mapping[str, object]) -> Perception:
         mended=text != fields["text"],
         valence=_rating(fields.get("valence"), "valence", -1),
         arousal=_rating(fields.get("arousal"), "arousal", 0),
+        user=checked_label(fields.get("user_id"), "user_id"),
     )
 
 

@@ -81,3 +81,36 @@ def test_erasing_an_anchor_erases_its_copy_in_the_identity_for_good(bring, perso
     persona.forget(persona.log(types=["anchor"], grep="lighthouse")[0].seq)
     bring(CARD)
     assert persona.log(grep="lighthouse") == []
+
+
+def test_each_revision_of_a_card_reaches_the_prompt_even_one_that_goes_back(bring, platform, persona, write):
+    revised = write("b.json", sample("card.json").replace("Dry", "Warm").replace("one harbour", "no harbour"))
+    editions = [(CARD, "Dry", "one harbour"), (revised, "Warm", "no harbour")] * 2
+    for card, manner, lore in editions:
+        assert bring(card, dry_run=True).added == bring(card).added > 0
+        assert persona.settings()["identity"] == PORTRAIT.replace("Dry", manner)
+        assert [each.content for each in persona.identity.anchors() if each.type == "values"] == [f"{manner}, patient."]
+        assert [each.text for each in persona.recall("Skarv harbour")] == [f"Skarv has {lore}, and Mira built it."]
+        assert bring(card).added == 0
+    assert platform.replay(persona.name, check=True).ok
+
+
+def test_what_a_revised_card_leaves_out_no_longer_holds(bring, persona, write):
+    bring(CARD)
+    result = bring(write("b.json", json.dumps({"name": "Mira", "personality": ""})))
+    assert "4 anchor(s) and 1 piece(s) of knowledge" in result.notes[0]
+    assert [each.content for each in persona.identity.anchors()] == ["Mira"]
+    assert (persona.settings()["identity"], list(persona.recall("Skarv harbour"))) == ("", [])
+
+
+def test_a_revised_card_leaves_an_identity_that_an_admin_set_since(bring, persona, write):
+    bring(CARD)
+    persona.set("identity", "A baker.")
+    bring(write("b.json", sample("card.json").replace("Dry", "Warm")))
+    assert persona.settings()["identity"] == "A baker."
+
+
+def test_two_cards_imported_together_keep_both_their_lore_and_add_nothing_again(bring, persona, write):
+    other = write("b.json", sample("card.json").replace("Dry", "Warm").replace("one harbour", "an old harbour"))
+    bring(CARD, other)
+    assert (bring(CARD, other).added, len(persona.recall("Skarv harbour"))) == (0, 2)

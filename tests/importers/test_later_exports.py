@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from memory_platform import InvalidInputError
 from tests.importers.files import NAMES, SAMPLES, sample
 
 
@@ -100,3 +101,49 @@ def test_what_was_erased_does_not_come_back_with_a_renamed_file(bring, persona, 
     persona.forget(*(event.seq for event in persona.log(after=1) if not event.actor.startswith("worker:")))
     assert bring(write(f"copy of {name}", sample(name))).added == 0
     assert persona.settings()["identity"] == ""
+
+
+@pytest.mark.parametrize("stamp", ["14/03/2021, 17:{:02} - ", "13/03/2021, 23:{:02} - "])
+def test_an_export_from_another_time_zone_adds_only_what_is_new_and_nothing_erased(
+    bring, persona, logged, write, stamp
+):
+    home = write("Ben.txt", chat(1, 2, 3, 4))
+    bring(home)
+    persona.forget(persona.log(types=["message"], grep="message 2")[0].seq)
+    abroad = write("Benjamin.txt", chat(1, 2, 3, 4, 5, stamp=stamp))
+    assert bring(abroad, dry_run=True).added == bring(abroad).added == 1
+    assert bring(abroad, home).added == 0
+    assert [(body["conversation"], body["text"][-1]) for body in logged() if body] == [("Ben", n) for n in "1345"]
+
+
+def test_zones_that_differ_by_another_hour_in_summer_are_aligned_too(bring, write):
+    bring(write("a.txt", chat(1, 2, 3) + chat(4, stamp="14/07/2021, 09:{:02} - ")))
+    abroad = chat(1, 2, 3, stamp="14/03/2021, 17:{:02} - ") + chat(4, stamp="14/07/2021, 16:{:02} - ")
+    assert bring(write("b.txt", abroad)).added == 0
+
+
+def test_the_same_words_an_hour_later_in_one_chat_are_new(bring, write):
+    bring(write("a.txt", chat(1, 2, 3)))
+    assert bring(write("a.txt", chat(1, 2, 3) + chat(1, 2, 3, stamp="14/03/2021, 10:{:02} - "))).added == 3
+
+
+def turns(*numbers):
+    return json.dumps([{"role": ("user", "assistant")[n % 2], "content": f"turn {n}"} for n in numbers])
+
+
+@pytest.mark.parametrize(
+    ("stored", "later"), [(range(8), range(2, 10)), (range(8), range(6, 10)), (range(2, 8), range(10))]
+)
+def test_a_list_that_starts_elsewhere_is_refused_before_anything_is_written(bring, persona, write, stored, later):
+    bring(write("a.json", turns(*stored)))
+    persona.forget(persona.log(types=["message"], grep="turn 3")[0].seq)
+    path, before = write("b.json", turns(*later)), len(persona.log(types=["message"]))
+    with pytest.raises(InvalidInputError, match=r"starts elsewhere.*--format jsonl"):
+        bring(SAMPLES / "whatsapp.txt", path)
+    assert len(persona.log(types=["message"])) == before
+    assert bring(path, format="jsonl", conversation="other").added == len(later)
+
+
+def test_lists_that_only_end_alike_are_two_chats(bring, write):
+    bring(write("a.json", turns(0, 1, 8, 9)))
+    assert bring(write("b.json", turns(2, 3, 8, 9))).added == 4

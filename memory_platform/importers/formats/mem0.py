@@ -40,6 +40,7 @@ def _entry(memory: Record, place: str) -> Entry:
         "role": "assistant" if is_agents else "user",
         "at": memory.get("updated_at") or memory.get("created_at"),
         "id": id,
+        "user_id": text_of(memory, "user_id"),
         "conversation": f"mem0 {owner[:200]}",
     }
     # mem0 rewrites a memory in place, and the new wording is news.

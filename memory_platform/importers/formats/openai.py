@@ -37,7 +37,16 @@ def _read(source: Source) -> Iterator[Found]:
                 raise ShapeError('It has no "messages", as the first conversation has. Mend or remove it.')
             messages = enumerate(as_list(wrapper["messages"], '"messages"'), start=1)
             title = text_of(wrapper, "title")
-        yield from _conversation(source, ((f"{place}, message {n}", each) for n, each in messages), title, openings)
+            user = text_of(wrapper, "user_id", "safety_identifier")
+            # Some apps put a whole profile there.
+            given = wrapper.get("user")
+            user = (text_of(given, "id") if isinstance(given, dict) else text_of(wrapper, "user")) or user
+        placed = ((f"{place}, message {n}", each) for n, each in messages)
+        for found in _conversation(source, placed, title, openings):
+            if user and isinstance(found, Entry):
+                yield found._replace(fields=as_record(found.fields, "A message") | {"user_id": user})
+            else:
+                yield found
 
 
 def _conversation(source: Source, messages: Iterable[Placed], title: str, openings: Counter[str]) -> Iterator[Found]:
