@@ -1199,13 +1199,15 @@ CREATE TABLE projection.fact (
     text text NOT NULL,
     topic text,
     model text,
-    chat boolean NOT NULL
+    chat boolean NOT NULL,
+    user_id text
 );
 ALTER TABLE ONLY projection.fact ALTER COLUMN source_seqs SET STATISTICS 0;
 ALTER TABLE ONLY projection.fact ALTER COLUMN subject SET STATISTICS 0;
 ALTER TABLE ONLY projection.fact ALTER COLUMN text SET STATISTICS 0;
 ALTER TABLE ONLY projection.fact ALTER COLUMN topic SET STATISTICS 0;
 ALTER TABLE ONLY projection.fact ALTER COLUMN model SET STATISTICS 0;
+ALTER TABLE ONLY projection.fact ALTER COLUMN user_id SET STATISTICS 0;
 
 CREATE TABLE projection.fact_pin (
     persona uuid NOT NULL,
@@ -2395,7 +2397,7 @@ ALTER TABLE ONLY projection.watched
 ALTER TABLE ONLY projection.worker
     ADD CONSTRAINT worker_pkey PRIMARY KEY (id);
 
-CREATE INDEX copy_by_original ON log.event USING btree ((saw[1])) WHERE (actor = 'parent'::text);
+CREATE INDEX copy_by_original ON log.event USING btree ((saw[1])) WHERE (actor = 'copy'::text);
 
 CREATE UNIQUE INDEX event_by_key ON log.event USING btree (key, persona) WHERE (key IS NOT NULL);
 

@@ -28,6 +28,8 @@ class FactAdded(Body):
     model: str | None = None
     # A model stored it in the course of a chat, so it is no background for the persona's users.
     chat: bool = Field(default=False, exclude_if=lambda value: not value)
+    # The user whose talk it is, in a persona that several share.
+    user: str | None = Field(default=None, exclude_if=lambda value: value is None)
 
     def as_read(self, recording: Recording) -> Self:
         """A fact may well begin in the future, and holds only from then."""

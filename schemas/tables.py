@@ -88,6 +88,7 @@ class FactRow(Row, table=True):
     topic: str | None = words()
     model: str | None = words()
     chat: bool
+    user_id: str | None = words()
 
 
 class FactSuccessionRow(Row, table=True):

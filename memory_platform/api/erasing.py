@@ -11,8 +11,8 @@ from memory_platform.audit import choosing, forgetting
 from memory_platform.audit.reach import Request
 from memory_platform.errors import InvalidInputError, NotFoundError
 from memory_platform.log import users
-from memory_platform.memory.background import lines_of, speaking_in_parent
-from memory_platform.memory.messages import MESSAGES
+from memory_platform.memory.background import Speaking, lines_of, speaking_in_parent
+from memory_platform.memory.items import VISIBILITY
 from memory_platform.schemas.audit import Erasure
 from memory_platform.schemas.values import checked_label
 
@@ -91,15 +91,21 @@ def _delete(
     )
 
 
+def shared_talk(installation: Installation, parent: UUID, who: Speaking) -> list[int]:
+    """What a user said to the persona itself, while its memory was shared."""
+    installation.runtime.advance(parent, VISIBILITY)
+    with installation.database.connection() as connection:
+        return lines_of(connection, parent, who, None)
+
+
 def _talk_in_parent(installation: Installation, persona: UUID) -> set[UUID]:
-    """What its user said to the parent while that was shared. A new persona of theirs would recall it."""
+    """It goes with the user's persona, or a new one of theirs would recall it."""
     with installation.database.connection() as connection:
-        parent = users.parent_of(connection, persona)
-    if parent is None:
-        return set()
-    installation.runtime.advance(parent.id, [MESSAGES])
+        if (parent := users.parent_of(connection, persona)) is None:
+            return set()
+        who = speaking_in_parent(connection, persona, parent)
+    seqs = shared_talk(installation, parent.id, who)
     with installation.database.connection() as connection:
-        seqs = lines_of(connection, parent.id, speaking_in_parent(connection, persona, parent), None)
         return set(choosing.chosen_uids(connection, parent.id, seqs, None, None)) if seqs else set()
 
 

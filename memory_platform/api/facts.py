@@ -30,8 +30,11 @@ from memory_platform.schemas.values import checked_label, checked_text, shown_in
 class Facts:
     """Get it as `persona.facts`."""
 
-    def __init__(self, installation: Installation, persona: UUID, *, in_chat: bool = False) -> None:
+    def __init__(
+        self, installation: Installation, persona: UUID, *, in_chat: bool = False, user: str | None = None
+    ) -> None:
         self._in_chat = in_chat
+        self._user = user
         self._installation = installation
         self._database = installation.database
         self._persona = persona
@@ -58,7 +61,8 @@ class Facts:
             valid_to=arguments.moment(valid_to, settings, day_end=True),
             source_seqs=tuple(sorted(set(arguments.seqs(sources)))),
             supersedes=tuple(arguments.seqs(supersedes)),
-            chat=self._in_chat,
+            chat=self._in_chat or self._user is not None,
+            user=self._user,
         )
         return self._one(self._changes.add(fact, pinned=pinned, key=callers_key(idempotency_key)))
 

@@ -15,7 +15,7 @@ from memory_platform.api.installation import Installation
 from memory_platform.errors import InvalidInputError
 from memory_platform.log import personas, read
 from memory_platform.log.append import Draft, append_one
-from memory_platform.log.repeats import callers_key, require_same
+from memory_platform.log.repeats import callers_key, notes_on_used_id, require_same
 from memory_platform.log.settings import read_settings
 from memory_platform.log.users import parent_of
 from memory_platform.memory.perceptions import Perception, checked_perception, notes_on
@@ -50,13 +50,17 @@ CHAT_CONVERSATION = "chat"
 class Persona:
     """Get one from `Platform.persona` or `Platform.create_persona`. It can be shared between threads."""
 
-    def __init__(self, installation: Installation, id: UUID, name: str, *, in_chat: bool = False) -> None:
+    def __init__(
+        self, installation: Installation, id: UUID, name: str, *, in_chat: bool = False, user: str | None = None
+    ) -> None:
         self.id = id
         self.name = name
         self._installation = installation
         self._database = installation.database
         # What it is told is then someone's talk, and no background for its users.
         self._in_chat = in_chat
+        # Whose talk that is, where several users share this persona.
+        self._user = user
 
     def __repr__(self) -> str:
         return f"<Persona {self.name!r}>"
@@ -71,7 +75,7 @@ class Persona:
     def facts(self) -> "Facts":
         from memory_platform.api.facts import Facts
 
-        return Facts(self._installation, self.id, in_chat=self._in_chat)
+        return Facts(self._installation, self.id, in_chat=self._in_chat, user=self._user)
 
     @property
     def forecasts(self) -> "Forecasts":
@@ -173,7 +177,7 @@ class Persona:
         """
         perception = checked_perception(
             {"text": text, "speaker": speaker, "at": at, "conversation": conversation, "role": role, "id": id}
-            | {"valence": valence, "arousal": arousal}
+            | {"valence": valence, "arousal": arousal, "user_id": self._user}
         )
         key = perception.id_key() or callers_key(idempotency_key)
         if expected_head is not None:
@@ -183,9 +187,13 @@ class Persona:
             is_live = perception.at is None if live is None else live
             draft = perception.draft(settings, live=is_live, key=key, chat=self._in_chat)
             appended = append_one(connection, self.id, draft, expected_head=expected_head)
+            notes = notes_on(
+                mended=perception.mended, naive=perception.is_naive, settings=settings, latest=perception.at
+            )
             if not appended.added and perception.id is None:
                 require_same(connection, self.id, appended.seq, draft.body)
-        notes = notes_on(mended=perception.mended, naive=perception.is_naive, settings=settings, latest=perception.at)
+            elif not appended.added:
+                notes += notes_on_used_id(connection, self.id, appended.seq, perception.text)
         return Perceived(appended.seq, appended.added, notes)
 
     def perceive_many(self, messages: Iterable[Mapping[str, Any]], *, live: bool = False) -> Imported:
@@ -194,6 +202,8 @@ class Persona:
         from memory_platform.importers.reader import Entry
         from memory_platform.importers.staging import Staging
 
+        if self._user is not None:
+            messages = ({**each, "user_id": self._user} for each in messages)
         with closing(Staging(self._installation.config.folder("scratch"))) as staging:
             staging.add_file(Entry(f"Message {number}", each) for number, each in enumerate(messages, start=1))
             with self._database.connection(self.id) as connection:
@@ -275,7 +285,7 @@ class Persona:
         `supplement` is shown to the model in this turn alone, as search results would be. With an
         `idempotency_key` that has been used, it returns the earlier reply, or writes the one that is missing.
         """
-        said, key = _said(message, speaker, conversation), callers_key(idempotency_key)
+        said, key = _said(message, speaker, conversation)._replace(user=self._user), callers_key(idempotency_key)
         self._follow_parent()
         with self._installation.language_model.seated():
             return self._installation.responder.take_turn(

@@ -57,7 +57,7 @@ def chosen_uids(
         WHERE (%(conversation)s::text IS NULL OR body ->> 'conversation' = %(conversation)s)
             AND (%(speaker)s::text IS NULL
                 OR lower(%(speaker)s) IN (lower(body ->> 'speaker'), lower(body ->> 'subject'))
-                OR %(speaker)s = body ->> 'user' AND body ? 'conversation')
+                OR %(speaker)s = body ->> 'user' AND body ? 'text')
         """,
         {"persona": persona, "conversation": conversation, "speaker": speaker},
     ).fetchall()

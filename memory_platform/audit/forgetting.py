@@ -13,7 +13,7 @@ from memory_platform.log.append import Draft, append, lock_stream
 from memory_platform.log.mutex import take_turn
 from memory_platform.log.personas import SYSTEM, forks_of
 from memory_platform.log.records import read_secret, read_streams
-from memory_platform.log.users import copies_of
+from memory_platform.log.users import copies_of, parent_of
 from memory_platform.memory.broadcasts import hearings_of
 from memory_platform.projection.replay import rebuild_without
 from memory_platform.projection.runtime import Runtime
@@ -108,10 +108,11 @@ def apply_ledger(
     erased = 0
     for persona in _open_among(connection, {each for entry in ledger for each in entry.deleted_personas}):
         erased += _close(connection, runtime, signer, persona, _LEDGER_REASON)
-    for persona in _holders(connection, {uid for entry in ledger for uid in entry.uids}):
+    copies = _copies_of_the_erased(connection, ledger)
+    for persona in _holders(connection, copies.union(uid for entry in ledger for uid in entry.uids)):
         entries = [entry for entry in ledger if entry.erases_in(persona)]
         request = Request(
-            chosen={uid for entry in entries for uid in entry.chosen},
+            chosen=copies.union(uid for entry in entries for uid in entry.chosen),
             erased_before={uid for entry in entries for uid in entry.uids},
             spared_before={uid for entry in entries for uid in entry.spared},
         )
@@ -126,6 +127,17 @@ def apply_ledger(
         for persona in _open_among(connection, entry.keys):
             append(connection, persona, [Draft(KeySpent(), key=bytes.fromhex(key)) for key in entry.keys[persona]])
     return erased
+
+
+def _copies_of_the_erased(connection: Connection, ledger: Sequence[LedgerEntry]) -> set[UUID]:
+    """A pack from elsewhere may bring copies that the ledger never saw."""
+    found = set()
+    for copy in copies_of(connection, {uid for entry in ledger for uid in entry.uids}):
+        parent = parent_of(connection, copy.persona)
+        holder = parent.id if parent else copy.persona
+        if any(entry.erases_in(holder) and copy.original in entry.uids for entry in ledger):
+            found.add(copy.uid)
+    return found
 
 
 def for_this_database(connection: Connection, ledger: Sequence[LedgerEntry]) -> list[LedgerEntry]:
@@ -161,13 +173,14 @@ def _reaches(
             lock_stream(connection, persona)
         reaches = [reach_of(connection, persona, request) for persona in personas]
         sent = {uid for reach in reaches for uid, each in reach.erased.items() if each.type == BroadcastSent.TYPE}
-        erased = {uid for reach in reaches for uid in reach.erased}
-        hearings = [*hearings_of(connection, sent), *copies_of(connection, erased)]
-        heard = {uid for _, _, uid in hearings}
+        copies = copies_of(connection, {uid for reach in reaches for uid in reach.erased})
+        others = [(hearer, uid) for hearer, _, uid in hearings_of(connection, sent)]
+        others += [(copy.persona, copy.uid) for copy in copies]
+        heard = {uid for _, uid in others}
         if heard <= request.chosen:
             return request, reaches
         request = replace(request, chosen=heard.union(request.chosen))
-        among = None if among is None else {*among, *(hearer for hearer, _, _ in hearings)}
+        among = None if among is None else {*among, *(persona for persona, _ in others)}
 
 
 def _hearings_of_its_own(connection: Connection, persona: UUID) -> list[tuple[UUID, int, UUID]]:

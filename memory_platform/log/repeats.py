@@ -30,3 +30,12 @@ def require_same(connection: Connection, persona: UUID, seq: int, body: Body) ->
     if event.type != body.TYPE or (event.json and json.loads(event.json).get("text") != vars(body).get("text")):
         raise ConflictError(f"That idempotency key was used for something else, in event {seq}. Use a new key.")
     return event.json is not None
+
+
+def notes_on_used_id(connection: Connection, persona: UUID, seq: int, text: str) -> list[str]:
+    """A message with a used id adds nothing. Unless it is the same message, the caller must hear of that."""
+    [event] = read.require(connection, persona, [seq])
+    if event.json and json.loads(event.json).get("text") == text:
+        return []
+    state = "has another text" if event.json else "was erased"
+    return [f"Event {seq} has this conversation and id, and {state}, so this message was not added. Give it a new id."]

@@ -7,14 +7,20 @@ from uuid import UUID
 from memory_platform.errors import NotFoundError
 from memory_platform.services.database import Connection
 
-# The actor of what a user's persona copies from its parent. A copy's `saw` is the original.
-PARENT = "parent"
+# The actor of what is copied between a parent and a user's persona. A copy's `saw` is the original.
+COPY = "copy"
 
 
 class Parent(NamedTuple):
     id: UUID
     name: str
     user: str
+
+
+class Copy(NamedTuple):
+    original: UUID
+    persona: UUID
+    uid: UUID
 
 
 def parent_of(connection: Connection, persona: UUID) -> Parent | None:
@@ -65,15 +71,14 @@ def hold(connection: Connection, parent: UUID) -> None:
         raise NotFoundError("This persona has been deleted. List those that exist with: memory-platform persona list")
 
 
-def copies_of(connection: Connection, originals: Collection[UUID]) -> list[tuple[UUID, int, UUID]]:
-    """The persona, seq and uid of each copy of these events."""
+def copies_of(connection: Connection, originals: Collection[UUID]) -> list[Copy]:
     rows = connection.execute(
         f"""
-        SELECT e.* FROM unnest(%s::uuid[]) original, LATERAL (
-            SELECT persona, seq, uid FROM log.event WHERE actor = '{PARENT}' AND saw[1] = original OFFSET 0
+        SELECT original, e.* FROM unnest(%s::uuid[]) original, LATERAL (
+            SELECT persona, uid FROM log.event WHERE actor = '{COPY}' AND saw[1] = original OFFSET 0
         ) e
         WHERE log.seq_of(e.persona, original) IS NULL
         """,
         [list(originals)],
     )
-    return list(rows)
+    return [Copy(*row) for row in rows]

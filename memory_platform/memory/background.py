@@ -27,24 +27,35 @@ _KINDS = ("message", "fact")
 _PROFILE_FACTS = 6
 
 _MESSAGES = """
-    WITH message AS (
+    WITH RECURSIVE message AS (
         SELECT seq, conversation, role,
-            chat OR seq IN (
+            -- The first release imported mem0's users under conversations of their own, with no other mark.
+            chat OR coalesce(conversation = 'mem0 ' || speaker, false) OR seq IN (
                 SELECT message_seq FROM projection.message WHERE persona = %(persona)s AND generated
             ) AS talk,
-            role = 'user' AND coalesce(user_id = %(user)s, speaker IN (%(user)s, %(speaker)s), false) AS own
+            coalesce(user_id = %(user)s, role = 'user' AND speaker IN (%(user)s, %(speaker)s), false) AS own
         FROM projection.message
         WHERE persona = %(persona)s AND conversation = coalesce(%(conversation)s, conversation)
     )
 """
+# A fact is hidden if it was told in someone else's chat, or rests on anything but background and this user's own lines.
 _HIDDEN = f"""
-    {_MESSAGES}
+    {_MESSAGES}, fact AS (
+        SELECT * FROM projection.fact WHERE persona = %(persona)s
+    ), hidden_fact (seq) AS (
+        SELECT seq FROM fact WHERE (chat AND user_id IS DISTINCT FROM %(user)s) OR EXISTS (
+            SELECT FROM unnest(source_seqs) source
+            WHERE source NOT IN (SELECT seq FROM message WHERE own OR NOT talk) AND NOT EXISTS (
+                SELECT FROM log.event
+                WHERE (persona, seq) = (%(persona)s, source) AND type IN ('fact.added', 'knowledge.noted')
+            )
+        )
+        UNION
+        SELECT fact.seq FROM fact JOIN hidden_fact ON hidden_fact.seq = ANY(fact.source_seqs)
+    )
     SELECT seq FROM message WHERE talk AND NOT own
     UNION ALL
-    SELECT seq FROM projection.fact WHERE persona = %(persona)s AND chat
-    UNION ALL
-    SELECT f.seq FROM projection.fact f, unnest(f.source_seqs) source
-    WHERE f.persona = %(persona)s AND source NOT IN (SELECT seq FROM message WHERE own OR NOT talk)
+    SELECT seq FROM hidden_fact
 """
 # Where others spoke too, the replies to this user's lines go with those lines, as what was made from them.
 _LINES = f"""
@@ -52,6 +63,9 @@ _LINES = f"""
     SELECT seq FROM message WHERE talk AND (own OR conversation IN (
         SELECT conversation FROM message WHERE talk AND role = 'user' GROUP BY conversation HAVING bool_and(own)
     ))
+    UNION ALL
+    SELECT seq FROM projection.fact
+    WHERE persona = %(persona)s AND user_id = %(user)s AND %(conversation)s::text IS NULL
 """
 _LINES_OF_NO_USER = """
     SELECT seq FROM projection.message m

@@ -62,10 +62,9 @@ class Perception(NamedTuple):
             id=self.id,
             at=at,
             live=live,
-            chat=chat,
             valence=self.valence,
             arousal=self.arousal,
-            chat=self.user is not None,
+            chat=chat or self.user is not None,
             user=self.user,
         )
         return Draft(body, at=at, key=key)

@@ -22,7 +22,8 @@ from memory_platform.services.database import Connection
 
 _COPIES = f"""
     SELECT original, copy.seq FROM unnest(%s::uuid[]) original, LATERAL (
-        SELECT persona, seq FROM log.event WHERE actor = '{users.PARENT}' AND saw[1] = original AND persona = %s
+        SELECT persona, seq FROM log.event WHERE actor = '{users.COPY}' AND saw[1] = original
+            AND persona = %s AND type = '{BackgroundQuoted.TYPE}'
         ORDER BY seq DESC LIMIT 1
     ) copy
 """
@@ -76,7 +77,7 @@ def _copies(
             users.hold(connection, background.parent)
             bodies = _bodies(background, read.by_seq(connection, background.parent, new))
             drafts = [Draft(body, saw=[originals[seq].uid]) for seq, body in bodies.items()]
-            appended = append(connection, persona, drafts, actor=users.PARENT) if drafts else []
+            appended = append(connection, persona, drafts, actor=users.COPY) if drafts else []
             events = read.by_seq(connection, persona, [each.seq for each in appended])
         copies |= {seq: events[each.seq] for seq, each in zip(bodies, appended, strict=True)}
     return copies

@@ -15,6 +15,7 @@ from memory_platform.log.settings import read_settings
 from memory_platform.schemas.results import PersonaSummary
 from memory_platform.schemas.tokens import SCOPES, Scope
 from memory_platform.server.failures import RefusedError
+from memory_platform.templates.members import checked_user
 
 
 class Named(NamedTuple):
@@ -74,7 +75,7 @@ class Caller:
             return self.users_own(found, user, create=create)
         if found.is_template:
             raise InvalidInputError(f'"{found.name}" is a template, with a persona for each user. Give the `user`.')
-        return Persona(self.installation, found.id, found.name)
+        return Persona(self.installation, found.id, found.name, user=None if user is None else checked_user(user))
 
     def users_own(self, found: Named, user: str, *, create: bool) -> Persona:
         if found.is_template:

@@ -71,7 +71,7 @@ def _server(local: Caller | None, local_user: str | None = None) -> MCPServer:
             # What the URL names is not the model's to change.
             name = chosen.get("persona") or name or _only_one(caller)
             found = caller.persona(name, chosen.get("user"), create=scope == "write")
-            yield Persona(caller.installation, found.id, found.name, in_chat=True)
+            yield Persona(caller.installation, found.id, found.name, in_chat=True, user=found._user)
         except Exception as error:
             raise ToolError(Failure.of(error).body["error"]["message"]) from None
         finally:

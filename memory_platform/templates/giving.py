@@ -6,7 +6,7 @@ from typing import NamedTuple
 from uuid import UUID
 
 from memory_platform.log.append import Draft, append
-from memory_platform.log.users import PARENT
+from memory_platform.log.users import COPY
 from memory_platform.schemas.axioms import AxiomApproved, AxiomProposed
 from memory_platform.schemas.events import SettingChanged
 from memory_platform.schemas.identity import AnchorSet, AnchorsRetired
@@ -29,7 +29,7 @@ def give(
     connection: Connection, persona: UUID, holdings: Holdings, plan: Plan, offer: Offer, first: Sequence[Draft] = ()
 ) -> None:
     """The caller holds the stream. It takes two appends, since an event's sources must be in the log before it."""
-    actor = None if offer.originals is None else PARENT
+    actor = None if offer.originals is None else COPY
     new = [step for trait in plan.actions for step in _giving(trait, offer)]
     steps = [*_undoing(holdings, plan), *(step for step in new if step.gives != _IDENTITY)]
     drafts = [*first, *(step.draft for step in steps)]

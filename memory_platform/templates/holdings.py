@@ -9,7 +9,7 @@ from uuid import UUID
 
 from memory_platform.log import read
 from memory_platform.log.event import Event
-from memory_platform.log.users import PARENT
+from memory_platform.log.users import COPY
 from memory_platform.schemas.axioms import AxiomApproved, AxiomProposed
 from memory_platform.schemas.events import EventRetracted, SettingChanged
 from memory_platform.schemas.identity import AnchorSet, AnchorsRetired
@@ -49,7 +49,7 @@ class Holdings:
                 self._given.update(enumerate(applied.traits, start=event.seq - len(applied.traits)))
         for event in events:
             # A copy of a parent's trait is erased with the original, which is no choice of this persona's.
-            if event.json is None and event.actor != PARENT and (forgotten := self._given.get(event.seq)):
+            if event.json is None and event.actor != COPY and (forgotten := self._given.get(event.seq)):
                 self._own.add(forgotten)
             self._take_in(event)
 

@@ -23,8 +23,8 @@ WHERE v.name IS NOT NULL;
 COMMENT ON COLUMN memory.personas.template IS 'The name of the template or persona that it follows, if any.';
 COMMENT ON COLUMN memory.personas.template_user IS 'The user that it was made for, exactly as given.';
 
--- What a user's persona has copied from its parent, by the original, so that erasing that finds the copies.
-CREATE INDEX copy_by_original ON log.event ((saw[1])) WHERE actor = 'parent';
+-- What was copied between a parent and a user's persona, by the original, so that erasing that finds the copies.
+CREATE INDEX copy_by_original ON log.event ((saw[1])) WHERE actor = 'copy';
 
 -- The projector has a new version, so its rows are made again.
 ALTER TABLE projection.message
@@ -34,5 +34,5 @@ ALTER TABLE projection.message
     ADD user_id text;
 ALTER TABLE projection.message ALTER chat DROP DEFAULT;
 
-ALTER TABLE projection.fact ADD chat boolean NOT NULL DEFAULT false;
+ALTER TABLE projection.fact ADD chat boolean NOT NULL DEFAULT false, ADD user_id text;
 ALTER TABLE projection.fact ALTER chat DROP DEFAULT;

@@ -163,3 +163,11 @@ def test_an_identity_over_the_budget_loses_only_its_end(persona):
     prompt = persona.context("Hello.").prompt
     assert identity[:3_000].replace("<|", "< |") in prompt
     assert "number 799" not in prompt
+
+
+def test_a_used_id_with_another_text_adds_nothing_and_says_so(persona):
+    seq = persona.perceive("I like tea.", id="1").seq
+    same, other = persona.perceive("I like tea.", id="1"), persona.perceive("I like chess.", id="1")
+
+    assert (same.seq, same.added, same.notes) == (seq, False, [])
+    assert "has another text, so this message was not added" in other.notes[0]

@@ -20,7 +20,13 @@ def _fold(connection: Connection, persona: UUID, events: Sequence[Event]) -> Non
     for event in events:
         if fact := event.body(FactAdded):
             facts.append(
-                vars(fact) | {"seq": event.seq, "learned_at": event.recorded_at, "source_seqs": list(fact.source_seqs)}
+                vars(fact)
+                | {
+                    "seq": event.seq,
+                    "learned_at": event.recorded_at,
+                    "source_seqs": list(fact.source_seqs),
+                    "user_id": fact.user,
+                }
             )
             successions |= {(earlier, event.seq) for earlier in fact.supersedes}
             successions |= {(event.seq, later) for later in fact.superseded_by}

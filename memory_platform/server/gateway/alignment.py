@@ -114,7 +114,7 @@ def _read_front(
 
 def _read_middle(alignment: Alignment, stored: Sequence[Stored], lines: Sequence[Line], pairs: Pairs) -> None:
     for number, ((line, place), (next_line, next_place)) in enumerate(pairwise(pairs), start=1):
-        gap, new = _kept(stored[place + 1 : next_place]), lines[line + 1 : next_line]
+        gap, new = _kept(stored[place + 1 : next_place]), _news(lines[line + 1 : next_line])
         if not gap or _is_other_branch(stored[place], gap, stored[next_place]):
             continue
         edited = _edited(gap, new)
@@ -138,7 +138,7 @@ def _read_end(
 ) -> None:
     """The request leaves the stored conversation at its last match. It replaces what came next, or forks from it."""
     line, place = pairs[-1]
-    last, new = stored[place], lines[line + 1 :]
+    last, new = stored[place], _news(lines[line + 1 :])
     alignment.passed = _kept(stored[place + 1 :])
     is_past_opening = naming == "whole" or _said_here(alignment.shared) > _MOST_PINNED
     for branch in _branches_after(last, alignment.passed):
@@ -185,8 +185,13 @@ def _would_fit_again(gap: Sequence[Stored], message: Stored, since: Sequence[Lin
 
 
 def _edited(old: Sequence[Stored], new: Sequence[Line]) -> list[Stored]:
-    """Those that face a line much like them, counting from the end."""
-    return [each for each, line in zip(old[::-1], new[::-1], strict=False) if _is_alike(each, line)]
+    """Those that face a line much like them, counting each role's lines from the end."""
+    edited = []
+    for role in ("user", "assistant"):
+        ours = [each for each in old[::-1] if each.role == role]
+        theirs = [line for line in new[::-1] if line.role == role and not line.is_withheld]
+        edited += [each for each, line in zip(ours, theirs, strict=False) if _is_alike(each, line)]
+    return edited
 
 
 def _is_alike(old: Stored, new: Line) -> bool:
@@ -198,6 +203,10 @@ def _is_alike(old: Stored, new: Line) -> bool:
 def _said_here(lines: Sequence[Stored]) -> int:
     """A greeting or examples that came with the chat don't count."""
     return sum(each.live for each in lines)
+
+
+def _news(lines: Sequence[Line]) -> list[Line]:
+    return [line for line in lines if not line.is_withheld]
 
 
 def _kept(lines: Sequence[Stored]) -> list[Stored]:

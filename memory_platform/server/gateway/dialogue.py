@@ -31,6 +31,8 @@ class Line(NamedTuple):
     text: str
     speaker: str | None
     digest: bytes
+    # Someone has erased or retracted it, so it is neither new nor an edit.
+    is_withheld: bool = False
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class Dialogue:
     # Who is speaking, where the persona's log holds the talk of several users.
     user: str | None = None
 
-    def said_by(self, user: str) -> "Dialogue":
+    def said_by(self, user: str | None) -> "Dialogue":
         lines = [line._replace(digest=digest_of(line.role, line.text, line.speaker or user)) for line in self.lines]
         return replace(self, lines=lines, user=user)
 

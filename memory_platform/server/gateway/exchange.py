@@ -28,13 +28,14 @@ from memory_platform.server.gateway.call import ChatCall, Hints
 from memory_platform.server.gateway.dialogue import Dialogue, read_dialogue
 from memory_platform.server.gateway.messages import for_the_model
 from memory_platform.server.gateway.obeying import obey
+from memory_platform.server.gateway.other_log import in_other_log, retract_originals
 from memory_platform.server.gateway.output import Output, report
 from memory_platform.server.gateway.recording import record
 from memory_platform.server.gateway.side_requests import client_asking
 from memory_platform.server.gateway.threads import find_thread
 from memory_platform.server.streaming import Listener
 from memory_platform.services.database import reusing_plans
-from memory_platform.templates.members import NoSuchUserError, checked_user
+from memory_platform.templates.members import NoSuchUserError
 
 logger = logging.getLogger(__name__)
 
@@ -79,8 +80,8 @@ class Exchange:
         reason = self._why_read_only()
         notes = [f"Nothing is stored, since {reason}."] if reason else []
         persona = self._open(named, create=not (reason or dialogue.command))
-        if self._user is not None and persona and persona.id == named.id and self._caller.is_shared(named):
-            dialogue = dialogue.said_by(checked_user(self._user))
+        if persona and persona._user is not None:
+            dialogue = dialogue.said_by(persona._user)
         if dialogue.command:
             return self._obey(persona, dialogue, writes=not reason)
         foresee(dialogue.lines[-1].text)
@@ -160,9 +161,12 @@ class Exchange:
             settings = read_settings(connection, persona.id)
             quiet = timedelta(minutes=settings.scene_quiet_minutes)
             thread = find_thread(connection, persona.id, dialogue, self._hints, quiet)
-            recorded = record(connection, installation.keeping, persona.id, settings, thread, dialogue)
+            other = in_other_log(connection, persona.id, dialogue, self._hints, quiet, unless=thread)
+            recorded = record(connection, installation.keeping, persona.id, settings, thread, dialogue, other)
             layout = relaying.Layout.of(dialogue, settings.client_history)
             relayed = relaying.logged(connection, persona.id, layout, recorded, relayed)
+        if other_edits := recorded.edited_originals:
+            retract_originals(installation.database, persona.id, dialogue, other_edits)
         self._afterwards.callback(self._settle, persona, settings, recorded.kept)
         message = relayed.events[recorded.seqs[layout.latest]]
         return Asked(persona.id, persona.name, settings, message, None, recorded.again_at, relayed), recorded.notes

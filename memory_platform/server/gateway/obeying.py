@@ -5,14 +5,14 @@ from datetime import timedelta
 
 from memory_platform.api.persona import Persona
 from memory_platform.log.settings import read_settings
-from memory_platform.log.users import parent_of
-from memory_platform.memory.background import Speaking, lines_of, speaking_in_parent
+from memory_platform.memory.background import Speaking, lines_of
 from memory_platform.memory.lines import digest_of
 from memory_platform.memory.messages import MESSAGES
 from memory_platform.projection.runtime import READ_WAIT_S
 from memory_platform.server.gateway.call import Hints
 from memory_platform.server.gateway.commands import WORDS, Words, listed
 from memory_platform.server.gateway.dialogue import Dialogue, Line
+from memory_platform.server.gateway.other_log import in_other_log
 from memory_platform.server.gateway.threads import Thread, find_thread
 
 # Stands where the user's next line would, and matches nothing.
@@ -44,16 +44,12 @@ def _forget(persona: Persona, dialogue: Dialogue, hints: Hints, words: Words) ->
     assert dialogue.command is not None
     thread = _thread_in(persona, dialogue, hints)
     speaking = Speaking(dialogue.user, hints.speaker) if dialogue.user else None
+    going_on = replace(dialogue, lines=[*dialogue.lines, _NEXT])
     with persona._database.connection() as connection:
         chosen = {persona: lines_of(connection, persona.id, speaking, thread.conversation)}
-        parent = parent_of(connection, persona.id)
-    if parent:
-        # The chat may have begun there, while the persona's memory was shared.
-        origin = Persona(persona._installation, parent.id, parent.name)
-        earlier = _thread_in(origin, dialogue.said_by(parent.user), hints)
-        with persona._database.connection() as connection:
-            speaking = speaking_in_parent(connection, persona.id, parent)
-            chosen[origin] = lines_of(connection, parent.id, speaking, earlier.conversation)
+        quiet = timedelta(minutes=read_settings(connection, persona.id).scene_quiet_minutes)
+        if other := in_other_log(connection, persona.id, going_on, hints, quiet):
+            chosen[Persona(persona._installation, other.persona, other.name)] = other.own_seqs
     if not (count := sum(map(len, chosen.values()))):
         return words.not_yours if thread.stored else words.nothing_stored
     if not dialogue.command.is_confirmed:

@@ -10,7 +10,7 @@ from memory_platform.log import read
 from memory_platform.log.append import Draft, append
 from memory_platform.log.event import Event
 from memory_platform.log.retraction import retract
-from memory_platform.log.users import parent_of
+from memory_platform.log.users import COPY
 from memory_platform.memory import lines as known_lines
 from memory_platform.memory.items import RETRACTABLE_TYPES
 from memory_platform.responder.keeping import Keeping
@@ -19,7 +19,8 @@ from memory_platform.schemas.settings import Settings
 from memory_platform.schemas.values import in_zone
 from memory_platform.server.gateway.alignment import Alignment
 from memory_platform.server.gateway.dialogue import Dialogue
-from memory_platform.server.gateway.threads import Thread
+from memory_platform.server.gateway.other_log import OtherLog
+from memory_platform.server.gateway.threads import Thread, withheld_among
 from memory_platform.services.database import Connection
 
 _APART = timedelta(milliseconds=1)
@@ -36,25 +37,36 @@ class Recorded:
     # Set unless the latest line is new and all that changed is after it: the head of the log now.
     again_at: int | None
     notes: list[str]
+    # The uids of the lines in the other log whose copies here were retracted.
+    edited_originals: list[UUID]
 
 
 def record(
-    connection: Connection, keeping: Keeping, persona: UUID, settings: Settings, thread: Thread, dialogue: Dialogue
+    connection: Connection,
+    keeping: Keeping,
+    persona: UUID,
+    settings: Settings,
+    thread: Thread,
+    dialogue: Dialogue,
+    other: OtherLog | None,
 ) -> Recorded:
     """The caller holds the stream. The latest line is always stored, since the user has just said it."""
     alignment, lines = thread.alignment, dialogue.lines
     last = len(lines) - 1
-    withheld = _withheld(connection, persona, thread, dialogue)
+    withheld = _withheld(connection, persona, thread, dialogue, other)
     new = [n for n in range(alignment.first, last + 1) if n not in alignment.matched and n not in withheld]
+    edited_originals = []
     if alignment.dropped:
+        dropped = read.require(connection, persona, [each.seq for each in alignment.dropped])
+        edited_originals = [event.saw[0] for event in dropped if event.actor == COPY]
         retract(connection, persona, [each.seq for each in alignment.dropped], RETRACTABLE_TYPES, known_lines.EDITED)
 
     seqs = {n: each.seq for n, each in alignment.matched.items()}
-    keys = (
-        known_lines.free_keys(connection, persona, thread.conversation, [lines[n].digest for n in new]) if new else []
-    )
+    # Where several share a chat, anyone's client may resend a line, so its key mustn't depend on who said it.
+    digests = [known_lines.digest_of(lines[n].role, lines[n].text) if dialogue.user else lines[n].digest for n in new]
+    keys = known_lines.free_keys(connection, persona, thread.conversation, digests) if new else []
     branching = next((n for n in new if n > max(alignment.matched, default=-1)), None)
-    drafts = []
+    drafts = {}
     for n, at, key in zip(new, _times(thread, new, last, settings.now()), keys, strict=True):
         body = MessagePerceived(
             text=lines[n].text,
@@ -69,9 +81,12 @@ def record(
             follows=alignment.follows if n == branching else None,
             missing=tuple(each.seq for each in alignment.missing) if n == last else (),
         )
-        drafts.append(Draft(body, at=body.at, key=key))
-    if drafts:
-        seqs |= {n: each.seq for n, each in zip(new, append(connection, persona, drafts), strict=True)}
+        original = other.originals.get(n) if other and n < last else None
+        drafts[n] = Draft(body, at=body.at, key=key, saw=[original] if original else [])
+    for is_copy, run in groupby(new, key=lambda n: bool(drafts[n].saw)):
+        places = list(run)
+        appended = append(connection, persona, [drafts[n] for n in places], actor=COPY if is_copy else None)
+        seqs |= {n: each.seq for n, each in zip(places, appended, strict=True)}
 
     # After the message, so that the usual turn finds every projection where the workers left it.
     shown = [each.seq for each in (*alignment.matched.values(), *alignment.assumed) if not each.kept]
@@ -84,19 +99,18 @@ def record(
         kept,
         None if is_usual else read.head(connection, persona),
         list(_notes(alignment, last, len(withheld))),
+        edited_originals,
     )
 
 
-def _withheld(connection: Connection, persona: UUID, thread: Thread, dialogue: Dialogue) -> set[int]:
-    """The earlier lines that someone has erased or retracted, here or while the chat was in the parent."""
+def _withheld(
+    connection: Connection, persona: UUID, thread: Thread, dialogue: Dialogue, other: OtherLog | None
+) -> set[int]:
+    """The earlier lines that someone has erased or retracted, here or in the other log."""
     unknown = [n for n in range(len(dialogue.lines) - 1) if n not in thread.alignment.matched]
-    logs = {persona: dialogue.lines}
-    if unknown and (parent := parent_of(connection, persona)):
-        logs[parent.id] = dialogue.said_by(parent.user).lines
-    withheld: set[int] = set()
-    for log, lines in logs.items():
-        gone = known_lines.withheld(connection, log, thread.conversation, [lines[n].digest for n in unknown])
-        withheld.update(n for n in unknown if lines[n].digest in gone)
+    withheld = withheld_among(connection, persona, thread.conversation, {n: dialogue.lines[n] for n in unknown})
+    if other:
+        withheld |= withheld_among(connection, other.persona, thread.conversation, {n: other.lines[n] for n in unknown})
     return withheld
 
 

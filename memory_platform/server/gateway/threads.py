@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import takewhile
 from uuid import UUID
 
+from memory_platform.memory.lines import digest_of, withheld
 from memory_platform.schemas.limits import MAX_CHAT_MESSAGES
 from memory_platform.server.gateway.alignment import COMPARED_CHARS, Alignment, align, is_same_chat
 from memory_platform.server.gateway.call import Hints
@@ -67,6 +68,10 @@ def find_thread(connection: Connection, persona: UUID, dialogue: Dialogue, hints
             is_placed = 0 in alignment.matched or (len(lines) == 1 and hints.naming != "whole")
             if len(stored) < most or is_placed:
                 break
+        unknown = {n: lines[n] for n in range(len(lines) - 1) if n not in alignment.matched}
+        if stored and (gone := withheld_among(connection, persona, conversation, unknown)):
+            known = [line._replace(is_withheld=n in gone) for n, line in enumerate(known)]
+            alignment = align(stored, known, hints.naming, dialogue.user, goes_on=dialogue.goes_on)
         return Thread(conversation, stored, alignment)
 
     if hints.conversation:
@@ -80,6 +85,13 @@ def find_thread(connection: Connection, persona: UUID, dialogue: Dialogue, hints
             return thread
     first = max((_preamble(each.stored, lines) for each in threads), default=0)
     return Thread(f"chat-{secrets.token_hex(6)}", [], Alignment(first=first))
+
+
+def withheld_among(connection: Connection, persona: UUID, conversation: str, lines: dict[int, Line]) -> set[int]:
+    """The places of those that someone has erased or retracted."""
+    digests = {n: {line.digest, digest_of(line.role, line.text)} for n, line in lines.items()}
+    gone = withheld(connection, persona, conversation, [*set().union(*digests.values())])
+    return {n for n in lines if digests[n] & gone}
 
 
 def _fit(alignment: Alignment, lines: Sequence[Line]) -> tuple[bool, int, int]:

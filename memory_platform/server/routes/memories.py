@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query
 
+from memory_platform.memory.perceptions import checked_perception
 from memory_platform.schemas.audit import Erasure
 from memory_platform.schemas.results import Imported, Memory, Perceived
 from memory_platform.server.callers import Caller
@@ -67,15 +68,16 @@ class Recalled:
 
 
 @router.post("/perceive")
-def perceive(persona: AddedTo, form: Perception, key: IdempotencyKey = None) -> Perceived:
+def perceive(open_persona: AddedTo, form: Perception, key: IdempotencyKey = None) -> Perceived:
     """Log one message. It waits for no model."""
-    return persona.perceive(**form.model_dump(), idempotency_key=key)
+    checked_perception(form.model_dump())
+    return open_persona().perceive(**form.model_dump(), idempotency_key=key)
 
 
 @router.post("/perceive-many")
-def perceive_many(persona: AddedTo, form: Messages) -> Imported:
-    """Log messages as history. All are checked first, and those already there add nothing, so it needs no key."""
-    return persona.perceive_many((each.model_dump() for each in form.messages), live=form.live)
+def perceive_many(open_persona: AddedTo, form: Messages) -> Imported:
+    """Log messages as history. All are checked first, and those already there add nothing."""
+    return open_persona().perceive_many((each.model_dump() for each in form.messages), live=form.live)
 
 
 @router.get("/recall")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any, Generic, TypeVar
 
 from fastapi import Depends, Header, Path, Query, Request
@@ -52,12 +53,20 @@ PersonaName = Annotated[str, Path(description="A persona's name or id; or a temp
 UserId = Annotated[str | None, Query(description="The id of the user whose own persona is meant.")]
 
 
-def _persona_for(scope: Scope, *, auditor: bool = False, create: bool = False) -> Any:
+def _persona_for(scope: Scope, *, auditor: bool = False) -> Any:
     def persona(caller: Calling, persona: PersonaName, user: UserId = None) -> Persona:
         caller.require(scope, auditor=auditor)
-        return caller.persona(persona, user, create=create)
+        return caller.persona(persona, user)
 
     return Depends(persona)
+
+
+def _opener_for(scope: Scope) -> Any:
+    def opener(caller: Calling, persona: PersonaName, user: UserId = None) -> Callable[[], Persona]:
+        caller.require(scope)
+        return partial(caller.open, caller.find(persona), user, create=True)
+
+    return Depends(opener)
 
 
 def _everyone_for(scope: Scope) -> Any:
@@ -71,9 +80,9 @@ Readable = Annotated[Persona, _persona_for("read")]
 Auditable = Annotated[Persona, _persona_for("read", auditor=True)]
 Writable = Annotated[Persona, _persona_for("write")]
 Administered = Annotated[Persona, _persona_for("admin")]
-# Only a request that stores something new makes a user's persona.
-AddedTo = Annotated[Persona, _persona_for("write", create=True)]
-SetUp = Annotated[Persona, _persona_for("admin", create=True)]
+# Only a request that stores something new makes a user's persona, by calling this once it has checked its body.
+AddedTo = Annotated[Callable[[], Persona], _opener_for("write")]
+SetUp = Annotated[Callable[[], Persona], _opener_for("admin")]
 READS_ALL, ADMINISTERS_ALL = _everyone_for("read"), _everyone_for("admin")
 
 IdempotencyKey = Annotated[

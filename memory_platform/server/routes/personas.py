@@ -4,10 +4,13 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
 
+from memory_platform.api.erasing import shared_talk
 from memory_platform.api.persona import Persona
 from memory_platform.log.personas import summaries
+from memory_platform.memory.background import Speaking
 from memory_platform.schemas.audit import Erasure
 from memory_platform.schemas.results import PersonaSummary
+from memory_platform.schemas.settings import checked_setting
 from memory_platform.schemas.templates import TemplateSummary
 from memory_platform.schemas.values import storable
 from memory_platform.server.routes.memories import as_seen_by
@@ -27,6 +30,7 @@ from memory_platform.server.routes.parameters import (
     UserId,
     page_of,
 )
+from memory_platform.templates.members import NoSuchUserError
 
 router = APIRouter(tags=["personas"])
 
@@ -64,9 +68,17 @@ def show_persona(persona: Readable) -> PersonaSummary:
 def delete_persona(caller: Calling, persona: PersonaName, user: UserId = None, preview: bool = False) -> Erasure:
     """Erase it for good, with its users' personas and what its forks copied from it. Needs admin."""
     caller.require("admin")
-    # With a user, it is never the persona that all share.
-    doomed = caller.persona(persona) if user is None else caller.users_own(caller.find(persona), user, create=False)
-    return as_seen_by(caller, lambda: doomed.delete(preview=preview))
+    found = caller.find(persona)
+    if user is None:
+        return as_seen_by(caller, lambda: caller.persona(persona).delete(preview=preview))
+    try:
+        own = caller.users_own(found, user, create=False)
+    except NoSuchUserError:
+        # They may have talked only while the persona's memory was shared.
+        if found.is_template or not (seqs := shared_talk(caller.installation, found.id, Speaking(user, None))):
+            raise
+        return as_seen_by(caller, lambda: caller.persona(persona).forget(*seqs, preview=preview))
+    return as_seen_by(caller, lambda: own.delete(preview=preview))
 
 
 @router.get(f"{PERSONA}/settings")
@@ -76,8 +88,10 @@ def show_settings(persona: Auditable, known_at: KnownAt = None) -> dict[str, Any
 
 
 @router.put(f"{PERSONA}/settings/{{key}}")
-def change_setting(persona: SetUp, key: str, form: SettingValue) -> dict[str, Any]:
+def change_setting(open_persona: SetUp, key: str, form: SettingValue) -> dict[str, Any]:
     """Needs admin. Returns all the settings."""
+    checked_setting(key, form.value)
+    persona = open_persona()
     persona.set(key, form.value)
     return persona.settings()
 

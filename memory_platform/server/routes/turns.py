@@ -5,6 +5,7 @@ from pydantic import TypeAdapter
 
 from memory_platform.schemas.results import Context
 from memory_platform.schemas.turns import Explanation, Turn
+from memory_platform.schemas.values import checked_text
 from memory_platform.server.routes.parameters import (
     PERSONA,
     AddedTo,
@@ -36,10 +37,12 @@ class Preview(Said):
 
 
 @router.post("/chat", response_model=Turn, responses={200: {"content": {"text/event-stream": {}}}})
-async def chat(persona: AddedTo, shared: Sharing, form: Chat, key: IdempotencyKey = None) -> Response:
+async def chat(open_persona: AddedTo, shared: Sharing, form: Chat, key: IdempotencyKey = None) -> Response:
     """Take one turn, whose reply is kept at once. A stream's events hold `text`, and the last one the `turn`."""
 
     def take_turn(listener: Listener) -> None:
+        checked_text(form.message, "text")
+        persona = open_persona()
         on_text = (lambda text: listener.send({"text": text})) if form.stream else None
         with persona._installation.language_model.seated(listener.hangup):
             turn = persona.chat(**form.model_dump(exclude={"stream"}), on_text=on_text, idempotency_key=key)

@@ -170,6 +170,16 @@ def test_a_window_that_slides_behind_a_pinned_opening_loses_nothing(any_chat, ll
     assert stored(persona) == held(any_chat)
 
 
+def test_an_erased_line_at_the_edge_of_a_window_is_no_edit_of_the_line_before_it(any_chat, llm, persona):
+    turns = [talk(any_chat, llm, f"This is remark number {number}.") for number in range(4)]
+    persona.retract(turns[2].memory["message_seq"])
+    del any_chat.messages[2:4]
+    talk(any_chat, llm, "That is all.")
+
+    assert "This is remark number 1." in texts(persona)
+    assert "This is remark number 2." not in texts(persona)
+
+
 def test_a_summary_in_place_of_the_middle_retracts_nothing(any_chat, llm, persona):
     talk(any_chat, llm, "Hello there.", "One apple.", "Two pears.", "Three plums.")
     before = held(any_chat)

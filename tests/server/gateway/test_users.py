@@ -285,3 +285,87 @@ def test_a_template_made_like_a_persona_takes_nothing_that_was_drawn_from_its_me
 
     assert template.axioms == ["Be honest."]
     assert "shared_memory" not in template.settings
+
+
+@pytest.mark.parametrize("shared_at_first", [False, True])
+def test_a_chat_that_spans_a_switch_of_sharing_is_edited_and_erased_in_both_logs(
+    new_chat, llm, persona, database, shared_at_first
+):
+    erased, later, last = (f"{word}{persona.name[-8:]}" for word in ("Orrery", "Sextant", "Gimbal"))
+    persona.set("shared_memory", shared_at_first)
+    first_log = persona if shared_at_first else persona.user("ana")
+    chat = new_chat({"X-Conversation-Id": "c1"}, user="ana")
+    seqs = [chat.say(f"I own the {word}.").memory["message_seq"] for word in (last, erased, later)]
+    chat.say("My rent is 1,450.")
+    first_log.forget(seqs[1])
+    persona.set("shared_memory", not shared_at_first)
+
+    assert erased not in prompt_for(chat, llm, "Hello again.")
+    first_log.forget(seqs[2])
+    assert [bool(tables_holding(database, word)) for word in (erased, later, last)] == [False, False, True]
+    chat.messages[6] = user("My rent is 1,540.")
+    chat.say("I mistyped.")
+    assert "My rent is 1,450." not in texts(persona) + texts(persona.user("ana"))
+    chat.say("!forget yes")
+    assert not tables_holding(database, last)
+
+
+def test_what_one_member_of_a_group_had_forgotten_does_not_come_back_with_anothers_history(new_chat, llm, persona):
+    persona.set("shared_memory", True)
+    chat = new_chat({"X-Conversation-Id": "c1"})
+    for name, text in (("bo", "Hello."), ("ana", "My PIN is 7731."), ("bo", "Careful."), ("ana", "!forget yes")):
+        chat.say(text, user=name)
+    chat.say("Who is coming tonight?", user="bo")
+
+    assert "7731" not in str(llm.requests[-1]["messages"]) + str(texts(persona))
+
+
+def test_what_the_api_stores_for_a_user_of_a_shared_persona_stays_theirs(admin, persona, database):
+    word, path = f"Orrery{persona.name[-8:]}", f"/api/personas/{persona.name}"
+    persona.set("shared_memory", True)
+    admin.post(f"{path}/perceive?user=ana", json={"text": f"I bought the {word}."})
+    admin.post(f"{path}/perceive-many?user=ana", json={"messages": [{"text": f"I polished the {word}."}]})
+    admin.post(f"{path}/chat?user=ana", json={"message": f"I sold the {word}."})
+    admin.post(f"{path}/facts?user=ana", json={"text": f"She had the {word}."})
+    persona.set("shared_memory", False)
+
+    assert persona.user("bo").recall(word) == []
+    assert admin.delete(f"{path}?user=ana").status_code == 200
+    assert not tables_holding(database, word)
+
+
+def test_a_fact_is_background_if_all_that_it_rests_on_is(new_chat, persona):
+    said = new_chat().say("I drink at the harbour pub.").memory["message_seq"]
+    for text, sources in (("The pub closes at ten.", []), ("Ana drinks at the pub.", [said])):
+        first = persona.facts.add(text, sources=sources)
+        persona.facts.add(f"It follows that: {text}", sources=[first.id])
+
+    found = {each.text for each in persona.user("bo").recall("the pub")}
+    assert found == {"The pub closes at ten.", "It follows that: The pub closes at ten."}
+
+
+def test_a_request_that_is_refused_creates_nobody(admin, platform, persona):
+    path = f"/api/personas/{persona.name}"
+    responses = [
+        admin.post(f"{path}/perceive?user=a", json={"text": ""}),
+        admin.post(f"{path}/chat?user=b", json={}),
+        admin.put(f"{path}/settings/nope?user=c", json={"value": 1}),
+    ]
+
+    assert [each.status_code for each in responses] == [400] * 3
+    assert names_under(platform, persona) == []
+
+
+def test_a_pack_does_not_bring_back_a_users_copy_of_erased_background(installations, llm, tmp_path):
+    here, there = installations(), installations(llm_url=llm.url, llm_api_key="the-model-key")
+    mira = here.create_persona("mira")
+    seq = mira.perceive("The vault code is Pellucid.").seq
+    there.import_files(mira.export(tmp_path / "first.zip").path)
+    llm.say("It is Pellucid.")
+    there.persona("mira").user("ana").chat("What is the vault code?")
+    exported = there.persona("mira").export(tmp_path / "second.zip")
+    mira.forget(seq)
+    here.import_files(exported.path, "copy")
+
+    assert not tables_holding(here._database, "Pellucid")
+    assert here.verify().ok
