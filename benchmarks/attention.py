@@ -17,13 +17,13 @@ import numpy as np
 from benchmarks.recall_cases import persona_named, read_cases
 from benchmarks.scratch import benchmark_platform
 from memory_platform import Persona
+from memory_platform.faculties.thoughts.attending import word_subjects
+from memory_platform.faculties.thoughts.attention import Settled, Text, attend
 from memory_platform.log.read import LAST_SEQ
 from memory_platform.memory.built_in_vectors import embed_passages
 from memory_platform.memory.language import language_of
 from memory_platform.models.embedder import BUILT_IN_MODEL
 from memory_platform.models.encoder import Encoder
-from memory_platform.thoughts.attending import word_subjects
-from memory_platform.thoughts.attention import Settled, Text, attend
 
 _LIFE_MESSAGES = 10_000
 _BARE_MESSAGES = 300

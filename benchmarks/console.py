@@ -23,7 +23,7 @@ from benchmarks.scratch import benchmark_platform
 from benchmarks.stand_in import stand_in
 from memory_platform import Persona, Platform
 from memory_platform.access.tokens import Rights
-from memory_platform.api.overview import overview
+from memory_platform.operations.overview import overview
 from tests.support.browser import chromium, page_paths, settle
 from tests.support.command_line import CommandLine
 from tests.support.serving import serving

@@ -18,10 +18,10 @@ import numpy as np
 import memory_platform
 from benchmarks.rated_sentences import Rated, emobank
 from benchmarks.scratch import benchmark_platform
-from memory_platform.emotion.appraisal import appraise
-from memory_platform.emotion.association import associations_of, reach_from
-from memory_platform.emotion.projector import EMOTION
-from memory_platform.emotion.spreading import Reached
+from memory_platform.faculties.emotion.appraisal import appraise
+from memory_platform.faculties.emotion.association import associations_of, reach_from
+from memory_platform.faculties.emotion.projector import EMOTION
+from memory_platform.faculties.emotion.spreading import Reached
 from memory_platform.projection import deriving
 from memory_platform.projection.kinds import Subject
 

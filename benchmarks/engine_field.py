@@ -19,10 +19,10 @@ import numpy as np
 from benchmarks.recall_cases import Case, read_cases
 from benchmarks.scratch import benchmark_platform
 from memory_platform import Platform
-from memory_platform.engine import phi, space
-from memory_platform.engine.field import Field, unit
-from memory_platform.engine.forces import ALL_FORCES, Strengths, tick
-from memory_platform.engine.run import Link, Run
+from memory_platform.faculties.engine import phi, space
+from memory_platform.faculties.engine.field import Field, unit
+from memory_platform.faculties.engine.forces import ALL_FORCES, Strengths, tick
+from memory_platform.faculties.engine.run import Link, Run
 from memory_platform.lab.lesions import LESIONS, links_of, net_phi, runs_at
 from memory_platform.memory.built_in_vectors import built_in_vectors
 

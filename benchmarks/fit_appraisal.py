@@ -15,9 +15,9 @@ import numpy as np
 from safetensors import safe_open
 
 from benchmarks.rated_sentences import Rated, correlations, emobank, model_labelled_chinese
-from memory_platform.emotion import appraisal, features
-from memory_platform.emotion.appraisal import SHARPNESS, STYLE_SHARE, Weights, appraise
-from memory_platform.emotion.openness import PLAIN_AROUSAL
+from memory_platform.faculties.emotion import appraisal, features
+from memory_platform.faculties.emotion.appraisal import SHARPNESS, STYLE_SHARE, Weights, appraise
+from memory_platform.faculties.emotion.openness import PLAIN_AROUSAL
 from memory_platform.models.embedder import BUILT_IN_MODEL
 from memory_platform.models.hub import download
 

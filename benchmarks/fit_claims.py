@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from memory_platform.config import cache_folder
-from memory_platform.identity import claims
-from memory_platform.identity.clauses import clauses
+from memory_platform.faculties.identity import claims
+from memory_platform.faculties.identity.clauses import clauses
 from memory_platform.models.embedder import local_embedder
 
 CASES = Path(__file__).parent / "identity_cases"

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from memory_platform.engine import space
+from memory_platform.faculties.engine import space
 from memory_platform.memory.built_in_vectors import embed_passages
 
 

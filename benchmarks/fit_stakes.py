@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from memory_platform import thoughts
+from memory_platform.faculties import thoughts
 from memory_platform.models.embedder import BUILT_IN_MODEL, local_embedder
 
 CASES = Path(__file__).parent / "attention_cases"

@@ -13,7 +13,7 @@ from statistics import fmean, median
 from benchmarks.forecasters import simulated_record
 from benchmarks.scratch import benchmark_platform, command_for
 from memory_platform import Platform
-from memory_platform.forecasts.calibration import corrected_in_turn
+from memory_platform.faculties.forecasts.calibration import corrected_in_turn
 
 FORECASTERS = {"overconfident": (2.5, 0), "optimistic": (1, 1), "timid": (0.4, 0), "calibrated": (1, 0)}
 SEEDS, FORECASTS, LEFT_TO_LEARN = 200, 400, 200

@@ -4,7 +4,7 @@ import math
 import random
 from datetime import UTC, datetime, timedelta
 
-from memory_platform.forecasts.calibration import Scored
+from memory_platform.faculties.forecasts.calibration import Scored
 
 _START = datetime(2020, 1, 1, tzinfo=UTC)
 _HORIZON = timedelta(days=7)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.scratch import benchmark_platform
 
-LIBRARIAN = Path(__file__).parents[1] / "tests" / "identity" / "samples" / "mira"
+LIBRARIAN = Path(__file__).parents[1] / "tests" / "faculties" / "identity" / "samples" / "mira"
 
 if __name__ == "__main__":
     with benchmark_platform() as platform:

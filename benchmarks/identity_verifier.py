@@ -16,9 +16,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.recall_cases import read_cases
-from memory_platform.identity.clauses import sentence_spans
-from memory_platform.identity.evidence import Evidence
-from memory_platform.identity.verifier import Verifier
+from memory_platform.faculties.identity.clauses import sentence_spans
+from memory_platform.faculties.identity.evidence import Evidence
+from memory_platform.faculties.identity.verifier import Verifier
 from memory_platform.models.encoder import Encoder
 from memory_platform.schemas.identity import FAULT_KINDS, Anchor
 from memory_platform.schemas.results import Memory

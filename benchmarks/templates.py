@@ -14,7 +14,7 @@ from unittest.mock import Mock
 
 from benchmarks.scratch import benchmark_platform, command_for
 from memory_platform import Platform
-from memory_platform.log.append import Draft, append_one
+from memory_platform.log.append import NewEvent, append_one
 from memory_platform.schemas.events import KeySpent
 from memory_platform.workers import notices
 from memory_platform.workers.actors import PROJECTING
@@ -42,7 +42,7 @@ def make_and_apply(platform: Platform, count: int) -> None:
             templates.persona("baker", user)
     with timed("baseline: a bare append", count), platform._database.connection() as connection:
         for persona in personas:
-            append_one(connection, persona.id, Draft(KeySpent()))
+            append_one(connection, persona.id, NewEvent(KeySpent()))
     templates.update(
         "baker",
         anchors=[("mission", "Help people bake.")],

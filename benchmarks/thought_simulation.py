@@ -9,11 +9,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from memory_platform.faculties.thoughts import driver
+from memory_platform.faculties.thoughts.built_in import ROLES
+from memory_platform.faculties.thoughts.driver import Item
 from memory_platform.schemas.thought_settings import ThoughtSettings
 from memory_platform.schemas.thoughts import Role
-from memory_platform.thoughts import driver
-from memory_platform.thoughts.built_in import ROLES
-from memory_platform.thoughts.driver import Item
 
 
 class Call(NamedTuple):

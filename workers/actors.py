@@ -6,12 +6,12 @@ from uuid import UUID
 
 import dramatiq
 
-from memory_platform.api.installation import Installation
 from memory_platform.errors import BusyError
+from memory_platform.faculties.thoughts.thinker import Step
+from memory_platform.installation import Installation
 from memory_platform.models.seats import GaveWayError
 from memory_platform.projection.failures import describe
 from memory_platform.services.lock_watch import waiting_at_most
-from memory_platform.thoughts.thinker import Step
 from memory_platform.workers import notices
 
 logger = logging.getLogger(__name__)

@@ -10,14 +10,14 @@ from itertools import islice
 from threading import Event
 from uuid import UUID, uuid4
 
-from memory_platform.api.installation import Installation
 from memory_platform.config import Config
-from memory_platform.engine import leases
-from memory_platform.engine.advancing import Engine
-from memory_platform.engine.clock import tick_due
-from memory_platform.engine.journal import Journal
-from memory_platform.engine.ticking import ticked_together
 from memory_platform.errors import BusyError, ServiceError
+from memory_platform.faculties.engine import leases
+from memory_platform.faculties.engine.advancing import Engine
+from memory_platform.faculties.engine.clock import tick_due
+from memory_platform.faculties.engine.journal import Journal
+from memory_platform.faculties.engine.ticking import ticked_together
+from memory_platform.installation import Installation
 from memory_platform.projection.failures import describe
 from memory_platform.schemas.engine import StateSaved
 from memory_platform.services.lock_watch import waiting_at_most

@@ -7,8 +7,8 @@ import sys
 from contextlib import closing
 from threading import Event
 
-from memory_platform.api.installation import Installation
 from memory_platform.config import Config, as_environment
+from memory_platform.installation import Installation
 from memory_platform.services.broker import open_broker
 from memory_platform.workers.scheduler import Chore
 

@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from uuid import UUID
 
+from memory_platform.faculties.thoughts.queries import thinkers
 from memory_platform.projection import deriving
 from memory_platform.projection.runtime import Runtime
-from memory_platform.thoughts.queries import thinkers
 from memory_platform.workers import notices
 from memory_platform.workers.actors import ASKING, DERIVING, PROJECTING, THINKING, Actors
 from memory_platform.workers.scheduler import Chore

@@ -7,10 +7,10 @@ from datetime import UTC, datetime, timedelta
 
 import dramatiq
 
-from memory_platform.api import upkeep
-from memory_platform.api.installation import Installation
+from memory_platform.installation import Installation
 from memory_platform.log.mutex import take_turn
 from memory_platform.log.upkeep import latest_outcomes
+from memory_platform.operations import upkeep
 from memory_platform.projection.failures import describe
 from memory_platform.schemas.results import Outcome
 from memory_platform.services.database import Connection

@@ -8,9 +8,9 @@ from uuid import uuid4
 import dramatiq
 
 from memory_platform.access.login_limits import enforce_limits
-from memory_platform.api.installation import Installation
 from memory_platform.config import Config
 from memory_platform.errors import ServiceError
+from memory_platform.installation import Installation
 from memory_platform.projection import presence
 from memory_platform.services.broker import open_broker
 from memory_platform.services.priority import give_way

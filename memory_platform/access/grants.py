@@ -11,7 +11,7 @@ from psycopg import sql
 from memory_platform.access import roles
 from memory_platform.audit.ledger import LedgerEntry, write_entry
 from memory_platform.errors import ConflictError, InvalidInputError, NotFoundError, ServiceError
-from memory_platform.log.append import Draft, append_one
+from memory_platform.log.append import NewEvent, append_one
 from memory_platform.log.mutex import take_turn
 from memory_platform.log.personas import SYSTEM
 from memory_platform.log.templates import names as template_names
@@ -73,7 +73,7 @@ def create_grant(
                 f"Have a superuser run: ALTER ROLE {connection.info.user} CREATEROLE"
             ) from error
         granted = LoginGranted(login=name, auditor=auditor, write=write, personas=personas, templates=tuple(templates))
-        append_one(connection, SYSTEM, Draft(granted))
+        append_one(connection, SYSTEM, NewEvent(granted))
         return _as_grant(connection, login, roles.login_url(url, connection, name, password))
 
 
@@ -137,7 +137,7 @@ def _remove(connection: Connection, login: Login) -> None:
             connection.execute(sql.SQL("DROP ROLE IF EXISTS {}").format(sql.Identifier(login.name)))
     except psycopg.errors.DependentObjectsStillExist:
         connection.execute(sql.SQL("ALTER ROLE {} NOLOGIN").format(sql.Identifier(login.name)))
-    append_one(connection, SYSTEM, Draft(LoginRevoked(login=login.name)))
+    append_one(connection, SYSTEM, NewEvent(LoginRevoked(login=login.name)))
 
 
 def _as_grant(connection: Connection, login: Login, url: str | None) -> Grant:

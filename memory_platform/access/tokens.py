@@ -8,7 +8,7 @@ from uuid import UUID
 
 from memory_platform.audit.ledger import LedgerEntry, write_entry
 from memory_platform.errors import ConflictError, NotFoundError
-from memory_platform.log.append import Draft, append_one
+from memory_platform.log.append import NewEvent, append_one
 from memory_platform.log.mutex import take_turn
 from memory_platform.log.personas import SYSTEM
 from memory_platform.schemas.events import Part
@@ -81,7 +81,7 @@ def create_token(
         created = TokenCreated(
             id=id, scope=token.scope, auditor=token.is_auditor, personas=token.personas, templates=token.templates
         )
-        append_one(connection, SYSTEM, Draft(created))
+        append_one(connection, SYSTEM, NewEvent(created))
     return described(connection, token, secret)
 
 
@@ -151,4 +151,4 @@ def _add(connection: Connection, token: StoredToken) -> bool:
 
 def _remove(connection: Connection, token: StoredToken) -> None:
     connection.execute("DELETE FROM access.token WHERE id = %s", [token.id])
-    append_one(connection, SYSTEM, Draft(TokenRevoked(id=token.id)))
+    append_one(connection, SYSTEM, NewEvent(TokenRevoked(id=token.id)))

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from dataclasses import replace
 from uuid import UUID
 
-from memory_platform.api import arguments
-from memory_platform.api.arguments import Position, Time
-from memory_platform.api.importing import OnProgress
-from memory_platform.api.installation import Installation
+from memory_platform import arguments
+from memory_platform.arguments import Position, Time
 from memory_platform.errors import InvalidInputError
+from memory_platform.importers.api import OnProgress
+from memory_platform.installation import Installation
 from memory_platform.log import read
-from memory_platform.log.append import Draft, append_one
+from memory_platform.log.append import NewEvent, append_one
 from memory_platform.log.repeats import callers_key
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.facts.changes import FactChanges
@@ -123,7 +123,7 @@ class Facts:
         with self._database.connection(self._persona) as connection:
             start = read.head(connection, self._persona)
             if history:
-                append_one(connection, self._persona, Draft(ExtractionRequested()))
+                append_one(connection, self._persona, NewEvent(ExtractionRequested()))
         runtime.advance(self._persona, [FACTS])
         total, examined = min(calls, self._pending()), 0
         while examined < total and deriving.derive_now(self._database, self._persona, deriver):

@@ -2,14 +2,14 @@
 
 from uuid import UUID
 
-from memory_platform.api.installation import Installation
+from memory_platform.installation import Installation
 from memory_platform.memory.background import Background, Speaking
 from memory_platform.memory.perceptions import Perception
-from memory_platform.responder.background import with_background
-from memory_platform.responder.material import Material
-from memory_platform.responder.newcomer import newcomers_material
 from memory_platform.templates.parents import offer_of
 from memory_platform.templates.versions import latest_version
+from memory_platform.turn.background import with_background
+from memory_platform.turn.material import Material
+from memory_platform.turn.newcomer import newcomers_material
 
 
 def first_turn(

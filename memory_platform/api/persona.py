@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
-from memory_platform.api import arguments
-from memory_platform.api.arguments import FilePath, Position, Time
-from memory_platform.api.importing import OnProgress, catch_up
-from memory_platform.api.installation import Installation
+from memory_platform import arguments
+from memory_platform.arguments import FilePath, Position, Time
 from memory_platform.errors import InvalidInputError
+from memory_platform.importers.api import OnProgress, catch_up
+from memory_platform.installation import Installation
 from memory_platform.log import personas, read
-from memory_platform.log.append import Draft, append_one
+from memory_platform.log.append import NewEvent, append_one
 from memory_platform.log.repeats import callers_key, notes_on_used_id, require_same
 from memory_platform.log.settings import read_settings
 from memory_platform.log.users import parent_of
@@ -32,14 +32,14 @@ from memory_platform.services.database import reusing_plans
 
 if TYPE_CHECKING:
     from memory_platform.api.axioms import Axioms
-    from memory_platform.api.emotion import Emotion
-    from memory_platform.api.engine import Engine
     from memory_platform.api.facts import Facts
-    from memory_platform.api.forecasts import Forecasts
-    from memory_platform.api.identity import Identity
     from memory_platform.api.rings import Rings
-    from memory_platform.api.thought_roles import Roles
-    from memory_platform.api.thoughts import Thoughts
+    from memory_platform.faculties.emotion.api import Emotion
+    from memory_platform.faculties.engine.api import Engine
+    from memory_platform.faculties.forecasts.api import Forecasts
+    from memory_platform.faculties.identity.api import Identity
+    from memory_platform.faculties.thoughts.api import Thoughts
+    from memory_platform.faculties.thoughts.roles import Roles
     from memory_platform.schemas.turns import Explanation, Turn
 
 logger = logging.getLogger(__name__)
@@ -79,7 +79,7 @@ class Persona:
 
     @property
     def forecasts(self) -> "Forecasts":
-        from memory_platform.api.forecasts import Forecasts
+        from memory_platform.faculties.forecasts.api import Forecasts
 
         return Forecasts(self._installation, self.id)
 
@@ -91,7 +91,7 @@ class Persona:
 
     @property
     def emotion(self) -> "Emotion":
-        from memory_platform.api.emotion import Emotion
+        from memory_platform.faculties.emotion.api import Emotion
 
         return Emotion(self._installation, self.id)
 
@@ -103,31 +103,31 @@ class Persona:
 
     @property
     def engine(self) -> "Engine":
-        from memory_platform.api.engine import Engine
+        from memory_platform.faculties.engine.api import Engine
 
         return Engine(self._installation, self.id)
 
     @property
     def identity(self) -> "Identity":
-        from memory_platform.api.identity import Identity
+        from memory_platform.faculties.identity.api import Identity
 
         return Identity(self._installation, self)
 
     @property
     def thoughts(self) -> "Thoughts":
-        from memory_platform.api.thoughts import Thoughts
+        from memory_platform.faculties.thoughts.api import Thoughts
 
         return Thoughts(self._installation, self.id, self.name)
 
     @property
     def roles(self) -> "Roles":
-        from memory_platform.api.thought_roles import Roles
+        from memory_platform.faculties.thoughts.roles import Roles
 
         return Roles(self._installation, self.id)
 
     def user(self, user: str, *, create: bool = True) -> "Persona":
         """The persona that holds this user's memory. It is like this one, and knows its background but not its talk."""
-        from memory_platform.api.users import persona_of_user
+        from memory_platform.operations.users import persona_of_user
 
         return Persona(
             self._installation, *persona_of_user(self._installation, self.id, self.name, user, create=create)
@@ -135,7 +135,7 @@ class Persona:
 
     def learn(self, path: FilePath, *, encoding: str | None = None, on_progress: OnProgress | None = None) -> Learned:
         """Log the statements of a text or Markdown file as knowledge, and catch up. Those it has add nothing."""
-        from memory_platform.api.learning import learn
+        from memory_platform.faculties.thoughts.files import learn
 
         return learn(self._installation, self.id, self.name, path, encoding, on_progress)
 
@@ -149,7 +149,7 @@ class Persona:
 
     def broadcast(self, text: str, to: Iterable[str], *, sources: Iterable[int] = ()) -> Broadcast:
         """Tell other personas, who log it as hearsay. Erasing it, or any of its `sources`, erases it for them too."""
-        from memory_platform.api.broadcasts import broadcast
+        from memory_platform.operations.broadcasts import broadcast
 
         return broadcast(self._database, self.id, self.name, text, to, sources)
 
@@ -338,7 +338,7 @@ class Persona:
 
     def explain(self, seq: int) -> "Explanation":
         """The request, memories, settings and checks behind a reply, as they were then."""
-        from memory_platform.responder.explanation import explain
+        from memory_platform.turn.explanation import explain
 
         with self._database.snapshot() as connection:
             return explain(connection, self.id, arguments.seqs([seq])[0])
@@ -364,13 +364,13 @@ class Persona:
 
         It also erases what was made from them and the replies that repeat them, here and in every fork.
         """
-        from memory_platform.api.erasing import forget
+        from memory_platform.operations.erasing import forget
 
         return forget(self._installation, self.id, seqs, conversation, speaker, reason, preview=preview)
 
     def delete(self, *, keep_forks: bool = False, reason: str | None = None, preview: bool = False) -> Erasure:
         """Erase the whole persona for good, with its users', and unless `keep_forks`, what its forks copied from it."""
-        from memory_platform.api.erasing import delete
+        from memory_platform.operations.erasing import delete
 
         return delete(self._installation, self.id, reason, keep_forks=keep_forks, preview=preview)
 
@@ -389,7 +389,7 @@ class Persona:
 
     def export(self, path: FilePath) -> Exported:
         """Write a pack, which `Platform.import_files` reads. A file that is already there is replaced."""
-        from memory_platform.api.packs import export_pack
+        from memory_platform.operations.packs import export_pack
 
         return export_pack(self._installation, self.id, Path(path).absolute())
 
@@ -403,7 +403,7 @@ class Persona:
         """Change a setting, and return the event's seq. None brings the default back."""
         key, value = checked_setting(key, value)
         with self._database.connection(self.id) as connection:
-            return append_one(connection, self.id, Draft(SettingChanged(key=key, value=value))).seq
+            return append_one(connection, self.id, NewEvent(SettingChanged(key=key, value=value))).seq
 
     @cached_property
     def _has_parent(self) -> bool:
@@ -412,7 +412,7 @@ class Persona:
 
     def _follow_parent(self) -> None:
         if self._has_parent:
-            from memory_platform.api.users import follow_parent
+            from memory_platform.operations.users import follow_parent
 
             follow_parent(self._installation, self.id)
 

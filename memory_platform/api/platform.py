@@ -7,15 +7,16 @@ from types import TracebackType
 from typing import TYPE_CHECKING, Any, Literal, Self
 from uuid import UUID
 
-from memory_platform.api import arguments, operations
-from memory_platform.api.arguments import FilePath
-from memory_platform.api.importing import OnProgress, import_files
-from memory_platform.api.installation import Installation
+from memory_platform import arguments
 from memory_platform.api.persona import Persona
+from memory_platform.arguments import FilePath
 from memory_platform.config import Config, load_config
 from memory_platform.errors import InvalidInputError
+from memory_platform.importers.api import OnProgress, import_files
+from memory_platform.installation import Installation
 from memory_platform.log import personas
 from memory_platform.log.templates import require as require_template
+from memory_platform.operations import processes
 from memory_platform.schemas.audit import Acknowledged, BackedUp, BackupSummary, Grant, Replay, Restored, Verification
 from memory_platform.schemas.forecasts import ForecastsImported
 from memory_platform.schemas.overview import ConsoleLink
@@ -38,7 +39,7 @@ def connect(home: FilePath | None = None, **settings: Any) -> "Platform":
 
 def verify_pack(path: FilePath, *, heads: FilePath | None = None, public_key: FilePath | None = None) -> Verification:
     """Check a pack as `Platform.verify` checks a database. It needs no database."""
-    from memory_platform.api import auditing
+    from memory_platform.operations import auditing
 
     return auditing.verify_pack(Path(path), heads, public_key)
 
@@ -92,7 +93,7 @@ class Platform:
             with self._database.connection() as connection:
                 return Persona(self._installation, create_named(connection, template, name), name)
         if source is not None or starter is not None:
-            from memory_platform.api.identity_files import create_described
+            from memory_platform.faculties.identity.files import create_described
 
             return Persona(self._installation, create_described(self._installation, name, source, starter), name)
         with self._database.connection() as connection:
@@ -130,9 +131,9 @@ class Platform:
         `columns` gives a table's column for a field, as in {"text": "Body"}. `conversation` is for files that name
         none. A `dry_run` reports the same counts, and writes nothing.
         """
-        from memory_platform.api.packs import import_pack
         from memory_platform.archive.pack import is_pack
         from memory_platform.importers.reading import Choices
+        from memory_platform.operations.packs import import_pack
 
         speakers = [persona_speakers] if isinstance(persona_speakers, str) else list(persona_speakers)
         choices = Choices(format, encoding, date_order, columns or {}, conversation, speakers)
@@ -158,7 +159,7 @@ class Platform:
         columns: Mapping[str, str] | None = None,
     ) -> ForecastsImported:
         """Log a track record from a CSV file: all or none, and nothing twice. The persona is created if need be."""
-        from memory_platform.api.track_records import import_track_record
+        from memory_platform.faculties.forecasts.track_records import import_track_record
         from memory_platform.importers.reading import Choices
 
         choices = Choices(encoding=encoding, date_order=date_order, columns=columns or {})
@@ -169,7 +170,7 @@ class Platform:
         from memory_platform.access.query import run_query
 
         if is_admin := self._installation.is_admin():
-            operations.freshen_views(self._installation)
+            processes.freshen_views(self._installation)
         return run_query(self._database, query, as_reader=is_admin)
 
     def verify(
@@ -180,7 +181,7 @@ class Platform:
         `heads` is a copy of the audit store, and `public_key` a PEM file of the only keys to trust. Without either,
         an admin's check also signs the logs that pass, and has `status` show those that fail.
         """
-        from memory_platform.api import auditing
+        from memory_platform.operations import auditing
 
         return auditing.verify(self._installation, self._id_of(persona), heads, public_key)
 
@@ -191,7 +192,7 @@ class Platform:
 
         It is logged and signed. It erases nothing, and excuses no later damage.
         """
-        from memory_platform.api import auditing
+        from memory_platform.operations import auditing
 
         return auditing.acknowledge_damage(self._installation, self._id_of(persona), reason, preview=preview)
 
@@ -207,20 +208,20 @@ class Platform:
 
         `jobs` is the number of processes. A long log gets up to three unless it is given.
         """
-        from memory_platform.api.replaying import replay
+        from memory_platform.operations.replaying import replay
 
         if jobs is not None:
-            arguments.whole_number(jobs, "number of jobs", 1, operations.MAX_WORKERS)
+            arguments.whole_number(jobs, "number of jobs", 1, processes.MAX_WORKERS)
         return replay(self._installation, self._id_of(persona), projections, check=check, jobs=jobs)
 
     def backup(self, store: FilePath | None = None) -> BackedUp:
         """`store` is a folder or s3://BUCKET/PREFIX, in place of the configured one."""
-        from memory_platform.api import upkeep
+        from memory_platform.operations import upkeep
 
         return upkeep.back_up(self._installation, store)
 
     def backups(self, store: FilePath | None = None) -> list[BackupSummary]:
-        from memory_platform.api import upkeep
+        from memory_platform.operations import upkeep
 
         return upkeep.list_backups(self._installation, store)
 
@@ -229,25 +230,25 @@ class Platform:
 
         What it replaces is backed up first, to the result's `replaced_backup`.
         """
-        from memory_platform.api import upkeep
+        from memory_platform.operations import upkeep
 
         return upkeep.restore(self._installation, path)
 
     def drill(self, path: FilePath | None = None) -> Restored:
         """Restore a backup to a scratch database, check it, and drop that again."""
-        from memory_platform.api import upkeep
+        from memory_platform.operations import upkeep
 
         return upkeep.drill(self._installation, path)
 
     def accept_rollback(self) -> Restored:
         """After a restore by other means: log and sign what was lost, and erase again what was forgotten."""
-        from memory_platform.api import upkeep
+        from memory_platform.operations import upkeep
 
         return upkeep.accept_rollback(self._installation)
 
     def scrub(self) -> list[str]:
         """Clear erased text out of Postgres' files, with a note on anything that remains. It locks tables meanwhile."""
-        from memory_platform.audit.scrubbing import scrub
+        from memory_platform.erasure.scrubbing import scrub
 
         with self._database.connection() as connection:
             return scrub(connection)
@@ -289,7 +290,7 @@ class Platform:
         self._installation.copy_ledger_to_backups()
 
     def status(self) -> Status:
-        return operations.status(self._installation)
+        return processes.status(self._installation)
 
     def console(
         self, persona: str | None = None, *, read_only: bool = False, hours: float = 8, url: str | None = None
@@ -298,13 +299,13 @@ class Platform:
 
         It leads to `url`, or else to a server of this home, which is started in the background if need be.
         """
-        from memory_platform.api.console import console_link
+        from memory_platform.operations.console import console_link
 
         return console_link(self._installation, self._id_of(persona), hours, url, read_only=read_only)
 
     def doctor(self) -> list[Check]:
         """Try each service in turn."""
-        from memory_platform.api.doctor import examine
+        from memory_platform.operations.doctor import examine
 
         return examine(self._installation)
 
@@ -312,20 +313,20 @@ class Platform:
         """Start the database, the workers and, given a port, the server. Returns False if they were already up."""
         if port is not None:
             arguments.whole_number(port, "port", 1, 65_535)
-        return operations.up(self._installation, workers, host, port)
+        return processes.up(self._installation, workers, host, port)
 
     def down(self) -> list[str]:
         """Stop what runs from this home, and return the names of what was stopped."""
         self.close()
-        return operations.down(self._installation.config)
+        return processes.down(self._installation.config)
 
     def resume_projections(self, persona: str | None = None) -> None:
         """Try a persona's halted projections and failed derivations again."""
-        operations.resume(self._installation, self.persona(persona).id)
+        processes.resume(self._installation, self.persona(persona).id)
 
     def skip_event(self, persona: str | None, projection: str, *, reason: str | None = None) -> int:
         """Log the decision that a halted projection goes on without the event that halts it. Returns that event."""
-        return operations.skip(self._installation, self.persona(persona).id, projection, reason)
+        return processes.skip(self._installation, self.persona(persona).id, projection, reason)
 
     def _id_of(self, name: str | None) -> UUID | None:
         return None if name is None else self.persona(name).id

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Sequence
 from uuid import UUID
 
-from memory_platform.api import arguments
-from memory_platform.api.arguments import Position, Time
-from memory_platform.api.installation import Installation
+from memory_platform import arguments
+from memory_platform.arguments import Position, Time
 from memory_platform.errors import ConflictError, InvalidInputError
-from memory_platform.forecasts.projector import FORECASTS
-from memory_platform.identity.anchors import ANCHORS
+from memory_platform.faculties.forecasts.projector import FORECASTS
+from memory_platform.faculties.identity.anchors import ANCHORS
+from memory_platform.installation import Installation
 from memory_platform.log import read
-from memory_platform.log.append import Draft, append_one
+from memory_platform.log.append import NewEvent, append_one
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.axioms import AXIOMS
 from memory_platform.memory.messages import MESSAGES
@@ -20,7 +20,6 @@ from memory_platform.memory.rings.projector import RINGS
 from memory_platform.projection import deriving
 from memory_platform.projection.kinds import Projector
 from memory_platform.projection.runtime import READ_WAIT_S
-from memory_platform.responder.waking import waking_text
 from memory_platform.schemas.limits import MAX_REDONE_SCENES, MAX_STAGE_CHARS
 from memory_platform.schemas.rings import (
     Chapter,
@@ -34,6 +33,7 @@ from memory_platform.schemas.rings import (
 )
 from memory_platform.schemas.settings import Settings
 from memory_platform.schemas.values import checked_label
+from memory_platform.turn.waking import waking_text
 
 _LAST_NUMBER = 2**31 - 1
 _MOST_ROOM = 8
@@ -87,7 +87,7 @@ class Rings:
         if not rings or not rings[-1].scenes:
             raise ConflictError("There is no stage to close: the newest has no scenes yet. Add some messages first.")
         with self._database.connection(self._persona) as connection:
-            append_one(connection, self._persona, Draft(RingRequested(text=stage and " ".join(stage.split()))))
+            append_one(connection, self._persona, NewEvent(RingRequested(text=stage and " ".join(stage.split()))))
         self._require_level()
         return self.page().rings[-1]
 
@@ -112,7 +112,7 @@ class Rings:
         self._scenes(numbers)
         with self._database.connection(self._persona) as connection:
             request = SummaryRequested(scenes=tuple(numbers), room=room, by_model=by_model)
-            append_one(connection, self._persona, Draft(request))
+            append_one(connection, self._persona, NewEvent(request))
         self._require_level()
         for _ in numbers if by_model else ():
             deriving.derive_now(self._database, self._persona, self._installation.summary_writing)

@@ -6,12 +6,12 @@ import builtins
 from typing import TYPE_CHECKING, Literal, Unpack
 from uuid import UUID
 
-from memory_platform.api.importing import OnProgress
-from memory_platform.api.installation import Installation
 from memory_platform.api.persona import Persona
 from memory_platform.errors import ConflictError, InvalidInputError
+from memory_platform.importers.api import OnProgress
+from memory_platform.installation import Installation
 from memory_platform.log import templates
-from memory_platform.log.append import Draft, append_one, lock_stream
+from memory_platform.log.append import NewEvent, append_one, lock_stream
 from memory_platform.schemas.templates import Rollout, Template, TemplateDefined, TemplateSummary
 from memory_platform.templates import members
 from memory_platform.templates.describing import described
@@ -19,7 +19,7 @@ from memory_platform.templates.rollout import roll_out
 from memory_platform.templates.versions import latest_version
 
 if TYPE_CHECKING:
-    from memory_platform.api.template_edits import Edits
+    from memory_platform.operations.template_edits import Edits
 
 
 class Templates:
@@ -46,13 +46,13 @@ class Templates:
 
     def create(self, name: str, **edits: Unpack[Edits]) -> Template:
         """It takes the same edits as `update`."""
-        from memory_platform.api.template_edits import edit_for
+        from memory_platform.operations.template_edits import edit_for
 
         name, contents = templates.checked_name(name), edit_for(self._installation, edits)(TemplateDefined())
         # Done here once, so that making a persona loads nothing, and `status` still sees what it lags in.
         self._installation.runtime.register()
         with self._database.transaction() as connection:
-            append_one(connection, templates.create(connection, name), Draft(contents))
+            append_one(connection, templates.create(connection, name), NewEvent(contents))
         return self.get(name)
 
     def update(self, name: str, **edits: Unpack[Edits]) -> Template:
@@ -62,7 +62,7 @@ class Templates:
         `axioms` and `roles` (a TOML file) add, and `drop_anchors`, `drop_axioms` and `drop_roles` remove. `roles_on`
         switches roles by name. In `settings`, None removes one.
         """
-        from memory_platform.api.template_edits import edit_for
+        from memory_platform.operations.template_edits import edit_for
 
         name, edit = templates.checked_name(name), edit_for(self._installation, edits)
         with self._database.transaction() as connection:
@@ -70,7 +70,7 @@ class Templates:
             lock_stream(connection, template)
             before = latest_version(connection, template, name).contents
             if (after := edit(before)) != before:
-                append_one(connection, template, Draft(after))
+                append_one(connection, template, NewEvent(after))
         return self.get(name)
 
     def apply(self, name: str, *, dry_run: bool = False, on_progress: OnProgress | None = None) -> Rollout:
@@ -82,7 +82,7 @@ class Templates:
         self, name: str, *, personas: Literal["keep", "delete"] | None = None, on_progress: OnProgress | None = None
     ) -> int:
         """Erase it for good, and return how many personas went with it. If it has any, say what becomes of them."""
-        from memory_platform.api.erasing import delete_many
+        from memory_platform.operations.erasing import delete_many
 
         if personas not in ("keep", "delete", None):
             raise InvalidInputError('Give "keep" or "delete" for its personas.')

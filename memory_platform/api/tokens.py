@@ -4,10 +4,10 @@ import builtins
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
+from memory_platform import arguments
 from memory_platform.access import tokens
-from memory_platform.api import arguments
-from memory_platform.api.installation import Installation
 from memory_platform.errors import InvalidInputError
+from memory_platform.installation import Installation
 from memory_platform.log import personas as named_personas
 from memory_platform.log import templates as named_templates
 from memory_platform.schemas.limits import DEFAULT_REQUESTS_PER_MINUTE, MAX_NAME_CHARS

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from uuid import UUID, uuid4
 
 from memory_platform.log import erasure, personas
-from memory_platform.log.append import Draft, append_one
+from memory_platform.log.append import NewEvent, append_one
 from memory_platform.log.chain import Record, rechained
 from memory_platform.log.mutex import take_turn
 from memory_platform.log.records import read_records, read_secret, write_records
@@ -40,7 +40,7 @@ def copy_as_fork(
     personas.open_stream(connection, persona, name, parent, user)
     connection.execute("UPDATE log.stream SET secret = %s WHERE persona = %s", [secret, persona])
     write_records(connection, persona, rechained(records, persona))
-    append_one(connection, persona, Draft(PersonaForked(name=name, origin=origin, template=parent, user=user)))
+    append_one(connection, persona, NewEvent(PersonaForked(name=name, origin=origin, template=parent, user=user)))
     # The origin may have erased some of these events after the point where the copy ends.
     unexplained = connection.execute(
         """

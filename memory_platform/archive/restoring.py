@@ -14,10 +14,10 @@ from memory_platform.audit import heads, keys, ledger
 from memory_platform.audit.chain_check import ChainCheck
 from memory_platform.audit.damage import Acknowledgement
 from memory_platform.audit.epochs import Reached, start_epoch
-from memory_platform.audit.forgetting import apply_ledger
 from memory_platform.audit.heads import SignedHead
 from memory_platform.audit.keys import Signer, TrustedKeys
 from memory_platform.audit.vouching import Evidence
+from memory_platform.erasure.forgetting import apply_ledger
 from memory_platform.errors import ServiceError
 from memory_platform.log.mutex import take_turn
 from memory_platform.log.personas import SYSTEM

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from memory_platform.audit.heads import SignedHead, restore_statement
 from memory_platform.audit.keys import Signer
-from memory_platform.log.append import Draft, append_one
+from memory_platform.log.append import NewEvent, append_one
 from memory_platform.log.records import read_secret, read_streams
 from memory_platform.schemas.events import Body, LogRestored
 from memory_platform.services.database import Connection
@@ -48,5 +48,5 @@ def start_epoch(
 def append_even_if_closed(connection: Connection, persona: UUID, body: Body) -> None:
     secret, update = read_secret(connection, persona), "UPDATE log.stream SET secret = %s WHERE persona = %s"
     connection.execute(update, [secret or b"open for one event", persona])
-    append_one(connection, persona, Draft(body))
+    append_one(connection, persona, NewEvent(body))
     connection.execute(update, [secret, persona])

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from uuid import UUID
 
-from memory_platform.identity.boundaries import notes_on_boundaries
+from memory_platform.faculties.identity.boundaries import notes_on_boundaries
 from memory_platform.importers.reader import Statement
 from memory_platform.log import read
-from memory_platform.log.append import Draft, append, append_one, lock_stream
+from memory_platform.log.append import NewEvent, append, append_one, lock_stream
 from memory_platform.log.event import Event
 from memory_platform.log.retraction import retract, retracted_among
 from memory_platform.log.settings import read_settings, settings_with_sources
@@ -51,11 +51,11 @@ def record_statements(connection: Connection, persona: UUID, statements: Sequenc
         revision = _revision(connection, persona, statements)
         uids = {key: each.event.uid for key, each in revision.found.items() if each.event and each.event.json}
         if new := revision.new:
-            drafts = [Draft(revision.statements[key].body, key=revision.found[key].key) for key in new]
+            drafts = [NewEvent(revision.statements[key].body, key=revision.found[key].key) for key in new]
             uids.update(zip(new, (each.uid for each in append(connection, persona, drafts)), strict=True))
         retired = [event.uid for event in revision.gone_anchors]
         if retired:
-            append_one(connection, persona, Draft(AnchorsRetired(), saw=retired))
+            append_one(connection, persona, NewEvent(AnchorsRetired(), saw=retired))
         if revision.gone_knowledge:
             retract(connection, persona, revision.gone_knowledge, [KnowledgeNoted.TYPE], "Not in a later edition.")
         parts = {
@@ -139,7 +139,7 @@ def _portray(connection: Connection, persona: UUID, parts: dict[UUID, str], reti
             return [_KEPT]
         key = f"after:{current.seq}:{key}"
     # With the anchors as its sources, erasing one of them erases this copy too.
-    draft = Draft(SettingChanged(key="identity", value=portrait or None), key=key, sources=list(parts))
+    draft = NewEvent(SettingChanged(key="identity", value=portrait or None), key=key, sources=list(parts))
     if not append_one(connection, persona, draft).added or not portrait:
         return []
     cut = f", cut to {MAX_IDENTITY_CHARS:,} characters" if len(whole) > MAX_IDENTITY_CHARS else ""

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from memory_platform.api.importing import OnProgress
-from memory_platform.api.installation import Installation
 from memory_platform.api.persona import Persona
 from memory_platform.api.platform import Platform
+from memory_platform.importers.api import OnProgress
+from memory_platform.installation import Installation
 from memory_platform.lab.cast import Cast
 from memory_platform.lab.journal import Journal
 from memory_platform.lab.meter import Meter, seed_of

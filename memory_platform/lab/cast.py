@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from memory_platform.api.installation import Installation
 from memory_platform.config import Config
+from memory_platform.installation import Installation
 from memory_platform.lab.meter import Meter
-from memory_platform.models.language_model import LanguageModel, Patience, in_the_voices_place
+from memory_platform.models.language_model import LanguageModel, RetryPolicy, in_the_voices_place
 from memory_platform.services.database import Database
 from memory_platform.services.model_server import GUEST, VOICE, WEATHER, stop_model_server
 
@@ -42,7 +42,7 @@ class Cast:
 
     def _open(self, part: str, config: Config, daemon: str = GUEST) -> LanguageModel:
         self._has_embedded_guest |= daemon == GUEST and not config.llm_url
-        self._models[part] = LanguageModel(config, Patience(), daemon, self._database)
+        self._models[part] = LanguageModel(config, RetryPolicy(), daemon, self._database)
         return self._meter.watch(self._models[part], "voice" if part == "control" else part)
 
     def _speaking_through(self, voice: LanguageModel) -> Installation:

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from memory_platform.engine import space
-from memory_platform.engine.clock import tuning_of
-from memory_platform.engine.field import noise, unit
-from memory_platform.engine.forces import ALL_FORCES, Strengths
-from memory_platform.engine.run import Run
-from memory_platform.engine.states import started
+from memory_platform.faculties.engine import space
+from memory_platform.faculties.engine.clock import tuning_of
+from memory_platform.faculties.engine.field import noise, unit
+from memory_platform.faculties.engine.forces import ALL_FORCES, Strengths
+from memory_platform.faculties.engine.run import Run
+from memory_platform.faculties.engine.states import started
 from memory_platform.schemas.engine import Clock, FieldFed, Intake, Point, PointKind
 from memory_platform.schemas.settings import Settings
 

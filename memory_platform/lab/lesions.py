@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from memory_platform.api.persona import Persona
-from memory_platform.engine import phi
-from memory_platform.engine.field import Field
-from memory_platform.engine.forces import ALL_FORCES, Strengths
-from memory_platform.engine.journal import LINK_TYPES, link_of
-from memory_platform.engine.run import Link, Run
-from memory_platform.engine.states import restored
-from memory_platform.engine.ticking import ticked
+from memory_platform.faculties.engine import phi
+from memory_platform.faculties.engine.field import Field
+from memory_platform.faculties.engine.forces import ALL_FORCES, Strengths
+from memory_platform.faculties.engine.journal import LINK_TYPES, link_of
+from memory_platform.faculties.engine.run import Link, Run
+from memory_platform.faculties.engine.states import restored
+from memory_platform.faculties.engine.ticking import ticked
 from memory_platform.log import read
 from memory_platform.schemas.engine import FieldFed, StateSaved
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from memory_platform.engine.field import unit
+from memory_platform.faculties.engine.field import unit
 from memory_platform.lab.dialogue import Exchange
 from memory_platform.memory.built_in_vectors import embed_passages
 from memory_platform.memory.text.terms import terms

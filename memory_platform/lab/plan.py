@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from memory_platform.api.arguments import whole_number
+from memory_platform.arguments import whole_number
 from memory_platform.errors import InvalidInputError
 from memory_platform.memory.language import Language
 from memory_platform.schemas.lab import EXPERIMENTS

@@ -8,12 +8,12 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
-from memory_platform.api.arguments import FilePath
+from memory_platform.arguments import FilePath
 from memory_platform.config import Config
-from memory_platform.emotion import weather
-from memory_platform.engine.forces import DYNAMICS_VERSION
-from memory_platform.engine.phi import PHI_VERSION
 from memory_platform.errors import InvalidInputError
+from memory_platform.faculties.emotion import weather
+from memory_platform.faculties.engine.forces import DYNAMICS_VERSION
+from memory_platform.faculties.engine.phi import PHI_VERSION
 from memory_platform.lab import judge
 from memory_platform.lab.bench import Bench
 from memory_platform.lab.judging import check_judge

@@ -10,10 +10,10 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from memory_platform.api.arguments import FilePath
-from memory_platform.api.importing import OnProgress
 from memory_platform.api.platform import Platform
+from memory_platform.arguments import FilePath
 from memory_platform.errors import ConflictError, ModelError, NotFoundError
+from memory_platform.importers.api import OnProgress
 from memory_platform.lab.bench import Bench, clear_away
 from memory_platform.lab.journal import Journal
 from memory_platform.lab.meter import OutOfCallsError

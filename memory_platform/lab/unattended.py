@@ -3,7 +3,7 @@
 from uuid import uuid4
 
 from memory_platform.api.persona import Persona
-from memory_platform.emotion.keeping import effects_of
+from memory_platform.faculties.emotion.keeping import effects_of
 from memory_platform.log import read
 from memory_platform.log.append import append
 from memory_platform.log.event import Event

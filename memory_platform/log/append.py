@@ -25,7 +25,7 @@ class FallenSourceError(ConflictError):
 
 
 @dataclass(frozen=True, slots=True)
-class Draft:
+class NewEvent:
     body: Body
     # None stands for the moment it is recorded.
     at: datetime | None = None
@@ -44,7 +44,7 @@ class Appended(NamedTuple):
 def append(
     connection: Connection,
     persona: UUID,
-    drafts: Sequence[Draft],
+    drafts: Sequence[NewEvent],
     *,
     actor: str | None = None,
     expected_head: int | None = None,
@@ -78,7 +78,7 @@ def append(
     return [Appended(*row) for row in rows]
 
 
-def append_one(connection: Connection, persona: UUID, draft: Draft, *, expected_head: int | None = None) -> Appended:
+def append_one(connection: Connection, persona: UUID, draft: NewEvent, *, expected_head: int | None = None) -> Appended:
     return append(connection, persona, [draft], expected_head=expected_head)[0]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from uuid import UUID
 
-from memory_platform.log.append import Draft, append, append_one
+from memory_platform.log.append import NewEvent, append, append_one
 from memory_platform.log.chain import split_uids
 from memory_platform.schemas.events import LogErased, LogRestored, PersonaDeleted
 from memory_platform.services.database import Connection
@@ -31,7 +31,7 @@ def log_erasure(
         group = uids[start : start + _UIDS_PER_EVENT]
         statement = erasure_statement(persona, b"".join(uid.bytes for uid in group))
         key_id, signature = sign(statement) if sign else (None, None)
-        drafts.append(Draft(LogErased(reason=reason, key_id=key_id, signature=signature), saw=group))
+        drafts.append(NewEvent(LogErased(reason=reason, key_id=key_id, signature=signature), saw=group))
     append(connection, persona, drafts)
 
 
@@ -43,7 +43,9 @@ def delete_bodies(connection: Connection, persona: UUID, seqs: Collection[int]) 
 def close_stream(connection: Connection, persona: UUID, reason: str | None, sign: Sign) -> int:
     """Log the deletion, delete the bodies, and free the name. Returns how many bodies went."""
     key_id, signature = sign(deletion_statement(persona))
-    deletion = append_one(connection, persona, Draft(PersonaDeleted(reason=reason, key_id=key_id, signature=signature)))
+    deletion = append_one(
+        connection, persona, NewEvent(PersonaDeleted(reason=reason, key_id=key_id, signature=signature))
+    )
     connection.execute(
         "UPDATE log.stream SET name = NULL, template_name = NULL, template_user = NULL, secret = NULL "
         "WHERE persona = %s",

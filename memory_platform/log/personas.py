@@ -5,7 +5,7 @@ import unicodedata
 from uuid import UUID, uuid4
 
 from memory_platform.errors import ConflictError, InvalidInputError, NotFoundError
-from memory_platform.log.append import Draft, append_one
+from memory_platform.log.append import NewEvent, append_one
 from memory_platform.schemas.events import PersonaCreated, PersonaForked
 from memory_platform.schemas.limits import MAX_NAME_CHARS
 from memory_platform.schemas.results import PersonaSummary
@@ -28,7 +28,7 @@ def create(connection: Connection, name: str) -> UUID:
     persona = uuid4()
     with connection.transaction():
         open_stream(connection, persona, name)
-        append_one(connection, persona, Draft(PersonaCreated(name=name)))
+        append_one(connection, persona, NewEvent(PersonaCreated(name=name)))
     return persona
 
 

@@ -5,7 +5,7 @@ from uuid import UUID
 
 from memory_platform.errors import InvalidInputError
 from memory_platform.log import read
-from memory_platform.log.append import Draft, append, lock_stream
+from memory_platform.log.append import NewEvent, append, lock_stream
 from memory_platform.schemas.engine import FieldFed
 from memory_platform.schemas.events import EventRetracted
 from memory_platform.services.database import Connection
@@ -40,7 +40,9 @@ def retract(
         query = "SELECT uid FROM unnest(%s::uuid[]) uid WHERE log.stands(%s, uid)"
         standing = sorted((targets[uid], uid) for (uid,) in connection.execute(query, [list(targets), persona]))
         append(
-            connection, persona, [Draft(EventRetracted(seq=seq, reason=reason), sources=[uid]) for seq, uid in standing]
+            connection,
+            persona,
+            [NewEvent(EventRetracted(seq=seq, reason=reason), sources=[uid]) for seq, uid in standing],
         )
     return [seq for seq, _ in standing]
 

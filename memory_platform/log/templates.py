@@ -5,7 +5,7 @@ from uuid import UUID, uuid4
 
 from memory_platform.errors import NotFoundError
 from memory_platform.log import personas
-from memory_platform.log.append import Draft, append_one
+from memory_platform.log.append import NewEvent, append_one
 from memory_platform.schemas.events import TemplateCreated
 from memory_platform.services.database import Connection
 
@@ -22,7 +22,7 @@ def create(connection: Connection, name: str) -> UUID:
     )
     if not opened.rowcount:
         raise personas.clash(connection, name)
-    append_one(connection, template, Draft(TemplateCreated(name=name)))
+    append_one(connection, template, NewEvent(TemplateCreated(name=name)))
     return template
 
 

@@ -1,6 +1,6 @@
 """The outcomes of backups, restores, drills and audits, in the system stream."""
 
-from memory_platform.log.append import Draft, append_one
+from memory_platform.log.append import NewEvent, append_one
 from memory_platform.log.personas import SYSTEM
 from memory_platform.schemas.events import UpkeepDone
 from memory_platform.schemas.results import Outcome
@@ -9,7 +9,7 @@ from memory_platform.services.database import Connection
 
 
 def record_outcome(connection: Connection, job: str, *, ok: bool, detail: str) -> None:
-    append_one(connection, SYSTEM, Draft(UpkeepDone(job=job, ok=ok, detail=storable(detail))))
+    append_one(connection, SYSTEM, NewEvent(UpkeepDone(job=job, ok=ok, detail=storable(detail))))
 
 
 def latest_outcomes(connection: Connection) -> dict[str, Outcome]:

@@ -5,7 +5,7 @@ from uuid import UUID
 
 from memory_platform.errors import ConflictError, NotFoundError
 from memory_platform.log import read
-from memory_platform.log.append import Draft, append_one
+from memory_platform.log.append import NewEvent, append_one
 from memory_platform.log.event import Event
 from memory_platform.log.repeats import written_before
 from memory_platform.projection.kinds import Projector
@@ -83,7 +83,7 @@ class AxiomChanges:
                     f"{MAX_OPEN_PROPOSALS} proposals wait already. Approve or reject some: memory-platform axiom list"
                 )
             sources = self._uids(connection, *proposal.source_seqs)
-            return append_one(connection, self._persona, Draft(proposal, key=key, sources=sources)).seq
+            return append_one(connection, self._persona, NewEvent(proposal, key=key, sources=sources)).seq
 
     def approve(self, id: int) -> None:
         with self._runtime.holding_still(self._persona, AXIOMS) as connection:
@@ -95,13 +95,15 @@ class AxiomChanges:
                     f"Axioms would take {chars:,} characters, and the limit is {MAX_AXIOM_CHARS:,}. "
                     "Retire one first: memory-platform axiom propose --retire ID"
                 )
-            draft = Draft(AxiomApproved(seq=id), sources=self._uids(connection, id), saw=self._uids(connection, *ended))
+            draft = NewEvent(
+                AxiomApproved(seq=id), sources=self._uids(connection, id), saw=self._uids(connection, *ended)
+            )
             append_one(connection, self._persona, draft)
 
     def reject(self, id: int) -> None:
         with self._runtime.holding_still(self._persona, AXIOMS) as connection:
             self._require(connection, id, "proposed")
-            append_one(connection, self._persona, Draft(AxiomRejected(seq=id), sources=self._uids(connection, id)))
+            append_one(connection, self._persona, NewEvent(AxiomRejected(seq=id), sources=self._uids(connection, id)))
 
     def _require(self, connection: Connection, id: int, status: str | None = None) -> Axiom:
         axiom = next((each for each in read_axioms(connection, self._persona) if each.id == id), None)

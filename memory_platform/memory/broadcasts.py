@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from uuid import UUID
 
 from memory_platform.log import read
-from memory_platform.log.append import Draft, append_one, lock_stream
+from memory_platform.log.append import NewEvent, append_one, lock_stream
 from memory_platform.log.mutex import take_turn
 from memory_platform.log.retraction import retract
 from memory_platform.log.settings import read_settings
@@ -25,7 +25,7 @@ def send(connection: Connection, origin: UUID, name: str, sent: BroadcastSent, n
         for persona in sorted([origin, *sent.recipients]):
             lock_stream(connection, persona)
         sources = [event.uid for event in read.require(connection, origin, sent.source_seqs)]
-        logged = append_one(connection, origin, Draft(sent, sources=sources))
+        logged = append_one(connection, origin, NewEvent(sent, sources=sources))
         delivered = {}
         for persona in sent.recipients:
             settings = read_settings(connection, persona)
@@ -34,7 +34,7 @@ def send(connection: Connection, origin: UUID, name: str, sent: BroadcastSent, n
                 text=sent.text, speaker=name, conversation=conversation, at=settings.now(), live=True
             )
             delivered[names[persona]] = append_one(
-                connection, persona, Draft(heard, heard.at, sources=[logged.uid])
+                connection, persona, NewEvent(heard, heard.at, sources=[logged.uid])
             ).seq
     return Broadcast(logged.seq, delivered)
 

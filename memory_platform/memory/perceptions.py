@@ -7,7 +7,7 @@ from numbers import Real
 from typing import NamedTuple
 
 from memory_platform.errors import InvalidInputError
-from memory_platform.log.append import Draft
+from memory_platform.log.append import NewEvent
 from memory_platform.schemas.events import MessagePerceived, Role
 from memory_platform.schemas.limits import MAX_HOURS_AHEAD
 from memory_platform.schemas.settings import Settings
@@ -52,7 +52,7 @@ class Perception(NamedTuple):
         labels = (self.conversation, self.speaker or "", given or "")
         return "said:" + "".join(f"{len(label)}:{label}" for label in labels) + self.text
 
-    def draft(self, settings: Settings, *, live: bool, key: str | None, chat: bool = False) -> Draft:
+    def draft(self, settings: Settings, *, live: bool, key: str | None, chat: bool = False) -> NewEvent:
         at = in_zone(self.at, settings.zone) if self.at else settings.now()
         body = MessagePerceived(
             text=self.text,
@@ -67,7 +67,7 @@ class Perception(NamedTuple):
             chat=chat or self.user is not None,
             user=self.user,
         )
-        return Draft(body, at=at, key=key)
+        return NewEvent(body, at=at, key=key)
 
 
 def checked_perception(fields: Mapping[str, object]) -> Perception:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from memory_platform.errors import ModelError
+from memory_platform.models.cancellation import Cancellation
 from memory_platform.models.extras import Extras, Json
-from memory_platform.models.hangup import Hangup
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Relay:
     # Sent as they are.
     fields: Json
     on_extras: Callable[[Extras], None]
-    hangup: Hangup
+    cancellation: Cancellation
     # The reply goes on from the client's own start, so a space before it matters.
     continues: bool = False
 

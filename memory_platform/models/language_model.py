@@ -16,8 +16,8 @@ from pydantic import BaseModel
 from memory_platform.config import Config
 from memory_platform.errors import ModelError, ServiceError
 from memory_platform.models import seats
+from memory_platform.models.cancellation import Cancellation, CancelledError
 from memory_platform.models.chat import ChatMessage, ChatRequest, Completion
-from memory_platform.models.hangup import Hangup, HungUpError
 from memory_platform.models.json_reply import parse_json_reply, response_format, with_schema_in_prompt
 from memory_platform.models.llm_connection import Connection
 from memory_platform.models.llm_failures import RefusalError, TransientError, answer_behind
@@ -41,7 +41,7 @@ _ABOUT_THE_FORMAT = re.compile(r"response.format|schema|grammar|guided|structure
 
 
 @dataclass(frozen=True)
-class Patience:
+class RetryPolicy:
     attempts: int = 3
     # Doubles after each attempt.
     first_pause_s: float = 0.5
@@ -54,7 +54,9 @@ class Patience:
 class LanguageModel:
     """Safe to share between threads. Every failure is a ModelError."""
 
-    def __init__(self, config: Config, patience: Patience, part: str = VOICE, database: Database | None = None) -> None:
+    def __init__(
+        self, config: Config, patience: RetryPolicy, part: str = VOICE, database: Database | None = None
+    ) -> None:
         """With a database, calls are limited and counted over all the processes that share it."""
         self._database = database
         self._seats = seats.Seats(database, _limit_for(config)) if database else None
@@ -70,7 +72,7 @@ class LanguageModel:
         self.around: Callable[[ChatRequest, Send], Completion] = lambda request, send: send(request)
 
     @contextmanager
-    def seated(self, hangup: Hangup | None = None) -> Iterator[None]:
+    def seated(self, cancellation: Cancellation | None = None) -> Iterator[None]:
         """One seat for all the calls that this thread makes meanwhile. It raises OverloadedError or GaveWayError."""
         if self._seats is None or seats.current_standing() == "unrecorded":
             yield
@@ -78,7 +80,7 @@ class LanguageModel:
             self._seats.take_again(seat)
             yield
         elif seats.current_standing() == "live":
-            with self._seats.live(hangup):
+            with self._seats.live(cancellation):
                 yield
         else:
             shares = bool(self._config.llm_concurrency) or (not self.is_embedded and self._retrying(LLMServer.batches))
@@ -154,13 +156,13 @@ class LanguageModel:
         self, request: ChatRequest, extra: dict[str, Any], on_text: Callable[[str], None] | None
     ) -> Completion:
         relay, completion = request.relay, None
-        with self.seated(relay.hangup if relay else None):
+        with self.seated(relay.cancellation if relay else None):
             seat = seats.held_seat()
             try:
                 completion = self._attempts(
-                    request, extra, on_text, relay.hangup if relay else seat.hangup if seat else None
+                    request, extra, on_text, relay.cancellation if relay else seat.cancellation if seat else None
                 )
-            except HungUpError:
+            except CancelledError:
                 if seats.current_standing() == "background":
                     raise seats.GaveWayError from None
                 raise
@@ -170,7 +172,11 @@ class LanguageModel:
         return completion
 
     def _attempts(
-        self, request: ChatRequest, extra: dict[str, Any], on_text: Callable[[str], None] | None, hangup: Hangup | None
+        self,
+        request: ChatRequest,
+        extra: dict[str, Any],
+        on_text: Callable[[str], None] | None,
+        cancellation: Cancellation | None,
     ) -> Completion:
         has_shown, relay = False, request.relay
 
@@ -184,14 +190,14 @@ class LanguageModel:
             return show
 
         def attempt(server: LLMServer, deadline: float) -> Completion:
-            if hangup:
-                hangup.check()
+            if cancellation:
+                cancellation.check()
             try:
                 show = showing(on_text)
-                return self.around(request, lambda sent: server.complete(sent, extra, show, deadline, hangup))
+                return self.around(request, lambda sent: server.complete(sent, extra, show, deadline, cancellation))
             except ModelError:
-                if hangup:
-                    hangup.check()
+                if cancellation:
+                    cancellation.check()
                 raise
 
         if relay:
@@ -239,10 +245,10 @@ class LanguageModel:
 
 
 def open_language_model(
-    config: Config, patience: Patience | None = None, database: Database | None = None
+    config: Config, patience: RetryPolicy | None = None, database: Database | None = None
 ) -> LanguageModel:
     """Does no I/O. The first call connects, or starts the embedded server."""
-    return LanguageModel(config, patience or Patience(), VOICE, database)
+    return LanguageModel(config, patience or RetryPolicy(), VOICE, database)
 
 
 def in_the_voices_place(config: Config, model: str | None, url: str | None, api_key: str | None) -> Config:
@@ -255,7 +261,7 @@ def open_weather_model(config: Config, database: Database | None = None) -> Lang
     config = in_the_voices_place(config, config.weather_model, config.weather_url, config.weather_api_key)
     # A turn can do without a card, so it waits less for one.
     config = replace(config, llm_timeout_s=min(config.llm_timeout_s, _WEATHER_TIMEOUT_S))
-    return LanguageModel(config, Patience(attempts=2, longest_pause_s=2, timeouts_per_call=2), WEATHER, database)
+    return LanguageModel(config, RetryPolicy(attempts=2, longest_pause_s=2, timeouts_per_call=2), WEATHER, database)
 
 
 def _limit_for(config: Config) -> seats.Limit:

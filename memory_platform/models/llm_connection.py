@@ -9,7 +9,7 @@ from typing import Any
 import httpx2
 
 from memory_platform.errors import ModelError
-from memory_platform.models.hangup import Hangup
+from memory_platform.models.cancellation import Cancellation
 from memory_platform.models.llm_failures import (
     LOG_ADVICE,
     URL_ADVICE,
@@ -65,10 +65,10 @@ class Connection:
             return self._decoded(response.read())
 
     def stream(
-        self, path: str, body: dict[str, Any], deadline: float, hangup: Hangup | None = None
+        self, path: str, body: dict[str, Any], deadline: float, cancellation: Cancellation | None = None
     ) -> Generator[dict[str, Any] | None]:
         """Each JSON event, then None if the server marked the end. A server that won't stream gives one event."""
-        with self._exchange(path, body, deadline, hangup) as response:
+        with self._exchange(path, body, deadline, cancellation) as response:
             if not response.headers.get("content-type", "").lower().startswith("text/event-stream"):
                 if not response.read().lstrip().startswith(b"data:"):
                     yield self._decoded(response.content)
@@ -84,17 +84,17 @@ class Connection:
 
     @contextmanager
     def _exchange(
-        self, path: str, body: dict[str, Any] | None, deadline: float, hangup: Hangup | None = None
+        self, path: str, body: dict[str, Any] | None, deadline: float, cancellation: Cancellation | None = None
     ) -> Iterator[httpx2.Response]:
         silence_s = min(self._silence_s, max(deadline - time.monotonic(), 0.001))
         try:
-            with (self._unpooled if hangup else self._client).stream(
+            with (self._unpooled if cancellation else self._client).stream(
                 "GET" if body is None else "POST",
                 self._url.join(path).copy_with(query=self._url.query or None),
                 content=None if body is None else json.dumps(body, ensure_ascii=False).encode(errors="replace"),
                 headers={} if body is None else {"Content-Type": "application/json"},
                 timeout=httpx2.Timeout(silence_s, connect=min(silence_s, _CONNECT_TIMEOUT_S)),
-                extensions={"trace": hangup.trace} if hangup else None,
+                extensions={"trace": cancellation.trace} if cancellation else None,
             ) as raw:
                 # The bounds apply to bytes, because a stream of keep-alive comments never yields an event.
                 response = httpx2.Response(

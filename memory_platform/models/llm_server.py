@@ -8,8 +8,8 @@ from dataclasses import asdict
 from typing import Any
 
 from memory_platform.errors import ModelError
+from memory_platform.models.cancellation import Cancellation
 from memory_platform.models.chat import ChatMessage, ChatRequest, Completion
-from memory_platform.models.hangup import Hangup
 from memory_platform.models.llm_connection import Connection
 from memory_platform.models.llm_failures import RefusalError
 from memory_platform.models.reply_stream import read_reply
@@ -47,7 +47,7 @@ class LLMServer:
         extra: dict[str, Any],
         on_text: Callable[[str], None],
         deadline: float,
-        hangup: Hangup | None,
+        cancellation: Cancellation | None,
     ) -> Completion:
         model = request.model or self.model_name(deadline)
         path = "chat/completions"
@@ -68,7 +68,7 @@ class LLMServer:
         for _ in range(len(_NEGOTIABLE_FIELDS) + 1):
             own = self._parameters(model, request, deadline)
             parameters = relayed | own | extra
-            events = self.connection.stream(path, prompt | parameters, deadline, hangup)
+            events = self.connection.stream(path, prompt | parameters, deadline, cancellation)
             try:
                 with closing(events):
                     return read_reply(self.connection.server, events, parameters, show, request.relay)

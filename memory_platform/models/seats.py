@@ -12,7 +12,7 @@ from typing import Literal
 from uuid import UUID, uuid4
 
 from memory_platform.errors import ModelError, ServiceError
-from memory_platform.models.hangup import Hangup
+from memory_platform.models.cancellation import Cancellation
 from memory_platform.services.database import Database, one_row
 from memory_platform.services.shares import when_held_up
 
@@ -52,7 +52,7 @@ class Seat:
     stays_until: int | None = None
     id: UUID = field(default_factory=uuid4)
     # Ends the calls that are made in it.
-    hangup: Hangup | None = None
+    cancellation: Cancellation | None = None
 
 
 @contextmanager
@@ -87,9 +87,9 @@ class Seats:
         self._has_background = threading.Event()
 
     @contextmanager
-    def live(self, hangup: Hangup | None) -> Iterator[Seat]:
+    def live(self, cancellation: Cancellation | None) -> Iterator[Seat]:
         """First come, first served. Without the database there is no limit, so that a chat can go on."""
-        with self._holding(seat := Seat(hangup=hangup)):
+        with self._holding(seat := Seat(cancellation=cancellation)):
             with suppress(ServiceError):
                 self._queue(seat, max(_LEAST_WAITING, _WAITING_SHARE * self._limit.seats))
             with when_held_up(partial(self._vacate, seat)):
@@ -107,7 +107,7 @@ class Seats:
     @contextmanager
     def background(self, *, shares: bool) -> Iterator[Seat]:
         """It never waits, and takes at most half of the seats. Unless it `shares`, any live turn displaces it."""
-        with self._holding(seat := Seat(self._limit.seats if shares else 0, hangup=Hangup())):
+        with self._holding(seat := Seat(self._limit.seats if shares else 0, cancellation=Cancellation())):
             if self._ask(seat):
                 raise GaveWayError
             self._has_background.set()
@@ -122,8 +122,8 @@ class Seats:
                     "Try again shortly, or raise MEMORY_PLATFORM_LLM_CONCURRENCY if its server can do more."
                 )
             time.sleep(min(place * _LOOK_EVERY_S, _LONGEST_PAUSE_S))
-            if seat.hangup:
-                seat.hangup.check()
+            if seat.cancellation:
+                seat.cancellation.check()
 
     def _vacate(self, seat: Seat) -> None:
         with self._lock:
@@ -178,5 +178,5 @@ class Seats:
                     connection.execute(renewal, [_LEASE_S, list(held)])
                 query = "SELECT id FROM projection.displaced WHERE id = ANY(%s)"
                 for (id,) in connection.execute(query, [background]) if background else ():
-                    if hangup := held[id].hangup:
-                        hangup.set()
+                    if cancellation := held[id].cancellation:
+                        cancellation.set()

@@ -8,7 +8,7 @@ from uuid import UUID
 
 from psycopg import sql
 
-from memory_platform.log.append import Draft, FallenSourceError, append
+from memory_platform.log.append import FallenSourceError, NewEvent, append
 from memory_platform.models.seats import GaveWayError, standing
 from memory_platform.projection.failures import describe, is_transient
 from memory_platform.projection.kinds import Deriver, Subject
@@ -147,7 +147,7 @@ def _claim(connection: Connection, persona: UUID, deriver: Deriver, subjects: Se
 
 
 def _log_answers(
-    database: Database, persona: UUID, deriver: Deriver, answers: Sequence[tuple[Subject, Sequence[Draft]]]
+    database: Database, persona: UUID, deriver: Deriver, answers: Sequence[tuple[Subject, Sequence[NewEvent]]]
 ) -> None:
     with database.transaction(persona) as connection:
         added: list[Subject] = []
@@ -165,7 +165,7 @@ def _log_answers(
 
 
 def append_answers(
-    connection: Connection, persona: UUID, deriver: Deriver, answers: Sequence[tuple[Subject, Sequence[Draft]]]
+    connection: Connection, persona: UUID, deriver: Deriver, answers: Sequence[tuple[Subject, Sequence[NewEvent]]]
 ) -> list[Subject]:
     """Returns the subjects that had no answer before."""
     actor = f"worker:{deriver.name}"

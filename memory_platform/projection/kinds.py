@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 from uuid import UUID
 
-from memory_platform.log.append import Draft
+from memory_platform.log.append import NewEvent
 from memory_platform.log.event import Event
 from memory_platform.schemas.settings import Settings
 from memory_platform.schemas.tables import PendingRow, Row
@@ -75,7 +75,7 @@ class Deriver:
     name: str
     pending: type[PendingRow]
     # It answers every subject with at least one draft, even if only to say that there was nothing to find.
-    derive: Callable[[UUID, Sequence[Subject]], Mapping[Subject, Sequence[Draft]]]
+    derive: Callable[[UUID, Sequence[Subject]], Mapping[Subject, Sequence[NewEvent]]]
     # If so, each batch counts as one call against the daily budget, and no read waits for it.
     uses_llm: bool
     batch_size: int = 1

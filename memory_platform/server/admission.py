@@ -5,8 +5,8 @@ import time
 from dataclasses import dataclass
 
 from memory_platform.access.tokens import StoredToken, digest_of, find_token
-from memory_platform.api.installation import Installation
 from memory_platform.errors import ServiceError
+from memory_platform.installation import Installation
 from memory_platform.server.callers import Caller
 from memory_platform.server.failures import RefusedError
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from uuid import UUID
 
 from memory_platform.access.tokens import COVERED, Rights
-from memory_platform.api.installation import Installation
 from memory_platform.api.persona import Persona
 from memory_platform.api.templates import Templates
 from memory_platform.errors import InvalidInputError, NotFoundError
+from memory_platform.installation import Installation
 from memory_platform.log.personas import checked_name
 from memory_platform.log.settings import read_settings
 from memory_platform.schemas.results import PersonaSummary

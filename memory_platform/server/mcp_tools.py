@@ -12,9 +12,9 @@ from pydantic import Field
 from memory_platform.api.persona import Persona
 from memory_platform.errors import InvalidInputError
 from memory_platform.memory.rings.queries import scenes_of
-from memory_platform.responder.segments import excerpt_span
 from memory_platform.schemas.results import Memory
 from memory_platform.schemas.tokens import Scope
+from memory_platform.turn.segments import excerpt_span
 
 Using = Callable[[Context, str | None, Scope], AbstractContextManager[Persona]]
 Which = Annotated[str | None, Field(description="Whose memory. Leave it out unless an error asks for it.")]

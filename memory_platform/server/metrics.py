@@ -8,10 +8,10 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from memory_platform.api import operations
-from memory_platform.api.installation import Installation
 from memory_platform.errors import ServiceError
+from memory_platform.installation import Installation
 from memory_platform.models.usage import read_use
+from memory_platform.operations import processes
 from memory_platform.services.database import one_row
 
 _OURS = "memory_platform"
@@ -79,7 +79,7 @@ class _WholeInstallation(Collector):
         yield from found
 
     def _read(self) -> Iterator[Metric]:
-        status = operations.status(self._installation)
+        status = processes.status(self._installation)
         for name, text in _OF_STATUS.items():
             yield GaugeMetricFamily(f"{_OURS}_{name}", text, getattr(status, name))
         yield GaugeMetricFamily(f"{_OURS}_damaged_logs", "Logs that are known to be damaged.", len(status.damage))

@@ -9,10 +9,10 @@ from contextlib import closing, contextmanager
 import uvicorn
 
 from memory_platform.access.listening import has_tokens, listen
-from memory_platform.api.installation import Installation
 from memory_platform.api.platform import Platform
 from memory_platform.config import Config
 from memory_platform.errors import MemoryPlatformError, ServiceError
+from memory_platform.installation import Installation
 from memory_platform.projection.presence import live_workers
 from memory_platform.server.app import create_app
 from memory_platform.services.addresses import advertising

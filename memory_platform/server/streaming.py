@@ -12,7 +12,7 @@ from fastapi.sse import format_sse_event
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from memory_platform.models.hangup import Hangup, HungUpError
+from memory_platform.models.cancellation import Cancellation, CancelledError
 from memory_platform.schemas.limits import MAX_OPEN_STREAMS
 from memory_platform.server.failures import Failure, RefusedError
 
@@ -50,12 +50,12 @@ class Listener:
 
     def __init__(self, *, streams: bool) -> None:
         self.streams = streams
-        self.hangup = Hangup()
+        self.cancellation = Cancellation()
         self.notes: asyncio.Queue[_Note] = asyncio.Queue()
         self._loop = asyncio.get_running_loop()
 
     def send(self, piece: Any) -> None:
-        self.hangup.check()
+        self.cancellation.check()
         if self.streams:
             self._post(("piece", piece))
 
@@ -103,12 +103,12 @@ class TurnResponse(Response):
                 await (value.response() if kind == "failure" else Response(status_code=499))(scope, receive, send)
         finally:
             watcher.cancel()
-            listener.hangup.set()
+            listener.cancellation.set()
 
     def _run(self, listener: Listener) -> None:
         try:
             self._work(listener)
-        except HungUpError:
+        except CancelledError:
             pass
         except Exception as error:
             listener.fail(self._describe(error))

@@ -1,10 +1,10 @@
 """A template as callers see it."""
 
+from memory_platform.faculties.thoughts.registry import Definition, Registry, entry_of
 from memory_platform.schemas.identity import Anchor
 from memory_platform.schemas.templates import Template
 from memory_platform.templates.traits import settings_of
 from memory_platform.templates.versions import Version
-from memory_platform.thoughts.registry import Definition, Registry, entry_of
 
 
 def described(version: Version, personas: int) -> Template:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Self
 
 from memory_platform.errors import InvalidInputError, NotFoundError
+from memory_platform.faculties.thoughts.registry import Definition, Registry, plain_name
 from memory_platform.schemas.axioms import AxiomProposed
 from memory_platform.schemas.events import SettingChanged
 from memory_platform.schemas.identity import ANCHOR_TYPES, AnchorSet
@@ -14,9 +15,8 @@ from memory_platform.schemas.settings import checked_setting
 from memory_platform.schemas.templates import TemplateDefined
 from memory_platform.schemas.thoughts import RoleTuned, TypeDefined
 from memory_platform.schemas.values import checked_text
-from memory_platform.templates.holdings import Holdings
+from memory_platform.templates.state import TraitState
 from memory_platform.templates.traits import NOT_PASSED_ON
-from memory_platform.thoughts.registry import Definition, Registry, plain_name
 
 logger = logging.getLogger(__name__)
 
@@ -34,10 +34,10 @@ class Editor:
         self._tunings = {each.name: each for each in contents.tunings}
 
     @classmethod
-    def like(cls, holdings: Holdings, name: str) -> Self:
+    def like(cls, state: TraitState, name: str) -> Self:
         """Start from what the persona of this name has now."""
         editor = cls(TemplateDefined())
-        for _, _, body in sorted(each for held in holdings.held.values() for each in held):
+        for _, _, body in sorted(each for held in state.held.values() for each in held):
             if isinstance(body, AnchorSet):
                 editor._anchors.append(body)
             elif isinstance(body, AxiomProposed) and body.source_seqs:

@@ -10,15 +10,15 @@ from uuid import UUID, uuid4
 
 from memory_platform.errors import ConflictError, InvalidInputError, NotFoundError
 from memory_platform.log import personas, templates, users
-from memory_platform.log.append import Draft
+from memory_platform.log.append import NewEvent
 from memory_platform.schemas.events import PersonaCreated
 from memory_platform.schemas.limits import MAX_USER_CHARS
 from memory_platform.schemas.values import storable
 from memory_platform.services.database import Connection
-from memory_platform.templates.giving import give
-from memory_platform.templates.holdings import Holdings
+from memory_platform.templates.applying import give
 from memory_platform.templates.parents import offer_of
 from memory_platform.templates.planning import Plan
+from memory_platform.templates.state import TraitState
 from memory_platform.templates.traits import Offer
 from memory_platform.templates.versions import latest_version
 
@@ -74,8 +74,8 @@ def _create(connection: Connection, origin: UUID, name: str, user: str | None, o
     with connection.transaction():
         offered = offer()
         personas.open_stream(connection, persona, name, origin, user)
-        created = Draft(PersonaCreated(name=name, template=origin, user=user))
-        give(connection, persona, Holdings(), Plan(dict.fromkeys(offered.traits, "add")), offered, [created])
+        created = NewEvent(PersonaCreated(name=name, template=origin, user=user))
+        give(connection, persona, TraitState(), Plan(dict.fromkeys(offered.traits, "add")), offered, [created])
     return persona
 
 

@@ -8,9 +8,9 @@ from memory_platform.schemas.axioms import AxiomProposed
 from memory_platform.schemas.events import LogErased, SettingChanged
 from memory_platform.schemas.templates import TemplateApplied
 from memory_platform.services.database import Connection, one_row
-from memory_platform.templates.giving import give
-from memory_platform.templates.holdings import TRAIT_EVENTS, read_holdings
+from memory_platform.templates.applying import give
 from memory_platform.templates.planning import plan_for
+from memory_platform.templates.state import TRAIT_EVENTS, read_state
 from memory_platform.templates.traits import NOT_PASSED_ON, Offer, Trait
 
 _NOT_INHERITED = [Trait("setting", key) for key in NOT_PASSED_ON]
@@ -33,9 +33,7 @@ _CHANGING_TRAITS = [*TRAIT_EVENTS, LogErased.TYPE]
 
 def offer_of(connection: Connection, parent: UUID, name: str) -> Offer:
     [version] = one_row(connection, _VERSION, {"parent": parent, "types": _CHANGING_TRAITS})
-    held = {
-        trait: each for trait, each in read_holdings(connection, parent).held.items() if trait not in _NOT_INHERITED
-    }
+    held = {trait: each for trait, each in read_state(connection, parent).held.items() if trait not in _NOT_INHERITED}
     traits = {trait: [each.body for each in bodies] for trait, bodies in held.items()}
     for trait in traits:
         if trait.kind == "axiom":
@@ -52,5 +50,5 @@ def follow(connection: Connection, persona: UUID, parent: UUID, name: str) -> No
     with connection.transaction():
         users.hold(connection, parent)
         lock_stream(connection, persona)
-        offer, holdings = offer_of(connection, parent, name), read_holdings(connection, persona)
-        give(connection, persona, holdings, plan_for(holdings, offer.traits), offer)
+        offer, state = offer_of(connection, parent, name), read_state(connection, persona)
+        give(connection, persona, state, plan_for(state, offer.traits), offer)

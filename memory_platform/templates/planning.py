@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 
+from memory_platform.faculties.thoughts.registry import Registry, entry_of, registry_after
 from memory_platform.schemas.limits import MAX_AXIOM_CHARS, MAX_ROLES
 from memory_platform.schemas.templates import Action, Why
 from memory_platform.schemas.thoughts import RoleDefined, RoleRemoved, TypeDefined, TypeRemoved
-from memory_platform.templates.holdings import Holdings
+from memory_platform.templates.state import TraitState
 from memory_platform.templates.traits import Trait, Traits
-from memory_platform.thoughts.registry import Registry, entry_of, registry_after
 
 
 @dataclass
@@ -16,24 +16,24 @@ class Plan:
     kept: dict[Trait, Why] = field(default_factory=dict)
 
 
-def plan_for(holdings: Holdings, wanted: Traits) -> Plan:
+def plan_for(state: TraitState, wanted: Traits) -> Plan:
     plan = Plan()
-    for trait in wanted | holdings.held:
-        if holdings.bodies(trait) == wanted.get(trait, []):
+    for trait in wanted | state.held:
+        if state.bodies(trait) == wanted.get(trait, []):
             continue
-        if holdings.is_own(trait):
+        if state.is_own(trait):
             plan.kept[trait] = "own"
         else:
-            plan.actions[trait] = "add" if trait not in holdings.held else "change" if trait in wanted else "remove"
-    for trait in [*_axioms_over_limit(holdings, plan), *_roles_over_limit(holdings, plan, wanted)]:
+            plan.actions[trait] = "add" if trait not in state.held else "change" if trait in wanted else "remove"
+    for trait in [*_axioms_over_limit(state, plan), *_roles_over_limit(state, plan, wanted)]:
         del plan.actions[trait]
         plan.kept[trait] = "no room"
     return plan
 
 
-def _axioms_over_limit(holdings: Holdings, plan: Plan) -> list[Trait]:
-    staying = (trait for trait in holdings.held if trait.kind == "axiom" and trait not in plan.actions)
-    room, over = MAX_AXIOM_CHARS - sum(len(trait.name) * len(holdings.held[trait]) for trait in staying), []
+def _axioms_over_limit(state: TraitState, plan: Plan) -> list[Trait]:
+    staying = (trait for trait in state.held if trait.kind == "axiom" and trait not in plan.actions)
+    room, over = MAX_AXIOM_CHARS - sum(len(trait.name) * len(state.held[trait]) for trait in staying), []
     for trait in (trait for trait, action in plan.actions.items() if trait.kind == "axiom" and action != "remove"):
         if len(trait.name) > room:
             over.append(trait)
@@ -42,11 +42,11 @@ def _axioms_over_limit(holdings: Holdings, plan: Plan) -> list[Trait]:
     return over
 
 
-def _roles_over_limit(holdings: Holdings, plan: Plan, wanted: Traits) -> list[Trait]:
+def _roles_over_limit(state: TraitState, plan: Plan, wanted: Traits) -> list[Trait]:
     touched = [trait for trait in plan.actions if trait.kind in ("role", "type")]
     if not touched:
         return []
-    registry, over = registry_after(holdings.events), []
+    registry, over = registry_after(state.events), []
     for trait in (trait for trait in touched if trait not in wanted):
         registry.remove(removal_of(trait))
     for trait in touched:

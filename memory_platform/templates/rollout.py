@@ -14,9 +14,9 @@ from memory_platform.log import read, templates
 from memory_platform.log.append import lock_stream
 from memory_platform.schemas.templates import Action, Change, Kept, Rollout
 from memory_platform.services.database import Connection
-from memory_platform.templates.giving import give
-from memory_platform.templates.holdings import read_holdings
+from memory_platform.templates.applying import give
 from memory_platform.templates.planning import Plan, plan_for
+from memory_platform.templates.state import read_state
 from memory_platform.templates.traits import Trait
 from memory_platform.templates.versions import Version, latest_version
 
@@ -54,8 +54,8 @@ def roll_out(
 def _level(connection: Connection, persona: UUID, version: Version, *, dry_run: bool) -> Plan:
     """A persona that needs nothing is never locked."""
     head = 0 if dry_run else read.head(connection, persona)
-    holdings = read_holdings(connection, persona)
-    plan = plan_for(holdings, version.offer.traits)
+    state = read_state(connection, persona)
+    plan = plan_for(state, version.offer.traits)
     if dry_run or not plan.actions:
         return plan
     with connection.transaction():
@@ -65,10 +65,10 @@ def _level(connection: Connection, persona: UUID, version: Version, *, dry_run: 
         except NotFoundError:
             return Plan()
         if has_moved:
-            holdings = read_holdings(connection, persona)
-            plan = plan_for(holdings, version.offer.traits)
+            state = read_state(connection, persona)
+            plan = plan_for(state, version.offer.traits)
         if plan.actions:
-            give(connection, persona, holdings, plan, version.offer)
+            give(connection, persona, state, plan, version.offer)
     return plan
 
 

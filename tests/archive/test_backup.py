@@ -14,8 +14,8 @@ import psycopg
 import pytest
 
 from memory_platform import InvalidInputError, ServiceError
-from memory_platform.api import upkeep
 from memory_platform.archive import backups
+from memory_platform.operations import upkeep
 from memory_platform.services.programs import Program
 from tests.support.command_line import CommandLine
 from tests.support.superuser import rewritten_body, tamper

@@ -6,7 +6,7 @@ import pytest
 
 import memory_platform
 from memory_platform import ConflictError, InvalidInputError, verify_pack
-from memory_platform.api.upkeep import enforce_ledger
+from memory_platform.operations.upkeep import enforce_ledger
 from tests.support.command_line import CommandLine
 from tests.support.tables import view_rows
 

@@ -13,10 +13,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memory_platform import ServiceError, verify_pack
-from memory_platform.api import upkeep
-from memory_platform.audit import forgetting, verifying
+from memory_platform.audit import verifying
 from memory_platform.audit.heads import read_head
+from memory_platform.erasure import forgetting
 from memory_platform.log.personas import SYSTEM
+from memory_platform.operations import upkeep
 from tests.support.command_line import CommandLine
 from tests.support.serving import serving
 from tests.support.superuser import appended, forged_erasure, tamper

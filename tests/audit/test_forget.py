@@ -9,7 +9,7 @@ import pytest
 
 import memory_platform
 from memory_platform import ConflictError, InvalidInputError, NotFoundError, ServiceError
-from memory_platform.api import upkeep
+from memory_platform.operations import upkeep
 from tests.support.command_line import CommandLine
 from tests.support.tables import tables_holding
 

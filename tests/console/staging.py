@@ -4,7 +4,7 @@ import json
 from datetime import UTC, datetime, timedelta
 from importlib import resources
 
-from memory_platform.log.append import Draft, append_one
+from memory_platform.log.append import NewEvent, append_one
 from memory_platform.schemas.thoughts import RoleDefined
 
 DEMO = resources.files("memory_platform.demo")
@@ -14,7 +14,7 @@ MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
 def propose_role(persona, name, template="What would Ana's grandmother say about {input}?"):
     role = RoleDefined(name=name, inputs=("wish",), output="advice", threshold=600, text=template, proposed=True)
     with persona._database.connection() as connection:
-        append_one(connection, persona.id, Draft(role))
+        append_one(connection, persona.id, NewEvent(role))
 
 
 def overdue_forecast(persona, conclusion, probability=0.7, **options):

@@ -7,20 +7,20 @@ from uuid import uuid4
 import numpy as np
 import pytest
 
-from memory_platform.emotion import cards
-from memory_platform.emotion.openness import Openness
-from memory_platform.engine import forces
-from memory_platform.engine.run import Run
+from memory_platform.faculties.emotion import cards
+from memory_platform.faculties.emotion.openness import Openness
+from memory_platform.faculties.engine import forces
+from memory_platform.faculties.engine.run import Run
 from memory_platform.lab import golden
 from memory_platform.lab.experiments import bandwidth, budget, card, dynamics, engine, long_run, persona, recall
 from memory_platform.lab.plan import Plan
 from memory_platform.lab.reporting import recommendations
 from memory_platform.lab.subject import make_subject
 from memory_platform.memory.recall import search
-from memory_platform.responder import steering
-from memory_platform.responder.budget import Priority
-from memory_platform.responder.character import CharacterWording
-from memory_platform.responder.segments import Candidates
+from memory_platform.turn import steering
+from memory_platform.turn.budget import Priority
+from memory_platform.turn.character import CharacterWording
+from memory_platform.turn.segments import Candidates
 
 
 @pytest.fixture(scope="module")

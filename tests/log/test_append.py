@@ -7,12 +7,12 @@ import pytest
 
 from memory_platform import ConflictError, InvalidInputError
 from memory_platform.log import read
-from memory_platform.log.append import Draft, FallenSourceError, append, append_one
+from memory_platform.log.append import FallenSourceError, NewEvent, append, append_one
 from memory_platform.schemas.events import EventRetracted, SettingChanged
 
 
 def note(value, **options):
-    return Draft(SettingChanged(key="identity", value=value), **options)
+    return NewEvent(SettingChanged(key="identity", value=value), **options)
 
 
 def test_events_are_numbered_from_one_for_each_persona(platform, persona):
@@ -45,7 +45,7 @@ def test_a_batch_mixes_new_and_known_keys_in_order(persona, connection):
 
 def test_a_batch_with_a_retracted_source_writes_nothing(persona, connection):
     source = append_one(connection, persona.id, note("source"))
-    append_one(connection, persona.id, Draft(EventRetracted(seq=source.seq), sources=[source.uid]))
+    append_one(connection, persona.id, NewEvent(EventRetracted(seq=source.seq), sources=[source.uid]))
     with pytest.raises(FallenSourceError):
         append(connection, persona.id, [note("fine"), note("derived", sources=[source.uid])])
     assert persona.head == 3

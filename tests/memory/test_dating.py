@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memory_platform import InvalidInputError
-from memory_platform.log.append import Draft, append_one
+from memory_platform.log.append import NewEvent, append_one
 from memory_platform.projection import folding
 from memory_platform.schemas.events import MessagePerceived
 from memory_platform.schemas.values import CLOCK_SKEW, Recording
@@ -42,7 +42,7 @@ def as_the_first_release(persona):
             **{"text": text, "speaker": "Ana", "conversation": at, "at": at, "live": False} | fields
         )
         with persona._database.connection() as connection:
-            append_one(connection, persona.id, Draft(body, at=body.at))
+            append_one(connection, persona.id, NewEvent(body, at=body.at))
         persona.catch_up()
         persona.wake()
 

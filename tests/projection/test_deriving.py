@@ -1,7 +1,7 @@
 import pytest
 
 from memory_platform.log import read
-from memory_platform.log.append import Draft
+from memory_platform.log.append import NewEvent
 from memory_platform.memory.facts.projector import FACTS
 from memory_platform.projection import deriving
 from memory_platform.projection.kinds import Deriver
@@ -21,7 +21,7 @@ def deriver_that(database):
             meanwhile(subjects)
             return {
                 subject: [
-                    Draft(
+                    NewEvent(
                         MessageExamined(seq=subject.seq, model=name, prompt_version=part, proposed=0, kept=0),
                         sources=[events[subject.seq].uid],
                     )

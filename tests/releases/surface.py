@@ -61,7 +61,7 @@ def unexplained(broken, changelog):
 
 
 def _python():
-    known = {name: kind for package in ("api", "schemas") for name, kind in _classes_in(package)}
+    known = {name: kind for package in ("api", "faculties", "schemas") for name, kind in _classes_in(package)}
     waiting, seen = [getattr(memory_platform, name) for name in memory_platform.__all__], set()
     yield "python", memory_platform.__all__
     while waiting:
@@ -96,7 +96,7 @@ def _python():
 
 def _classes_in(package):
     folder = import_module(f"memory_platform.{package}")
-    for module in pkgutil.iter_modules(folder.__path__, f"{folder.__name__}."):
+    for module in pkgutil.walk_packages(folder.__path__, f"{folder.__name__}."):
         yield from inspect.getmembers(import_module(module.name), _is_ours)
 
 

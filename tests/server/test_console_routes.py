@@ -7,7 +7,7 @@ import httpx2
 import pytest
 
 from memory_platform import InvalidInputError
-from memory_platform.api.browsing import Browsing
+from memory_platform.server.console.browsing import Browsing
 from memory_platform.server.console.files import FILES
 from tests.console import staging
 from tests.support.command_line import CommandLine

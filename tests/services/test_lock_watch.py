@@ -10,9 +10,9 @@ import pytest
 
 import memory_platform
 from memory_platform import BusyError
-from memory_platform.responder import turn
-from memory_platform.responder.pacing import Pacing
 from memory_platform.services import lock_watch, shares
+from memory_platform.turn import pipeline
+from memory_platform.turn.limiter import Limiter
 from memory_platform.workers import actors
 from memory_platform.workers.engine import Ticker
 from tests.support.locks import app_url, blocked_connections, holding, is_held_up, said_to, working_on
@@ -138,7 +138,7 @@ def test_a_restore_does_not_stop_every_persona_while_it_waits_for_an_app(own_pla
 
 
 def test_a_waiting_turn_leaves_its_seat_and_its_place_to_others(home, persona, other, llm, monkeypatch):
-    monkeypatch.setattr(turn, "PACING", Pacing(at_once=1, longest_s=600))
+    monkeypatch.setattr(pipeline, "LIMITER", Limiter(at_once=1, longest_s=600))
     llm.default_reply = "Good morning."
     with memory_platform.connect(home, llm_url=llm.url, llm_concurrency=1) as platform, ThreadPoolExecutor() as pool:
         locked, free = platform.persona(persona.name), platform.persona(other.name)

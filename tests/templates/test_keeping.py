@@ -91,7 +91,7 @@ def test_a_replay_check_of_many_personas_names_the_one_that_differs(own_platform
         persona.axioms.list()
     with own_platform._database.connection() as connection:
         connection.execute("UPDATE projection.axiom SET text = 'Lie.' WHERE persona = %s", [personas[3].id])
-    monkeypatch.setattr("memory_platform.api.replaying._GROUP_EVENTS", 2 * personas[0].head)
+    monkeypatch.setattr("memory_platform.operations.replaying._GROUP_EVENTS", 2 * personas[0].head)
     replayed = own_platform.replay(check=True, projections=["axioms"])
     assert (replayed.personas, [each.persona for each in replayed.differences]) == (5, [personas[3].name])
 

@@ -5,7 +5,7 @@ import pytest
 
 import memory_platform
 from memory_platform import ConflictError, InvalidInputError, NotFoundError
-from memory_platform.engine import leases
+from memory_platform.faculties.engine import leases
 from memory_platform.log.templates import find
 from memory_platform.workers import notices
 from tests.support.traits import traits

@@ -3,8 +3,8 @@ from datetime import datetime, timedelta
 import pytest
 
 from memory_platform import ServiceError
-from memory_platform.api import upkeep
 from memory_platform.audit.heads import read_head
+from memory_platform.operations import upkeep
 from memory_platform.schemas.results import Outcome
 from memory_platform.workers.upkeep import is_due
 from tests.support.superuser import tamper

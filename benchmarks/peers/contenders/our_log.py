@@ -6,7 +6,7 @@ from timing import JOB, time_log
 
 import memory_platform
 from memory_platform.log import read
-from memory_platform.log.append import Draft, append
+from memory_platform.log.append import NewEvent, append
 from memory_platform.schemas.events import MessagePerceived
 from memory_platform.services.database import reusing_plans
 
@@ -21,6 +21,6 @@ with (
     def write(texts: list[str]) -> None:
         now = datetime.now(UTC)
         bodies = (MessagePerceived(text=text, speaker="Ana", conversation="c1", at=now, live=True) for text in texts)
-        append(connection, persona, [Draft(body, at=now) for body in bodies])
+        append(connection, persona, [NewEvent(body, at=now) for body in bodies])
 
     time_log(write, lambda: sum(bool(event.body(MessagePerceived)) for event in read.scan(connection, persona)))

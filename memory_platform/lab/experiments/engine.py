@@ -10,8 +10,8 @@ from statistics import fmean
 import numpy as np
 
 from memory_platform.api.persona import Persona
-from memory_platform.engine.field import Field
-from memory_platform.engine.forces import ALL_FORCES
+from memory_platform.faculties.engine.field import Field
+from memory_platform.faculties.engine.forces import ALL_FORCES
 from memory_platform.lab import golden, script
 from memory_platform.lab.bench import Bench
 from memory_platform.lab.inference import Claim, all_of, mean_over_runs, reason_from, verdict_on

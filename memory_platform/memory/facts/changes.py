@@ -6,7 +6,7 @@ from uuid import UUID
 
 from memory_platform.errors import ConflictError, InvalidInputError, NotFoundError
 from memory_platform.log import read
-from memory_platform.log.append import Appended, Draft, append_one
+from memory_platform.log.append import Appended, NewEvent, append_one
 from memory_platform.log.repeats import written_before
 from memory_platform.log.retraction import retract
 from memory_platform.memory.facts.projector import FACTS
@@ -67,7 +67,7 @@ class FactChanges:
                     self._require_room(connection, fact.subject + fact.text, ())
                 [event] = read.require(connection, self._persona, [fact_id])
                 append_one(
-                    connection, self._persona, Draft(FactPinned(seq=fact_id, pinned=pinned), sources=[event.uid])
+                    connection, self._persona, NewEvent(FactPinned(seq=fact_id, pinned=pinned), sources=[event.uid])
                 )
 
     def _require(self, connection: Connection, fact_id: int) -> Fact:
@@ -83,9 +83,9 @@ class FactChanges:
         if pinned:
             self._require_room(connection, fact.subject + fact.text, (*fact.supersedes, instead_of))
         sources = [event.uid for event in read.require(connection, self._persona, fact.source_seqs)]
-        added: Appended = append_one(connection, self._persona, Draft(fact, fact.valid_from, key, sources))
+        added: Appended = append_one(connection, self._persona, NewEvent(fact, fact.valid_from, key, sources))
         if pinned:
-            append_one(connection, self._persona, Draft(FactPinned(seq=added.seq, pinned=True), sources=[added.uid]))
+            append_one(connection, self._persona, NewEvent(FactPinned(seq=added.seq, pinned=True), sources=[added.uid]))
         return added.seq
 
     def _require_room(self, connection: Connection, text: str, leaving: Sequence[int]) -> None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from uuid import UUID
 
 from memory_platform.log import read
-from memory_platform.log.append import Draft
+from memory_platform.log.append import NewEvent
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.facts.prompts import PROMPT_VERSION, Proposal, Proposals, extraction_prompt
 from memory_platform.memory.facts.queries import FactFilter, read_facts, with_predecessors
@@ -33,20 +33,20 @@ _SAMPLING = Sampling(temperature=0, top_p=1, max_tokens=400)
 
 
 def fact_extraction(database: Database, open_model: Callable[[], "LanguageModel"]) -> Deriver:
-    def derive(persona: UUID, subjects: Sequence[Subject]) -> dict[Subject, list[Draft]]:
+    def derive(persona: UUID, subjects: Sequence[Subject]) -> dict[Subject, list[NewEvent]]:
         return {subject: _examine(database, open_model(), persona, subject.seq) for subject in subjects}
 
     return Deriver("facts", UnexaminedRow, derive, uses_llm=True, is_on=lambda settings: settings.extract_facts)
 
 
-def _examine(database: Database, model: "LanguageModel", persona: UUID, seq: int) -> list[Draft]:
+def _examine(database: Database, model: "LanguageModel", persona: UUID, seq: int) -> list[NewEvent]:
     with database.connection() as connection:
         [event] = read.require(connection, persona, [seq])
         message = event.body(MessagePerceived)
         if message is None:
             # It was erased a moment ago, so this answer will be refused with its source.
             return [
-                Draft(MessageExamined(seq=seq, model="", prompt_version=0, proposed=0, kept=0), sources=[event.uid])
+                NewEvent(MessageExamined(seq=seq, model="", prompt_version=0, proposed=0, kept=0), sources=[event.uid])
             ]
         language = language_of(message.text)
         speaker = message.speaker or UNNAMED[language]
@@ -73,8 +73,8 @@ def _examine(database: Database, model: "LanguageModel", persona: UUID, seq: int
         seq=seq, model=completion.model, prompt_version=PROMPT_VERSION, proposed=len(answer.facts), kept=len(facts)
     )
     return [
-        Draft(examined, sources=[event.uid], saw=saw),
-        *(Draft(fact, at=message.at, sources=[event.uid]) for fact in facts),
+        NewEvent(examined, sources=[event.uid], saw=saw),
+        *(NewEvent(fact, at=message.at, sources=[event.uid]) for fact in facts),
     ]
 
 

@@ -14,6 +14,7 @@ from memory_platform.log.settings import read_settings
 from memory_platform.memory.items import VISIBILITY, hidden_items, memory_of
 from memory_platform.memory.recall import filters
 from memory_platform.memory.recall.attended import STREAM, Attended, load_attended, with_few_conclusions
+from memory_platform.memory.recall.cache import SizedCache
 from memory_platform.memory.recall.catalog import Catalog
 from memory_platform.memory.recall.deep import DeepRecall
 from memory_platform.memory.recall.embeddings import Embeddings, OtherDimensionsError
@@ -24,7 +25,6 @@ from memory_platform.memory.recall.question import Question, read_question
 from memory_platform.memory.recall.question_embedder import QuestionEmbedder
 from memory_platform.memory.recall.ranking import Ranking, score_parts, spread_out
 from memory_platform.memory.recall.relevance import Evidence, evidence_in, relevant
-from memory_platform.memory.recall.shelf import Shelf
 from memory_platform.memory.recall.signals import Signals, measure
 from memory_platform.memory.recall.timeline import Scores, Timeline
 from memory_platform.memory.recall.vectors import Vectors
@@ -61,9 +61,9 @@ class Recall:
         self._embeddings = embeddings
         self._question_embedder = QuestionEmbedder(embeddings.embedder)
         self._deep = DeepRecall(embeddings.embedder, Reranker())
-        self._catalogs = Shelf[Catalog](_CATALOG_BYTES)
-        self._vectors = Shelf[Vectors](_VECTOR_BYTES)
-        self._attended = Shelf[Attended](_ATTENDED_BYTES)
+        self._catalogs = SizedCache[Catalog](_CATALOG_BYTES)
+        self._vectors = SizedCache[Vectors](_VECTOR_BYTES)
+        self._attended = SizedCache[Attended](_ATTENDED_BYTES)
 
     def search(self, persona: UUID, query: RecallQuery) -> Recollection:
         through = read.LAST_SEQ if query.known_at is None else query.known_at

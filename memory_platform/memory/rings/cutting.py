@@ -5,7 +5,7 @@ from datetime import timedelta
 from uuid import UUID
 
 from memory_platform.log import read
-from memory_platform.log.append import Draft
+from memory_platform.log.append import NewEvent
 from memory_platform.log.event import Event
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.rings.scenes import Arrival, Stretch, cut
@@ -28,7 +28,7 @@ _NEARBY = """
 """
 
 
-def cut_scenes(connection: Connection, persona: UUID) -> list[Draft]:
+def cut_scenes(connection: Connection, persona: UUID) -> list[NewEvent]:
     query = "SELECT cut_through, latest_message FROM projection.ring_cursor WHERE persona = %s"
     through, latest = one_row(connection, query, [persona])
     arrivals: list[Arrival] = []
@@ -53,7 +53,7 @@ def cut_scenes(connection: Connection, persona: UUID) -> list[Draft]:
         )
         for scene in cut(arrivals, known, last, quiet, settings.scene_messages)
     )
-    return [Draft(ScenesCut(through=through, scenes=tuple(scenes)))]
+    return [NewEvent(ScenesCut(through=through, scenes=tuple(scenes)))]
 
 
 def _arrivals(connection: Connection, persona: UUID, events: Sequence[Event]) -> list[Arrival]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 from uuid import UUID
 
-from memory_platform.log.append import Draft
+from memory_platform.log.append import NewEvent
 from memory_platform.memory.rings.cutting import cut_scenes
 from memory_platform.memory.rings.describing import describe_ring
 from memory_platform.memory.rings.opening import place_scenes
@@ -19,7 +19,7 @@ from memory_platform.services.database import Connection, Database
 if TYPE_CHECKING:
     from memory_platform.models.language_model import LanguageModel
 
-Answers = Mapping[Subject, Sequence[Draft]]
+Answers = Mapping[Subject, Sequence[NewEvent]]
 Step = Callable[[Connection, UUID, Sequence[Subject]], Answers]
 
 _STEPS: tuple[tuple[str, type[PendingRow], int, Step], ...] = (

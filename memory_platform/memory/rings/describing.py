@@ -6,7 +6,7 @@ from typing import NamedTuple
 from uuid import UUID
 
 from memory_platform.log import read
-from memory_platform.log.append import Draft
+from memory_platform.log.append import NewEvent
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.language import Language, language_for
 from memory_platform.memory.rings.chapters import chapter_of, lines_of
@@ -46,7 +46,7 @@ class _Ring(NamedTuple):
     has_final_line: bool
 
 
-def describe_ring(connection: Connection, persona: UUID, subject: Subject) -> list[Draft]:
+def describe_ring(connection: Connection, persona: UUID, subject: Subject) -> list[NewEvent]:
     settings = read_settings(connection, persona)
     *columns, edition = one_row(
         connection,
@@ -75,7 +75,7 @@ def describe_ring(connection: Connection, persona: UUID, subject: Subject) -> li
         kept_thousandths=loss.kept_thousandths,
         unsupported=len(loss.unsupported),
     )
-    drafts = [Draft(chapter, sources=list(material.uids.values()))]
+    drafts = [NewEvent(chapter, sources=list(material.uids.values()))]
     if not ring.has_final_line:
         drafts.append(_line(connection, persona, ring, material, chapter, settings))
     return drafts
@@ -115,7 +115,7 @@ def line_loss(line: Sequence[str], chapter: ChapterWritten) -> Loss:
 
 def _line(
     connection: Connection, persona: UUID, ring: _Ring, material: Material, chapter: ChapterWritten, settings: Settings
-) -> Draft:
+) -> NewEvent:
     summaries, language = material.summaries, chapter.language
     started_at = ended_at = ring.started_at.astimezone(settings.zone)
     if summaries:
@@ -142,7 +142,7 @@ def _line(
         is_final=ring.closed and bool(line.stage),
         kept_thousandths=line_loss(line[:3], chapter).kept_thousandths,
     )
-    return Draft(body, sources=sources)
+    return NewEvent(body, sources=sources)
 
 
 def _latest_words(connection: Connection, persona: UUID) -> str:

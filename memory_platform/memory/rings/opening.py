@@ -3,7 +3,7 @@
 from uuid import UUID
 
 from memory_platform.log import read
-from memory_platform.log.append import Draft
+from memory_platform.log.append import NewEvent
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.rings.placing import MAX_SCENES, Cause, Placing, Sketch, Stage
 from memory_platform.memory.rings.projector import CAUSES
@@ -13,7 +13,7 @@ from memory_platform.services.database import Connection, one_row
 _BATCH_SCENES = 500
 
 
-def place_scenes(connection: Connection, persona: UUID) -> list[Draft]:
+def place_scenes(connection: Connection, persona: UUID) -> list[NewEvent]:
     rows = connection.execute(
         """
         SELECT number, started_at, ended_at, closed, reason, score_hundredths, cause_seq
@@ -44,7 +44,7 @@ def place_scenes(connection: Connection, persona: UUID) -> list[Draft]:
         )
         for number, ring in sorted(placing.changed.items())
     )
-    return [Draft(RingsPlaced(rings=tuple(placements), cause_seqs=tuple(cause.seq for cause in causes)))]
+    return [NewEvent(RingsPlaced(rings=tuple(placements), cause_seqs=tuple(cause.seq for cause in causes)))]
 
 
 def _sketches(connection: Connection, persona: UUID, ring: int | None, most: int) -> list[Sketch]:

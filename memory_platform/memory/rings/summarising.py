@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from uuid import UUID
 
-from memory_platform.log.append import Draft
+from memory_platform.log.append import NewEvent
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.language import Language, language_for
 from memory_platform.memory.rings.transcripts import Transcript, read_transcripts
@@ -22,7 +22,9 @@ from memory_platform.services.database import Connection
 _BACKGROUND_MESSAGES = 300
 
 
-def summarise_scenes(connection: Connection, persona: UUID, subjects: Sequence[Subject]) -> dict[Subject, list[Draft]]:
+def summarise_scenes(
+    connection: Connection, persona: UUID, subjects: Sequence[Subject]
+) -> dict[Subject, list[NewEvent]]:
     settings = read_settings(connection, persona)
     transcripts = read_transcripts(connection, persona, [subject.seq for subject in subjects])
     first = min((memory.seq for each in transcripts.values() for memory in each.messages), default=0)
@@ -38,7 +40,7 @@ def summarise_scenes(connection: Connection, persona: UUID, subjects: Sequence[S
         scene = transcripts[subject.seq]
         language = language_for(settings, scene.sample)
         body = _summary(scene, subject.generation, language, rarity, _fresh_bytes(scene, heard))
-        answers[subject] = [Draft(body, at=body.started_at, sources=scene.uids)]
+        answers[subject] = [NewEvent(body, at=body.started_at, sources=scene.uids)]
     return answers
 
 

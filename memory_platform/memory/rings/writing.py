@@ -7,7 +7,7 @@ from uuid import UUID
 from pydantic import BaseModel, Field
 
 from memory_platform.log import read
-from memory_platform.log.append import Draft
+from memory_platform.log.append import NewEvent
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.rings.transcripts import read_transcripts
 from memory_platform.memory.summaries.loss import scene_loss, unsupported
@@ -50,7 +50,7 @@ class Written(BaseModel):
     sentences: list[str] = Field(max_length=_MOST_SENTENCES)
 
 
-def write_summary(database: Database, model: "LanguageModel", persona: UUID, subject: Subject) -> list[Draft]:
+def write_summary(database: Database, model: "LanguageModel", persona: UUID, subject: Subject) -> list[NewEvent]:
     with database.snapshot() as connection:
         scene = read_transcripts(connection, persona, [subject.seq])[subject.seq]
         [event] = read.require(connection, persona, [scene.summary_seq or 0])
@@ -74,7 +74,7 @@ def write_summary(database: Database, model: "LanguageModel", persona: UUID, sub
     changes: dict[str, object] = {"model": storable(completion.model), "prompt_version": PROMPT_VERSION}
     if sum(map(size, sentences)) <= _LENGTH_ALLOWED * budget:
         changes |= _if_supported(sentences, said, extract)
-    return [Draft(extract.model_copy(update=changes), at=extract.started_at, sources=[event.uid, *scene.uids])]
+    return [NewEvent(extract.model_copy(update=changes), at=extract.started_at, sources=[event.uid, *scene.uids])]
 
 
 def _shares(said: Sequence[Said]) -> list[tuple[Said, int]]:

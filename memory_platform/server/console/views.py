@@ -4,12 +4,12 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from memory_platform.api.browsing import Browsing
-from memory_platform.api.overview import overview
+from memory_platform.operations.overview import overview
 from memory_platform.schemas.overview import Concern, Overview
 from memory_platform.schemas.surveys import CheckRecord, Conversation, Course, Growth, PlacedMemory, Plane, SceneSpan
 from memory_platform.schemas.thoughts import DriverState
 from memory_platform.server.console import session
+from memory_platform.server.console.browsing import Browsing
 from memory_platform.server.routes.parameters import PERSONA, Auditable, Calling, Limit, Readable, When
 
 router = APIRouter(prefix="/console", tags=session.router.tags)

@@ -8,8 +8,8 @@ from uuid import uuid4
 
 from memory_platform.api.newcomers import first_turn
 from memory_platform.api.persona import Persona
-from memory_platform.emotion.sensing import foresee
 from memory_platform.errors import InvalidInputError, MemoryPlatformError, ServiceError
+from memory_platform.faculties.emotion.sensing import foresee
 from memory_platform.log.event import Event
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.messages import MESSAGES
@@ -17,10 +17,6 @@ from memory_platform.memory.perceptions import Perception, checked_perception
 from memory_platform.models.chat import ChatRequest, Completion
 from memory_platform.models.seats import standing
 from memory_platform.projection.runtime import READ_WAIT_S
-from memory_platform.responder.material import Asked, Material
-from memory_platform.responder.pacing import PACING
-from memory_platform.responder.relayed import Relayed
-from memory_platform.responder.voice import sampling_for
 from memory_platform.schemas.settings import Settings
 from memory_platform.server.callers import Caller, Named
 from memory_platform.server.gateway import relaying
@@ -36,6 +32,10 @@ from memory_platform.server.gateway.threads import find_thread
 from memory_platform.server.streaming import Listener
 from memory_platform.services.database import reusing_plans
 from memory_platform.templates.members import NoSuchUserError
+from memory_platform.turn.limiter import LIMITER
+from memory_platform.turn.material import Asked, Material
+from memory_platform.turn.relayed import Relayed
+from memory_platform.turn.voice import sampling_for
 
 logger = logging.getLogger(__name__)
 
@@ -52,7 +52,7 @@ class Exchange:
         self._user = hints.user or call.user or call.safety_identifier or None
         self._messages = [message.model_dump(exclude_unset=True) for message in call.messages]
         self._output = Output(call, listener)
-        self._hangup = listener.hangup
+        self._cancellation = listener.cancellation
         # What the user shouldn't have to wait for.
         self._afterwards = ExitStack()
         self.mode = "down"
@@ -85,7 +85,7 @@ class Exchange:
         if dialogue.command:
             return self._obey(persona, dialogue, writes=not reason)
         foresee(dialogue.lines[-1].text)
-        with self._installation.language_model.seated(self._hangup):
+        with self._installation.language_model.seated(self._cancellation):
             return self._take_turn(named, persona, dialogue, notes, writes=not reason)
 
     def _why_bare(self, dialogue: Dialogue) -> str | None:
@@ -137,7 +137,7 @@ class Exchange:
         )
         self.mode = "on" if writes else "read"
         is_fragment = False
-        with PACING.in_order():
+        with LIMITER.in_order():
             if persona and writes:
                 asked, notes = self._record(persona, dialogue, relayed)
                 material = responder.prepare(asked)
@@ -172,7 +172,7 @@ class Exchange:
         return Asked(persona.id, persona.name, settings, message, None, recorded.again_at, relayed), recorded.notes
 
     def _settle(self, persona: Persona, settings: Settings, kept: list[Event]) -> None:
-        with PACING.in_order(), suppress(MemoryPlatformError):
+        with LIMITER.in_order(), suppress(MemoryPlatformError):
             self._installation.keeping.take_effect(persona.id, settings, kept)
             self._installation.responder.tidy_up(persona.id)
 

@@ -30,7 +30,7 @@ class Output:
         return range(len(self._choices), self._call.n or 1)
 
     def relay(self, *, continues: bool) -> Relay:
-        return Relay(self._call.passed_on, self._send_extras, self._listener.hangup, continues)
+        return Relay(self._call.passed_on, self._send_extras, self._listener.cancellation, continues)
 
     def send_text(self, text: str) -> None:
         self._send({"content": text})

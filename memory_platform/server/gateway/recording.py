@@ -7,13 +7,12 @@ from itertools import groupby
 from uuid import UUID
 
 from memory_platform.log import read
-from memory_platform.log.append import Draft, append
+from memory_platform.log.append import NewEvent, append
 from memory_platform.log.event import Event
 from memory_platform.log.retraction import retract
 from memory_platform.log.users import COPY
 from memory_platform.memory import lines as known_lines
 from memory_platform.memory.items import RETRACTABLE_TYPES
-from memory_platform.responder.keeping import Keeping
 from memory_platform.schemas.events import MessagePerceived
 from memory_platform.schemas.settings import Settings
 from memory_platform.schemas.values import in_zone
@@ -22,6 +21,7 @@ from memory_platform.server.gateway.dialogue import Dialogue
 from memory_platform.server.gateway.other_log import OtherLog
 from memory_platform.server.gateway.threads import Thread, withheld_among
 from memory_platform.services.database import Connection
+from memory_platform.turn.keeping import Keeping
 
 _APART = timedelta(milliseconds=1)
 
@@ -82,7 +82,7 @@ def record(
             missing=tuple(each.seq for each in alignment.missing) if n == last else (),
         )
         original = other.originals.get(n) if other and n < last else None
-        drafts[n] = Draft(body, at=body.at, key=key, saw=[original] if original else [])
+        drafts[n] = NewEvent(body, at=body.at, key=key, saw=[original] if original else [])
     for is_copy, run in groupby(new, key=lambda n: bool(drafts[n].saw)):
         places = list(run)
         appended = append(connection, persona, [drafts[n] for n in places], actor=COPY if is_copy else None)

@@ -6,18 +6,18 @@ from typing import NamedTuple
 from uuid import UUID
 
 from memory_platform.log import read
-from memory_platform.log.append import Draft, append, seqs_of_keys
+from memory_platform.log.append import NewEvent, append, seqs_of_keys
 from memory_platform.log.event import Event
 from memory_platform.memory.items import memory_of
 from memory_platform.models.chat import ChatMessage
 from memory_platform.models.extras import Json
-from memory_platform.responder.prompt import ERASED
-from memory_platform.responder.relayed import Part, Relayed
 from memory_platform.schemas.events import ContextRelayed
 from memory_platform.server.gateway.dialogue import Dialogue
 from memory_platform.server.gateway.messages import attachments_of, described, for_the_model
 from memory_platform.server.gateway.recording import Recorded
 from memory_platform.services.database import Connection
+from memory_platform.turn.prompt import ERASED
+from memory_platform.turn.relayed import Part, Relayed
 
 # An over-long history loses this share of its room at a time, so that its start stays put in between.
 _CUT_SHARE = 4
@@ -114,7 +114,7 @@ def _copies(
     while keys:
         seqs = seqs_of_keys(connection, persona, list(set(keys.values())))
         drafts = {
-            key: Draft(ContextRelayed(text=text, conversation=recorded.conversation), None, key, [source], in_view)
+            key: NewEvent(ContextRelayed(text=text, conversation=recorded.conversation), None, key, [source], in_view)
             for (text, source), key in keys.items()
             if key not in seqs
         }

@@ -14,7 +14,7 @@ from pydantic import TypeAdapter
 from starlette.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from memory_platform.api import arguments
+from memory_platform import arguments
 from memory_platform.api.persona import Persona
 from memory_platform.errors import ConflictError, MemoryPlatformError, NotFoundError
 from memory_platform.log import read

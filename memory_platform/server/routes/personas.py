@@ -4,10 +4,10 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
 
-from memory_platform.api.erasing import shared_talk
 from memory_platform.api.persona import Persona
 from memory_platform.log.personas import summaries
 from memory_platform.memory.background import Speaking
+from memory_platform.operations.erasing import shared_talk
 from memory_platform.schemas.audit import Erasure
 from memory_platform.schemas.results import PersonaSummary
 from memory_platform.schemas.settings import checked_setting

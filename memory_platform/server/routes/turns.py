@@ -44,7 +44,7 @@ async def chat(open_persona: AddedTo, shared: Sharing, form: Chat, key: Idempote
         checked_text(form.message, "text")
         persona = open_persona()
         on_text = (lambda text: listener.send({"text": text})) if form.stream else None
-        with persona._installation.language_model.seated(listener.hangup):
+        with persona._installation.language_model.seated(listener.cancellation):
             turn = persona.chat(**form.model_dump(exclude={"stream"}), on_text=on_text, idempotency_key=key)
         result = _TURN.dump_python(turn, mode="json")
         listener.send({"turn": result})

@@ -9,11 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from memory_platform.memory.recall.cache import SizedCache
 from memory_platform.memory.recall.catalog import PACKED_ENTRY, PACKED_INTEGER, Catalog, EntryGroup
 from memory_platform.memory.recall.entry import entry_of
 from memory_platform.memory.recall.question import read_question
 from memory_platform.memory.recall.ranking import score_parts
-from memory_platform.memory.recall.shelf import Shelf
 from memory_platform.memory.recall.signals import measure
 from memory_platform.memory.recall.timeline import Timeline
 from memory_platform.memory.recall.vectors import Vectors, pack
@@ -88,7 +88,7 @@ def test_packed_vectors_give_nearly_the_exact_cosines_across_blocks():
 
 
 def test_the_shelf_loads_only_what_is_new_and_drops_the_longest_unused():
-    shelf, loads = Shelf(budget_bytes=250_000), []
+    shelf, loads = SizedCache(budget_bytes=250_000), []
     first, second, third = uuid4(), uuid4(), uuid4()
 
     def get(persona, through):

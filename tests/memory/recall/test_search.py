@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from memory_platform.log import read
-from memory_platform.log.append import Draft, append
+from memory_platform.log.append import NewEvent, append
 from memory_platform.memory.recall.items import RECALL_ITEMS
 from memory_platform.projection import checkpoints, folding
 from memory_platform.schemas.events import EventRetracted
@@ -158,7 +158,7 @@ def test_a_retracted_message_is_neither_recalled_nor_lends_its_words(persona, co
     persona.perceive("It rained all week.", speaker="Ana")
     assert len(persona.recall("zeppelin")) == 2
     [event] = read.require(connection, persona.id, [seq])
-    append(connection, persona.id, [Draft(EventRetracted(seq=seq), sources=[event.uid])])
+    append(connection, persona.id, [NewEvent(EventRetracted(seq=seq), sources=[event.uid])])
     assert persona.recall("zeppelin") == []
 
 

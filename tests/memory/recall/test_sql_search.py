@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memory_platform.log import read
-from memory_platform.log.append import Draft, append
+from memory_platform.log.append import NewEvent, append
 from memory_platform.memory.text.terms import term_id, terms
 from memory_platform.models.embedder import local_embedder
 from memory_platform.schemas.events import EventRetracted
@@ -70,6 +70,6 @@ def test_a_retracted_message_is_not_found(connection, persona):
     persona.catch_up()
     vector = json.dumps(local_embedder().embed(["zeppelin"])[0].tolist())
     assert search(connection, persona, "zeppelin", vector) == ["The code is zeppelin."]
-    append(connection, persona.id, [Draft(EventRetracted(seq=event.seq), sources=[event.uid])])
+    append(connection, persona.id, [NewEvent(EventRetracted(seq=event.seq), sources=[event.uid])])
     persona.catch_up()
     assert search(connection, persona, "zeppelin", vector) == []

@@ -3,7 +3,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from memory_platform.config import Config
-from memory_platform.models.language_model import Patience, open_language_model
+from memory_platform.models.language_model import RetryPolicy, open_language_model
 from tests.support.scripted_llm import ScriptedLLM
 
 
@@ -18,7 +18,7 @@ def connect(tmp_path):
     with ExitStack() as stack:
 
         def opened(url, timeouts_per_call=5, **settings):
-            patience = Patience(first_pause_s=0.001, timeouts_per_call=timeouts_per_call)
+            patience = RetryPolicy(first_pause_s=0.001, timeouts_per_call=timeouts_per_call)
             return stack.enter_context(
                 closing(open_language_model(Config(tmp_path, llm_url=url, **settings), patience))
             )

@@ -1,0 +1,297 @@
+"""Erasing events and personas: from the log, its forks, every projection and every cache, in one transaction."""
+
+import hashlib
+from collections.abc import Collection, Sequence, Set
+from dataclasses import replace
+from uuid import UUID
+
+from memory_platform.audit.keys import Signer
+from memory_platform.audit.ledger import Ledger, LedgerEntry, read_ledger, write_entry
+from memory_platform.erasure.reach import Reach, Request, Touched, reach_of
+from memory_platform.log import erasure, read
+from memory_platform.log.append import NewEvent, append, lock_stream
+from memory_platform.log.mutex import take_turn
+from memory_platform.log.personas import SYSTEM, forks_of
+from memory_platform.log.records import read_secret, read_streams
+from memory_platform.log.users import copies_of, parent_of
+from memory_platform.memory.broadcasts import hearings_of
+from memory_platform.projection.replay import rebuild_without
+from memory_platform.projection.runtime import Runtime
+from memory_platform.schemas.audit import Affected, Erasure
+from memory_platform.schemas.broadcasts import BroadcastSent
+from memory_platform.schemas.events import (
+    EventRetracted,
+    KeySpent,
+    LogErased,
+    LogRestored,
+    PersonaForked,
+    ProjectionSkipped,
+)
+from memory_platform.schemas.forecasts import ForecastNumbered
+from memory_platform.schemas.rings import RingsPlaced, ScenesCut
+from memory_platform.services.database import Connection, one_row
+from memory_platform.services.storage import Store
+
+_LEDGER_REASON = "Erased again, as the ledger requires."
+# They hold a log together, and stay in a fork when its origin is deleted.
+_BOOKKEEPING = tuple(
+    body.TYPE
+    for body in (
+        EventRetracted,
+        LogErased,
+        LogRestored,
+        KeySpent,
+        ProjectionSkipped,
+        ScenesCut,
+        RingsPlaced,
+        ForecastNumbered,
+    )
+)
+
+
+def forget(
+    runtime: Runtime, store: Store, signer: Signer, request: Request, reason: str | None, *, preview: bool
+) -> Erasure:
+    with runtime.database.transaction("erasing") as connection:
+        request = replace(request, lost=_lost_among(connection, store, request.chosen))
+        request, reaches = _reaches(connection, request, preview=preview)
+        report = _report(connection, reaches, preview=preview)
+        if reaches and not preview:
+            _erase(connection, runtime, signer, reaches, reason)
+            # Before the commit, so that nothing is ever erased without the ledger knowing.
+            write_entry(store, _entry(connection, request, reaches))
+        return report
+
+
+def delete_persona(
+    runtime: Runtime,
+    store: Store,
+    signer: Signer,
+    persona: UUID,
+    reason: str | None,
+    *,
+    keep_forks: bool,
+    preview: bool,
+) -> Erasure:
+    """What it brought about goes from its forks and hearers too. What it copied from an origin stays there."""
+    with runtime.database.transaction("erasing") as connection:
+        if not preview:
+            take_turn(connection, "erasing")
+            lock_stream(connection, persona)
+        forks = [] if keep_forks else forks_of(connection, persona)
+        hearings = _hearings_of_its_own(connection, persona)
+        request = Request(_shared_with(connection, persona, forks).union(uid for _, _, uid in hearings))
+        among = {*forks, *(hearer for hearer, _, _ in hearings)}
+        request, reaches = _reaches(connection, request, preview=preview, among=among)
+        report = _report(connection, reaches, preview=preview)
+        [own] = one_row(connection, "SELECT count(*) FROM log.body WHERE persona = %s", [persona])
+        if not preview:
+            scope = {
+                "only_in": tuple(reach.persona for reach in reaches),
+                "deleted_personas": (persona,),
+                "database": _mark_of(connection),
+            }
+            _erase(connection, runtime, signer, reaches, reason)
+            _close(connection, runtime, signer, persona, reason)
+            write_entry(store, _entry(connection, request, reaches).model_copy(update=scope))
+        return Erasure(own + report.erased, preview, report.events, report.kept)
+
+
+def apply_ledger(
+    connection: Connection, runtime: Runtime, store: Store | None, signer: Signer, ledger: Sequence[LedgerEntry]
+) -> int:
+    """Erase whatever the ledger lists and the database holds. Returns how many bodies went.
+
+    What was made from those events since goes too, and is added to the ledger in `store`. A dry run gives none.
+    """
+    take_turn(connection, "erasing")
+    erased = 0
+    for persona in _open_among(connection, {each for entry in ledger for each in entry.deleted_personas}):
+        erased += _close(connection, runtime, signer, persona, _LEDGER_REASON)
+    copies = _copies_of_the_erased(connection, ledger)
+    for persona in _holders(connection, copies.union(uid for entry in ledger for uid in entry.uids)):
+        entries = [entry for entry in ledger if entry.erases_in(persona)]
+        request = Request(
+            chosen=copies.union(uid for entry in entries for uid in entry.chosen),
+            erased_before={uid for entry in entries for uid in entry.uids},
+            spared_before={uid for entry in entries for uid in entry.spared},
+        )
+        lock_stream(connection, persona)
+        if (reach := reach_of(connection, persona, request)).erased:
+            _erase(connection, runtime, signer, [reach], _LEDGER_REASON)
+            erased += len(reach.erased)
+            if store and not reach.erased.keys() <= request.erased_before:
+                entry = _entry(connection, Request(chosen=frozenset()), [reach])
+                write_entry(store, entry.model_copy(update={"only_in": (persona,)}))
+    for entry in ledger:
+        for persona in _open_among(connection, entry.keys):
+            append(connection, persona, [NewEvent(KeySpent(), key=bytes.fromhex(key)) for key in entry.keys[persona]])
+    return erased
+
+
+def _copies_of_the_erased(connection: Connection, ledger: Sequence[LedgerEntry]) -> set[UUID]:
+    """A pack from elsewhere may bring copies that the ledger never saw."""
+    found = set()
+    for copy in copies_of(connection, {uid for entry in ledger for uid in entry.uids}):
+        parent = parent_of(connection, copy.persona)
+        holder = parent.id if parent else copy.persona
+        if any(entry.erases_in(holder) and copy.original in entry.uids for entry in ledger):
+            found.add(copy.uid)
+    return found
+
+
+def for_this_database(connection: Connection, ledger: Sequence[LedgerEntry]) -> list[LedgerEntry]:
+    """Less the deletions made in another database with the same audit store. The persona may have moved from there."""
+    marks = (None, _mark_of(connection))
+    return [entry for entry in ledger if entry.database in marks]
+
+
+def _mark_of(connection: Connection) -> str:
+    return hashlib.sha256(read_secret(connection, SYSTEM) or b"").hexdigest()[:16]
+
+
+def finish_erasures(runtime: Runtime, store: Store, signer: Signer) -> int:
+    """Those that a crash stopped between the ledger and the commit. Returns how many bodies went."""
+    with runtime.database.transaction("erasing") as connection:
+        ledger = for_this_database(connection, read_ledger(store))
+        undeleted = _open_among(connection, {each for entry in ledger for each in entry.deleted_personas})
+        if undeleted or _holders(connection, {uid for entry in ledger for uid in entry.uids}):
+            return apply_ledger(connection, runtime, store, signer, ledger)
+    return 0
+
+
+def _reaches(
+    connection: Connection, request: Request, *, preview: bool, among: Set[UUID] | None = None
+) -> tuple[Request, list[Reach]]:
+    """The request grows by what others heard of a broadcast, and by users' copies, until a round adds none."""
+    if not preview:
+        take_turn(connection, "erasing")
+    while True:
+        holders = {*_holders(connection, request.chosen), *_open_among(connection, _owners(connection, request.lost))}
+        personas = sorted(persona for persona in holders if among is None or persona in among)
+        for persona in () if preview else personas:
+            lock_stream(connection, persona)
+        reaches = [reach_of(connection, persona, request) for persona in personas]
+        sent = {uid for reach in reaches for uid, each in reach.erased.items() if each.type == BroadcastSent.TYPE}
+        copies = copies_of(connection, {uid for reach in reaches for uid in reach.erased})
+        others = [(hearer, uid) for hearer, _, uid in hearings_of(connection, sent)]
+        others += [(copy.persona, copy.uid) for copy in copies]
+        heard = {uid for _, uid in others}
+        if heard <= request.chosen:
+            return request, reaches
+        request = replace(request, chosen=heard.union(request.chosen))
+        among = None if among is None else {*among, *(persona for persona, _ in others)}
+
+
+def _hearings_of_its_own(connection: Connection, persona: UUID) -> list[tuple[UUID, int, UUID]]:
+    own_from = _own_from(connection, persona)
+    sent = [event.uid for event in read.of_types(connection, persona, [BroadcastSent.TYPE]) if event.seq > own_from]
+    return hearings_of(connection, sent)
+
+
+def _holders(connection: Connection, uids: Collection[UUID]) -> list[UUID]:
+    """The personas that still have the body of any of these."""
+    rows = connection.execute(
+        """
+        SELECT DISTINCT e.persona
+        FROM unnest(%s::uuid[]) wanted,
+            LATERAL (SELECT persona, seq FROM log.event WHERE uid = wanted OFFSET 0) e,
+            LATERAL (SELECT FROM log.body b WHERE (b.persona, b.seq) = (e.persona, e.seq) OFFSET 0) b
+        ORDER BY e.persona
+        """,
+        [list(uids)],
+    )
+    return _open_among(connection, [persona for (persona,) in rows])
+
+
+def _owners(connection: Connection, uids: Collection[UUID]) -> list[UUID]:
+    """The personas that have any of these, with or without its body."""
+    query = "SELECT DISTINCT persona FROM log.event WHERE uid = ANY(%s::uuid[])"
+    return [persona for (persona,) in connection.execute(query, [list(uids)])] if uids else []
+
+
+def _lost_among(connection: Connection, store: Store, uids: Collection[UUID]) -> set[UUID]:
+    rows = connection.execute(
+        """
+        SELECT DISTINCT wanted
+        FROM unnest(%s::uuid[]) wanted, LATERAL (SELECT persona, seq FROM log.event WHERE uid = wanted OFFSET 0) e
+        WHERE NOT EXISTS (SELECT FROM log.body b WHERE (b.persona, b.seq) = (e.persona, e.seq) OFFSET 0)
+            AND EXISTS (SELECT FROM log.stream s WHERE s.persona = e.persona AND secret IS NOT NULL)
+        """,
+        [list(uids)],
+    ).fetchall()
+    if not rows:
+        return set()
+    ledger = Ledger(read_ledger(store))
+    return {uid for (uid,) in rows if not ledger.lists(uid.bytes)}
+
+
+def _open_among(connection: Connection, personas: Collection[UUID]) -> list[UUID]:
+    query = "SELECT persona FROM log.stream WHERE persona = ANY(%s::uuid[]) AND secret IS NOT NULL ORDER BY persona"
+    return [persona for (persona,) in connection.execute(query, [list(personas)])] if personas else []
+
+
+def _own_from(connection: Connection, persona: UUID) -> int:
+    """What it copied from an origin that is no longer here counts as its own."""
+    own_from = 0
+    for event in read.of_types(connection, persona, [PersonaForked.TYPE]):
+        if (forked := event.body(PersonaForked)) and _open_among(connection, [forked.origin]):
+            own_from = event.seq
+    return own_from
+
+
+def _shared_with(connection: Connection, persona: UUID, forks: Sequence[UUID]) -> set[UUID]:
+    rows = connection.execute(
+        """
+        SELECT uid FROM log.event e
+        WHERE persona = %s AND seq >= %s AND type <> ALL(%s)
+            AND EXISTS (SELECT FROM log.event copy WHERE copy.uid = e.uid AND copy.persona = ANY(%s::uuid[]))
+        """,
+        [persona, _own_from(connection, persona), list(_BOOKKEEPING), list(forks)],
+    )
+    return {uid for (uid,) in rows}
+
+
+def _entry(connection: Connection, request: Request, reaches: Sequence[Reach]) -> LedgerEntry:
+    query = "SELECT encode(key, 'hex') FROM log.event WHERE persona = %s AND seq = ANY(%s) AND key IS NOT NULL"
+    keys = {
+        reach.persona: tuple(
+            key for (key,) in connection.execute(query, [reach.persona, [each.seq for each in reach.erased.values()]])
+        )
+        for reach in reaches
+    }
+    return LedgerEntry(
+        uids=tuple({uid for reach in reaches for uid in reach.erased}),
+        chosen=tuple(request.chosen),
+        spared=tuple({uid for reach in reaches for uid in reach.kept}),
+        keys={persona: each for persona, each in keys.items() if each},
+    )
+
+
+def _erase(
+    connection: Connection, runtime: Runtime, signer: Signer, reaches: Sequence[Reach], reason: str | None
+) -> None:
+    for reach in reaches:
+        seqs = [each.seq for each in reach.erased.values()]
+        erasure.log_erasure(connection, reach.persona, list(reach.erased), reason, signer.sign)
+        erasure.delete_bodies(connection, reach.persona, seqs)
+        rebuild_without(connection, runtime, reach.persona, seqs)
+
+
+def _close(connection: Connection, runtime: Runtime, signer: Signer, persona: UUID, reason: str | None) -> int:
+    erased = erasure.close_stream(connection, persona, reason, signer.sign)
+    rebuild_without(connection, runtime, persona, None)
+    return erased
+
+
+def _report(connection: Connection, reaches: Sequence[Reach], *, preview: bool) -> Erasure:
+    names = {reach.persona: read_streams(connection, reach.persona)[0].name or "" for reach in reaches}
+
+    def affected(reach: Reach, touched: Touched) -> Affected:
+        # Once it is done, the report doesn't repeat what was erased.
+        return Affected(names[reach.persona], touched.seq, touched.type, touched.why, touched.gist if preview else None)
+
+    events = [affected(reach, each) for reach in reaches for each in reach.erased.values()]
+    return Erasure(
+        len(events), preview, events, [affected(reach, each) for reach in reaches for each in reach.kept.values()]
+    )

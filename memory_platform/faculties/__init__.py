@@ -1,0 +1,1 @@
+"""The faculties. Each is one folder, whose `faculty.py` says what it adds to a persona."""

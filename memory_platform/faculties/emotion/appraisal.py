@@ -1,0 +1,117 @@
+"""Valence and arousal from a text and its built-in vectors, with no language model.
+
+In English, a kernel regression on meaning and style is blended with linear ones on words and on word pieces. Chinese
+takes the kernel on meaning, and a correction of its own.
+benchmarks/fit_appraisal.py makes the weights, and appraisal_weights.txt gives their credit and licence.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from importlib import resources
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memory_platform.faculties.emotion import features
+from memory_platform.faculties.emotion.features import Floats
+from memory_platform.memory.language import language_of
+from memory_platform.schemas.emotion import Affect
+
+VERSION = "emobank-1"
+SHARPNESS = 2.0
+# How much likeness of style adds to likeness of meaning.
+STYLE_SHARE = 0.15
+_BATCH = 128
+
+
+@dataclass(frozen=True)
+class Weights:
+    # The kernel's centres, as int8 with a scale each.
+    centres: NDArray[np.int8]
+    centre_scales: Floats
+    centre_styles: Floats
+    centre_weights: Floats
+    mean_style: Floats
+    words: NDArray[np.str_]
+    word_weights: Floats
+    word_style_weights: Floats
+    pieces: NDArray[np.str_]
+    piece_weights: Floats
+    piece_style_weights: Floats
+    blend: Floats
+    chinese_centres: Floats
+    chinese_weights: Floats
+    chinese_blend: Floats
+
+    def estimate(self, texts: Sequence[str], meaning: Floats) -> Floats:
+        """A row of valence and arousal for each text, not yet held to their ranges."""
+        kernel = self.kernel(meaning)
+        is_chinese = np.array([language_of(text) == "zh" for text in texts])
+        estimates = np.empty((len(texts), 2), np.float32)
+        if english := [text for text, chinese in zip(texts, is_chinese, strict=True) if not chinese]:
+            estimates[~is_chinese] = self._english_parts(english, kernel[~is_chinese]) @ self.blend
+        if is_chinese.any():
+            correction = features.rbf(meaning[is_chinese], self.chinese_centres, SHARPNESS) @ self.chinese_weights
+            estimates[is_chinese] = self.chinese_parts(kernel[is_chinese]) @ self.chinese_blend + correction
+        return estimates
+
+    def kernel(self, meaning: Floats) -> Floats:
+        return features.rbf(meaning, self._centres, SHARPNESS)
+
+    def chinese_parts(self, kernel: Floats) -> Floats:
+        """Only meaning carries over from English."""
+        estimates = kernel @ self.centre_weights
+        return np.column_stack([estimates, abs(estimates[:, 0]), np.ones(len(estimates), np.float32)])
+
+    def _english_parts(self, texts: Sequence[str], kernel: Floats) -> Floats:
+        style = features.style(texts) - self.mean_style
+        alike = style @ self.centre_styles.T
+        by_meaning = (kernel * (1 + STYLE_SHARE * alike) + alike) @ self.centre_weights
+        by_words, by_pieces = style @ self.word_style_weights, style @ self.piece_style_weights
+        for row, text in enumerate(texts):
+            words, pieces = features.words(text), features.pieces(text, self._piece_places)
+            known = sorted(self._word_places[word] for word in words if word in self._word_places)
+            by_words[row] += features.word_weight(len(words)) * self.word_weights[known].sum(axis=0)
+            by_pieces[row] += features.piece_weight(len(pieces)) * self.piece_weights[pieces].sum(axis=0)
+        return blend_parts(by_meaning, by_words, by_pieces, style)
+
+    @cached_property
+    def _centres(self) -> Floats:
+        return (self.centres * self.centre_scales[:, None]).astype(np.float32)
+
+    @cached_property
+    def _word_places(self) -> dict[str, int]:
+        return places_of(self.words.tolist())
+
+    @cached_property
+    def _piece_places(self) -> dict[str, int]:
+        return places_of(self.pieces.tolist())
+
+
+def appraise(texts: Sequence[str], passages: Sequence[Floats], weights: Weights | None = None) -> list[Affect]:
+    """`passages` holds each text's built-in vectors."""
+    found = []
+    for start in range(0, len(texts), _BATCH):
+        batch = slice(start, start + _BATCH)
+        estimates = (weights or _shipped()).estimate(texts[batch], features.meaning(passages[batch]))
+        found += [Affect(*row) for row in estimates.clip((-1, 0), (1, 1)).tolist()]
+    return found
+
+
+def blend_parts(by_meaning: NDArray[Any], by_words: Floats, by_pieces: Floats, style: Floats) -> Floats:
+    return np.column_stack([features.shape(by_meaning), by_words, by_pieces, style, np.ones(len(style), np.float32)])
+
+
+def places_of(names: Sequence[str]) -> dict[str, int]:
+    return {name: place for place, name in enumerate(names)}
+
+
+@cache
+def _shipped() -> Weights:
+    with (resources.files(__package__) / "appraisal_weights.npz").open("rb") as file, np.load(file) as stored:
+        arrays: dict[str, Any] = {name: stored[name] for name in stored}
+    return Weights(
+        **{name: each.astype(np.float32) if each.dtype.kind == "f" else each for name, each in arrays.items()}
+    )

@@ -1,0 +1,112 @@
+"""Working pushes into the state, and reading it back at any time or position."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import NamedTuple
+from uuid import UUID
+
+from memory_platform.faculties.emotion import dynamics
+from memory_platform.faculties.emotion.dynamics import Axis, State, temperament_of
+from memory_platform.log import read
+from memory_platform.log.event import Event
+from memory_platform.log.settings import read_settings
+from memory_platform.projection.rows import insert_rows
+from memory_platform.schemas.emotion import Affect, MoodMoved, MoodPoint
+from memory_platform.schemas.emotion_settings import EmotionSettings
+from memory_platform.schemas.emotion_tables import MoodRow
+from memory_platform.schemas.events import SettingChanged
+from memory_platform.services.database import Connection, one_row
+
+_SCALE = 1_000_000
+
+_LATEST = """
+    FROM {table} WHERE persona = %s AND counts_from <= %s AND at <= coalesce(%s::timestamptz, 'infinity')
+    ORDER BY seq DESC LIMIT %s
+"""
+
+
+class Stored(NamedTuple):
+    """The state as its latest push left it."""
+
+    counts_from: int = 0
+    at: datetime | None = None
+    scaled: Sequence[int] = (0,) * 2 * len(Axis._fields)
+
+    def state_at(self, moment: datetime, settings: EmotionSettings) -> State:
+        values = [each / _SCALE for each in self.scaled]
+        state = State(Axis(*values[: len(Axis._fields)]), Axis(*values[len(Axis._fields) :]))
+        if self.at is None or not settings.quiet_turn_minutes:
+            return state
+        quiet_turns = min((moment - self.at).total_seconds() / 60 / settings.quiet_turn_minutes, 1e9)
+        return dynamics.rested(state, temperament_of(settings), int(quiet_turns))
+
+
+def felt_with(state: State, settings: EmotionSettings) -> Affect:
+    """A held value takes the place of the state's, which goes on beneath it."""
+    felt = dynamics.felt(state, temperament_of(settings))
+    return Affect(
+        felt.valence if settings.held_valence is None else settings.held_valence,
+        felt.arousal if settings.held_arousal is None else settings.held_arousal,
+    )
+
+
+def moved(state: State, push: MoodMoved, settings: EmotionSettings) -> State:
+    stimulus = Affect(push.valence / 1000, push.arousal / 1000)
+    return dynamics.pushed(state, stimulus, temperament_of(settings), push.weight / 1000)
+
+
+def read_stored(
+    connection: Connection,
+    persona: UUID,
+    known_at: int = read.LAST_SEQ,
+    as_of: datetime | None = None,
+    table: str = "projection.mood",
+) -> Stored:
+    query = f"SELECT counts_from, at, state {_LATEST.format(table=table)}"
+    return Stored(*connection.execute(query, [persona, known_at, as_of, 1]).fetchone() or ())
+
+
+def read_felt(connection: Connection, persona: UUID, settings: EmotionSettings, known_at: int) -> Affect:
+    """As of the latest event's time, so that it follows from the log alone."""
+    stored = read_stored(connection, persona, known_at) if settings.emotion else Stored()
+    query = "SELECT recorded_at FROM log.stream WHERE persona = %s"
+    moment = one_row(connection, query, [persona])[0] if stored.at else datetime.now(UTC)
+    return felt_with(stored.state_at(moment, settings), settings)
+
+
+def read_history(
+    connection: Connection, persona: UUID, known_at: int, as_of: datetime | None, count: int
+) -> list[MoodPoint]:
+    """Oldest first."""
+    query = f"SELECT counts_from, at, valence, arousal, cause {_LATEST.format(table='projection.mood')}"
+    rows = connection.execute(query, [persona, known_at, as_of, count]).fetchall()
+    return [
+        MoodPoint(seq, at, valence / 1000, arousal / 1000, cause) for seq, at, valence, arousal, cause in rows[::-1]
+    ]
+
+
+def fold_pushes(connection: Connection, persona: UUID, events: Sequence[Event]) -> None:
+    """The state is rounded after each push, so it is the same however the events are batched."""
+    pushes = [(event, push) for event in events if (push := event.body(MoodMoved))]
+    if not pushes:
+        return
+    stored = read_stored(connection, persona, table="mood")
+    changes = [event.seq for event in read.of_types(connection, persona, [SettingChanged.TYPE], events[-1].seq)]
+    settings_after = {0: EmotionSettings()}
+    rows = []
+    for event, push in pushes:
+        counts_from = max(stored.counts_from, min(event.seq, push.seq or event.seq))
+        if (changed := bisect_left(changes, counts_from)) not in settings_after:
+            settings_after[changed] = read_settings(connection, persona, counts_from)
+        settings = settings_after[changed]
+        at = min(event.at, event.recorded_at)
+        at = max(at, stored.at or at)
+        state = moved(stored.state_at(at, settings), push, settings)
+        stored = Stored(counts_from, at, [round(_SCALE * value) for axis in state for value in axis])
+        felt = felt_with(state, settings)
+        rows.append(
+            {"seq": event.seq, "counts_from": counts_from, "at": at, "state": stored.scaled, "cause": push.cause}
+            | {"valence": round(1000 * felt.valence), "arousal": round(1000 * felt.arousal)}
+        )
+    insert_rows(connection, MoodRow, persona, rows)

@@ -1,0 +1,124 @@
+"""A run's events: reading them back into a run, and logging new ones so that the first to come wins."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+from uuid import UUID
+
+from memory_platform.faculties.engine.run import Link, Run
+from memory_platform.faculties.engine.states import restored
+from memory_platform.faculties.engine.ticking import ticked
+from memory_platform.log import read
+from memory_platform.log.append import Appended, NewEvent, append, lock_stream
+from memory_platform.log.event import Event
+from memory_platform.schemas.engine import EpisodeNoted, FieldFed, StateSaved
+from memory_platform.schemas.events import LogErased
+from memory_platform.services.database import Connection, one_row
+
+LINK_TYPES = (StateSaved.TYPE, FieldFed.TYPE, EpisodeNoted.TYPE)
+
+
+def _latest(event_type: str) -> str:
+    return f"coalesce((SELECT max(seq) FROM log.event WHERE persona = %(persona)s AND type = '{event_type}'), 0)"
+
+
+_MARK = f"""
+    SELECT epoch, {_latest(LogErased.TYPE)}, greatest({", ".join(map(_latest, LINK_TYPES))})
+    FROM log.stream WHERE persona = %(persona)s
+"""
+
+
+class Mark(NamedTuple):
+    """Where a run's events end. A run in memory is good for as long as this is unchanged."""
+
+    epoch: int = 0
+    erasure_seq: int = 0
+    link_seq: int = 0
+
+
+@dataclass(frozen=True)
+class Journal:
+    # None before the first state, and after an erasure has reached the run.
+    run: Run | None = None
+    mark: Mark = Mark()  # noqa: RUF009
+    # The latest state and the inputs since.
+    source_uids: tuple[UUID, ...] = ()
+
+    @property
+    def nbytes(self) -> int:
+        return self.run.nbytes if self.run else 0
+
+
+def read_mark(connection: Connection, persona: UUID) -> Mark:
+    return Mark(*one_row(connection, _MARK, {"persona": persona}))
+
+
+def load(connection: Connection, persona: UUID, journal: Journal, after: int, through: int) -> Journal:
+    """`journal` is that at `after`. Only what follows the latest state is computed again."""
+    [saved_seq] = one_row(
+        connection,
+        "SELECT coalesce(max(seq), 0) FROM log.event WHERE persona = %s AND type = %s AND seq <= %s",
+        [persona, StateSaved.TYPE, through],
+    )
+    events = read.of_types(connection, persona, LINK_TYPES, through, after=max(after, saved_seq - 1))
+    uids = () if saved_seq > after else journal.source_uids
+    sources = (event.uid for event in events if event.type != EpisodeNoted.TYPE)
+    return Journal(replayed(journal.run, events), source_uids=(*uids, *sources))
+
+
+def replayed(run: Run | None, events: Iterable[Event]) -> Run | None:
+    for event in events:
+        link = link_of(event)
+        if isinstance(link, StateSaved):
+            run = restored(link)
+        elif link is None or run is None:
+            run = None
+        else:
+            run = ticked(run, link.tick)
+            run = run.fed(link) if isinstance(link, FieldFed) else run
+    return run and replace(run, unlogged=())
+
+
+def link_of(event: Event) -> Link | None:
+    return event.body(StateSaved) or event.body(FieldFed) or event.body(EpisodeNoted)
+
+
+def last_known_tick(connection: Connection, persona: UUID) -> int:
+    """Of the events that an erasure has left, so that a new field goes on counting from there."""
+    [tick] = one_row(
+        connection,
+        """
+        SELECT coalesce(max((b.body::json ->> 'tick')::bigint), 0)
+        FROM log.event e JOIN log.body b USING (persona, seq)
+        WHERE e.persona = %s AND e.type <> 'message.perceived' AND e.type = ANY(%s)
+        """,
+        [persona, list(LINK_TYPES)],
+    )
+    return int(tick)
+
+
+def log_run(connection: Connection, persona: UUID, journal: Journal) -> Journal | None:
+    """Call it in a transaction. None if another process went on from the same point first, and nothing is logged."""
+    run, mark, uids = journal.run, journal.mark, journal.source_uids
+    assert run is not None
+    lock_stream(connection, persona)
+    if read_mark(connection, persona) != mark:
+        return None
+    for link in run.unlogged:
+        if isinstance(link, StateSaved):
+            appended = _append(connection, persona, link, () if link.reset else uids)
+            uids = (appended.uid,)
+        elif isinstance(link, FieldFed):
+            inputs = read.by_seq(
+                connection, persona, {each.source_seq for each in (*link.perceptions, *(link.wells or ()))}
+            )
+            appended = _append(connection, persona, link, [event.uid for event in inputs.values()])
+            uids = (*uids, appended.uid)
+        else:
+            appended = _append(connection, persona, link, ())
+        mark = mark._replace(link_seq=appended.seq)
+    return Journal(replace(run, unlogged=()), mark, uids)
+
+
+def _append(connection: Connection, persona: UUID, link: Link, sources: Sequence[UUID]) -> Appended:
+    return append(connection, persona, [NewEvent(link, sources=sources)], actor="engine")[0]

@@ -1,0 +1,66 @@
+"""Reading what a run names: the texts of its steps, and its episodes."""
+
+import json
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+from uuid import UUID
+
+from memory_platform.faculties.engine.run import Run
+from memory_platform.log import read
+from memory_platform.log.event import Event
+from memory_platform.log.retraction import retracted_among
+from memory_platform.schemas.engine import Episode, EpisodeNoted, Step
+from memory_platform.schemas.events import SettingChanged
+from memory_platform.schemas.identity import AnchorSet
+from memory_platform.services.database import Connection
+
+_ANCHOR_FIELDS = {AnchorSet.TYPE: "content", SettingChanged.TYPE: "value"}
+
+
+class Named(NamedTuple):
+    step: Step
+    # The field of the event's body that holds the text.
+    field: str
+
+
+def steps_named(connection: Connection, persona: UUID, seqs: Collection[int], run: Run | None) -> dict[int, Named]:
+    """Without what has been erased or retracted, or is an anchor that `run` no longer has."""
+    if not seqs:
+        return {}
+    events = read.by_seq(connection, persona, set(seqs).difference(retracted_among(connection, persona, seqs)))
+    anchors = {well.seq for well in run.wells} if run else events.keys()
+    named = {seq: _named(event) for seq, event in events.items() if event.json is not None}
+    return {seq: each for seq, each in named.items() if each.step.kind != "anchor" or seq in anchors}
+
+
+def episodes_naming(connection: Connection, persona: UUID, seqs: Collection[int], most: int) -> list[tuple[int, ...]]:
+    """What the latest episodes dwelt on that name any of these along with something else."""
+    rows = connection.execute(
+        """
+        SELECT array_agg(step ORDER BY place) FROM projection.episode
+        WHERE (persona, seq) IN (
+            SELECT persona, seq FROM projection.episode WHERE persona = %s AND step = ANY(%s::bigint[])
+        )
+        GROUP BY seq HAVING count(*) > 1
+        ORDER BY seq DESC LIMIT %s
+        """,
+        [persona, list(seqs), most],
+    )
+    return [tuple(named) for (named,) in rows]
+
+
+def latest_episodes(connection: Connection, persona: UUID, last: int) -> list[Episode]:
+    events = read.of_types(connection, persona, [EpisodeNoted.TYPE], last=last)
+    bodies = [(event, body) for event in events if (body := event.body(EpisodeNoted))]
+    named = steps_named(connection, persona, {seq for _, body in bodies for seq in body.seqs}, None)
+    return [Episode(event.seq, body.tick, event.at, steps_of(body.seqs, named)) for event, body in bodies]
+
+
+def steps_of(seqs: Collection[int], named: Mapping[int, Named]) -> list[Step]:
+    return [named[seq].step for seq in seqs if seq in named]
+
+
+def _named(event: Event) -> Named:
+    field = _ANCHOR_FIELDS.get(event.type, "text")
+    text = str(json.loads(event.json or "{}")[field])
+    return Named(Step(event.seq, "message" if field == "text" else "anchor", text), field)

@@ -1,0 +1,148 @@
+"""An admin's or app's changes to forecasts."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+from uuid import UUID
+
+from memory_platform.errors import ConflictError, InvalidInputError, NotFoundError
+from memory_platform.faculties.forecasts.drafts import finding_draft, forecast_drafts
+from memory_platform.faculties.forecasts.evidence import report_in
+from memory_platform.faculties.forecasts.projector import FORECASTS
+from memory_platform.faculties.forecasts.queries import ForecastFilter, read_forecasts, read_reviews, waiting_evidence
+from memory_platform.log import read
+from memory_platform.log.append import NewEvent, append, append_one, seqs_of_keys
+from memory_platform.log.retraction import retract
+from memory_platform.log.settings import read_settings
+from memory_platform.projection.runtime import Runtime
+from memory_platform.schemas.forecasts import (
+    EvidenceDismissed,
+    EvidenceJudged,
+    Forecast,
+    ForecastResolved,
+    ForecastsImported,
+    Status,
+    Tracked,
+    VerdictAnnotated,
+)
+from memory_platform.services.database import Connection
+
+_APPENDED_AT_ONCE = 2_000
+
+
+def require_forecast(connection: Connection, persona: UUID, id: str) -> Forecast:
+    for forecast in read_forecasts(connection, persona, read_settings(connection, persona), ForecastFilter(id=id)):
+        return forecast
+    raise NotFoundError(f'There is no forecast "{id[:40]}". List them with: memory-platform forecast list')
+
+
+class ForecastChanges:
+    def __init__(self, runtime: Runtime, persona: UUID) -> None:
+        self._runtime = runtime
+        self._persona = persona
+
+    def resolve(
+        self, id: str, status: Status, at: datetime | None, evidence: Sequence[int], notes: dict[str, str | None]
+    ) -> None:
+        """An earlier verdict is retracted with its fact, unless only its notes change. `pending` does only that."""
+        with self._runtime.holding_still(self._persona, FORECASTS) as connection:
+            forecast = require_forecast(connection, self._persona, id)
+            if forecast.status == "void" and forecast.verdict is None:
+                raise ConflictError(f"{id} is void because it or a source was erased or retracted. Add a new forecast.")
+            if at and at < forecast.created_at:
+                raise InvalidInputError(f"{id} was made at {forecast.created_at.isoformat()}. Give a later time.")
+            if status == forecast.status and not (at or evidence or notes["came_true"]):
+                self._annotate(connection, forecast, notes)
+                return
+            times = self._times_of_evidence(connection, forecast, evidence)
+            if forecast.verdict:
+                self._withdraw_verdicts(connection, forecast)
+            if status != "pending":
+                at = at or max(times, default=max(read_settings(connection, self._persona).now(), forecast.created_at))
+                fields = {"forecast_seq": forecast.seq, "status": status, "at": at, "evidence_seqs": evidence}
+                self._log(connection, ForecastResolved.model_validate(fields | notes))
+
+    def approve(self, id: str) -> None:
+        with self._runtime.holding_still(self._persona, FORECASTS) as connection:
+            require_forecast(connection, self._persona, id)
+            reviews = read_reviews(connection, self._persona, read_settings(connection, self._persona), id)
+            if not (suggestion := reviews[0].suggestion if reviews else None):
+                raise ConflictError(f"No verdict on {id} waits. Give your own with: memory-platform forecast resolve")
+            [judged] = read.require(connection, self._persona, [suggestion.seq])
+            self._log(connection, ForecastResolved.model_validate(vars(judged.body(EvidenceJudged))), judged.saw)
+
+    def dismiss(self, id: str) -> None:
+        with self._runtime.holding_still(self._persona, FORECASTS) as connection:
+            forecast = require_forecast(connection, self._persona, id)
+            seqs = waiting_evidence(connection, self._persona, [forecast.seq]).get(forecast.seq)
+            if not seqs or forecast.status != "pending":
+                raise ConflictError(f"No evidence of {id} waits. See what does with: memory-platform forecast review")
+            [event] = read.require(connection, self._persona, [forecast.seq])
+            dismissal = EvidenceDismissed(forecast_seq=forecast.seq, evidence_seqs=tuple(seqs))
+            append_one(connection, self._persona, NewEvent(dismissal, sources=[event.uid]))
+
+    def take_track_record(self, rows: Sequence[Tracked]) -> ForecastsImported:
+        """All or nothing. An outcome fills a pending forecast once, and never overrules a verdict."""
+        with self._runtime.holding_still(self._persona, FORECASTS) as connection:
+            seqs = seqs_of_keys(connection, self._persona, [row.key for row in rows])
+            settings = read_settings(connection, self._persona)
+            known = read_forecasts(connection, self._persona, settings, ForecastFilter(seqs=list(seqs.values())))
+            statuses = {forecast.seq: forecast.status for forecast in known}
+            new = [row for row in rows if row.key not in seqs]
+            self._append(connection, [draft for row in new for draft in forecast_drafts(row.forecast, key=row.key)])
+            added = seqs_of_keys(connection, self._persona, [row.key for row in new])
+            statuses |= dict.fromkeys(added.values(), "pending")
+            seqs |= added
+
+            decided = [(row.key, seqs[row.key], row.verdict) for row in rows if row.verdict]
+            events = read.by_seq(connection, self._persona, [seq for _, seq, _ in decided])
+            drafts = [
+                NewEvent(
+                    verdict.model_copy(update={"forecast_seq": seq}),
+                    verdict.at,
+                    f"{key}:{verdict.status}",
+                    [events[seq].uid],
+                )
+                for key, seq, verdict in decided
+                if statuses.get(seq) == "pending"
+            ]
+            resolved = self._append(connection, drafts)
+        imported = ForecastsImported(len(new), len(rows) - len(new), resolved, [])
+        ids = {forecast.seq: forecast.id for forecast in known if forecast.verdict}
+        if differing := [ids[seq] for _, seq, verdict in decided if seq in ids and statuses[seq] != verdict.status]:
+            note = (
+                f"{len(differing):,} outcome(s) differ from the verdict on record, which stays; the first is "
+                f"{differing[0]}. Correct it with: memory-platform forecast resolve"
+            )
+            return replace(imported, notes=[note])
+        return imported
+
+    def _append(self, connection: Connection, drafts: Sequence[NewEvent]) -> int:
+        batches = (drafts[start : start + _APPENDED_AT_ONCE] for start in range(0, len(drafts), _APPENDED_AT_ONCE))
+        return sum(each.added for batch in batches for each in append(connection, self._persona, batch))
+
+    def _log(self, connection: Connection, verdict: ForecastResolved, saw: Sequence[UUID] = ()) -> None:
+        append_one(connection, self._persona, finding_draft(connection, self._persona, verdict, saw))
+
+    def _annotate(self, connection: Connection, forecast: Forecast, notes: dict[str, str | None]) -> None:
+        if forecast.verdict and any(notes.values()):
+            [verdict] = read.require(connection, self._persona, [forecast.verdict.seq])
+            annotation = VerdictAnnotated.model_validate(notes | {"verdict_seq": verdict.seq})
+            append_one(connection, self._persona, NewEvent(annotation, sources=[verdict.uid]))
+
+    def _withdraw_verdicts(self, connection: Connection, forecast: Forecast) -> None:
+        """Also one that lost a race, which an erasure of the winner would otherwise bring to life."""
+        [event] = read.require(connection, self._persona, [forecast.seq])
+        verdicts = read.made_from(connection, self._persona, event, ForecastResolved.TYPE)
+        retract(connection, self._persona, [each.seq for each in verdicts], [ForecastResolved.TYPE], "Corrected.")
+
+    def _times_of_evidence(self, connection: Connection, forecast: Forecast, seqs: Sequence[int]) -> list[datetime]:
+        times = []
+        for event in read.require(connection, self._persona, seqs):
+            if (report := report_in(event)) is None or report.at <= forecast.created_at:
+                raise InvalidInputError(
+                    f"Event {event.seq} is no evidence of {forecast.id}. Cite a user's message, or a fact from an "
+                    "admin or app, that is later than the forecast."
+                )
+            times.append(report.at)
+        return times

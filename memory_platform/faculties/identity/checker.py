@@ -1,0 +1,60 @@
+"""Checking a reply outside a turn."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from memory_platform.api.persona import CHAT_CONVERSATION, Persona
+from memory_platform.faculties.identity.anchors import standing_in
+from memory_platform.faculties.identity.evidence import Evidence
+from memory_platform.faculties.identity.judge import judged
+from memory_platform.faculties.identity.verifier import Verifier
+from memory_platform.installation import Installation
+from memory_platform.log import read
+from memory_platform.log.settings import read_settings
+from memory_platform.memory.items import memory_of
+from memory_platform.memory.language import language_for
+from memory_platform.memory.messages import MESSAGES, latest_in_conversation
+from memory_platform.projection.runtime import READ_WAIT_S
+from memory_platform.schemas.identity import Anchor, IdentityCheck
+from memory_platform.schemas.limits import MAX_QUERY_CHARS
+from memory_platform.schemas.results import Memory
+
+_MEMORIES = 8
+
+
+class Checker:
+    def __init__(self, installation: Installation, persona: Persona, anchors: Sequence[Anchor]) -> None:
+        self.installation = installation
+        self.persona = persona
+        with installation.database.connection() as connection:
+            self.settings = read_settings(connection, persona.id)
+        self.anchors = standing_in(anchors, self.settings.own_name or persona.name, self.settings.identity)
+
+    def history(self, conversation: str | None) -> list[Memory]:
+        persona, most = self.persona.id, self.settings.history_turns
+        self.installation.runtime.advance(persona, [MESSAGES], within_s=READ_WAIT_S)
+        with self.installation.database.connection() as connection:
+            seqs = latest_in_conversation(connection, persona, conversation or CHAT_CONVERSATION, most, read.LAST_SEQ)
+            events = read.by_seq(connection, persona, seqs)
+        return [memory for seq in seqs if (memory := memory_of(events[seq]))]
+
+    def check(
+        self, reply: str, message: str, history: Sequence[Memory], *, speaker: str | None = None, judge: bool = False
+    ) -> IdentityCheck:
+        recalled = self._recall(message or reply) if judge else []
+        search = partial(self._supporting, message)
+        verifier = Verifier(
+            self.anchors, Evidence(message, speaker, self.settings.now(), history, recalled, (), search)
+        )
+        check = verifier.check(reply)
+        if not judge:
+            return check
+        language = language_for(self.settings, message or reply)
+        return judged(check, reply, verifier, self.installation.language_model, language, self.persona.id.hex)
+
+    def _supporting(self, message: str, claim: str) -> list[Memory]:
+        """What a turn would have had in view, and what the claim itself brings to mind."""
+        return [*self._recall(claim), *self._recall(message)]
+
+    def _recall(self, text: str) -> list[Memory]:
+        return self.persona.recall(text[:MAX_QUERY_CHARS], _MEMORIES) if text[:MAX_QUERY_CHARS].strip() else []

@@ -1,0 +1,175 @@
+"""Reads anchors from a self-portrait or a charter, and says what it could not place."""
+
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from memory_platform.faculties.identity.clauses import sentence_spans
+from memory_platform.faculties.identity.grammar import NEGATION, content_terms, name_given
+from memory_platform.faculties.identity.meaning import Meaning
+from memory_platform.faculties.identity.outline import MINOR, Block, blocks
+from memory_platform.faculties.identity.sorting import Topic, topic_named, type_meant, type_stated
+from memory_platform.memory.language import language_of
+from memory_platform.schemas.identity import AnchorSet, AnchorType, Unread
+
+# How sure the type is: a heading or label gave it, the sentence's own words did, or only its meaning.
+_LABELLED, _STATED, _MEANT = 1_000, 800, 600
+_LONGEST_NAME_BYTES = 48
+_MOST_GUESSES = 300
+
+_LABEL = re.compile(r"([^:：=.。,，]{1,30}?)\s*(?:[:：=](?!//)|\s[-–—]\s|——)\s*(.*)")
+_DOCUMENT = re.compile(
+    r"(?:\bthe )?(?:['’]s )?(?:self[\W_]?portrait|charter)(?:\.md)?(?: (?:of|for))?"
+    r"|的?(?:自画像|自我画像|[宪章][章程])",
+    re.IGNORECASE,
+)
+_INTRODUCED = re.compile(
+    r"(?:\b(?:I am|I['’]m|You are|You['’]re|(?:[Yy]our|[Hh]er|[Hh]is|[Ii]ts) name is) )"
+    r"([A-Z][\w-]+(?: [A-Z][\w-]+){0,2})(?=[,.!(]| [-–—(]| and\b|$)"
+    r"|^(?!(?:She|He|It|This|There)\b)([A-Z]\w+) is (?:an?|the)\b"
+    r"|(?:你叫|你的名字是|[我你]是(?![一个名位]))\s*[“「]?([A-Za-z]+|[\u4e00-\u9fff]{2,3})[”」]?(?=[，,（—])"
+)
+_NEVER = {"en": "Never: ", "zh": "不可："}
+_NO_TYPE = "Its type is unclear. Put it under a heading such as Role, Mission, Values, Capabilities or Boundaries."
+
+
+class _Section(NamedTuple):
+    level: int
+    topic: Topic | None
+    sureness: int
+
+
+@dataclass
+class Reading:
+    file: str
+    meaning: Meaning
+    anchors: list[AnchorSet] = field(default_factory=list)
+    unread: list[Unread] = field(default_factory=list)
+    # A title that may be the persona's name.
+    title: str | None = None
+    _sections: list[_Section] = field(default_factory=list)
+    _columns: list[Topic | None] = field(default_factory=list)
+    _guesses: int = 0
+
+    def read(self, text: str) -> "Reading":
+        found = blocks(text)
+        for place, block in enumerate(found):
+            following = found[min(place + 1, len(found) - 1)]
+            leads_a_list = block.kind == following.kind == "item" and following.level > block.level
+            if leads_a_list and _is_bare_heading(block) and (topic := topic_named(block.text)):
+                self._open(MINOR + 1 + block.level, topic)
+            elif block.kind == "code":
+                self.unread.append(Unread(self.file, block.line, block.text, "It is in a block of code."))
+            elif block.kind == "heading":
+                self._heading(block, is_first=place == 0)
+            elif block.cells:
+                self._row(block)
+            else:
+                self._text(block)
+        return self
+
+    @property
+    def _section(self) -> _Section:
+        return next((each for each in self._sections[::-1] if each.topic), _Section(0, None, 0))
+
+    def _open(self, level: int, topic: Topic | None, sureness: int = _LABELLED) -> None:
+        self._sections = [*(each for each in self._sections if each.level < level), _Section(level, topic, sureness)]
+
+    def _heading(self, block: Block, *, is_first: bool) -> None:
+        self._open(block.level, None)
+        text, label = block.text, _LABEL.fullmatch(block.text)
+        if label and label[2] and (topic := topic_named(label[1])) in ("name", "role", "mission"):
+            self._place(label[2], block.line, topic, _LABELLED)
+        elif _DOCUMENT.search(text) or (is_first and block.level == 1 and not topic_named(text)):
+            title = re.split(r"\s[-–—]\s|[:：,，·]|——", _DOCUMENT.sub("", text).strip(" -–—:：·《》"))[0]
+            self.title = self.title or (title if _is_name(title) and title.lower() not in ("my", "我") else None)
+        elif topic := topic_named(text):
+            self._open(block.level, topic)
+        elif not self._section.topic:
+            self._open(block.level, self._guess(text, is_heading=True), _MEANT)
+
+    def _row(self, block: Block) -> None:
+        """A table has a type for each column, or for each row, or is a list under its heading."""
+        topics, is_of_people = list(map(topic_named, block.cells)), self._section.topic == "relationships"
+        if block.kind == "header":
+            is_by_column = len(set(topics) - {None, "about"}) > 1 and not is_of_people
+            # "Value" heads the second column of many a table of keys and values.
+            self._columns = topics if is_by_column and block.cells[-1].lower() != "value" else []
+            if self._columns or topics[0] != "name" or is_of_people or len(topics) != 2 or topics[1]:
+                return
+        if self._columns:
+            for topic, cell in zip(self._columns, block.cells, strict=False):
+                self._place(cell, block.line, topic, _LABELLED)
+        else:
+            cells = [cell for cell in block.cells if cell and not cell.isdecimal()]
+            text = ": ".join(filter(None, [*cells[:1], ", ".join(cells[1:])]))
+            self._text(block._replace(kind="item", text=text))
+
+    def _text(self, block: Block) -> None:
+        level = MINOR + 1 + block.level
+        self._sections = [each for each in self._sections if each.level < level]
+        section, label = self._section, _LABEL.fullmatch(block.text)
+        own = topic_named(label[1]) if label and len(label[1].encode().split()) <= 4 else None
+        is_of_people = section.topic == "relationships" and own in ("name", "role")
+        is_unmarked = section.level not in range(1, MINOR) and (block.kind == "paragraph" or not section.topic)
+        if label and own and not is_of_people:
+            self._open(level, own)
+            # "Creator: Ana" means little without its label.
+            self._place(block.text if own == "relationships" and label[2] else label[2], block.line, own, _LABELLED)
+        elif is_unmarked and _is_bare_heading(block) and (topic := topic_named(block.text)):
+            self._open(MINOR, topic)
+        else:
+            self._place(block.text, block.line, section.topic, section.sureness)
+
+    def _place(self, text: str, line: int, topic: Topic | None, sureness: int) -> None:
+        for start, end in sentence_spans(text):
+            if re.search(r"\w", sentence := text[start:end].strip()):
+                self._sentence(sentence, line, topic, sureness)
+
+    def _sentence(self, text: str, line: int, topic: Topic | None, sureness: int) -> None:
+        stated = type_stated(text)
+        if topic in (None, "name", "about", "role"):
+            introduced = _INTRODUCED.search(text)
+            name = name_given(text) or (introduced and next(filter(None, introduced.groups())))
+            if name and (name_given(text) or topic or not self.anchors):
+                self._add("name", name, _LABELLED if topic == "name" else _STATED)
+                if len(content_terms(text.replace(name, " "))) < 2 and stated in (None, "role") and "," not in text:
+                    return None
+                topic, sureness = "about", _STATED
+        if topic == "name":
+            if _is_name(re.split("[(（,，]", text := text.removeprefix("我是"))[0]):
+                return self._add("name", text.strip("\"'“”「」.。"), sureness)
+            topic = None
+        if topic == "never" and stated != "boundaries":
+            self._add("boundaries", text if NEGATION.match(text) else _NEVER[language_of(text)] + text, sureness)
+        elif topic in ("never", "capabilities", "role") and stated == "boundaries":
+            self._add("boundaries", text, sureness)
+        elif topic and topic not in ("about", "never") and (sureness > _MEANT or not stated):
+            self._add(topic, text, sureness)
+        elif stated or topic:
+            self._add(stated or "role", text, _STATED)
+        elif meant := self._guess(text, is_heading=False):
+            self._add(meant, text, _MEANT)
+        else:
+            self.unread.append(Unread(self.file, line, text, _NO_TYPE))
+        return None
+
+    def _guess(self, text: str, *, is_heading: bool) -> AnchorType | None:
+        self._guesses += 1
+        return type_meant(text, self.meaning, is_heading=is_heading) if self._guesses <= _MOST_GUESSES else None
+
+    def _add(self, type: AnchorType, content: str, sureness: int) -> None:
+        self.anchors.append(
+            AnchorSet(type=type, content=content, confidence_thousandths=sureness, origin=self.file, one_of_many=True)
+        )
+
+
+def _is_name(text: str) -> bool:
+    return 0 < len(text.encode()) <= (_LONGEST_NAME_BYTES if text[:1] < "\u3400" else 21) and len(text.split()) <= 4
+
+
+def _is_bare_heading(block: Block) -> bool:
+    """Plain text has headings with no mark at all."""
+    is_short = len(block.text.split()) <= 2 if block.text.isascii() else len(block.text) <= 4
+    is_stated = block.kind == "item" and NEGATION.match(block.text)
+    return (is_short or block.text.isupper()) and block.text[-1].isalpha() and not is_stated

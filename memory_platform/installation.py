@@ -1,0 +1,224 @@
+"""The wiring. Each part is imported when first used, so that a command loads only what it needs."""
+
+from __future__ import annotations
+
+import logging
+from functools import cached_property
+from typing import TYPE_CHECKING
+from uuid import UUID
+
+from memory_platform.config import Config
+from memory_platform.errors import MemoryPlatformError
+from memory_platform.log.settings import read_settings
+from memory_platform.migrations import ensure_current
+from memory_platform.services.database import Database, one_row
+from memory_platform.services.storage import Store, open_store
+
+if TYPE_CHECKING:
+    from memory_platform.audit.keys import Signer
+    from memory_platform.faculties.engine.advancing import Engine
+    from memory_platform.faculties.engine.self_patches import Detector
+    from memory_platform.faculties.forecasts.derivers import ForecastDerivers
+    from memory_platform.faculties.thoughts.attending import Attending
+    from memory_platform.faculties.thoughts.thinker import Thinker
+    from memory_platform.memory.recall.embeddings import Embeddings
+    from memory_platform.memory.recall.search import Recall
+    from memory_platform.models.language_model import LanguageModel
+    from memory_platform.projection.kinds import Deriver
+    from memory_platform.projection.runtime import Runtime
+    from memory_platform.turn.keeping import Keeping
+    from memory_platform.turn.pipeline import Responder
+    from memory_platform.turn.steering import Steering
+
+logger = logging.getLogger(__name__)
+
+_DEFAULT_BACKGROUND_CALLS = 200
+
+
+class Installation:
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.database = Database(config, prepare=ensure_current)
+
+    @cached_property
+    def runtime(self) -> Runtime:
+        from memory_platform.faculties.emotion.projector import EMOTION
+        from memory_platform.faculties.engine.projector import ENGINE
+        from memory_platform.faculties.forecasts.projector import FORECASTS
+        from memory_platform.faculties.identity.anchors import ANCHORS
+        from memory_platform.faculties.thoughts.projector import THOUGHTS
+        from memory_platform.memory.axioms import AXIOMS
+        from memory_platform.memory.facts.projector import FACTS
+        from memory_platform.memory.messages import MESSAGES
+        from memory_platform.memory.recall.items import RECALL_ITEMS
+        from memory_platform.memory.rings.derivers import layer_derivers
+        from memory_platform.memory.rings.projector import RINGS
+        from memory_platform.projection.runtime import Runtime
+
+        return Runtime(
+            self.database,
+            projectors=[MESSAGES, FACTS, AXIOMS, RINGS, RECALL_ITEMS, ANCHORS, FORECASTS, EMOTION, ENGINE, THOUGHTS],
+            caches=[self.embeddings],
+            derivers=[
+                # First, so that summaries find the scores.
+                self.attending.deriver,
+                self.keeping.deriver,
+                *layer_derivers(self.database),
+                self.appraising,
+                self.fact_extraction,
+                self.summary_writing,
+                *self.forecasting,
+            ],
+        )
+
+    @cached_property
+    def forecasting(self) -> ForecastDerivers:
+        from memory_platform.faculties.forecasts.derivers import forecast_derivers
+
+        return forecast_derivers(self.database, lambda: self.language_model, lambda: self.recall)
+
+    @cached_property
+    def fact_extraction(self) -> Deriver:
+        from memory_platform.memory.facts.extraction import fact_extraction
+
+        return fact_extraction(self.database, lambda: self.language_model)
+
+    @cached_property
+    def summary_writing(self) -> Deriver:
+        from memory_platform.memory.rings.derivers import summary_writing
+
+        return summary_writing(self.database, lambda: self.language_model)
+
+    @cached_property
+    def appraising(self) -> Deriver:
+        from memory_platform.faculties.emotion.appraising import appraising
+
+        return appraising(self.database, self.embeddings)
+
+    @cached_property
+    def attending(self) -> Attending:
+        from memory_platform.faculties.thoughts.attending import Attending
+
+        return Attending(self.database, self.embeddings)
+
+    @cached_property
+    def keeping(self) -> Keeping:
+        from memory_platform.turn.keeping import Keeping
+
+        return Keeping(self.database)
+
+    @cached_property
+    def thinker(self) -> Thinker:
+        from memory_platform.faculties.thoughts.thinker import Thinker
+
+        return Thinker(self.runtime, self.attending, lambda: self.language_model, lambda: self.recall)
+
+    @cached_property
+    def weather_model(self) -> LanguageModel | None:
+        from memory_platform.models.language_model import open_weather_model
+
+        is_set = self.config.weather_url or self.config.weather_model
+        return open_weather_model(self.config, self.database) if is_set else None
+
+    @cached_property
+    def embeddings(self) -> Embeddings:
+        from memory_platform.memory.recall.embeddings import Embeddings
+        from memory_platform.models.embedder import open_embedder
+
+        return Embeddings(open_embedder(self.config))
+
+    @cached_property
+    def recall(self) -> Recall:
+        from memory_platform.memory.recall.search import Recall
+
+        return Recall(self.runtime, self.embeddings)
+
+    @cached_property
+    def engine(self) -> Engine:
+        from memory_platform.faculties.emotion.mood_rows import read_felt
+        from memory_platform.faculties.emotion.projector import EMOTION
+        from memory_platform.faculties.engine.advancing import Engine
+        from memory_platform.faculties.identity.anchors import ANCHORS
+        from memory_platform.memory.messages import MESSAGES
+        from memory_platform.memory.rings.projector import RINGS
+
+        return Engine(self.runtime, (MESSAGES, RINGS, ANCHORS, EMOTION), read_felt, self._contradiction_detector)
+
+    def _contradiction_detector(self, persona: UUID) -> Detector:
+        from memory_platform.faculties.identity.anchors import read_anchors
+        from memory_platform.faculties.identity.contradictions import contradictions
+
+        with self.database.connection() as connection:
+            anchors = read_anchors(connection, persona)
+        return lambda statement, message: contradictions(statement, anchors, message=message)
+
+    @cached_property
+    def language_model(self) -> LanguageModel:
+        from memory_platform.models.language_model import open_language_model
+
+        return open_language_model(self.config, database=self.database)
+
+    @cached_property
+    def steering(self) -> Steering:
+        from memory_platform.faculties.emotion.weather import Weather
+        from memory_platform.turn.steering import Steering
+
+        return Steering(self.runtime, self.recall, self.appraising, Weather(self.language_model, self.weather_model))
+
+    @cached_property
+    def responder(self) -> Responder:
+        from memory_platform.turn.pipeline import Responder
+
+        return Responder(self.runtime, self.recall, self.steering, self.engine, self.language_model)
+
+    @cached_property
+    def audit_store(self) -> Store:
+        return open_store(self.config.audit_store or self.config.folder("audit"))
+
+    @cached_property
+    def backup_store(self) -> Store:
+        return open_store(self.config.backup_store or self.config.folder("backups"))
+
+    @cached_property
+    def signer(self) -> Signer:
+        from memory_platform.audit.keys import Signer
+
+        return Signer(self.config, self.audit_store)
+
+    def sign_heads(self, persona: UUID | None = None) -> None:
+        """What led here has succeeded, so a store that is out of reach is only a warning."""
+        from memory_platform.audit.signing import sign_heads
+
+        try:
+            sign_heads(self.database, self.audit_store, self.signer, persona)
+        except (MemoryPlatformError, OSError) as error:
+            logger.warning("The heads are not signed: %s", error)
+
+    def copy_ledger_to_backups(self) -> None:
+        """Then an older backup can't undo an erasure, even if the audit store is lost with the database."""
+        from memory_platform.archive.ledger_copies import copy_ledger
+        from memory_platform.audit.ledger import backup_stores
+
+        for address in {self.backup_store.address(), *backup_stores(self.audit_store)}:
+            try:
+                if (store := open_store(address)).children():
+                    copy_ledger(self.audit_store, store)
+            except (MemoryPlatformError, OSError) as error:
+                logger.warning("The ledger is not copied to %s yet; workers try again hourly: %s", address, error)
+
+    def is_admin(self) -> bool:
+        with self.database.connection() as connection:
+            return bool(one_row(connection, "SELECT has_schema_privilege('log', 'USAGE')")[0])
+
+    def background_calls(self, persona: UUID) -> int:
+        """The persona's daily budget. The embedded model gets none unasked: it would keep the user's machine busy."""
+        with self.database.connection() as connection:
+            calls = read_settings(connection, persona).background_calls
+        if calls is None:
+            return _DEFAULT_BACKGROUND_CALLS if self.config.llm_url else 0
+        return calls
+
+    def close(self) -> None:
+        for model in filter(None, map(vars(self).get, ("language_model", "weather_model"))):
+            model.close()
+        self.database.close()

@@ -1,0 +1,99 @@
+"""Bringing a parent's background into a user's turn.
+
+A prompt is logged as references to its own log. So each memory from the parent is copied there when a turn first needs
+it. The copy is never recalled, and is erased with its original.
+"""
+
+from collections.abc import Collection
+from dataclasses import replace
+from uuid import UUID
+
+from memory_platform.log import read, users
+from memory_platform.log.append import NewEvent, append
+from memory_platform.log.event import Event, unlogged
+from memory_platform.memory.background import Background, together
+from memory_platform.memory.items import memory_of
+from memory_platform.memory.recall.query import RecallQuery
+from memory_platform.schemas.events import BackgroundQuoted
+from memory_platform.schemas.limits import MAX_QUERY_CHARS
+from memory_platform.schemas.results import Memory, Recollection
+from memory_platform.services.database import Connection
+from memory_platform.turn.material import Material
+
+_COPIES = f"""
+    SELECT original, copy.seq FROM unnest(%s::uuid[]) original, LATERAL (
+        SELECT persona, seq FROM log.event WHERE actor = '{users.COPY}' AND saw[1] = original
+            AND persona = %s AND type = '{BackgroundQuoted.TYPE}'
+        ORDER BY seq DESC LIMIT 1
+    ) copy
+"""
+
+
+def with_background(material: Material, background: Background, persona: UUID | None) -> Material:
+    """`persona` is where the copies are logged. A turn that leaves no trace gives none."""
+    message, settings = material.message, material.settings
+    hits = material.steered.hits
+    if settings.recall:
+        query = RecallQuery(message.text[:MAX_QUERY_CHARS], message.at, settings.memories_per_turn)
+        hits = together(hits, background.search(query), settings.memories_per_turn)
+    pinned, profile = background.facts(settings.now(), message.speaker)
+    profile = profile if settings.profile else []
+    material = replace(material, background=background)
+    if not (wanted := {*pinned, *profile, *(-hit.seq for hit in hits if hit.seq < 0)}):
+        return material
+    with background.runtime.database.connection(persona) as connection:
+        copies = _copies(connection, background, wanted, persona)
+
+    def memories(seqs: list[int]) -> list[Memory]:
+        return [memory for seq in seqs if seq in copies and (memory := memory_of(copies[seq]))]
+
+    # What has no copy was erased a moment ago.
+    found = [
+        replace(hit, seq=copies[-hit.seq].seq) if hit.seq < 0 else hit
+        for hit in hits
+        if hit.seq > 0 or -hit.seq in copies
+    ]
+    steered = replace(material.steered, hits=Recollection(found, hits.lag, hits.notes))
+    return replace(
+        material.having(steered, copies.values()),
+        pinned=[*memories(pinned), *material.pinned],
+        profile=[*material.profile, *memories(profile)],
+    )
+
+
+def _copies(
+    connection: Connection, background: Background, seqs: Collection[int], persona: UUID | None
+) -> dict[int, Event]:
+    """By their seqs in the parent."""
+    originals = read.by_seq(connection, background.parent, seqs)
+    if persona is None:
+        return {seq: unlogged(-seq, body.at, body) for seq, body in _bodies(background, originals).items()}
+    seq_of = {event.uid: seq for seq, event in originals.items() if event.json is not None}
+    places = {seq_of[uid]: place for uid, place in connection.execute(_COPIES, [[*seq_of], persona]).fetchall()}
+    events = read.by_seq(connection, persona, places.values())
+    copies = {seq: events[place] for seq, place in places.items() if events[place].json is not None}
+    if new := originals.keys() - copies.keys():
+        with connection.transaction():
+            users.hold(connection, background.parent)
+            bodies = _bodies(background, read.by_seq(connection, background.parent, new))
+            drafts = [NewEvent(body, saw=[originals[seq].uid]) for seq, body in bodies.items()]
+            appended = append(connection, persona, drafts, actor=users.COPY) if drafts else []
+            events = read.by_seq(connection, persona, [each.seq for each in appended])
+        copies |= {seq: events[each.seq] for seq, each in zip(bodies, appended, strict=True)}
+    return copies
+
+
+def _bodies(background: Background, originals: dict[int, Event]) -> dict[int, BackgroundQuoted]:
+    bodies = {}
+    for seq, event in originals.items():
+        if memory := memory_of(event):
+            name, is_fact = background.shown(memory).speaker, memory.kind == "fact"
+            bodies[seq] = BackgroundQuoted(
+                text=memory.text,
+                at=memory.at,
+                role=memory.role,
+                speaker=None if is_fact else name,
+                subject=name if is_fact else None,
+                hearsay=memory.hearsay,
+            )
+    return bodies

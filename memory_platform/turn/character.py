@@ -1,0 +1,161 @@
+"""Identity's part in a context: the anchors, and the reminders that this turn calls for."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+from uuid import UUID
+
+from memory_platform.faculties.identity.anchors import read_anchors
+from memory_platform.faculties.identity.asking import Asked, asked_in
+from memory_platform.faculties.identity.boundaries import assured, notes_on_boundaries
+from memory_platform.faculties.identity.drift import Slipping, is_drifting, latest_checks, slipping_in
+from memory_platform.faculties.identity.wording import WORDS
+from memory_platform.memory.language import Language
+from memory_platform.memory.text.passages import opening
+from memory_platform.schemas.identity import ANCHOR_TYPES, Anchor, FaultKind
+from memory_platform.schemas.settings import Settings
+from memory_platform.services.database import Connection
+from memory_platform.turn.budget import Priority
+from memory_platform.turn.phrases import PHRASES
+from memory_platform.turn.prompt import Piece, Sources
+from memory_platform.turn.segments import Candidates, Item
+
+# Reminders are never cut, so they have a cap.
+_REMINDER_CHARS = 500
+_REMINDER_SHARE = 0.5
+_NAME_BYTES, _REMINDED_BYTES, _EXCERPT_BYTES, _ANCHOR_BYTES = 100, 200, 300, 1_200
+_SAID_CHARS = 400
+
+
+class Correction(NamedTuple):
+    """What was wrong with the draft before."""
+
+    slipping: Slipping
+    draft_seq: int
+    # How much of that draft the user has already been shown.
+    shown_chars: int
+
+
+@dataclass(frozen=True)
+class Character:
+    anchors: list[Anchor]
+    asked: Asked
+    # Set while drift lasts.
+    slipping: Slipping | None
+    correction: Correction | None = None
+
+    def notes(self, settings: Settings) -> list[str]:
+        return notes_on_boundaries([each.content for each in self.anchors if each.type == "boundaries"], settings)
+
+
+def read_character(connection: Connection, persona: UUID, settings: Settings, message: str) -> Character:
+    anchors = sorted(read_anchors(connection, persona), key=lambda anchor: ANCHOR_TYPES.index(anchor.type))
+    is_watched = settings.reinforcement and settings.verifier != "off"
+    latest = latest_checks(connection, persona, settings.drift_replies) if is_watched else []
+    return Character(
+        anchors, asked_in(message), slipping_in(latest, anchors) if is_drifting(latest, settings) else None
+    )
+
+
+class CharacterWording:
+    def __init__(self, character: Character, settings: Settings, sources: Sources, language: Language) -> None:
+        self._character = character
+        self._settings = settings
+        self._sources = sources
+        self._words, self._opening = WORDS[language], PHRASES[language].opening
+        # One may have been erased since it was read.
+        self._anchors = [each for each in character.anchors if settings.anchors and sources.field(each.seq, "content")]
+
+    def opening(self) -> Candidates | None:
+        if not (names := self._of_type("name")):
+            return None
+        before, after = self._opening.split("{name}")
+        pieces = [before, *self._quoted(names[0], _NAME_BYTES), after]
+        return Candidates("name", Priority.FIXED, [Item(pieces, pieces)])
+
+    def standing(self) -> list[Candidates]:
+        """A card's description is in the identity setting already."""
+        boundaries = self._of_type("boundaries")
+        fixed, left_over = [], []
+        for each, fits in zip(boundaries, assured([each.content for each in boundaries], self._settings), strict=True):
+            if fits:
+                line: list[Piece] = ["\n- ", *self._quoted(each, None)]
+                fixed.append(Item(line, line))
+            else:
+                left_over.append(Item(self._line(each, None), self._line(each, _EXCERPT_BYTES)))
+        shown = [*self._of_type("name")[:1], *boundaries]
+        rest = [each for each in self._anchors if each not in shown and each.content not in self._settings.identity]
+        items = [Item(self._line(each, None), self._line(each, _ANCHOR_BYTES)) for each in _each_type_first(rest)]
+        return [
+            Candidates("anchors", Priority.P2, items, self._words.anchors),
+            Candidates("boundaries", Priority.FIXED, fixed, self._words.boundaries),
+            Candidates("more boundaries", Priority.P0, left_over, "" if fixed else self._words.boundaries),
+        ]
+
+    def reminders(self) -> list[Candidates]:
+        """They go just before the message, where a model heeds them most."""
+        character, words = self._character, self._words
+        slipping = character.slipping
+        most = min(_REMINDER_CHARS, int(self._settings.context_chars * _REMINDER_SHARE))
+        reinforcing = [*self._lines(slipping.anchors), *self._remedies(slipping.faults)] if slipping else []
+        reinforcement = self._capped(reinforcing, most - len(words.reinforcement))
+        asked = _each_type_first([each for each in self._anchors if each.type in character.asked.about])
+        in_view = [item.whole for item in reinforcement]
+        brought = self._capped((line for line in self._lines(asked) if line not in in_view), most)
+        no_guessing = [Item([words.no_guessing], [words.no_guessing])] * character.asked.who_the_user_is
+        return [
+            Candidates("reinforcement", Priority.FIXED, reinforcement, words.reinforcement),
+            Candidates("asked", Priority.FIXED, brought, words.asked),
+            Candidates("no guessing", Priority.FIXED, no_guessing if self._settings.anchors else []),
+        ]
+
+    def correction(self) -> Candidates:
+        """It follows the message, since that is what led the last draft astray."""
+        correction = self._character.correction
+        items = self._corrections(correction) if correction else []
+        return Candidates("correction", Priority.FIXED, items, self._words.rejected)
+
+    def _corrections(self, correction: Correction) -> list[Item]:
+        faults: list[list[Piece]] = [
+            ["\n- ", " ".join(self._words.faults[kind])] for kind in correction.slipping.faults
+        ]
+        items = [Item(line, line) for line in faults]
+        items += self._capped(self._lines(correction.slipping.anchors), _REMINDER_CHARS)
+        if end := correction.shown_chars:
+            said = self._sources.quote(correction.draft_seq, span=(max(0, end - _SAID_CHARS), end), escaped=True)
+            line = ["\n", self._words.already_said[0], *said, self._words.already_said[1]]
+            items.append(Item(line, line))
+        return items
+
+    def _remedies(self, faults: Sequence[FaultKind]) -> list[list[Piece]]:
+        return [["\n- ", self._words.faults[kind][1]] for kind in faults]
+
+    def _lines(self, anchors: Iterable[Anchor]) -> Iterator[list[Piece]]:
+        return (self._line(each, _REMINDED_BYTES) for each in anchors if each in self._anchors)
+
+    def _line(self, anchor: Anchor, most_bytes: int | None) -> list[Piece]:
+        return ["\n- ", self._words.labels[anchor.type], *self._quoted(anchor, most_bytes)]
+
+    def _quoted(self, anchor: Anchor, most_bytes: int | None) -> list[Piece]:
+        if most_bytes is None or len(anchor.content.encode()) <= most_bytes:
+            return self._sources.quote(anchor.seq, "content")
+        return [*self._sources.quote(anchor.seq, "content", (0, opening(anchor.content, most_bytes))), "…"]
+
+    def _capped(self, lines: Iterable[list[Piece]], most_chars: int) -> list[Item]:
+        items = []
+        for line in lines:
+            most_chars -= len(self._sources.text_of(line))
+            if most_chars < 0:
+                break
+            items.append(Item(line, line))
+        return items
+
+    def _of_type(self, type: str) -> list[Anchor]:
+        return [anchor for anchor in self._anchors if anchor.type == type]
+
+
+def _each_type_first(anchors: Sequence[Anchor]) -> list[Anchor]:
+    """One of each type comes before the second of any, so that a long list doesn't crowd out the mission."""
+    types = [anchor.type for anchor in anchors]
+    places = sorted(range(len(anchors)), key=lambda place: types[:place].count(types[place]))
+    return [anchors[place] for place in places]

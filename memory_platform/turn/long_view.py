@@ -1,0 +1,113 @@
+"""The long view that a context and a waking share: axioms, the ring page, the newest chapter and the current scene."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate
+from uuid import UUID
+
+from memory_platform.memory.axioms import approved_seqs
+from memory_platform.memory.rings.page import Held, Line
+from memory_platform.memory.rings.queries import latest_summary_seq, newest_chapter_seq, read_page
+from memory_platform.schemas.rings import ChapterWritten, SceneSummarised
+from memory_platform.schemas.settings import Settings
+from memory_platform.services.database import Connection
+from memory_platform.turn.budget import Priority
+from memory_platform.turn.phrases import Phrases
+from memory_platform.turn.prompt import Piece, Sources
+from memory_platform.turn.segments import Candidates, Item
+
+_CHAPTER_LINES = 6
+
+
+@dataclass(frozen=True)
+class LongView:
+    axioms: list[int]
+    page: list[Line] = field(default_factory=list)
+    chapter_seq: int | None = None
+    summary_seq: int | None = None
+
+    @property
+    def seqs(self) -> set[int]:
+        held = (part.seq for line in self.page for part in line if isinstance(part, Held))
+        return {*self.axioms, *held, *filter(None, (self.chapter_seq, self.summary_seq))}
+
+
+def read_long_view(
+    connection: Connection,
+    persona: UUID,
+    settings: Settings,
+    known_at: int,
+    turns: Collection[int],
+    *,
+    with_rings: bool,
+) -> LongView:
+    """`turns` are the latest of the current conversation."""
+    axioms = approved_seqs(connection, persona, known_at)
+    if not (settings.rings and with_rings):
+        return LongView(axioms)
+    return LongView(
+        axioms,
+        [row.line for row in read_page(connection, persona, settings, known_at)],
+        newest_chapter_seq(connection, persona, known_at),
+        latest_summary_seq(connection, persona, turns, known_at),
+    )
+
+
+@dataclass(frozen=True)
+class LongViewWording:
+    """Whatever has been erased since the long_view were read is left out."""
+
+    long_view: LongView
+    sources: Sources
+    phrases: Phrases
+
+    def axioms(self) -> Candidates:
+        lines = (["\n- ", *self.sources.quote(seq, escaped=True)] for seq in self.long_view.axioms if self._stands(seq))
+        return Candidates("axioms", Priority.FIXED, [Item(line, line) for line in lines], self.phrases.axioms)
+
+    def layers(self, in_view: Collection[int]) -> list[Candidates]:
+        """The scene, the chapter and the rings, each with its newest line first. No message is told of twice."""
+        told = set(in_view)
+        return [
+            Candidates(name, Priority.P0, [Item(line, line) for line in lines], heading, gap="")
+            for name, heading, lines in (
+                ("scene", self.phrases.scene, self._scene(told)),
+                ("chapter", self.phrases.chapter, self._chapter(told)),
+                ("rings", self.phrases.rings, list(self._rings())),
+            )
+        ]
+
+    def _scene(self, told: set[int]) -> list[list[Piece]]:
+        seq = self.long_view.summary_seq
+        if seq is None or not (summary := self.sources.events[seq].body(SceneSummarised)):
+            return []
+        spans = line_spans(summary.text)
+        new = [place for place, line in enumerate(summary.lines) if not told.issuperset(line.message_seqs)]
+        told.update(message for line in summary.lines for message in line.message_seqs)
+        return [['\n- "', *self.sources.quote(seq, span=spans[place], escaped=True), '"'] for place in new[::-1]]
+
+    def _chapter(self, told: set[int]) -> list[list[Piece]]:
+        seq = self.long_view.chapter_seq
+        if seq is None or not (chapter := self.sources.events[seq].body(ChapterWritten)):
+            return []
+        spans = line_spans(chapter.text)
+        return [
+            [f'\n- {entry.day} "', *self.sources.quote(seq, span=span, escaped=True), '"']
+            for entry, span in list(zip(chapter.lines, spans, strict=False))[::-1]
+            if entry.parent and not told.issuperset(entry.message_seqs)
+        ][:_CHAPTER_LINES]
+
+    def _rings(self) -> Iterator[list[Piece]]:
+        for line in self.long_view.page[::-1]:
+            if all(self._stands(part.seq) for part in line if isinstance(part, Held)):
+                parts = ([part] if isinstance(part, str) else self.sources.quote(part.seq, part.field) for part in line)
+                yield ["\n", *(piece for pieces in parts for piece in pieces)]
+
+    def _stands(self, seq: int) -> bool:
+        return self.sources.events[seq].json is not None
+
+
+def line_spans(text: str) -> Sequence[tuple[int, int]]:
+    lengths = [len(line) for line in text.split("\n")]
+    ends = accumulate(length + 1 for length in lengths)
+    return [(end - 1 - length, end - 1) for end, length in zip(ends, lengths, strict=True)]
