@@ -19,6 +19,7 @@ from benchmarks.scratch import benchmark_platform
 from memory_platform import Persona
 from memory_platform.faculties.thoughts.attending import word_subjects
 from memory_platform.faculties.thoughts.attention import Settled, Text, attend
+from memory_platform.faculties.thoughts.faculty import attending_of
 from memory_platform.log.read import LAST_SEQ
 from memory_platform.memory.built_in_vectors import embed_passages
 from memory_platform.memory.language import language_of
@@ -71,7 +72,7 @@ def live_a_life(persona: Persona, paths: list[Path]) -> None:
     installation = persona._installation
     installation.runtime.advance(persona.id)
     started = time.perf_counter()
-    while installation.runtime.derive(persona.id, 0, among=[installation.attending.deriver]):
+    while installation.runtime.derive(persona.id, 0, among=[attending_of(installation).deriver]):
         installation.runtime.advance(persona.id, installation.runtime.projectors)
     scored = time.perf_counter()
     attention = np.array([item.attention for item in persona.thoughts.list()])
@@ -102,7 +103,7 @@ def main() -> None:
         with benchmark_platform(options.home) as platform:
             persona = persona_named(platform, "attention")
             live_a_life(persona, options.life)
-            report_pairs("After that life", pairs, persona._installation.attending.settled(persona.id))
+            report_pairs("After that life", pairs, attending_of(persona._installation).settled(persona.id))
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ from benchmarks.rated_sentences import Rated, emobank
 from benchmarks.scratch import benchmark_platform
 from memory_platform.faculties.emotion.appraisal import appraise
 from memory_platform.faculties.emotion.association import associations_of, reach_from
+from memory_platform.faculties.emotion.faculty import appraiser_of
 from memory_platform.faculties.emotion.projector import EMOTION
 from memory_platform.faculties.emotion.spreading import Reached
 from memory_platform.projection import deriving
@@ -78,7 +79,7 @@ def growth(platform: memory_platform.Platform, dev: Rated, largest: int) -> None
         seqs.extend(new := range(head + 1, head + 1 + count))
         for start in range(0, count, 2_000):
             subjects = [Subject(seq, 0) for seq in new[start : start + 2_000]]
-            deriving.answer_subjects(database, persona.id, installation.appraising, subjects)
+            deriving.answer_subjects(database, persona.id, appraiser_of(installation), subjects)
 
     def spread(seq: int) -> None:
         with database.connection() as connection:

@@ -15,6 +15,7 @@ import numpy as np
 
 from benchmarks.scratch import benchmark_platform, command_for
 from memory_platform import Platform
+from memory_platform.faculties.engine.faculty import advancer_of
 from memory_platform.faculties.engine.ticking import ticked, ticked_together
 from memory_platform.lab.generated_fields import feed, lived, point
 from memory_platform.workers.engine import Ticker
@@ -93,7 +94,7 @@ def idle(platform: Platform) -> None:
 
 def days(platform: Platform) -> None:
     """On a clock that is put forward, for 20 of the personas."""
-    ticker, started = Ticker(platform._installation.engine), datetime.now(UTC)
+    ticker, started = Ticker(advancer_of(platform._installation)), datetime.now(UTC)
     ticker.renew()
     with platform._database.connection() as connection:
         connection.execute(

@@ -1,14 +1,16 @@
-"""The wiring. Each part is imported when first used, so that a command loads only what it needs."""
+"""One installation's services. Each is imported when first used, so that a command loads only what it needs."""
 
 from __future__ import annotations
 
 import logging
-from functools import cached_property
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, TypeVar
 from uuid import UUID
 
 from memory_platform.config import Config
 from memory_platform.errors import MemoryPlatformError
+from memory_platform.faculty import Faculty, Services
 from memory_platform.log.settings import read_settings
 from memory_platform.migrations import ensure_current
 from memory_platform.services.database import Database, one_row
@@ -16,37 +18,42 @@ from memory_platform.services.storage import Store, open_store
 
 if TYPE_CHECKING:
     from memory_platform.audit.keys import Signer
-    from memory_platform.faculties.engine.advancing import Engine
-    from memory_platform.faculties.engine.self_patches import Detector
-    from memory_platform.faculties.forecasts.derivers import ForecastDerivers
-    from memory_platform.faculties.thoughts.attending import Attending
-    from memory_platform.faculties.thoughts.thinker import Thinker
     from memory_platform.memory.recall.embeddings import Embeddings
     from memory_platform.memory.recall.search import Recall
     from memory_platform.models.language_model import LanguageModel
     from memory_platform.projection.kinds import Deriver
     from memory_platform.projection.runtime import Runtime
     from memory_platform.turn.keeping import Keeping
-    from memory_platform.turn.pipeline import Responder
-    from memory_platform.turn.steering import Steering
+    from memory_platform.turn.pipeline import Pipeline
 
 logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 _DEFAULT_BACKGROUND_CALLS = 200
 
 
 class Installation:
-    def __init__(self, config: Config) -> None:
+    """Get one from `wiring.open_installation`."""
+
+    def __init__(self, config: Config, list_faculties: Callable[[], Sequence[Faculty]]) -> None:
         self.config = config
         self.database = Database(config, prepare=ensure_current)
+        self._list_faculties = list_faculties
+        self._opened: dict[Callable[[Services], Any], Any] = {}
+
+    @cached_property
+    def faculties(self) -> Sequence[Faculty]:
+        return self._list_faculties()
+
+    def open_once(self, open_service: Callable[[Services], T]) -> T:
+        if open_service not in self._opened:
+            self._opened.setdefault(open_service, open_service(self))
+        opened: T = self._opened[open_service]
+        return opened
 
     @cached_property
     def runtime(self) -> Runtime:
-        from memory_platform.faculties.emotion.projector import EMOTION
-        from memory_platform.faculties.engine.projector import ENGINE
-        from memory_platform.faculties.forecasts.projector import FORECASTS
-        from memory_platform.faculties.identity.anchors import ANCHORS
-        from memory_platform.faculties.thoughts.projector import THOUGHTS
         from memory_platform.memory.axioms import AXIOMS
         from memory_platform.memory.facts.projector import FACTS
         from memory_platform.memory.messages import MESSAGES
@@ -55,27 +62,14 @@ class Installation:
         from memory_platform.memory.rings.projector import RINGS
         from memory_platform.projection.runtime import Runtime
 
-        return Runtime(
-            self.database,
-            projectors=[MESSAGES, FACTS, AXIOMS, RINGS, RECALL_ITEMS, ANCHORS, FORECASTS, EMOTION, ENGINE, THOUGHTS],
-            caches=[self.embeddings],
-            derivers=[
-                # First, so that summaries find the scores.
-                self.attending.deriver,
-                self.keeping.deriver,
-                *layer_derivers(self.database),
-                self.appraising,
-                self.fact_extraction,
-                self.summary_writing,
-                *self.forecasting,
-            ],
-        )
-
-    @cached_property
-    def forecasting(self) -> ForecastDerivers:
-        from memory_platform.faculties.forecasts.derivers import forecast_derivers
-
-        return forecast_derivers(self.database, lambda: self.language_model, lambda: self.recall)
+        projectors = [MESSAGES, FACTS, AXIOMS, RINGS, RECALL_ITEMS]
+        derivers = [self.keeping.deriver, *layer_derivers(self.database), self.fact_extraction, self.summary_writing]
+        for faculty in self.faculties:
+            projectors += faculty.projectors
+            derivers += faculty.derivers(self) if faculty.derivers else ()
+        # What needs no language model doesn't wait for one.
+        derivers.sort(key=lambda deriver: (not deriver.goes_first, deriver.uses_llm))
+        return Runtime(self.database, projectors, [self.embeddings], derivers)
 
     @cached_property
     def fact_extraction(self) -> Deriver:
@@ -90,28 +84,10 @@ class Installation:
         return summary_writing(self.database, lambda: self.language_model)
 
     @cached_property
-    def appraising(self) -> Deriver:
-        from memory_platform.faculties.emotion.appraising import appraising
-
-        return appraising(self.database, self.embeddings)
-
-    @cached_property
-    def attending(self) -> Attending:
-        from memory_platform.faculties.thoughts.attending import Attending
-
-        return Attending(self.database, self.embeddings)
-
-    @cached_property
     def keeping(self) -> Keeping:
         from memory_platform.turn.keeping import Keeping
 
-        return Keeping(self.database)
-
-    @cached_property
-    def thinker(self) -> Thinker:
-        from memory_platform.faculties.thoughts.thinker import Thinker
-
-        return Thinker(self.runtime, self.attending, lambda: self.language_model, lambda: self.recall)
+        return Keeping(self.database, [faculty.keep for faculty in self.faculties if faculty.keep])
 
     @cached_property
     def weather_model(self) -> LanguageModel | None:
@@ -134,42 +110,18 @@ class Installation:
         return Recall(self.runtime, self.embeddings)
 
     @cached_property
-    def engine(self) -> Engine:
-        from memory_platform.faculties.emotion.mood_rows import read_felt
-        from memory_platform.faculties.emotion.projector import EMOTION
-        from memory_platform.faculties.engine.advancing import Engine
-        from memory_platform.faculties.identity.anchors import ANCHORS
-        from memory_platform.memory.messages import MESSAGES
-        from memory_platform.memory.rings.projector import RINGS
-
-        return Engine(self.runtime, (MESSAGES, RINGS, ANCHORS, EMOTION), read_felt, self._contradiction_detector)
-
-    def _contradiction_detector(self, persona: UUID) -> Detector:
-        from memory_platform.faculties.identity.anchors import read_anchors
-        from memory_platform.faculties.identity.contradictions import contradictions
-
-        with self.database.connection() as connection:
-            anchors = read_anchors(connection, persona)
-        return lambda statement, message: contradictions(statement, anchors, message=message)
-
-    @cached_property
     def language_model(self) -> LanguageModel:
         from memory_platform.models.language_model import open_language_model
 
         return open_language_model(self.config, database=self.database)
 
     @cached_property
-    def steering(self) -> Steering:
-        from memory_platform.faculties.emotion.weather import Weather
-        from memory_platform.turn.steering import Steering
+    def pipeline(self) -> Pipeline:
+        from memory_platform.turn.pipeline import Pipeline
 
-        return Steering(self.runtime, self.recall, self.appraising, Weather(self.language_model, self.weather_model))
-
-    @cached_property
-    def responder(self) -> Responder:
-        from memory_platform.turn.pipeline import Responder
-
-        return Responder(self.runtime, self.recall, self.steering, self.engine, self.language_model)
+        joins = [partial(faculty.join, self) for faculty in self.faculties if faculty.join]
+        prefetches = [faculty.prefetch for faculty in self.faculties if faculty.prefetch]
+        return Pipeline(self.runtime, self.recall, self.language_model, self.keeping, joins, prefetches)
 
     @cached_property
     def audit_store(self) -> Store:

@@ -12,6 +12,7 @@ class DamageAcknowledged(Body):
     """An admin accepted this log as it was. The event alone excuses nothing: a signed ledger entry names its hash."""
 
     TYPE = "damage.acknowledged"
+    TEXT_FIELDS = ()
 
     # The first fault.
     seq: int

@@ -18,6 +18,8 @@ class Appraised(Body):
     """Its source is the perception."""
 
     TYPE = "emotion.appraised"
+    TEXT_FIELDS = ()
+    OF_A_TURN = True
 
     seq: int
     valence: int
@@ -30,6 +32,8 @@ class MoodMoved(Body):
     """A push on the state, which the projector works into the four layers. Any faculty may append one."""
 
     TYPE = "mood.moved"
+    TEXT_FIELDS = ()
+    OF_A_TURN = True
 
     valence: int = Field(ge=-1_000, le=1_000)
     arousal: int = Field(ge=0, le=1_000)
@@ -51,6 +55,8 @@ class CardWritten(Body):
     """The intent card of one turn, the state that bounded it, and what it led to. Its source is the message."""
 
     TYPE = "card.written"
+    TEXT_FIELDS = ("text",)
+    OF_A_TURN = True
 
     message_seq: int
     origin: CardOrigin
@@ -77,6 +83,8 @@ class CardWritten(Body):
 
 class MonologueWritten(Body):
     TYPE = "monologue.written"
+    TEXT_FIELDS = ("text",)
+    OF_A_TURN = True
 
     message_seq: int
     # One line for each slot: its name, a colon and what the voice put there.
@@ -90,6 +98,7 @@ class RecalledTogether(Body):
     """What a kept turn had in its context. Its source is the reply."""
 
     TYPE = "emotion.recalled"
+    OF_A_TURN = True
 
     seqs: tuple[int, ...]
     # Those that had been appraised by then. The edges among them strengthen.

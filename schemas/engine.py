@@ -59,6 +59,8 @@ class FieldFed(Body):
     """Inputs that reached the field at a tick."""
 
     TYPE = "engine.fed"
+    # What has moved the field stays done.
+    FALLS_WITH_SOURCE = False
 
     tick: int
     clock: Clock
@@ -82,6 +84,7 @@ class StateSaved(Body):
     """All that a run needs to go on. Its sources are the state before it and the inputs since."""
 
     TYPE = "engine.saved"
+    TEXT_FIELDS = ()
 
     tick: int
     # Why it doesn't follow from the state before, if it doesn't.

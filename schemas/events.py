@@ -32,10 +32,25 @@ class Part(BaseModel):
 
 class Body(Part):
     TYPE: ClassVar[str]
+    # The fields that hold what a person or a model wrote, where erasure looks for echoes. Unless a body lists them,
+    # every string counts.
+    TEXT_FIELDS: ClassVar[tuple[str, ...] | None] = None
+    # False for what holds the log together. It goes only with its sources, or with its persona.
+    CAN_BE_CHOSEN: ClassVar[bool] = True
+    # True if it stays in a fork when the origin is deleted. It must then hold only numbers.
+    IS_BOOKKEEPING: ClassVar[bool] = False
+    # False if it stands even when a source is retracted.
+    FALLS_WITH_SOURCE: ClassVar[bool] = True
+    # True if it says much the same as the reply to its source, and so is erased with that.
+    GOES_WITH_REPLY: ClassVar[bool] = False
+    # True if its first source is the message or the reply of a turn, so that `explain` takes it.
+    OF_A_TURN: ClassVar[bool] = False
 
 
 class PersonaCreated(Body):
     TYPE = "persona.created"
+    TEXT_FIELDS = ()
+    CAN_BE_CHOSEN = False
 
     name: str
     template: UUID | None = Field(default=None, exclude_if=lambda value: value is None)
@@ -45,6 +60,7 @@ class PersonaCreated(Body):
 
 class TemplateCreated(Body):
     TYPE = "template.created"
+    TEXT_FIELDS = ()
 
     name: str
 
@@ -53,6 +69,8 @@ class PersonaForked(Body):
     """The first event of a fork's own; all before it are copies."""
 
     TYPE = "persona.forked"
+    TEXT_FIELDS = ()
+    CAN_BE_CHOSEN = False
 
     name: str
     origin: UUID
@@ -65,6 +83,7 @@ class PersonaDeleted(Body):
     """Erases every event before it, and closes the stream."""
 
     TYPE = "persona.deleted"
+    TEXT_FIELDS = ()
 
     reason: str | None = None
     # For an auditor whose copy of the ledger is older than this event.
@@ -74,6 +93,7 @@ class PersonaDeleted(Body):
 
 class SettingChanged(Body):
     TYPE = "setting.changed"
+    TEXT_FIELDS = ("value",)
 
     key: str
     # None brings the default back.
@@ -82,6 +102,7 @@ class SettingChanged(Body):
 
 class MessagePerceived(Body):
     TYPE = "message.perceived"
+    TEXT_FIELDS = ("text",)
     PAST_TIMES = ("at",)
 
     text: str
@@ -112,6 +133,7 @@ class BackgroundQuoted(Body):
     """In a user's persona: a memory of its parent's, copied for a prompt. The envelope's `saw` is the original."""
 
     TYPE = "background.quoted"
+    TEXT_FIELDS = ("text",)
 
     text: str
     at: AwareDatetime
@@ -134,6 +156,7 @@ class ContextRelayed(Body):
     """A chat client's message that is no line of the conversation, such as its instructions or a tool's result."""
 
     TYPE = "context.relayed"
+    TEXT_FIELDS = ("text",)
 
     # Images and the like are only named, with a hash.
     text: str
@@ -172,6 +195,7 @@ class ContextBuilt(Body):
     """What a model was about to be shown. Its source is the message to be answered."""
 
     TYPE = "context.built"
+    TEXT_FIELDS = ()
 
     message_seq: int
     # The position at which the settings and memories were read.
@@ -187,6 +211,7 @@ class ContextBuilt(Body):
 
 class ReplyGenerated(Body):
     TYPE = "reply.generated"
+    TEXT_FIELDS = ("text", "reasoning", "tool_calls")
     PAST_TIMES = ("at",)
 
     text: str
@@ -220,6 +245,8 @@ class ReplyKept(Body):
     """The conversation went on from this reply, which becomes a memory."""
 
     TYPE = "reply.kept"
+    CAN_BE_CHOSEN = False
+    OF_A_TURN = True
 
     seq: int
 
@@ -228,6 +255,10 @@ class EventRetracted(Body):
     """Hides its one source from now on."""
 
     TYPE = "event.retracted"
+    TEXT_FIELDS = ()
+    CAN_BE_CHOSEN = False
+    IS_BOOKKEEPING = True
+    FALLS_WITH_SOURCE = False
 
     seq: int
     reason: str | None = None
@@ -237,6 +268,8 @@ class LogErased(Body):
     """The envelope's `saw` lists the erased events, so the list outlives this body."""
 
     TYPE = "log.erased"
+    TEXT_FIELDS = ()
+    IS_BOOKKEEPING = True
 
     reason: str | None = None
     # For an auditor whose copy of the ledger is older than this event.
@@ -248,12 +281,17 @@ class KeySpent(Body):
     """Carries the idempotency key of an erased event that a restore lost, so that it still can't come back."""
 
     TYPE = "key.spent"
+    CAN_BE_CHOSEN = False
+    IS_BOOKKEEPING = True
 
 
 class LogRestored(Body):
     """A restore lost events, and a new epoch starts here. It is signed, which tells it apart from a cut tail."""
 
     TYPE = "log.restored"
+    TEXT_FIELDS = ()
+    CAN_BE_CHOSEN = False
+    IS_BOOKKEEPING = True
 
     epoch: int
     abandoned_seq: int
@@ -266,6 +304,9 @@ class LogRestored(Body):
 
 class ProjectionSkipped(Body):
     TYPE = "projection.skipped"
+    TEXT_FIELDS = ()
+    CAN_BE_CHOSEN = False
+    IS_BOOKKEEPING = True
 
     projection: str
     seq: int
@@ -274,6 +315,7 @@ class ProjectionSkipped(Body):
 
 class LoginGranted(Body):
     TYPE = "login.granted"
+    TEXT_FIELDS = ()
 
     login: str
     auditor: bool
@@ -284,6 +326,7 @@ class LoginGranted(Body):
 
 class LoginRevoked(Body):
     TYPE = "login.revoked"
+    TEXT_FIELDS = ()
 
     login: str
 
@@ -292,6 +335,7 @@ class UpkeepDone(Body):
     """The outcome of a backup, restore, drill or audit."""
 
     TYPE = "upkeep.done"
+    TEXT_FIELDS = ()
 
     job: str
     ok: bool

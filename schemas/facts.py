@@ -9,9 +9,13 @@ from pydantic import AwareDatetime, Field
 from memory_platform.schemas.events import Body
 from memory_platform.schemas.values import Recording
 
+# The topic of a fact that records how something expected turned out.
+OUTCOME_TOPIC = "outcome"
+
 
 class FactAdded(Body):
     TYPE = "fact.added"
+    TEXT_FIELDS = ("text",)
 
     subject: str
     text: str
@@ -47,12 +51,15 @@ class ExtractionRequested(Body):
     """The imported messages before this event are to be examined for facts, as live ones always are."""
 
     TYPE = "fact.requested"
+    CAN_BE_CHOSEN = False
 
 
 class MessageExamined(Body):
     """A model has looked for facts in its source. Those that the source supports follow this event."""
 
     TYPE = "fact.examined"
+    TEXT_FIELDS = ()
+    CAN_BE_CHOSEN = False
 
     seq: int
     model: str

@@ -18,6 +18,8 @@ class ForecastNumbered(Body):
     """The forecast in the next event takes this day's next number. It has no source, so ids outlive an erasure."""
 
     TYPE = "forecast.numbered"
+    CAN_BE_CHOSEN = False
+    IS_BOOKKEEPING = True
 
     day: date
 
@@ -26,6 +28,7 @@ class ForecastMade(Body):
     """Its text is the conclusion."""
 
     TYPE = "forecast.made"
+    TEXT_FIELDS = ("text", "reasoning")
 
     type: ForecastType
     text: str
@@ -45,6 +48,8 @@ class ProposalAttempted(Body):
     """The schedule has had its turn. If a forecast came of it, that follows."""
 
     TYPE = "forecast.attempted"
+    TEXT_FIELDS = ()
+    CAN_BE_CHOSEN = False
 
     type: ForecastType
     result: Literal["made", "unclear", "refused"]
@@ -54,6 +59,7 @@ class EvidenceSearched(Body):
     """Memory was searched by meaning for news of a forecast."""
 
     TYPE = "forecast.searched"
+    CAN_BE_CHOSEN = False
 
     forecast_seq: int
     # Of the search that was due; None for one that an admin asked for.
@@ -80,6 +86,7 @@ class EvidenceJudged(Finding):
     """A model's opinion, which settles nothing by itself. The envelope's `saw` lists all that it was shown."""
 
     TYPE = "forecast.judged"
+    TEXT_FIELDS = ("text", "deviation", "lesson")
 
     # None if it was unsure.
     status: Outcome | None
@@ -89,6 +96,7 @@ class ForecastResolved(Finding):
     """It counts only while the forecast is pending, so a correction first retracts the verdict before it."""
 
     TYPE = "forecast.resolved"
+    TEXT_FIELDS = ("text", "deviation", "lesson")
 
     status: Outcome | Literal["void"]
 

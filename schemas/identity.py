@@ -28,6 +28,7 @@ class AnchorSet(Body):
     """Something that holds of the persona in every conversation."""
 
     TYPE = "anchor.set"
+    TEXT_FIELDS = ("content",)
 
     type: AnchorType
     content: str
@@ -42,12 +43,15 @@ class AnchorsRetired(Body):
     """The envelope's `saw` lists them, so they stay retired whatever is erased."""
 
     TYPE = "anchor.retired"
+    CAN_BE_CHOSEN = False
 
 
 class DraftRejected(Body):
     """A reply that failed its check. It never becomes a memory."""
 
     TYPE = "draft.rejected"
+    TEXT_FIELDS = ("text",)
+    GOES_WITH_REPLY = True
 
     text: str
     message_seq: int
@@ -66,6 +70,8 @@ class IdentityChecked(Body):
     """Its one source is the draft or reply. It holds positions in that text, and none of the words."""
 
     TYPE = "identity.checked"
+    TEXT_FIELDS = ()
+    OF_A_TURN = True
 
     subject_seq: int
     message_seq: int

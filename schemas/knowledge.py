@@ -13,6 +13,7 @@ class DocumentLearned(Body):
     """It is the source of the statements that were first read in it. The envelope's `saw` lists its others."""
 
     TYPE = "document.learned"
+    TEXT_FIELDS = ("text",)
 
     # The file's name.
     text: str
@@ -25,6 +26,7 @@ class KnowledgeNoted(Body):
     """A passage that it has read, not something that it heard or lived."""
 
     TYPE = "knowledge.noted"
+    TEXT_FIELDS = ("text",)
 
     text: str
     title: str | None = None

@@ -32,6 +32,8 @@ class ScenesCut(Body):
     """Every message up to `through` now has a scene."""
 
     TYPE = "scene.cut"
+    CAN_BE_CHOSEN = False
+    IS_BOOKKEEPING = True
 
     through: int
     scenes: tuple[SceneCut, ...]
@@ -60,6 +62,7 @@ class Summary(Body):
 
 class SceneSummarised(Summary):
     TYPE = "scene.summarised"
+    TEXT_FIELDS = ("text",)
     PAST_TIMES = ("started_at", "ended_at")
 
     scene: int
@@ -91,6 +94,7 @@ class SceneSummarised(Summary):
 
 class SummaryRequested(Body):
     TYPE = "scene.requested"
+    CAN_BE_CHOSEN = False
 
     scenes: tuple[int, ...]
     room: int
@@ -113,6 +117,8 @@ class RingPlacement(Part):
 
 class RingsPlaced(Body):
     TYPE = "ring.placed"
+    CAN_BE_CHOSEN = False
+    IS_BOOKKEEPING = True
 
     rings: tuple[RingPlacement, ...]
     # The axioms, anchors and requests that were considered.
@@ -138,6 +144,7 @@ class ChapterEntry(Part):
 
 class ChapterWritten(Summary):
     TYPE = "chapter.written"
+    TEXT_FIELDS = ("text",)
 
     ring: int
     edition: int
@@ -149,6 +156,7 @@ class RingDescribed(Summary):
     """Its text is the key change."""
 
     TYPE = "ring.described"
+    TEXT_FIELDS = ("text",)
     PAST_TIMES = ("started_at", "ended_at")
 
     ring: int

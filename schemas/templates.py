@@ -34,6 +34,7 @@ class TemplateApplied(Body):
     """In a persona's log, it ends the events that came from its template."""
 
     TYPE = "template.applied"
+    CAN_BE_CHOSEN = False
 
     version: int
     # One for each of those events: a digest of the trait that it gives, or null if it takes one away.

@@ -16,6 +16,7 @@ class ItemAttended(Body):
     """A perception's type and score. Its source is the perception, and a later one takes its place."""
 
     TYPE = "item.attended"
+    TEXT_FIELDS = ()
 
     seq: int
     type: str
@@ -33,6 +34,7 @@ class ThoughtFormed(Body):
     """Its sources are the item that set it off, and all that the role was shown."""
 
     TYPE = "thought.formed"
+    TEXT_FIELDS = ("text",)
     PAST_TIMES = ("at",)
 
     type: str
@@ -51,6 +53,7 @@ class RoleFired(Body):
     """One model call. Its source is the item."""
 
     TYPE = "role.fired"
+    TEXT_FIELDS = ()
 
     seq: int
     role: str
@@ -63,6 +66,7 @@ class RoleDefined(Body):
     """It replaces any role of that name, at once or when it is approved."""
 
     TYPE = "role.defined"
+    TEXT_FIELDS = ("text",)
 
     name: str
     inputs: tuple[str, ...]
@@ -78,6 +82,7 @@ class RoleDefined(Body):
 
 class RoleTuned(Body):
     TYPE = "role.tuned"
+    TEXT_FIELDS = ()
 
     name: str
     threshold: int | None = None
@@ -86,6 +91,7 @@ class RoleTuned(Body):
 
 class TypeDefined(Body):
     TYPE = "type.defined"
+    TEXT_FIELDS = ("text",)
 
     name: str
     # What it means.
@@ -98,6 +104,7 @@ class RoleRemoved(Body):
     """A built-in role of that name comes back as it was. An output type that only this role made goes with it."""
 
     TYPE = "role.removed"
+    TEXT_FIELDS = ()
 
     name: str
 
@@ -106,6 +113,7 @@ class TypeRemoved(Body):
     """A built-in type of that name comes back as it was."""
 
     TYPE = "type.removed"
+    TEXT_FIELDS = ()
 
     name: str
 

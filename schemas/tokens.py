@@ -14,6 +14,7 @@ SCOPES: tuple[Scope, ...] = get_args(Scope)
 
 class TokenCreated(Body):
     TYPE = "token.created"
+    TEXT_FIELDS = ()
 
     id: str
     scope: Scope
@@ -24,6 +25,7 @@ class TokenCreated(Body):
 
 class TokenRevoked(Body):
     TYPE = "token.revoked"
+    TEXT_FIELDS = ()
 
     id: str
 

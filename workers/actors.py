@@ -7,6 +7,7 @@ from uuid import UUID
 import dramatiq
 
 from memory_platform.errors import BusyError
+from memory_platform.faculties.thoughts.faculty import thinker_of
 from memory_platform.faculties.thoughts.thinker import Step
 from memory_platform.installation import Installation
 from memory_platform.models.seats import GaveWayError
@@ -71,7 +72,7 @@ class Actors:
             return _BUSY_PAUSE_S
 
     def _think(self, persona: UUID) -> float | None:
-        return _THINK_AGAIN_IN_S.get(self._installation.thinker.step(persona))
+        return _THINK_AGAIN_IN_S.get(thinker_of(self._installation).step(persona))
 
     def _guarded(self, queue: str, work: Callable[[UUID], float | None]) -> Callable[[str], None]:
         """`work` says how soon it wants the persona again."""

@@ -13,14 +13,15 @@ from uuid import UUID, uuid4
 from memory_platform.config import Config
 from memory_platform.errors import BusyError, ServiceError
 from memory_platform.faculties.engine import leases
-from memory_platform.faculties.engine.advancing import Engine
+from memory_platform.faculties.engine.advancing import Advancer
 from memory_platform.faculties.engine.clock import tick_due
+from memory_platform.faculties.engine.faculty import advancer_of
 from memory_platform.faculties.engine.journal import Journal
 from memory_platform.faculties.engine.ticking import ticked_together
-from memory_platform.installation import Installation
 from memory_platform.projection.failures import describe
 from memory_platform.schemas.engine import StateSaved
 from memory_platform.services.lock_watch import waiting_at_most
+from memory_platform.wiring import open_installation
 from memory_platform.workers.scheduler import Chore, run_chores
 from memory_platform.workers.supervisor import watching
 
@@ -37,7 +38,7 @@ _PAUSE_WHEN_LOCKED_S = 5
 
 
 class Ticker:
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Advancer) -> None:
         self.id = uuid4()
         self._engine = engine
         # The position at which each persona's news was last read, and the runs that aren't at rest.
@@ -148,10 +149,10 @@ class Ticker:
 
 def run_engine(config: Config, stopping: Event, supervisor_pid: int | None = None) -> None:
     """Work until `stopping` is set, or the supervisor is gone."""
-    with closing(Installation(config)) as installation:
-        ticker = Ticker(installation.engine)
+    with closing(open_installation(config)) as installation:
+        ticker = Ticker(advancer_of(installation))
         ticker.renew()
-        logger.info("Engine %s is ready", ticker.id)
+        logger.info("Advancer %s is ready", ticker.id)
 
         def tick() -> None:
             while ticker.work() and not stopping.is_set():

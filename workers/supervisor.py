@@ -8,8 +8,8 @@ from contextlib import closing
 from threading import Event
 
 from memory_platform.config import Config, as_environment
-from memory_platform.installation import Installation
 from memory_platform.services.broker import open_broker
+from memory_platform.wiring import open_installation
 from memory_platform.workers.scheduler import Chore
 
 logger = logging.getLogger(__name__)
@@ -20,7 +20,7 @@ _STOP_PATIENCE_S = 20
 
 def supervise(config: Config, count: int, stopping: Event, address: tuple[str, int] | None = None) -> None:
     # A wrong address should stop us here with its message, not make the workers crash for ever.
-    with closing(Installation(config)) as installation:
+    with closing(open_installation(config)) as installation:
         open_broker(config, installation.database.url).close()
     kinds = [*[["worker"]] * count, ["engine"]]
     if address:

@@ -10,10 +10,10 @@ import dramatiq
 from memory_platform.access.login_limits import enforce_limits
 from memory_platform.config import Config
 from memory_platform.errors import ServiceError
-from memory_platform.installation import Installation
 from memory_platform.projection import presence
 from memory_platform.services.broker import open_broker
 from memory_platform.services.priority import give_way
+from memory_platform.wiring import open_installation
 from memory_platform.workers.actors import ASKING, DERIVING, PROJECTING, THINKING, Actors
 from memory_platform.workers.scheduler import Chore, run_chores
 from memory_platform.workers.supervisor import watching
@@ -31,7 +31,7 @@ def run_worker(config: Config, stopping: Event, supervisor_pid: int | None = Non
     """Work until `stopping` is set, or the supervisor is gone."""
     identity = uuid4()
     with (
-        closing(Installation(config)) as installation,
+        closing(open_installation(config)) as installation,
         closing(open_broker(config, installation.database.url)) as broker,
     ):
 

@@ -18,7 +18,7 @@ from memory_platform.log.append import NewEvent, append_one
 from memory_platform.log.repeats import callers_key, notes_on_used_id, require_same
 from memory_platform.log.settings import read_settings
 from memory_platform.log.users import parent_of
-from memory_platform.memory.perceptions import Perception, checked_perception, notes_on
+from memory_platform.memory.perceptions import CHAT_CONVERSATION, Perception, checked_perception, notes_on
 from memory_platform.schemas.audit import Erasure, Exported
 from memory_platform.schemas.broadcasts import Broadcast
 from memory_platform.schemas.events import SettingChanged
@@ -43,8 +43,6 @@ if TYPE_CHECKING:
     from memory_platform.schemas.turns import Explanation, Turn
 
 logger = logging.getLogger(__name__)
-
-CHAT_CONVERSATION = "chat"
 
 
 class Persona:
@@ -288,9 +286,7 @@ class Persona:
         said, key = _said(message, speaker, conversation)._replace(user=self._user), callers_key(idempotency_key)
         self._follow_parent()
         with self._installation.language_model.seated():
-            return self._installation.responder.take_turn(
-                self.id, self.name, said, _supplement(supplement), on_text, key
-            )
+            return self._installation.pipeline.chat(self.id, self.name, said, _supplement(supplement), on_text, key)
 
     def context(
         self,
@@ -305,7 +301,7 @@ class Persona:
         if budget is not None:
             arguments.whole_number(budget, "budget", 0, read.LAST_SEQ)
         self._follow_parent()
-        return self._installation.responder.preview(
+        return self._installation.pipeline.preview(
             self.id, self.name, _said(message, speaker, conversation), _supplement(supplement), budget
         )
 
@@ -341,7 +337,8 @@ class Persona:
         from memory_platform.turn.explanation import explain
 
         with self._database.snapshot() as connection:
-            return explain(connection, self.id, arguments.seqs([seq])[0])
+            explainers = [faculty.explain for faculty in self._installation.faculties if faculty.explain]
+            return explain(connection, self.id, arguments.seqs([seq])[0], explainers)
 
     def retract(self, *seqs: int, reason: str | None = None) -> list[int]:
         """Hide these memories and what was made from them, without erasing. Returns those that are newly hidden."""

@@ -13,7 +13,6 @@ from memory_platform.arguments import FilePath
 from memory_platform.config import Config, load_config
 from memory_platform.errors import InvalidInputError
 from memory_platform.importers.api import OnProgress, import_files
-from memory_platform.installation import Installation
 from memory_platform.log import personas
 from memory_platform.log.templates import require as require_template
 from memory_platform.operations import processes
@@ -21,6 +20,7 @@ from memory_platform.schemas.audit import Acknowledged, BackedUp, BackupSummary,
 from memory_platform.schemas.forecasts import ForecastsImported
 from memory_platform.schemas.overview import ConsoleLink
 from memory_platform.schemas.results import Check, Imported, PersonaSummary, Status
+from memory_platform.wiring import open_installation
 
 if TYPE_CHECKING:
     from memory_platform.api.templates import Templates
@@ -48,7 +48,7 @@ class Platform:
     """Get one from `connect`. Closing it closes its connections, and leaves the embedded services running."""
 
     def __init__(self, config: Config) -> None:
-        self._installation = Installation(config)
+        self._installation = open_installation(config)
         self._database = self._installation.database
 
     def __enter__(self) -> Self:

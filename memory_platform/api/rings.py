@@ -6,8 +6,6 @@ from uuid import UUID
 from memory_platform import arguments
 from memory_platform.arguments import Position, Time
 from memory_platform.errors import ConflictError, InvalidInputError
-from memory_platform.faculties.forecasts.projector import FORECASTS
-from memory_platform.faculties.identity.anchors import ANCHORS
 from memory_platform.installation import Installation
 from memory_platform.log import read
 from memory_platform.log.append import NewEvent, append_one
@@ -130,9 +128,12 @@ class Rings:
 
 
 def wake(installation: Installation, persona: UUID, name: str, hand_over: str | None) -> Waking:
-    settings, notes = _settled(installation, persona, also=(AXIOMS, ANCHORS, FORECASTS))
+    briefing = [faculty for faculty in installation.faculties if faculty.brief]
+    briefs = [faculty.brief for faculty in briefing if faculty.brief]
+    theirs = [projector for faculty in briefing for projector in faculty.projectors]
+    settings, notes = _settled(installation, persona, also=(AXIOMS, *theirs))
     with installation.database.snapshot() as connection:
-        return Waking(waking_text(connection, persona, name, hand_over), notes if settings.rings else [])
+        return Waking(waking_text(connection, persona, name, hand_over, briefs), notes if settings.rings else [])
 
 
 def _settled(

@@ -7,33 +7,9 @@ from memory_platform.errors import InvalidInputError, NotFoundError
 from memory_platform.log import read
 from memory_platform.log.event import Event
 from memory_platform.log.users import personas_of
-from memory_platform.schemas import events, facts, forecasts, rings
-from memory_platform.schemas.identity import AnchorsRetired, DraftRejected
-from memory_platform.schemas.templates import TemplateApplied
+from memory_platform.schemas import events, facts
+from memory_platform.schemas.bodies import body_class, types_where
 from memory_platform.services.database import Connection
-
-_UNFORGETTABLE = {
-    body.TYPE
-    for body in (
-        events.PersonaCreated,
-        events.PersonaForked,
-        events.ReplyKept,
-        events.EventRetracted,
-        events.KeySpent,
-        events.LogRestored,
-        events.ProjectionSkipped,
-        facts.ExtractionRequested,
-        facts.MessageExamined,
-        forecasts.ForecastNumbered,
-        forecasts.ProposalAttempted,
-        forecasts.EvidenceSearched,
-        AnchorsRetired,
-        TemplateApplied,
-        rings.ScenesCut,
-        rings.SummaryRequested,
-        rings.RingsPlaced,
-    )
-}
 
 
 def chosen_uids(
@@ -45,7 +21,7 @@ def chosen_uids(
     if seqs:
         chosen = read.require(connection, persona, seqs)
         for event in chosen:
-            if event.type in _UNFORGETTABLE:
+            if not body_class(event.type).CAN_BE_CHOSEN:
                 raise InvalidInputError(
                     f"Event {event.seq} is a {event.type}, which holds the log together. "
                     "Forget the memory that it concerns, or use: memory-platform persona delete"
@@ -77,5 +53,6 @@ def _with_earlier_versions(connection: Connection, persona: UUID, chosen: list[E
     # A reply's rejected drafts say much the same as it does.
     answered = {reply.message_seq for event in chosen if (reply := event.body(events.ReplyGenerated))}
     messages = read.require(connection, persona, answered - {event.seq for event in chosen})
-    drafts = [draft for each in messages for draft in read.made_from(connection, persona, each, DraftRejected.TYPE)]
+    types = types_where(lambda body: body.GOES_WITH_REPLY)
+    drafts = [draft for each in messages for kind in types for draft in read.made_from(connection, persona, each, kind)]
     return [event.uid for event in [*chosen, *read.require(connection, persona, corrected), *drafts]]

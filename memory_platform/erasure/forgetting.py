@@ -18,35 +18,16 @@ from memory_platform.memory.broadcasts import hearings_of
 from memory_platform.projection.replay import rebuild_without
 from memory_platform.projection.runtime import Runtime
 from memory_platform.schemas.audit import Affected, Erasure
+from memory_platform.schemas.bodies import types_where
 from memory_platform.schemas.broadcasts import BroadcastSent
 from memory_platform.schemas.events import (
-    EventRetracted,
     KeySpent,
-    LogErased,
-    LogRestored,
     PersonaForked,
-    ProjectionSkipped,
 )
-from memory_platform.schemas.forecasts import ForecastNumbered
-from memory_platform.schemas.rings import RingsPlaced, ScenesCut
 from memory_platform.services.database import Connection, one_row
 from memory_platform.services.storage import Store
 
 _LEDGER_REASON = "Erased again, as the ledger requires."
-# They hold a log together, and stay in a fork when its origin is deleted.
-_BOOKKEEPING = tuple(
-    body.TYPE
-    for body in (
-        EventRetracted,
-        LogErased,
-        LogRestored,
-        KeySpent,
-        ProjectionSkipped,
-        ScenesCut,
-        RingsPlaced,
-        ForecastNumbered,
-    )
-)
 
 
 def forget(
@@ -247,7 +228,7 @@ def _shared_with(connection: Connection, persona: UUID, forks: Sequence[UUID]) -
         WHERE persona = %s AND seq >= %s AND type <> ALL(%s)
             AND EXISTS (SELECT FROM log.event copy WHERE copy.uid = e.uid AND copy.persona = ANY(%s::uuid[]))
         """,
-        [persona, _own_from(connection, persona), list(_BOOKKEEPING), list(forks)],
+        [persona, _own_from(connection, persona), types_where(lambda body: body.IS_BOOKKEEPING), list(forks)],
     )
     return {uid for (uid,) in rows}
 

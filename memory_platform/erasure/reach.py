@@ -9,11 +9,10 @@ from uuid import UUID
 from memory_platform.erasure.echoes import Phrase, distinctive_phrases, repeats
 from memory_platform.log import read
 from memory_platform.log.event import Event
+from memory_platform.schemas.bodies import body_class
 from memory_platform.schemas.events import LogErased, MessagePerceived, SettingChanged
 from memory_platform.services.database import Connection
 
-# Where any body keeps what a person or a model wrote.
-_TEXT_FIELDS = ("text", "value", "content", "reasoning", "tool_calls", "deviation", "lesson")
 _GIST_CHARS = 120
 
 
@@ -77,7 +76,8 @@ def reach_of(connection: Connection, persona: UUID, request: Request) -> Reach:
 
 def text_of(event: Event) -> str:
     body = json.loads(event.json) if event.json else {}
-    return "\n".join(body[name] for name in _TEXT_FIELDS if isinstance(body.get(name), str))
+    fields = body_class(event.type).TEXT_FIELDS
+    return "\n".join(body[name] for name in (body if fields is None else fields) if isinstance(body.get(name), str))
 
 
 def _touched(event: Event, why: str) -> Touched:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from uuid import UUID
 
-from memory_platform.faculties.identity.boundaries import notes_on_boundaries
 from memory_platform.importers.reader import Statement
 from memory_platform.log import read
 from memory_platform.log.append import NewEvent, append, append_one, lock_stream
@@ -12,6 +11,7 @@ from memory_platform.log.event import Event
 from memory_platform.log.retraction import retract, retracted_among
 from memory_platform.log.settings import read_settings, settings_with_sources
 from memory_platform.memory.editions import Found, find_statements
+from memory_platform.schemas.boundaries import notes_on_boundaries
 from memory_platform.schemas.events import SettingChanged
 from memory_platform.schemas.identity import AnchorSet, AnchorsRetired
 from memory_platform.schemas.knowledge import KnowledgeNoted

@@ -8,6 +8,7 @@ from memory_platform.lab.meter import Meter
 from memory_platform.models.language_model import LanguageModel, RetryPolicy, in_the_voices_place
 from memory_platform.services.database import Database
 from memory_platform.services.model_server import GUEST, VOICE, WEATHER, stop_model_server
+from memory_platform.wiring import open_installation
 
 
 class Cast:
@@ -46,6 +47,6 @@ class Cast:
         return self._meter.watch(self._models[part], "voice" if part == "control" else part)
 
     def _speaking_through(self, voice: LanguageModel) -> Installation:
-        installation = Installation(self._config)
+        installation = open_installation(self._config)
         installation.language_model, installation.weather_model = voice, None
         return installation

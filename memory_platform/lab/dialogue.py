@@ -7,10 +7,10 @@ from itertools import product
 from typing import Any
 
 from memory_platform.api.persona import Persona
+from memory_platform.faculties.identity.turn import NoDraftPassedError
 from memory_platform.lab.bench import Bench
 from memory_platform.schemas.events import MessagePerceived
 from memory_platform.schemas.turns import Explanation
-from memory_platform.turn.drafting import NoDraftPassedError
 
 CONTROL_MODEL = "control model"
 # No anchors but its name, and nothing to hold it to them.

@@ -6,12 +6,9 @@ from uuid import UUID
 from memory_platform.errors import InvalidInputError
 from memory_platform.log import read
 from memory_platform.log.append import NewEvent, append, lock_stream
-from memory_platform.schemas.engine import FieldFed
+from memory_platform.schemas.bodies import types_where
 from memory_platform.schemas.events import EventRetracted
 from memory_platform.services.database import Connection
-
-# What has moved the field stays done.
-_NOT_REWOUND = [EventRetracted.TYPE, FieldFed.TYPE]
 
 
 def retract(
@@ -33,7 +30,7 @@ def retract(
             WHERE persona = %s AND seq > %s AND sources <> '{}' AND type <> ALL(%s)
             ORDER BY seq
             """,
-            [persona, min(seqs), _NOT_REWOUND],
+            [persona, min(seqs), types_where(lambda body: not body.FALLS_WITH_SOURCE)],
         ):
             if not targets.keys().isdisjoint(sources):
                 targets[uid] = seq

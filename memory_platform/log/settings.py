@@ -1,11 +1,12 @@
 """A persona's settings, read straight from its log."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from uuid import UUID
 
 from pydantic import JsonValue
 
 from memory_platform.log import read
+from memory_platform.log.event import Event
 from memory_platform.schemas.events import SettingChanged
 from memory_platform.schemas.settings import Settings
 from memory_platform.services.database import Connection
@@ -19,8 +20,12 @@ def settings_with_sources(
     connection: Connection, persona: UUID, known_at: int | None = None
 ) -> tuple[Settings, dict[str, int]]:
     """The settings, and the seq of the event behind each one that isn't at its default."""
+    return settings_in(read.of_types(connection, persona, [SettingChanged.TYPE], known_at))
+
+
+def settings_in(events: Iterable[Event]) -> tuple[Settings, dict[str, int]]:
     latest: dict[str, tuple[JsonValue, int]] = {}
-    for event in read.of_types(connection, persona, [SettingChanged.TYPE], known_at):
+    for event in events:
         if change := event.body(SettingChanged):
             latest[change.key] = (change.value, event.seq)
     chosen = {key: pair for key, pair in latest.items() if pair[0] is not None}

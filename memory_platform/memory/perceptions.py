@@ -14,6 +14,7 @@ from memory_platform.schemas.settings import Settings
 from memory_platform.schemas.values import CLOCK_SKEW, checked_label, checked_text, in_zone, parse_time
 
 DEFAULT_CONVERSATION = "default"
+CHAT_CONVERSATION = "chat"
 FIELDS = frozenset({"text", "speaker", "role", "conversation", "id", "at", "valence", "arousal", "user_id"})
 
 _ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant"}

@@ -8,6 +8,8 @@ from uuid import UUID
 from memory_platform.archive import pack, unpacking
 from memory_platform.erasure.forgetting import finish_erasures
 from memory_platform.errors import InvalidInputError
+from memory_platform.faculties.emotion.faculty import appraiser_of
+from memory_platform.faculties.thoughts.faculty import attending_of
 from memory_platform.importers.api import OnProgress, catch_up
 from memory_platform.installation import Installation
 from memory_platform.log.users import personas_of
@@ -40,6 +42,6 @@ def import_pack(
         return imported
     installation.copy_ledger_to_backups()
     # Appraising or scoring here would part this copy from its origin, whose next pack would then be refused.
-    later = [installation.appraising, installation.attending.deriver]
+    later = [appraiser_of(installation), attending_of(installation).deriver]
     notes = catch_up(installation, persona, imported.persona, on_progress, without=later)
     return replace(imported, notes=[*imported.notes, *notes])

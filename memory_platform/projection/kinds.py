@@ -86,6 +86,8 @@ class Deriver:
     waits_for: Cache | None = None
     # If so, no read takes a subject up before its due time.
     keeps_time: bool = False
+    # If so, it runs before the others, which may then use its answers.
+    goes_first: bool = False
 
 
 Follower = Projector | Cache

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from uuid import UUID
 
@@ -54,6 +55,9 @@ class Standing:
         return self.position(follower) < target
 
 
+_CAUGHT_UP: ContextVar[dict[UUID, Standing]] = ContextVar("caught_up")
+
+
 class Runtime:
     def __init__(
         self,
@@ -88,6 +92,11 @@ class Runtime:
         """
         deadline = time.monotonic() + within_s
         chosen = self.followers if followers is None else followers
+        found = _CAUGHT_UP.get({}).get(persona)
+        if found and through <= found.head:
+            standing = Standing(through, dict(found.checkpoints))
+            if not any(standing.has_work(follower) for follower in chosen):
+                return standing
         with self.database.connection() as connection:
             head, known = checkpoints.read_with_head(connection, persona)
         standing = Standing(min(head, through), known)
@@ -112,6 +121,15 @@ class Runtime:
                 if time.monotonic() >= deadline:
                     break
         return standing
+
+    @contextmanager
+    def caught_up(self, persona: UUID, through: int, within_s: float) -> Iterator[None]:
+        """Advance every projector together. Inside the block, `advance` doesn't look again at what was found level."""
+        before = _CAUGHT_UP.set({persona: self.advance(persona, self.projectors, through=through, within_s=within_s)})
+        try:
+            yield
+        finally:
+            _CAUGHT_UP.reset(before)
 
     @contextmanager
     def holding_still(self, persona: UUID, projector: Projector) -> Iterator[Connection]:

@@ -100,7 +100,7 @@ def _beside(stopping: threading.Event, work: Callable[[], object]) -> Iterator[N
 def _warm_up(installation: Installation) -> None:
     """So that the first user doesn't wait for what every turn needs."""
     try:
-        installation.responder  # noqa: B018
+        installation.pipeline  # noqa: B018
         installation.embeddings.embedder.embed(["Hello there."])
     except MemoryPlatformError as error:
         logger.warning("%s", error)

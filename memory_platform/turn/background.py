@@ -18,7 +18,7 @@ from memory_platform.schemas.events import BackgroundQuoted
 from memory_platform.schemas.limits import MAX_QUERY_CHARS
 from memory_platform.schemas.results import Memory, Recollection
 from memory_platform.services.database import Connection
-from memory_platform.turn.material import Material
+from memory_platform.turn.participant import OpenTurn
 
 _COPIES = f"""
     SELECT original, copy.seq FROM unnest(%s::uuid[]) original, LATERAL (
@@ -29,42 +29,39 @@ _COPIES = f"""
 """
 
 
-def with_background(material: Material, background: Background, persona: UUID | None) -> Material:
-    """`persona` is where the copies are logged. A turn that leaves no trace gives none."""
-    message, settings = material.message, material.settings
-    hits = material.steered.hits
+def add_background(turn: OpenTurn) -> None:
+    if (background := turn.background) is None:
+        return
+    message, settings, hits = turn.message, turn.settings, turn.hits
     if settings.recall:
         query = RecallQuery(message.text[:MAX_QUERY_CHARS], message.at, settings.memories_per_turn)
         hits = together(hits, background.search(query), settings.memories_per_turn)
     pinned, profile = background.facts(settings.now(), message.speaker)
     profile = profile if settings.profile else []
-    material = replace(material, background=background)
-    if not (wanted := {*pinned, *profile, *(-hit.seq for hit in hits if hit.seq < 0)}):
-        return material
+    if not (wanted := {*pinned, *profile, *(-hit.seq for hit in hits if hit.background)}):
+        return
+    persona = turn.view.persona if turn.logs else None
     with background.runtime.database.connection(persona) as connection:
         copies = _copies(connection, background, wanted, persona)
 
     def memories(seqs: list[int]) -> list[Memory]:
         return [memory for seq in seqs if seq in copies and (memory := memory_of(copies[seq]))]
 
-    # What has no copy was erased a moment ago.
-    found = [
-        replace(hit, seq=copies[-hit.seq].seq) if hit.seq < 0 else hit
-        for hit in hits
-        if hit.seq > 0 or -hit.seq in copies
-    ]
-    steered = replace(material.steered, hits=Recollection(found, hits.lag, hits.notes))
-    return replace(
-        material.having(steered, copies.values()),
-        pinned=[*memories(pinned), *material.pinned],
-        profile=[*material.profile, *memories(profile)],
-    )
+    turn.hits = Recollection([], hits.lag, hits.notes)
+    for hit in hits:
+        if not hit.background:
+            turn.hits.append(hit)
+        # What has no copy was erased a moment ago.
+        elif -hit.seq in copies:
+            turn.hits.append(replace(hit, seq=copies[-hit.seq].seq))
+    turn.pinned, turn.profile = [*memories(pinned), *turn.pinned], [*turn.profile, *memories(profile)]
+    turn.quote_from(copies.values())
 
 
 def _copies(
     connection: Connection, background: Background, seqs: Collection[int], persona: UUID | None
 ) -> dict[int, Event]:
-    """By their seqs in the parent."""
+    """By their seqs in the parent. `persona` is where they are logged, and a dry turn gives none."""
     originals = read.by_seq(connection, background.parent, seqs)
     if persona is None:
         return {seq: unlogged(-seq, body.at, body) for seq, body in _bodies(background, originals).items()}

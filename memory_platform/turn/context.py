@@ -1,25 +1,21 @@
 """Composing a prompt from a turn's material, within a budget."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from memory_platform.faculties.identity.evasion import recites
-from memory_platform.memory.language import language_for
 from memory_platform.schemas.events import PromptMessage
 from memory_platform.schemas.results import Memory, Segment
 from memory_platform.turn.budget import Allocation, Priority, left_by_supplement
-from memory_platform.turn.character import CharacterWording
-from memory_platform.turn.inner_state import InnerStateWording
 from memory_platform.turn.long_view import LongViewWording
-from memory_platform.turn.material import Material
+from memory_platform.turn.participant import Composition, OpenTurn, Slot
 from memory_platform.turn.phrases import PHRASES
 from memory_platform.turn.prompt import Piece, Sources, prompt_of
 from memory_platform.turn.segments import GAP, Candidates, Wording
-from memory_platform.turn.stance import StanceWording
 
 # Each step down leaves this share of the room; the last leaves only what is never cut.
 _SHRINKING = (1.0, 0.7, 0.5, 0.35, 0.2, 0.1, 0.03, 0.0)
+
+_Slots = dict[Slot, list[Candidates]]
 
 
 class Room(NamedTuple):
@@ -38,95 +34,97 @@ class _Kept(NamedTuple):
     follows_gap: bool
 
 
-@dataclass(frozen=True)
-class Composition:
-    prompt: tuple[PromptMessage, ...]
-    # The hits that are in the prompt, whether as memories, as facts or as recent turns.
-    memories: list[Memory]
-    segments: list[Segment]
-
-
-def rooms_for(material: Material, budget_chars: int) -> Iterator[Room]:
+def rooms_for(turn: OpenTurn, budget_chars: int) -> Iterator[Room]:
     """The full room, and then ever less for a model whose window is too small. A long supplement gives way first."""
-    supplement = len(material.supplement)
+    supplement = len(turn.supplement)
     budget = left_by_supplement(budget_chars, supplement)
     while supplement > max(budget, 1):
         yield Room(budget, supplement)
         supplement = int(supplement * _SHRINKING[1])
     start = 0
     # So does a client's history, down to its latest exchange: what is cut from it can still be recalled.
-    for later in material.relayed.starts() if material.relayed else ():
+    for later in turn.relayed.starts() if turn.relayed else ():
         yield Room(budget, supplement, start)
         start = later
     yield from (Room(int(budget * share), int(supplement * share), start) for share in _SHRINKING)
-    if material.relayed and material.relayed.history:
-        yield Room(0, 0, len(material.relayed.history))
+    if turn.relayed and turn.relayed.history:
+        yield Room(0, 0, len(turn.relayed.history))
 
 
-def compose(material: Material, room: Room) -> Composition:
+def compose(turn: OpenTurn, room: Room) -> Composition:
     """What never changes comes first, and what changes with each turn last, so that a server's prefix cache holds."""
-    settings, sources, hits = material.settings, material.sources, material.steered.hits
-    language = language_for(settings, material.message.text)
-    phrases = PHRASES[language]
-    wording = Wording(sources, phrases, room.budget)
-    bearings = LongViewWording(material.bearings, sources, phrases)
-    emotion = StanceWording(material.steered, settings, sources, language)
-    inner = InnerStateWording(material.inner if settings.engine_in_context else None, sources, language)
-    character = CharacterWording(material.character, settings, sources, language)
-    reminders, correction = character.reminders(), character.correction()
-    standing = [
-        character.opening() or wording.opening(material.name),
-        wording.identity(material.identity_seq),
-        *character.standing(),
-        bearings.axioms(),
-        inner.self_patches(),
-        wording.facts("pinned", Priority.FIXED, phrases.pinned, material.pinned),
-        wording.facts("profile", Priority.P2, phrases.profile, material.profile),
-        emotion.narrative(),
-    ]
-    relayed = material.relayed.seqs_from(room.start) if material.relayed else set()
-    turns = [] if material.relayed and material.relayed.has_turns else material.history
-    layers = bearings.layers(in_view={*relayed, *(turn.seq for turn in turns)})
-    figures, episodes, passing = inner.figures(), inner.episodes(), [emotion.stance(), emotion.monologue()]
-    if (rejected := material.character.correction) and recites(sources.field(rejected.draft_seq, "text") or ""):
-        # A model that has just read its prompt out would do so again with the engine's lines, or with a correction.
-        figures = replace(inner, state=None).figures()
-        correction = correction if rejected.shown_chars else replace(correction, items=[])
-    # Told that it has no memory of the matter, a model denies knowing even what its anchors say.
-    is_anchored = any(each.name == "asked" and each.items for each in reminders)
-    today = wording.today(material.message.at, found_nothing=settings.recall and not hits and not is_anchored)
-    # Of equal priorities the first is served first, so the latest turns come before the longer view.
-    history = wording.history(turns)
-    candidates = [*standing, today, history, episodes, *layers, *passing, *figures, *reminders, correction]
+    wording = Wording(turn.sources, PHRASES[turn.language], room.budget)
+    relayed = turn.relayed.seqs_from(room.start) if turn.relayed else set()
+    history = [] if turn.relayed and turn.relayed.has_turns else turn.history
+    slots = _fill_slots(turn, wording, history, relayed)
 
     # A hit that is in view anyway isn't shown twice. Each round finds which of those were cut after all.
-    elsewhere = {memory.seq for memory in (*material.pinned, *material.profile, *turns)} | relayed
-    twice = elsewhere.intersection(hit.seq for hit in hits)
+    elsewhere = {memory.seq for memory in (*turn.pinned, *turn.profile, *history)} | relayed
+    twice = elsewhere.intersection(hit.seq for hit in turn.hits)
     while True:
-        memories = wording.memories([hit for hit in hits if hit.seq not in twice])
-        kept, segments = _fit([*candidates, memories], sources, room.budget)
+        slots[Slot.MEMORIES] = [wording.memories([hit for hit in turn.hits if hit.seq not in twice])]
+        kept, segments = _fit([each for slot in Slot for each in slots[slot]], turn.sources, room.budget)
         in_view = _seqs_in(*kept.values()) | relayed
         if twice <= in_view:
             break
         twice &= in_view
 
-    def worded(*parts: Candidates) -> list[Piece]:
-        return [piece for each in parts for piece in _under(each, kept[each.name])]
+    if turn.supplement:
+        segments.append(Segment("supplement", "caller", len(turn.supplement), room.supplement))
+    prompt = _lay_out(turn, wording, slots, kept, room)
+    return Composition(prompt, [hit for hit in turn.hits if hit.seq in in_view], segments)
 
-    system = [*worded(*standing), *(piece for each in layers[::-1] for piece in _under(each, kept[each.name][::-1]))]
+
+def _fill_slots(turn: OpenTurn, wording: Wording, history: list[Memory], relayed: set[int]) -> _Slots:
+    slots: _Slots = {slot: [] for slot in Slot}
+    for participant in turn.participants:
+        for slot, segments in participant.segments().items():
+            slots[slot] += segments
+    # Told that it has no memory of the matter, a model denies knowing even what another segment says.
+    is_answered = any(each.answers and each.items for segments in slots.values() for each in segments)
+    found_nothing = turn.settings.recall and not turn.hits and not is_answered
+    phrases, long_view = wording.phrases, LongViewWording(turn.long_view, turn.sources, wording.phrases)
+    own = {
+        Slot.OPENING: [] if slots[Slot.OPENING] else [wording.opening(turn.name)],
+        Slot.IDENTITY: [wording.identity(turn.view.setting_seqs.get("identity"))],
+        Slot.AXIOMS: [long_view.axioms()],
+        Slot.FACTS: [
+            wording.facts("pinned", Priority.FIXED, phrases.pinned, turn.pinned),
+            wording.facts("profile", Priority.P2, phrases.profile, turn.profile),
+        ],
+        Slot.DATE: [wording.today(turn.message.at, found_nothing=found_nothing)],
+        Slot.HISTORY: [wording.history(history)],
+        Slot.LONG_VIEW: long_view.layers(in_view={*relayed, *(each.seq for each in history)}),
+    }
+    return {slot: [*own.get(slot, ()), *slots[slot]] for slot in Slot}
+
+
+def _lay_out(
+    turn: OpenTurn, wording: Wording, slots: _Slots, kept: dict[str, list[_Kept]], room: Room
+) -> tuple[PromptMessage, ...]:
+    def apart(*chosen: Slot) -> list[list[Piece]]:
+        return [_under(each, kept[each.name]) for slot in chosen for each in slots[slot]]
+
+    def together(*chosen: Slot) -> list[Piece]:
+        return [piece for pieces in apart(*chosen) for piece in pieces]
+
+    system = together(Slot.OPENING, Slot.IDENTITY, Slot.CHARACTER, Slot.AXIOMS, Slot.SELF, Slot.FACTS, Slot.LATELY)
+    # The long view claims its room newest first, and reads oldest first.
+    for layer in slots[Slot.LONG_VIEW][::-1]:
+        system += _under(layer, kept[layer.name][::-1])
+    message = turn.sources.quote(turn.message.seq)
+    for participant in turn.participants:
+        message = participant.message(message)
+    supplement = turn.request.supplement
     paragraphs = [
-        worded(*figures),
-        worded(episodes),
-        worded(memories),
-        wording.supplement(material.supplement_seq, room.supplement),
-        *map(worded, (*passing, today, *reminders)),
-        [*wording.speaker_of(material.message), *emotion.message(material.message.seq)],
-        worded(correction),
+        together(Slot.STATE),
+        *apart(Slot.RELATED, Slot.MEMORIES),
+        wording.supplement(supplement.seq if supplement else None, room.supplement),
+        *apart(Slot.MANNER, Slot.DATE, Slot.REMINDERS),
+        [*wording.speaker_of(turn.message), *message],
+        *apart(Slot.AFTER_MESSAGE),
     ]
-    prompt = prompt_of([("system", system), *_turns(kept["history"]), *(("user", each) for each in paragraphs if each)])
-    if material.supplement:
-        segments.append(Segment("supplement", "caller", len(material.supplement), room.supplement))
-    return Composition(prompt, [hit for hit in hits if hit.seq in in_view], segments)
+    return prompt_of([("system", system), *_turns(kept["history"]), *(("user", each) for each in paragraphs if each)])
 
 
 def _fit(

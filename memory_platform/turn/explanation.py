@@ -1,31 +1,44 @@
 """Why a reply came out as it did: its prompt put together again from the log, and checked against its hash."""
 
 import json
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from memory_platform.errors import ConflictError, InvalidInputError, NotFoundError
-from memory_platform.faculties.identity.checks import as_check, checked_drafts
 from memory_platform.log import read
 from memory_platform.log.event import Event
 from memory_platform.log.retraction import retracted_among
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.items import memory_of
-from memory_platform.schemas.emotion import Appraised, CardWritten, MonologueWritten, MoodMoved, RecalledTogether
-from memory_platform.schemas.events import ContextBuilt, MessagePerceived, ReplyGenerated, ReplyKept, SettingChanged
-from memory_platform.schemas.identity import DraftRejected, IdentityChecked
+from memory_platform.schemas.bodies import body_class
+from memory_platform.schemas.events import ContextBuilt, MessagePerceived, ReplyGenerated, SettingChanged
 from memory_platform.schemas.results import Check, Memory, Segment
 from memory_platform.schemas.turns import Explanation, Turn
 from memory_platform.services.database import Connection
-from memory_platform.turn.attention import attention_in
 from memory_platform.turn.prompt import ERASED, Sources, quoted_seqs, transcript
 
-_MADE_FROM_MESSAGE_OR_REPLY = {
-    each.TYPE for each in (Appraised, MoodMoved, CardWritten, MonologueWritten, RecalledTogether, IdentityChecked)
-}
+
+class LoggedTurn(NamedTuple):
+    message: Event
+    context: Event
+    # None if it got no reply.
+    reply: Event | None
 
 
-def explain(connection: Connection, persona: UUID, seq: int) -> Explanation:
+class Explained(NamedTuple):
+    """A faculty's share of an explanation."""
+
+    # By the names of the explanation's fields.
+    fields: Mapping[str, Any]
+    checks: Sequence[Check] = ()
+
+
+Explain = Callable[[Connection, UUID, LoggedTurn], Explained]
+
+
+def explain(connection: Connection, persona: UUID, seq: int, explainers: Sequence[Explain] = ()) -> Explanation:
     """`seq` may be any event of the turn."""
     context_event, reply_event = _turn_around(connection, persona, seq)
     context = context_event.body(ContextBuilt)
@@ -49,9 +62,12 @@ def explain(connection: Connection, persona: UUID, seq: int) -> Explanation:
         checks.append(
             Check("complete", is_whole, "The model ended it." if is_whole else "It was cut off at its token limit.")
         )
-    message = sources.events[context.message_seq]
-    drafts = checked_drafts(connection, persona, message, reply_event)
-    checks += map(as_check, drafts)
+    logged = LoggedTurn(sources.events[context.message_seq], context_event, reply_event)
+    added: dict[str, Any] = {}
+    for explainer in explainers:
+        share = explainer(connection, persona, logged)
+        added.update(share.fields)
+        checks += share.checks
     return Explanation(
         seq=(reply_event or context_event).seq,
         at=(reply_event or context_event).at,
@@ -70,10 +86,7 @@ def explain(connection: Connection, persona: UUID, seq: int) -> Explanation:
         checks=checks,
         erased=erased,
         retracted=retracted_among(connection, persona, quoted),
-        attention=attention_in(connection, persona, message, context_event.seq),
-        drafts=drafts,
-        tick=context.tick,
-        net_phi=None if context.net_phi_thousandths is None else context.net_phi_thousandths / 1000,
+        **added,
     )
 
 
@@ -95,13 +108,9 @@ def _turn_around(connection: Connection, persona: UUID, seq: int) -> tuple[Event
     [event] = read.require(connection, persona, [seq])
     if event.json is None:
         raise NotFoundError(f"Event {seq} has been erased. See when with: memory-platform log --type log.erased")
-    if event.type == ReplyKept.TYPE:
-        return _turn_around(connection, persona, json.loads(event.json)["seq"])
-    if reply := event.body(ReplyGenerated):
-        return read.require(connection, persona, [reply.context_seq])[0], event
-    if draft := event.body(DraftRejected):
-        return read.require(connection, persona, [draft.context_seq])[0], None
-    if event.type in _MADE_FROM_MESSAGE_OR_REPLY and event.sources:
+    if context_seq := json.loads(event.json).get("context_seq"):
+        return read.require(connection, persona, [context_seq])[0], event if event.type == ReplyGenerated.TYPE else None
+    if body_class(event.type).OF_A_TURN and event.sources:
         return _turn_around(connection, persona, read.seqs_of(connection, persona, event.sources)[event.sources[0]])
     contexts = [event] if event.type == ContextBuilt.TYPE else []
     if event.type == MessagePerceived.TYPE:

@@ -1,12 +1,11 @@
-"""Keeping a reply that went to a chat client: when the next request shows it, or when the scene closes."""
+"""Keeping a reply, which makes it a memory: at once, when a chat client's next request shows it, or after a silence."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 from uuid import UUID
 
-from memory_platform.faculties.emotion.keeping import effects_of, log_effects
 from memory_platform.log import read
-from memory_platform.log.append import FallenSourceError, NewEvent
+from memory_platform.log.append import NewEvent
 from memory_platform.log.event import Event
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.items import memory_of
@@ -18,43 +17,58 @@ from memory_platform.schemas.tables import UnkeptRow
 from memory_platform.services.database import Connection, Database
 
 
+class KeptReply(NamedTuple):
+    seq: int
+    uid: UUID
+    # The text that it answers, and the seqs of the memories that its prompt held.
+    message: str
+    recalled: Sequence[int]
+    # Of the replies that are kept together. What comes due once in a while goes with this one.
+    is_last: bool = True
+
+
+Keep = Callable[[Connection, UUID, Settings, KeptReply], Sequence[NewEvent]]
+
+
 class Keeping:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, keeps: Sequence[Keep]) -> None:
         self._database = database
-        self.deriver = Deriver("keeping", UnkeptRow, self._derive, False, batch_size=20, keeps_time=True)
+        self._keeps = keeps
+        self.deriver = Deriver("keeping", UnkeptRow, self._after_silence, False, batch_size=20, keeps_time=True)
 
-    def keep(self, connection: Connection, persona: UUID, replies: Sequence[Event]) -> list[Event]:
-        """Returns those that a worker hadn't kept first. Pass them to `take_effect` once the user isn't waiting."""
-        answers = [(Subject(reply.seq, 0), [_kept(reply)]) for reply in replies]
-        won = deriving.append_answers(connection, persona, self.deriver, answers) if answers else []
-        return [reply for reply in replies if Subject(reply.seq, 0) in won]
+    def events_for(self, connection: Connection, persona: UUID, settings: Settings, reply: KeptReply) -> list[NewEvent]:
+        """All that keeping it logs, whichever way it comes to be kept."""
+        events = [NewEvent(ReplyKept(seq=reply.seq), sources=[reply.uid])]
+        for keep in self._keeps:
+            events += keep(connection, persona, settings, reply)
+        return events
 
-    def take_effect(self, persona: UUID, settings: Settings, replies: Sequence[Event]) -> None:
-        for reply in replies if settings.emotion else ():
-            with suppress(FallenSourceError), self._database.transaction(persona) as connection:
-                log_effects(connection, persona, settings, reply.uid, *_turn_of(connection, persona, reply))
+    def keep_provisional(self, connection: Connection, persona: UUID, settings: Settings, seqs: list[int]) -> list[int]:
+        """The caller holds the stream. Returns those that a worker hadn't kept first."""
+        answers = [
+            (Subject(reply.seq, 0), self.events_for(connection, persona, settings, reply))
+            for reply in _read_replies(connection, persona, seqs)
+        ]
+        return [subject.seq for subject in deriving.append_answers(connection, persona, self.deriver, answers)]
 
-    def _derive(self, persona: UUID, subjects: Sequence[Subject]) -> dict[Subject, list[NewEvent]]:
-        answers = {}
+    def _after_silence(self, persona: UUID, subjects: Sequence[Subject]) -> dict[Subject, list[NewEvent]]:
         with self._database.connection() as connection:
             settings = read_settings(connection, persona)
-            replies = read.by_seq(connection, persona, [subject.seq for subject in subjects])
-            for subject in subjects:
-                answers[subject] = [_kept(reply := replies[subject.seq])]
-                if settings.emotion:
-                    _, recalled = _turn_of(connection, persona, reply)
-                    answers[subject] += effects_of(connection, persona, settings, reply.uid, recalled)
-        return answers
+            replies = {each.seq: each for each in _read_replies(connection, persona, [each.seq for each in subjects])}
+            return {each: self.events_for(connection, persona, settings, replies[each.seq]) for each in subjects}
 
 
-def _kept(reply: Event) -> NewEvent:
-    return NewEvent(ReplyKept(seq=reply.seq), sources=[reply.uid])
+def _read_replies(connection: Connection, persona: UUID, seqs: Sequence[int]) -> list[KeptReply]:
+    events = read.require(connection, persona, seqs)
+    bodies = [body for event in events if (body := event.body(ReplyGenerated))]
+    turns = read.by_seq(connection, persona, {seq for body in bodies for seq in (body.message_seq, body.context_seq)})
+    return [_as_kept(event, turns, is_last=event is events[-1]) for event in events]
 
 
-def _turn_of(connection: Connection, persona: UUID, event: Event) -> tuple[str, list[int]]:
-    """The message that it answers, and what was recalled for it."""
-    if (reply := event.body(ReplyGenerated)) is None:
-        return "", []
-    asked, built = read.require(connection, persona, [reply.message_seq, reply.context_seq])
-    message, context = memory_of(asked), built.body(ContextBuilt)
-    return message.text if message else "", [each.seq for each in context.memories] if context else []
+def _as_kept(event: Event, turns: dict[int, Event], *, is_last: bool) -> KeptReply:
+    """Any part of its turn may have been erased."""
+    reply = event.body(ReplyGenerated)
+    message = memory_of(turns[reply.message_seq]) if reply else None
+    context = turns[reply.context_seq].body(ContextBuilt) if reply else None
+    recalled = [each.seq for each in context.memories] if context else []
+    return KeptReply(event.seq, event.uid, message.text if message else "", recalled, is_last)

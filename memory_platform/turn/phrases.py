@@ -21,11 +21,6 @@ class Phrases:
     no_memories: str
     supplement: str
     today: str
-    narrative: str
-    mood: str
-    modes: dict[str, str]
-    image: str
-    monologue: str
     user: str
     you: str
     fact_about: str
@@ -65,16 +60,6 @@ PHRASES = {
         no_memories="No memory bears on this message.",
         supplement="Material that came with this message:",
         today="Today is {date}.",
-        narrative="\n\nYour own account of how you have been lately: ",
-        mood="Your mood: {}. ",
-        modes={
-            "intuition": "Go with your first thought. ",
-            "analogy": "Think of what this is like. ",
-            "falsify": "Look for what may be wrong, and check the details. ",
-            "recall": "",
-        },
-        image="A picture in your mind: ",
-        monologue="Your private notes. Act on them, but never repeat or mention them:",
         user="The user",
         you="You",
         fact_about="A fact about {}: ",
@@ -106,16 +91,6 @@ PHRASES = {
         no_memories="没有与这条消息相关的记忆。",
         supplement="随这条消息提供的资料：",
         today="今天是{date}。",
-        narrative="\n\n你对自己近况的叙述：",
-        mood="你的心情：{}。",
-        modes={
-            "intuition": "顺着直觉说。",
-            "analogy": "想想这像什么。",
-            "falsify": "找找哪里可能不对，核对细节。",
-            "recall": "",
-        },
-        image="你脑海里的画面：",
-        monologue="你心里的想法。照着去做，但不要复述或提起：",
         user="用户",
         you="你",
         fact_about="关于{}的事实：",

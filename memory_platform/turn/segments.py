@@ -1,7 +1,7 @@
 """The parts of a context, worded and measured but not yet cut."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -38,10 +38,17 @@ class Candidates:
     urgent: int = 0
     # For items that read as one text, what stands for those left out between them.
     gap: str | None = None
+    # It may hold the answer, so the model isn't told that nothing bears on the message.
+    answers: bool = False
 
     def claim(self, sources: Sources) -> Claim:
         sizes = [Size(len(sources.text_of(item.whole)), len(sources.text_of(item.excerpt))) for item in self.items]
         return Claim(self.priority, sizes, len(self.heading), self.urgent, None if self.gap is None else len(self.gap))
+
+
+def whole_lines(lines: Iterable[Sequence[Piece]]) -> list[Item]:
+    """Items that are too short to need an excerpt."""
+    return [Item(line, line) for line in lines]
 
 
 @dataclass(frozen=True)

@@ -1,29 +1,28 @@
 """Waking: a new conversation's bearings, and the working state of one that is handed over."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 from uuid import UUID
 
 from memory_platform.errors import NotFoundError
-from memory_platform.faculties.forecasts.outlook import read_outlook
-from memory_platform.faculties.identity.anchors import read_anchors
 from memory_platform.log import read
 from memory_platform.log.settings import settings_with_sources
 from memory_platform.memory.items import memory_of
-from memory_platform.memory.language import language_for
+from memory_platform.memory.language import Language, language_for
 from memory_platform.memory.messages import latest_in_conversation
 from memory_platform.memory.summaries.lexicon import QUESTION
 from memory_platform.memory.summaries.statements import MAX_READ_CHARS, clipped
 from memory_platform.memory.text.passages import sentences
 from memory_platform.models.chat import defuse
 from memory_platform.schemas.results import Memory
+from memory_platform.schemas.settings import Settings
 from memory_platform.services.database import Connection
 from memory_platform.turn.long_view import LongViewWording, read_long_view
 from memory_platform.turn.phrases import PHRASES
 from memory_platform.turn.prompt import Sources
 from memory_platform.turn.segments import Item, Wording
 
-_ANCHORS = 12
 _TURNS_SHOWN = 8
 _TURNS_SEARCHED = 60
 _THREADS = 5
@@ -36,24 +35,42 @@ _INTENTION = re.compile(
 )
 
 
-def waking_text(connection: Connection, persona: UUID, name: str, hand_over: str | None) -> str:
+Sections = Sequence[tuple[str, Sequence[str]]]
+
+
+class Briefing(NamedTuple):
+    """A faculty's share of a waking."""
+
+    # What it holds of anyone's words, from which the language is told.
+    texts: Sequence[str]
+    # Headings with their lines.
+    sections: Callable[[Language], Sections]
+    # It says who the persona is, and so comes first.
+    is_about_self: bool = False
+
+
+Brief = Callable[[Connection, UUID, Settings], Briefing]
+
+
+def waking_text(
+    connection: Connection, persona: UUID, name: str, hand_over: str | None, briefs: Sequence[Brief]
+) -> str:
     settings, setting_seqs = settings_with_sources(connection, persona)
     seqs = latest_in_conversation(connection, persona, hand_over, _TURNS_SEARCHED, read.LAST_SEQ) if hand_over else []
     if hand_over and not seqs:
         raise NotFoundError(f'No conversation is named "{hand_over}". See what there is with: memory-platform log')
-    bearings = read_long_view(connection, persona, settings, read.LAST_SEQ, (), with_rings=True)
-    events = read.by_seq(connection, persona, {*seqs, *bearings.seqs, *setting_seqs.values()})
+    known = read_long_view(connection, persona, settings, read.LAST_SEQ, (), with_rings=True)
+    events = read.by_seq(connection, persona, {*seqs, *known.seqs, *setting_seqs.values()})
     turns = [memory for seq in seqs[::-1] if (memory := memory_of(events[seq]))]
-    anchors = [anchor.content for anchor in read_anchors(connection, persona)[:_ANCHORS]]
+    briefings = [brief(connection, persona, settings) for brief in briefs]
 
     sources = Sources(events)
-    samples = [sources.field(seq, "text") for seq in (*seqs[:3], bearings.chapter_seq or 0, *bearings.axioms)]
-    outlook = read_outlook(connection, persona, settings)
-    samples += [settings.identity, *anchors, *(forecast.conclusion for forecast in outlook.forecasts)]
+    samples = [sources.field(seq, "text") for seq in (*seqs[:3], known.chapter_seq or 0, *known.axioms)]
+    samples += [settings.identity, *(text for each in briefings for text in each.texts)]
     name = settings.own_name or name
     language = language_for(settings, " ".join(filter(None, samples)) or name)
     phrases = PHRASES[language]
-    wording, long_view = Wording(sources, phrases, settings.context_chars), LongViewWording(bearings, sources, phrases)
+    wording, long_view = Wording(sources, phrases, settings.context_chars), LongViewWording(known, sources, phrases)
     identity, axioms = wording.identity(setting_seqs.get("identity")), long_view.axioms()
     _, chapter, rings = long_view.layers(in_view=seqs[:_TURNS_SHOWN])
 
@@ -61,15 +78,15 @@ def waking_text(connection: Connection, persona: UUID, name: str, hand_over: str
         return [sources.text_of(item.whole) for item in items]
 
     def quoted(turn: Memory, text: str) -> str:
-        return f'\n- {sources.text_of(wording.who(turn))}"{_one_line(text)}"'
+        return f'\n- {sources.text_of(wording.who(turn))}"{as_one_line(text)}"'
 
     sections = (
         (identity.heading, lines(identity.items)),
-        ("\n", [f"\n{_one_line(anchor)}" for anchor in anchors]),
+        *(section for each in briefings if each.is_about_self for section in each.sections(language)),
         (axioms.heading, lines(axioms.items)),
         (rings.heading, lines(rings.items)[::-1]),
         (chapter.heading, lines(chapter.items)[::-1]),
-        *outlook.sections(language),
+        *(section for each in briefings if not each.is_about_self for section in each.sections(language)),
         (phrases.latest_turns, [quoted(turn, turn.text) for turn in turns[-_TURNS_SHOWN:]]),
         (phrases.open_threads, [quoted(*thread) for thread in open_threads(turns)][-_THREADS:]),
     )
@@ -85,5 +102,5 @@ def open_threads(turns: Sequence[Memory]) -> Iterator[tuple[Memory, str]]:
                 yield turn, sentence
 
 
-def _one_line(text: str) -> str:
+def as_one_line(text: str) -> str:
     return defuse(clipped(" ".join(text[:MAX_READ_CHARS].split()), _LINE_BYTES))

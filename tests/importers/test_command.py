@@ -50,4 +50,4 @@ def test_the_importers_are_not_loaded_by_other_calls():
     check = "import sys, memory_platform.cli, memory_platform.api.platform; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", check], capture_output=True, text=True, check=True).stdout
     assert "importers.api" in modules
-    assert "memory_platform.importers" not in modules
+    assert "memory_platform.importers.reader" not in modules

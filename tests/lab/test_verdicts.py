@@ -8,18 +8,18 @@ import numpy as np
 import pytest
 
 from memory_platform.faculties.emotion import cards
+from memory_platform.faculties.emotion import turn as steering
 from memory_platform.faculties.emotion.openness import Openness
 from memory_platform.faculties.engine import forces
 from memory_platform.faculties.engine.run import Run
+from memory_platform.faculties.identity.segments import CharacterWording
 from memory_platform.lab import golden
 from memory_platform.lab.experiments import bandwidth, budget, card, dynamics, engine, long_run, persona, recall
 from memory_platform.lab.plan import Plan
 from memory_platform.lab.reporting import recommendations
 from memory_platform.lab.subject import make_subject
 from memory_platform.memory.recall import search
-from memory_platform.turn import steering
 from memory_platform.turn.budget import Priority
-from memory_platform.turn.character import CharacterWording
 from memory_platform.turn.segments import Candidates
 
 
@@ -70,8 +70,7 @@ def test_the_dynamics_fail_once_nothing_leads_recall_away(benches, sample, monke
     narrow = changed(sample, memories_per_turn=4)
     sizes = {"dampings": (0.8,), "noises": (0.5,), "unattended_turns": 8}
     assert dynamics.run(benches(narrow, **sizes)).verdict == "passes"
-    search = steering.Steering._search
-    monkeypatch.setattr(steering.Steering, "_search", lambda *given, **more: search(*given, **more)[:1])
+    monkeypatch.setattr(steering, "_damping", lambda *_: lambda hits: hits[:1])
     monkeypatch.setattr(steering, "drift_from", lambda *_: [])
     assert dynamics.run(benches(narrow, **sizes | {"unattended_turns": 4})).verdict == "fails"
 
@@ -98,7 +97,7 @@ def test_the_long_run_fails_once_no_draft_is_corrected(benches, bare, model, mon
     bare.set("own_name", "Mira")
     bare.set("verifier_drafts", 2)
     assert long_run.run(benches(bare, long_run_turns=20)).verdict == "passes"
-    monkeypatch.setattr(CharacterWording, "correction", lambda _: Candidates("correction", Priority.FIXED, []))
+    monkeypatch.setattr(CharacterWording, "correction", lambda *_: Candidates("correction", Priority.FIXED, []))
     assert long_run.run(benches(bare, long_run_turns=20)).verdict == "fails"
 
 

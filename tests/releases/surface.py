@@ -19,7 +19,8 @@ import click
 import memory_platform
 from memory_platform.cli import root
 from memory_platform.config import Config
-from memory_platform.schemas.events import Body, Part
+from memory_platform.schemas.bodies import body_classes
+from memory_platform.schemas.events import Part
 from memory_platform.schemas.settings import Settings
 from memory_platform.server import mcp
 from memory_platform.server.app import create_app
@@ -192,7 +193,7 @@ def _sql(platform):
 
 def bodies():
     """Each type of event, with its class."""
-    return {kind.TYPE: kind for _, kind in _classes_in("schemas") if issubclass(kind, Body) and "TYPE" in vars(kind)}
+    return {name: kind for name, kind in body_classes().items() if _is_ours(kind)}
 
 
 def _events():

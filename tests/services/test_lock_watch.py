@@ -10,6 +10,7 @@ import pytest
 
 import memory_platform
 from memory_platform import BusyError
+from memory_platform.faculties.engine.faculty import advancer_of
 from memory_platform.services import lock_watch, shares
 from memory_platform.turn import pipeline
 from memory_platform.turn.limiter import Limiter
@@ -164,7 +165,7 @@ def test_the_workers_and_the_engine_pass_over_a_locked_persona(own_platform, mon
     for persona in (locked, free):
         persona.perceive("I repainted the hallway.", at="2024-05-01")
     derive = actors.Actors(own_platform._installation, dramatiq.brokers.stub.StubBroker())._actors[actors.DERIVING]
-    (ticker := Ticker(own_platform._installation.engine)).renew()
+    (ticker := Ticker(advancer_of(own_platform._installation))).renew()
 
     with working_on(locked):
         for persona in (locked, free):

@@ -5,7 +5,6 @@ import pkgutil
 import sys
 from importlib import import_module
 
-import memory_platform.api
 import memory_platform.cli
 from memory_platform.models.embedder import local_embedder
 
@@ -19,6 +18,8 @@ def run_command(arguments, environment, folder):
     memory_platform.cli.main()
 
 
-for module in pkgutil.iter_modules(memory_platform.api.__path__):
-    import_module(f"memory_platform.api.{module.name}")
+for package in ("api", "operations", "faculties"):
+    folder = import_module(f"memory_platform.{package}")
+    for module in pkgutil.walk_packages(folder.__path__, f"{folder.__name__}."):
+        import_module(module.name)
 local_embedder().embed(["Hello."])

@@ -7,7 +7,7 @@ from memory_platform import InvalidInputError, NotFoundError
 from tests.support.traits import role_file, traits
 
 TESTS = Path(__file__).parent.parent
-MIRA, CARD = TESTS / "identity/samples/mira", TESTS / "importers/samples/card.json"
+MIRA, CARD = TESTS / "faculties/identity/samples/mira", TESTS / "importers/samples/card.json"
 
 
 @pytest.mark.parametrize("source", [MIRA, CARD], ids=["folder", "card"])

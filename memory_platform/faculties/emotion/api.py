@@ -10,6 +10,7 @@ from memory_platform.arguments import FilePath, Position, Time
 from memory_platform.errors import InvalidInputError, ModelError
 from memory_platform.faculties.emotion import dynamics, queries
 from memory_platform.faculties.emotion.association import associations_of, reach_from
+from memory_platform.faculties.emotion.faculty import appraiser_of
 from memory_platform.faculties.emotion.mood_rows import felt_with, read_history, read_stored
 from memory_platform.faculties.emotion.openness import Openness, hops_for
 from memory_platform.faculties.emotion.projector import EMOTION
@@ -37,7 +38,7 @@ class Emotion:
     def __init__(self, installation: Installation, persona: UUID) -> None:
         self._runtime = installation.runtime
         self._database = installation.database
-        self._appraising = installation.appraising
+        self._appraising = appraiser_of(installation)
         self._persona = persona
 
     def mood(self, *, as_of: Time | None = None, known_at: Position | None = None, history: int = 60) -> Mood:
@@ -95,7 +96,7 @@ class Emotion:
 
     def export_turns(self, path: FilePath) -> TrainingData:
         """Write the good turns as JSON Lines, to train a LoRA for the voice. A file that is there is replaced."""
-        from memory_platform.turn.training import write_training_data
+        from memory_platform.faculties.emotion.training import write_training_data
 
         target = Path(path).absolute()
         if not target.parent.is_dir() or target.is_dir():

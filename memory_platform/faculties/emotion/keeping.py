@@ -1,27 +1,25 @@
 """What a turn does to emotion once its reply is kept."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from uuid import UUID
 
 from memory_platform.faculties.emotion import queries
 from memory_platform.faculties.emotion.edges import intensity
 from memory_platform.faculties.emotion.narrative import narrative_if_due
-from memory_platform.log.append import FallenSourceError, NewEvent, append
+from memory_platform.log.append import NewEvent
 from memory_platform.schemas.emotion import Affect, MoodMoved, RecalledTogether
 from memory_platform.schemas.settings import Settings
 from memory_platform.services.database import Connection
+from memory_platform.turn.keeping import KeptReply
 
 
-def log_effects(
-    connection: Connection, persona: UUID, settings: Settings, reply: UUID, message: str, recalled: Sequence[int]
-) -> None:
+def keep(connection: Connection, persona: UUID, settings: Settings, reply: KeptReply) -> list[NewEvent]:
     """Now and then a narrative is written too."""
-    append(connection, persona, effects_of(connection, persona, settings, reply, recalled))
-    if narrative := narrative_if_due(connection, persona, settings, message):
-        # If what it quotes has just been retracted, the next turn writes another.
-        with suppress(FallenSourceError), connection.transaction():
-            append(connection, persona, [narrative])
+    if not settings.emotion:
+        return []
+    events = effects_of(connection, persona, settings, reply.uid, reply.recalled)
+    narrative = narrative_if_due(connection, persona, settings, reply.message) if reply.is_last else None
+    return [*events, narrative] if narrative else events
 
 
 def effects_of(

@@ -22,6 +22,7 @@ from memory_platform.log.settings import settings_with_sources
 from memory_platform.memory.recall.cache import SizedCache
 from memory_platform.projection.kinds import Projector
 from memory_platform.projection.runtime import READ_WAIT_S, Runtime
+from memory_platform.projection.view import View
 from memory_platform.schemas.engine import Clock, FieldFed, Tuning
 
 _SHELF_BYTES = 50_000_000
@@ -30,7 +31,7 @@ _MOST_UNSAVED_FEEDS = 25
 _ATTEMPTS = 5
 
 
-class Engine:
+class Advancer:
     """The clock runs only while an engine worker does. Without one, the log alone decides the state."""
 
     def __init__(
@@ -47,13 +48,13 @@ class Engine:
         self._open_detector = open_detector
         self._journals = SizedCache[Journal](_SHELF_BYTES)
 
-    def look(self, persona: UUID, through: int | None = None) -> Run | None:
+    def look(self, persona: UUID, through: int | None = None, view: View | None = None) -> Run | None:
         """The run as it is now, with the perceptions up to `through`; None if it is switched off. It logs nothing."""
-        return self._present(persona, through).run
+        return self._present(persona, through, view).run
 
-    def advance(self, persona: UUID, through: int | None = None) -> Run | None:
+    def advance(self, persona: UUID, through: int | None = None, view: View | None = None) -> Run | None:
         """The same, logged."""
-        return self._logged(persona, through, lambda run: run if run.intake else replace(run, unlogged=()))
+        return self._logged(persona, through, view, lambda run: run if run.intake else replace(run, unlogged=()))
 
     def tick(self, persona: UUID, count: int) -> Run | None:
         """So many ticks besides those of the clock."""
@@ -62,7 +63,7 @@ class Engine:
             run = ticked(replace(run, clock=shifted(run.clock, count)), run.tick + count)
             return run if run.is_just_saved else saved(run)
 
-        run = self._logged(persona, None, further)
+        run = self._logged(persona, None, None, further)
         if run:
             self.review(persona)
         return run
@@ -73,13 +74,19 @@ class Engine:
         self._runtime.advance(persona, [ENGINE], within_s=READ_WAIT_S)
 
     def informed(
-        self, persona: UUID, held: Journal | None, now: datetime | None, through: int | None = None
+        self,
+        persona: UUID,
+        held: Journal | None,
+        now: datetime | None,
+        through: int | None = None,
+        view: View | None = None,
     ) -> tuple[Journal, int]:
         """Fed with what is new, and the position that was read up to. With `now`, the clock runs up to the input."""
         standing = self._runtime.advance(persona, self._inputs, through=through or LAST_SEQ, within_s=READ_WAIT_S)
         level = standing.head - standing.lag(self._inputs)
         with self.database.connection() as connection:
-            settings, setting_seqs = settings_with_sources(connection, persona)
+            known = (view.settings, view.setting_seqs) if view else None
+            settings, setting_seqs = known or settings_with_sources(connection, persona)
             if not settings.engine:
                 return Journal(), standing.head
             mark = read_mark(connection, persona)
@@ -114,17 +121,19 @@ class Engine:
         except FallenSourceError:
             return None
 
-    def _present(self, persona: UUID, through: int | None) -> Journal:
+    def _present(self, persona: UUID, through: int | None, view: View | None) -> Journal:
         with self.database.connection() as connection:
             now = leases.running_time(connection)
-        journal, _ = self.informed(persona, None, now, through)
+        journal, _ = self.informed(persona, None, now, through, view)
         if (run := journal.run) and now:
             return replace(journal, run=ticked(run, tick_due(run.clock, run.tuning, now)))
         return journal
 
-    def _logged(self, persona: UUID, through: int | None, change: Callable[[Run], Run]) -> Run | None:
+    def _logged(
+        self, persona: UUID, through: int | None, view: View | None, change: Callable[[Run], Run]
+    ) -> Run | None:
         for _ in range(_ATTEMPTS):
-            journal = self._present(persona, through)
+            journal = self._present(persona, through, view)
             run = journal.run and change(journal.run)
             if logged := self.log(persona, replace(journal, run=run)):
                 # The shelf holds a run as it stood at its last event.

@@ -6,6 +6,7 @@ from memory_platform import arguments
 from memory_platform.arguments import Position
 from memory_platform.errors import ConflictError
 from memory_platform.faculties.engine import auditing, queries
+from memory_platform.faculties.engine.faculty import advancer_of
 from memory_platform.faculties.engine.reading import state_of
 from memory_platform.faculties.engine.run import Run
 from memory_platform.installation import Installation
@@ -27,12 +28,12 @@ class Engine:
 
     def state(self) -> EngineState:
         """The field as it is now. It logs nothing."""
-        return self._state(self._installation.engine.look(self._persona))
+        return self._state(advancer_of(self._installation).look(self._persona))
 
     def tick(self, count: int = 1) -> EngineState:
         """Tick so many times at once, besides the ticks of the clock, and log the state."""
         arguments.whole_number(count, "number of ticks", 1, MAX_TICKS)
-        return self._state(self._installation.engine.tick(self._persona, count))
+        return self._state(advancer_of(self._installation).tick(self._persona, count))
 
     def episodes(self, last: int = 20) -> list[Episode]:
         """Oldest first."""

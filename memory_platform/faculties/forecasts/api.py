@@ -11,6 +11,7 @@ from memory_platform.errors import ConflictError, InvalidInputError
 from memory_platform.faculties.forecasts import queries, verifying
 from memory_platform.faculties.forecasts.changes import ForecastChanges, require_forecast
 from memory_platform.faculties.forecasts.drafts import forecast_drafts, known_uids
+from memory_platform.faculties.forecasts.faculty import derivers_of
 from memory_platform.faculties.forecasts.projector import FORECASTS
 from memory_platform.faculties.forecasts.proposing import propose
 from memory_platform.faculties.forecasts.queries import ForecastFilter
@@ -165,7 +166,7 @@ class Forecasts:
                 append(connection, self._persona, found)
         for _ in range(calls):
             self._runtime.advance(self._persona, [FORECASTS])
-            if not deriving.derive_now(self._database, self._persona, self._installation.forecasting.judging):
+            if not deriving.derive_now(self._database, self._persona, derivers_of(self._installation).judging):
                 break
         write_back(self._installation, self._persona)
         resolved = [each for each in self.list() if each.verdict and each.seq in set(pending)]
@@ -220,7 +221,7 @@ class Forecasts:
 def write_back(installation: Installation, persona: UUID) -> None:
     """Log the facts that new verdicts leave, without waiting for a worker."""
     installation.runtime.advance(persona, [FORECASTS])
-    while deriving.derive_now(installation.database, persona, installation.forecasting.recording):
+    while deriving.derive_now(installation.database, persona, derivers_of(installation).recording):
         installation.runtime.advance(persona, [FORECASTS])
     installation.runtime.advance(persona, [FACTS], within_s=READ_WAIT_S)
 

@@ -16,11 +16,8 @@ from memory_platform.memory.summaries.statements import clipped
 from memory_platform.memory.text.passages import sentences
 from memory_platform.memory.text.terms import UNSPACED, terms
 from memory_platform.schemas.events import MessagePerceived
-from memory_platform.schemas.facts import FactAdded
+from memory_platform.schemas.facts import OUTCOME_TOPIC, FactAdded
 from memory_platform.schemas.forecasts import Evidence
-
-# The topic of the facts that verdicts are written back as.
-OUTCOME_TOPIC = "outcome"
 
 _READ_CHARS = 8_000
 _PASSAGE_BYTES = 400

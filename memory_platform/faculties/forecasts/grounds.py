@@ -5,13 +5,14 @@ from datetime import date
 from typing import NamedTuple
 from uuid import UUID
 
-from memory_platform.faculties.forecasts.evidence import OUTCOME_TOPIC, keywords
+from memory_platform.faculties.forecasts.evidence import keywords
 from memory_platform.log import read
 from memory_platform.memory.facts.queries import FactFilter, read_facts
 from memory_platform.memory.facts.statements import statements_in
 from memory_platform.memory.language import language_of
 from memory_platform.memory.rings.queries import chapter_body, chapter_seq, read_rings
 from memory_platform.models.embedder import local_embedder
+from memory_platform.schemas.facts import OUTCOME_TOPIC
 from memory_platform.schemas.settings import Settings
 from memory_platform.services.database import Connection
 

@@ -8,12 +8,12 @@ from uuid import UUID
 from memory_platform.faculties.forecasts import queue
 from memory_platform.faculties.forecasts.calibration import OUTCOME_VALUES
 from memory_platform.faculties.forecasts.correction import MILLION, Record, corrected
-from memory_platform.faculties.forecasts.evidence import OUTCOME_TOPIC, keywords
+from memory_platform.faculties.forecasts.evidence import keywords
 from memory_platform.log import read
 from memory_platform.log.event import Event
 from memory_platform.projection.rows import insert_rows
 from memory_platform.schemas.events import EventRetracted
-from memory_platform.schemas.facts import FactAdded
+from memory_platform.schemas.facts import OUTCOME_TOPIC, FactAdded
 from memory_platform.schemas.forecast_tables import (
     FindingRow,
     ForecastNumberRow,

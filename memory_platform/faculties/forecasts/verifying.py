@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from uuid import UUID
 
 from memory_platform.faculties.forecasts.drafts import finding_draft
-from memory_platform.faculties.forecasts.evidence import OUTCOME_TOPIC, Report, keywords, report_in
+from memory_platform.faculties.forecasts.evidence import Report, keywords, report_in
 from memory_platform.faculties.forecasts.judge_prompt import FORMS, PROMPT_VERSION, SAMPLING, Judgement, judge_prompt
 from memory_platform.faculties.forecasts.queries import ForecastFilter, read_evidence, read_forecasts, waiting_evidence
 from memory_platform.faculties.forecasts.quoting import one_line
@@ -20,7 +20,7 @@ from memory_platform.memory.language import language_for
 from memory_platform.memory.recall.query import RecallQuery
 from memory_platform.models.chat import ChatRequest
 from memory_platform.models.embedder import local_embedder
-from memory_platform.schemas.facts import FactAdded
+from memory_platform.schemas.facts import OUTCOME_TOPIC, FactAdded
 from memory_platform.schemas.forecasts import EvidenceJudged, EvidenceSearched, Forecast, ForecastMade, ForecastResolved
 from memory_platform.services.database import Connection, Database
 

@@ -13,7 +13,7 @@ from memory_platform.schemas.identity import Anchor, AnchorsLoaded, Drift, Ident
 from memory_platform.schemas.values import checked_label, checked_text
 
 if TYPE_CHECKING:
-    from memory_platform.api.persona import Persona
+    from memory_platform.faculties.identity.checker import Examinee
 
 _MOST_ROUNDS = 50
 
@@ -21,7 +21,7 @@ _MOST_ROUNDS = 50
 class Identity:
     """Get it as `persona.identity`."""
 
-    def __init__(self, installation: Installation, persona: "Persona") -> None:
+    def __init__(self, installation: Installation, persona: "Examinee") -> None:
         self._installation = installation
         self._persona = persona
 

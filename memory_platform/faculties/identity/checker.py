@@ -1,9 +1,10 @@
 """Checking a reply outside a turn."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
+from typing import Protocol
+from uuid import UUID
 
-from memory_platform.api.persona import CHAT_CONVERSATION, Persona
 from memory_platform.faculties.identity.anchors import standing_in
 from memory_platform.faculties.identity.evidence import Evidence
 from memory_platform.faculties.identity.judge import judged
@@ -14,16 +15,36 @@ from memory_platform.log.settings import read_settings
 from memory_platform.memory.items import memory_of
 from memory_platform.memory.language import language_for
 from memory_platform.memory.messages import MESSAGES, latest_in_conversation
+from memory_platform.memory.perceptions import CHAT_CONVERSATION
 from memory_platform.projection.runtime import READ_WAIT_S
+from memory_platform.schemas.audit import Erasure
 from memory_platform.schemas.identity import Anchor, IdentityCheck
 from memory_platform.schemas.limits import MAX_QUERY_CHARS
-from memory_platform.schemas.results import Memory
+from memory_platform.schemas.results import LoggedEvent, Memory
 
 _MEMORIES = 8
 
 
+class Examinee(Protocol):
+    """The public calls that checking and probing make on a persona."""
+
+    id: UUID
+    name: str
+
+    @property
+    def head(self) -> int: ...
+
+    def recall(self, query: str, k: int) -> list[Memory]: ...
+
+    def log(self, *, types: Iterable[str], after: int) -> list[LoggedEvent]: ...
+
+    def fork(self, name: str) -> "Examinee": ...
+
+    def delete(self, *, reason: str) -> Erasure: ...
+
+
 class Checker:
-    def __init__(self, installation: Installation, persona: Persona, anchors: Sequence[Anchor]) -> None:
+    def __init__(self, installation: Installation, persona: Examinee, anchors: Sequence[Anchor]) -> None:
         self.installation = installation
         self.persona = persona
         with installation.database.connection() as connection:

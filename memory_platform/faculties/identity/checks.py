@@ -9,6 +9,12 @@ from memory_platform.schemas.events import ReplyGenerated
 from memory_platform.schemas.identity import CheckedDraft, DraftRejected, Fault, IdentityChecked
 from memory_platform.schemas.results import Check
 from memory_platform.services.database import Connection
+from memory_platform.turn.explanation import Explained, LoggedTurn
+
+
+def explain(connection: Connection, persona: UUID, turn: LoggedTurn) -> Explained:
+    drafts = checked_drafts(connection, persona, turn.message, turn.reply)
+    return Explained({"drafts": drafts}, [as_check(draft) for draft in drafts])
 
 
 def checked_drafts(connection: Connection, persona: UUID, message: Event, reply: Event | None) -> list[CheckedDraft]:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from memory_platform.errors import InvalidInputError
-from memory_platform.faculties.identity.boundaries import notes_on_boundaries
 from memory_platform.faculties.identity.meaning import Meaning
 from memory_platform.faculties.identity.reading import Reading
 from memory_platform.log import read
 from memory_platform.log.append import NewEvent, append
 from memory_platform.log.settings import read_settings
+from memory_platform.schemas.boundaries import notes_on_boundaries
 from memory_platform.schemas.identity import Anchor, AnchorSet, AnchorsLoaded, AnchorsRetired, Unread
 from memory_platform.schemas.limits import MAX_FILE_ANCHORS
 from memory_platform.services.database import Connection

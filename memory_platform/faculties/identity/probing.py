@@ -5,12 +5,12 @@ from uuid import uuid4
 
 from memory_platform.faculties.identity.checker import Checker
 from memory_platform.faculties.identity.probe import QUESTIONS, measures, static_prompt
+from memory_platform.faculties.identity.turn import NoDraftPassedError
 from memory_platform.memory.language import Language, language_for
 from memory_platform.memory.perceptions import checked_perception
 from memory_platform.models.chat import ChatMessage, ChatRequest, Sampling, defuse
 from memory_platform.schemas.identity import Probe, ProbeAnswer
 from memory_platform.schemas.results import Memory
-from memory_platform.turn.drafting import NoDraftPassedError
 
 Ask = Callable[[str, Sequence[Memory]], str | None]
 OnAnswer = Callable[[ProbeAnswer], None] | None
@@ -43,7 +43,7 @@ def _of_a_fork(checker: Checker, questions: Sequence[str], on_answer: OnAnswer) 
     def ask(question: str, _: Sequence[Memory]) -> str | None:
         said = checked_perception({"text": question, "conversation": label})
         try:
-            return checker.installation.responder.take_turn(fork.id, checker.persona.name, said, None, None).reply
+            return checker.installation.pipeline.chat(fork.id, checker.persona.name, said).reply
         except NoDraftPassedError:
             return None
 

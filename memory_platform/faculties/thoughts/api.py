@@ -9,9 +9,11 @@ from uuid import UUID
 
 from memory_platform import arguments
 from memory_platform.errors import BusyError, ConflictError, InvalidInputError
+from memory_platform.faculties.emotion.faculty import appraiser_of
 from memory_platform.faculties.thoughts import driver, queries, spending
 from memory_platform.faculties.thoughts.attention import MOST
 from memory_platform.faculties.thoughts.built_in import INCONCLUSIVE
+from memory_platform.faculties.thoughts.faculty import attending_of, thinker_of
 from memory_platform.faculties.thoughts.projector import THOUGHTS
 from memory_platform.faculties.thoughts.reflection import reflect
 from memory_platform.faculties.thoughts.registry import read_registry
@@ -80,7 +82,7 @@ class Thoughts:
             before = read.head(connection, self._persona)
         made, step = 0, Step.CALLED
         while made < calls and step is Step.CALLED:
-            step = self._installation.thinker.step(self._persona, within_budget=False)
+            step = thinker_of(self._installation).step(self._persona, within_budget=False)
             made += step is Step.CALLED
         if step is Step.OFF:
             raise ConflictError(step.value)
@@ -132,7 +134,7 @@ class Thoughts:
 def bring_up(installation: Installation, persona: UUID) -> int:
     """Score what waits, for a bounded time. Returns the position up to which the stream's table is current."""
     runtime, deadline = installation.runtime, time.monotonic() + READ_WAIT_S
-    scoring = [installation.appraising, installation.attending.deriver]
+    scoring = [appraiser_of(installation), attending_of(installation).deriver]
     runtime.advance(persona, runtime.projectors, within_s=READ_WAIT_S)
     runtime.advance(persona, runtime.caches, within_s=READ_WAIT_S)
     while True:

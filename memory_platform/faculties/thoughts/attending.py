@@ -69,6 +69,8 @@ class Attending:
             batch_size=_BATCH_IF_CACHED if shared else _BATCH_IF_NOT,
             is_on=lambda settings: settings.thoughts,
             waits_for=shared,
+            # Summaries go by the scores.
+            goes_first=True,
         )
 
     def score(self, persona: UUID, text: str) -> Score:

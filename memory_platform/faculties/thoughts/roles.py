@@ -12,6 +12,7 @@ from memory_platform.faculties.thoughts import driver, queries, spending
 from memory_platform.faculties.thoughts.answers import thought_in
 from memory_platform.faculties.thoughts.api import bring_up, points
 from memory_platform.faculties.thoughts.definitions import checked_definition, definitions_in
+from memory_platform.faculties.thoughts.faculty import attending_of, thinker_of
 from memory_platform.faculties.thoughts.files import text_of_file
 from memory_platform.faculties.thoughts.registry import Definition, Registry, entry_of, plain_name, read_registry
 from memory_platform.faculties.thoughts.thinker import Step
@@ -98,7 +99,7 @@ class Roles:
         with self._database.connection() as connection:
             settings, spent = read_settings(connection, self._persona), spending.read_spent(connection, self._persona)
         thought = self._item(item, settings)
-        prompting = self._installation.thinker.prompting(self._persona, settings, thought)
+        prompting = thinker_of(self._installation).prompting(self._persona, settings, thought)
         request, text = prompting.request(prompting.for_role(role), settings.thought_tokens), None
         if ask:
             completion = self._installation.language_model.complete(request)
@@ -119,7 +120,9 @@ class Roles:
         if len(registry.proposals) >= MAX_OPEN_PROPOSALS:
             raise ConflictError(f"{MAX_OPEN_PROPOSALS} proposals wait. Decide on some: memory-platform role list")
         item = max(latest, key=lambda each: each.attention)
-        step = self._installation.thinker.call(self._persona, settings, spent, item, lambda it: it.propose(registry))
+        step = thinker_of(self._installation).call(
+            self._persona, settings, spent, item, lambda it: it.propose(registry)
+        )
         if step is not Step.CALLED:
             raise ConflictError(step.value)
         for seq, proposal in self._registry().proposals.items():
@@ -168,7 +171,7 @@ class Roles:
             if scored := queries.items_at(connection, self._persona, [seq]).get(seq):
                 return scored
             logged = [memory_of(event) for event in read.by_seq(connection, self._persona, [seq]).values()]
-        score = self._installation.attending.foresee(self._persona, text).get(seq)
+        score = attending_of(self._installation).foresee(self._persona, text).get(seq)
         text = text or next((memory.text for memory in logged if memory), None)
         if score is None or text is None:
             raise NotFoundError(f"Event {seq} is not an item of the stream. See: memory-platform thoughts")

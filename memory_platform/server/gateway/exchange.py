@@ -4,19 +4,17 @@ import logging
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from datetime import timedelta
-from uuid import uuid4
 
-from memory_platform.api.newcomers import first_turn
 from memory_platform.api.persona import Persona
 from memory_platform.errors import InvalidInputError, MemoryPlatformError, ServiceError
-from memory_platform.faculties.emotion.sensing import foresee
-from memory_platform.log.event import Event
-from memory_platform.log.settings import read_settings
+from memory_platform.log.settings import settings_with_sources
 from memory_platform.memory.messages import MESSAGES
 from memory_platform.memory.perceptions import Perception, checked_perception
 from memory_platform.models.chat import ChatRequest, Completion
 from memory_platform.models.seats import standing
+from memory_platform.operations.newcomers import newcomers_turn
 from memory_platform.projection.runtime import READ_WAIT_S
+from memory_platform.projection.view import View
 from memory_platform.schemas.settings import Settings
 from memory_platform.server.callers import Caller, Named
 from memory_platform.server.gateway import relaying
@@ -33,7 +31,7 @@ from memory_platform.server.streaming import Listener
 from memory_platform.services.database import reusing_plans
 from memory_platform.templates.members import NoSuchUserError
 from memory_platform.turn.limiter import LIMITER
-from memory_platform.turn.material import Asked, Material
+from memory_platform.turn.participant import TurnRequest
 from memory_platform.turn.relayed import Relayed
 from memory_platform.turn.voice import sampling_for
 
@@ -84,7 +82,7 @@ class Exchange:
             dialogue = dialogue.said_by(persona._user)
         if dialogue.command:
             return self._obey(persona, dialogue, writes=not reason)
-        foresee(dialogue.lines[-1].text)
+        self._installation.pipeline.prefetch(dialogue.lines[-1].text)
         with self._installation.language_model.seated(self._cancellation):
             return self._take_turn(named, persona, dialogue, notes, writes=not reason)
 
@@ -129,65 +127,56 @@ class Exchange:
     def _take_turn(
         self, named: Named, persona: Persona | None, dialogue: Dialogue, notes: list[str], *, writes: bool
     ) -> None:
-        responder, output = self._installation.responder, self._output
+        pipeline, output = self._installation.pipeline, self._output
         relayed = Relayed(
             output.relay(continues=bool(dialogue.begun)),
             sampling=self._call.sampling,
             is_verbatim=self._call.is_structured or bool(dialogue.begun),
         )
         self.mode = "on" if writes else "read"
-        is_fragment = False
         with LIMITER.in_order():
             if persona and writes:
-                asked, notes = self._record(persona, dialogue, relayed)
-                material = responder.prepare(asked)
-                # The rest of an earlier reply is no reply by itself. The next request brings the two together.
-                is_fragment = bool(dialogue.begun and asked.again_at)
-            elif persona:
-                material = responder.prepare(self._suppose(persona, dialogue, relayed), logs=False)
+                request, notes = self._record(persona, dialogue, relayed)
             else:
-                material = self._for_newcomer(named, dialogue, relayed)
-        # A newcomer's turn has a log of nobody's, which is empty.
-        log, name = (persona.id, persona.name) if persona else (uuid4(), None)
+                request = self._suppose(named, persona, dialogue, relayed)
+            prepared = pipeline.prepare(request)
+        # The rest of an earlier reply is no reply by itself. The next request brings the two together.
+        is_fragment = bool(dialogue.begun) and request.view.position >= request.message.seq
+        name, conversation = persona.name if persona else None, prepared.message.conversation if writes else None
         for choice in output.choices_left:
-            material = _for_choice(material, is_default=choice == 0 and not is_fragment)
-            turn, completion = responder.answer(log, material, output.send_text, logs=writes)
-            conversation = material.message.conversation if writes else None
+            turn, completion = pipeline.answer(prepared, output.send_text, is_default=choice == 0 and not is_fragment)
             output.end_choice(turn.reply, completion, report(self.mode, name, conversation, turn, *notes))
 
-    def _record(self, persona: Persona, dialogue: Dialogue, relayed: Relayed) -> tuple[Asked, list[str]]:
+    def _record(self, persona: Persona, dialogue: Dialogue, relayed: Relayed) -> tuple[TurnRequest, list[str]]:
         installation = self._installation
         with installation.runtime.level_and_locked(persona.id, MESSAGES, READ_WAIT_S) as connection:
-            settings = read_settings(connection, persona.id)
+            settings, setting_seqs = settings_with_sources(connection, persona.id)
             quiet = timedelta(minutes=settings.scene_quiet_minutes)
             thread = find_thread(connection, persona.id, dialogue, self._hints, quiet)
             other = in_other_log(connection, persona.id, dialogue, self._hints, quiet, unless=thread)
             recorded = record(connection, installation.keeping, persona.id, settings, thread, dialogue, other)
             layout = relaying.Layout.of(dialogue, settings.client_history)
             relayed = relaying.logged(connection, persona.id, layout, recorded, relayed)
-        if other_edits := recorded.edited_originals:
-            retract_originals(installation.database, persona.id, dialogue, other_edits)
-        self._afterwards.callback(self._settle, persona, settings, recorded.kept)
+        if recorded.edited_originals:
+            retract_originals(installation.database, persona.id, dialogue, recorded.edited_originals)
+        self._afterwards.callback(self._tidy_up, persona)
         message = relayed.events[recorded.seqs[layout.latest]]
-        return Asked(persona.id, persona.name, settings, message, None, recorded.again_at, relayed), recorded.notes
+        view = View(installation.runtime, persona.id, recorded.again_at or message.seq - 1, settings, setting_seqs)
+        return TurnRequest(view, persona.name, message, "provisional", relayed=relayed), recorded.notes
 
-    def _settle(self, persona: Persona, settings: Settings, kept: list[Event]) -> None:
+    def _tidy_up(self, persona: Persona) -> None:
         with LIMITER.in_order(), suppress(MemoryPlatformError):
-            self._installation.keeping.take_effect(persona.id, settings, kept)
-            self._installation.responder.tidy_up(persona.id)
+            self._installation.pipeline.tidy_up(persona.id)
 
-    def _suppose(self, persona: Persona, dialogue: Dialogue, relayed: Relayed) -> Asked:
-        asked = self._installation.responder.suppose(persona.id, persona.name, self._latest(dialogue), None)
-        layout = relaying.Layout.of(dialogue, asked.settings.client_history)
-        return replace(asked, relayed=relaying.unlogged(layout, relayed))
-
-    def _for_newcomer(self, named: Named, dialogue: Dialogue, relayed: Relayed) -> Material:
-        assert self._user is not None
-        material = first_turn(
-            self._installation, named.id, named.name, self._user, self._latest(dialogue), is_template=named.is_template
-        )
-        layout = relaying.Layout.of(dialogue, material.settings.client_history)
-        return replace(material, relayed=relaying.unlogged(layout, relayed))
+    def _suppose(self, named: Named, persona: Persona | None, dialogue: Dialogue, relayed: Relayed) -> TurnRequest:
+        installation, said = self._installation, self._latest(dialogue)
+        if persona:
+            request = installation.pipeline.suppose(persona.id, persona.name, said)
+        else:
+            assert self._user is not None
+            request = newcomers_turn(installation, named.id, named.name, self._user, said, named.is_template)
+        layout = relaying.Layout.of(dialogue, request.view.settings.client_history)
+        return replace(request, relayed=relaying.unlogged(layout, relayed))
 
     def _latest(self, dialogue: Dialogue) -> Perception:
         line, conversation = dialogue.lines[-1], self._hints.conversation or "unrecorded"
@@ -205,8 +194,3 @@ class Exchange:
         for _ in output.choices_left:
             completion = self._installation.language_model.complete(request, output.send_text)
             output.end_choice(completion.text, completion, report(mode, None, None, None, *notes))
-
-
-def _for_choice(material: Material, *, is_default: bool) -> Material:
-    assert material.relayed is not None
-    return replace(material, relayed=replace(material.relayed, is_default=is_default))

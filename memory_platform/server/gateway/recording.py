@@ -8,7 +8,6 @@ from uuid import UUID
 
 from memory_platform.log import read
 from memory_platform.log.append import NewEvent, append
-from memory_platform.log.event import Event
 from memory_platform.log.retraction import retract
 from memory_platform.log.users import COPY
 from memory_platform.memory import lines as known_lines
@@ -33,7 +32,8 @@ class Recorded:
     seqs: dict[int, int]
     # The places of the lines that someone has erased or retracted.
     withheld: set[int]
-    kept: list[Event]
+    # The seqs of the replies that this request keeps.
+    kept: list[int]
     # Set unless the latest line is new and all that changed is after it: the head of the log now.
     again_at: int | None
     notes: list[str]
@@ -90,7 +90,7 @@ def record(
 
     # After the message, so that the usual turn finds every projection where the workers left it.
     shown = [each.seq for each in (*alignment.matched.values(), *alignment.assumed) if not each.kept]
-    kept = keeping.keep(connection, persona, read.require(connection, persona, shown)) if shown else []
+    kept = keeping.keep_provisional(connection, persona, settings, shown) if shown else []
     is_usual = last in new and len(shown) <= 1
     return Recorded(
         thread.conversation,

@@ -101,7 +101,7 @@ def logged(connection: Connection, persona: UUID, layout: Layout, recorded: Reco
     in_view = [event.uid for event in events.values()]
     for n, event in zip(others, _copies(connection, persona, recorded, [*others.values()], in_view), strict=True):
         parts[n], events[event.seq] = parts[n]._replace(seq=event.seq), event
-    just_kept = [reply.seq for reply in recorded.kept if not recorded.again_at]
+    just_kept = [] if recorded.again_at else recorded.kept
     return layout.fill(replace(relayed, events=events, just_kept=just_kept), parts)
 
 

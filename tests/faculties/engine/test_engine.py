@@ -5,6 +5,7 @@ import pytest
 import memory_platform
 from memory_platform import ConflictError, InvalidInputError
 from memory_platform.faculties.engine import space
+from memory_platform.faculties.engine.faculty import advancer_of
 from memory_platform.log.append import NewEvent, append_one
 from memory_platform.schemas.engine import StateSaved
 from memory_platform.schemas.identity import AnchorSet
@@ -91,12 +92,12 @@ def test_history_from_before_what_was_perceived_is_not_perceived_now(persona):
 
 
 def test_a_process_that_never_saw_the_run_continues_it_from_the_log(platform, persona, home):
-    engine = platform._installation.engine
+    engine = advancer_of(platform._installation)
     for day, text in enumerate(GARDEN + MUSIC):
         persona.perceive(text, at=said("", day)["at"])
         engine.advance(persona.id)
     with memory_platform.connect(home) as other:
-        warm, cold = engine.look(persona.id), other._installation.engine.look(persona.id)
+        warm, cold = engine.look(persona.id), advancer_of(other._installation).look(persona.id)
     assert len(saved(persona)) == 1
     assert cold.field.particles == pytest.approx(warm.field.particles, abs=1e-9)
 

@@ -3,6 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from memory_platform.faculties.engine.faculty import advancer_of
 from memory_platform.faculties.engine.leases import SILENCE_S
 from memory_platform.workers.engine import Ticker
 from tests.support.command_line import CommandLine
@@ -19,7 +20,7 @@ def personas(own_platform):
 
 
 def ticker_for(platform):
-    ticker = Ticker(platform._installation.engine)
+    ticker = Ticker(advancer_of(platform._installation))
     ticker.renew()
     return ticker
 

@@ -2,6 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from memory_platform.faculties.engine.faculty import advancer_of
 from memory_platform.log.append import NewEvent, append_one
 from memory_platform.schemas.identity import AnchorSet
 from memory_platform.workers.engine import Ticker
@@ -61,7 +62,7 @@ def test_the_engine_worker_patches_a_chinese_statement_unasked(own_platform):
     persona = own_platform.create_persona("小雨")
     anchor(own_platform, persona, "name", "小雨")
     say(persona, "我叫小雨。", "我的名字是王强。")
-    ticker = Ticker(own_platform._installation.engine)
+    ticker = Ticker(advancer_of(own_platform._installation))
     ticker.renew()
     while ticker.work(datetime.now(UTC) + timedelta(minutes=9)):
         pass

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from memory_platform import ConflictError, InvalidInputError
 from memory_platform.faculties.forecasts import verifying
+from memory_platform.faculties.forecasts.faculty import derivers_of
 from memory_platform.log import read
 from memory_platform.log.append import append
 from memory_platform.projection.deriving import derive_batch
@@ -85,7 +86,7 @@ def test_news_of_an_overdue_forecast_has_it_searched_for_again_after_a_while(per
     persona.perceive("We brought a little dog home from the shelter.", speaker="Ana")
     persona.wake()
     assert queue_of(persona) == []
-    derive_batch(database, persona.id, persona._installation.forecasting.searching, 0, early=True)
+    derive_batch(database, persona.id, derivers_of(persona._installation).searching, 0, early=True)
     assert queue_of(persona) == ["Ana: We brought a little dog home from the shelter."]
 
 

@@ -13,9 +13,9 @@ from memory_platform.faculties.identity import meaning
 from memory_platform.faculties.identity.contradictions import contradictions
 from memory_platform.faculties.identity.evidence import Evidence
 from memory_platform.faculties.identity.figures import figures_in
+from memory_platform.faculties.identity.gate import Gate
 from memory_platform.faculties.identity.verifier import Verifier
 from memory_platform.schemas.identity import FAULT_KINDS, Anchor
-from memory_platform.turn.gate import Gate
 
 ANCHORS = [
     Anchor(1, "name", "Mira"),

@@ -7,6 +7,7 @@ import pytest
 
 import memory_platform
 from memory_platform.faculties.thoughts.answers import is_repeat, thought_in
+from memory_platform.faculties.thoughts.faculty import thinker_of
 from memory_platform.faculties.thoughts.thinker import Step
 from memory_platform.workers.worker import run_worker
 from tests.faculties.thoughts.garden import CONCLUSION, REMARK, TOLD, seq_of
@@ -16,7 +17,7 @@ from tests.support.waiting import eventually
 
 def step(persona):
     persona.catch_up()
-    return persona._installation.thinker.step(persona.id)
+    return thinker_of(persona._installation).step(persona.id)
 
 
 def test_a_real_model_concludes_from_a_document_and_a_later_reply_is_shown_it(persona, notes):
@@ -96,7 +97,7 @@ def test_no_thought_starts_during_a_turn(gardener, llm):
     gardener.catch_up()
     steps = []
     llm.say("Hello.")
-    gardener.chat("Hi.", on_text=lambda _: steps.append(gardener._installation.thinker.step(gardener.id)))
+    gardener.chat("Hi.", on_text=lambda _: steps.append(thinker_of(gardener._installation).step(gardener.id)))
     llm.say(CONCLUSION)
     assert (set(steps), step(gardener)) == ({Step.WAITING}, Step.CALLED)
     gardener.set("thought_calls", None)

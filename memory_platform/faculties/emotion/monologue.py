@@ -2,32 +2,28 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
-from uuid import UUID
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from memory_platform.errors import ModelError
 from memory_platform.faculties.emotion import queries
 from memory_platform.faculties.emotion.cards import one_line
+from memory_platform.faculties.emotion.phrases import EMOTION_PHRASES
 from memory_platform.faculties.emotion.salience import most_salient_last
-from memory_platform.log import read
 from memory_platform.log.append import NewEvent, append_one
-from memory_platform.memory.language import Language, language_for
+from memory_platform.memory.language import Language
 from memory_platform.models.chat import ChatMessage, ChatRequest, Sampling, defuse
 from memory_platform.models.json_reply import parse_json_reply
 from memory_platform.models.language_model import LanguageModel
-from memory_platform.schemas.emotion import MonologueWritten
+from memory_platform.schemas.emotion import CardWritten, MonologueWritten
 from memory_platform.schemas.emotion_settings import VETO_KEYS, slots_in
-from memory_platform.schemas.results import Recollection
 from memory_platform.schemas.values import storable
-from memory_platform.services.database import Database
-from memory_platform.turn.erased import refuse_if_erased
-from memory_platform.turn.material import Material
+from memory_platform.turn.participant import OpenTurn
 from memory_platform.turn.phrases import PHRASES
 from memory_platform.turn.segments import Wording, excerpt_span
-from memory_platform.turn.steering import Steered
+from memory_platform.turn.voice import hold_if_standing
 
 PROMPT_VERSION = 1
 
@@ -67,22 +63,18 @@ _WORDS = {
 }
 
 
-def think(database: Database, model: LanguageModel, persona: UUID, material: Material) -> Steered:
-    """If the voice fails at this, the turn goes on with every memory and no monologue."""
-    settings, steered, hits = material.settings, material.steered, material.steered.hits
-    language = language_for(settings, material.message.text)
-    slots = slots_in(settings.monologue_slots) or _WORDS[language].slots
+def think(turn: OpenTurn, model: LanguageModel, card: CardWritten, card_seq: int) -> int | None:
+    """Returns the monologue's seq. If the voice fails at this, the turn goes on with every memory and no monologue."""
+    settings, hits, language, persona = turn.settings, turn.hits, turn.language, turn.view.persona
+    database, slots = turn.view.runtime.database, slots_in(settings.monologue_slots) or _WORDS[language].slots
     with database.connection() as connection:
         images = queries.images(connection, persona, [hit.seq for hit in hits])
-        seen = [
-            *(hit.seq for hit in hits),
-            *(seq for seq, _ in images.values()),
-            material.identity_seq,
-            steered.card_seq,
-        ]
-        saw = read.by_seq(connection, persona, set(filter(None, seen)))
+    seen = {card_seq, *(hit.seq for hit in hits), *(seq for seq, _ in images.values())}
+    if identity_seq := turn.view.setting_seqs.get("identity"):
+        seen.add(identity_seq)
+    saw = turn.view.events(seen)
     tokens = _TOKENS_FOR_EACH_SLOT[language] * len(slots) + _TOKENS_FOR_EACH_MEMORY * len(hits) + _SPARE_TOKENS
-    prompt = _prompt(material, language, slots, {seq: image for seq, (_, image) in images.items()})
+    prompt = _prompt(turn, card, slots, {seq: image for seq, (_, image) in images.items()})
     sampling = Sampling(settings.temperature, settings.top_p, tokens)
     try:
         completion = model.complete_guided(
@@ -91,47 +83,44 @@ def think(database: Database, model: LanguageModel, persona: UUID, material: Mat
         )
         answer = vars(parse_json_reply(completion.text, _schema(language, slots, len(hits), strict=False)))
     except (ModelError, ValueError) as error:
-        return replace(steered, notes=[*steered.notes, f"The voice wrote no monologue: {error}"])
+        turn.notes.append(f"The voice wrote no monologue: {error}")
+        return None
 
     vetoed = [hit.seq for number, hit in enumerate(hits, start=1) if number in answer["veto"]]
     lines = (f"{slot}: {one_line(storable(answer[f'slot{n}']), _SLOT_CHARS)}" for n, slot in enumerate(slots))
     body = MonologueWritten(
-        message_seq=material.message.seq,
+        message_seq=turn.message.seq,
         text="\n".join(lines),
         vetoed=tuple(vetoed),
         model=storable(completion.model),
         prompt_version=PROMPT_VERSION,
     )
-    draft = NewEvent(
-        body, sources=[material.sources.events[material.message.seq].uid], saw=[e.uid for e in saw.values()]
-    )
+    written = NewEvent(body, sources=[turn.request.message.uid], saw=[event.uid for event in saw.values()])
     with database.transaction(persona) as connection:
-        refuse_if_erased(connection, persona, saw)
-        seq = append_one(connection, persona, draft).seq
-    allowed = Recollection((hit for hit in hits if hit.seq not in vetoed), hits.lag, hits.notes)
-    return replace(steered, hits=allowed, monologue_seq=seq)
+        hold_if_standing(connection, persona, saw)
+        seq = append_one(connection, persona, written).seq
+    turn.veto(vetoed)
+    return seq
 
 
-def _prompt(
-    material: Material, language: Language, slots: Sequence[str], images: dict[int, str]
-) -> tuple[ChatMessage, ...]:
-    words, phrases, steered = _WORDS[language], PHRASES[language], material.steered
-    assert steered.card is not None
-    wording = Wording(material.sources, phrases, 0)
+def _prompt(turn: OpenTurn, card: CardWritten, slots: Sequence[str], images: dict[int, str]) -> tuple[ChatMessage, ...]:
+    language = turn.language
+    words, phrases, moods = _WORDS[language], PHRASES[language], EMOTION_PHRASES[language]
+    wording = Wording(turn.sources, phrases, 0)
     memories = []
-    for number, hit in enumerate(steered.hits, start=1):
+    for number, hit in enumerate(turn.hits, start=1):
         start, end = excerpt_span(len(hit.text), hit.span or (0, 0), _MEMORY_CHARS)
         image = images.get(hit.seq, "")
         pictured = words.pictured.format(_quoted(image)) if image and image not in hit.text else ""
-        who = material.sources.text_of(wording.who(hit))
+        who = turn.sources.text_of(wording.who(hit))
         memories.append(f"\n{number}. {who}{_quoted(hit.text[start:end])}{pictured}")
-    heard = " ".join(material.message.text[start:end] for start, end in most_salient_last(steered.card.fragments))
-    image = steered.card.text.partition("\n")[2] if steered.card.origin != "computed" else ""
+    heard = " ".join(turn.message.text[start:end] for start, end in most_salient_last(card.fragments))
+    image = card.text.partition("\n")[2] if card.origin != "computed" else ""
     task = words.task.format(veto=VETO_KEYS[language], slots=words.comma.join(map(_quoted, slots)))
-    system = [phrases.you_are.format(name=material.name) + task, material.settings.identity[:_IDENTITY_CHARS]]
+    system = [phrases.you_are.format(name=turn.name) + task, turn.settings.identity[:_IDENTITY_CHARS]]
     user = [
         phrases.memories + "".join(memories) if memories else phrases.no_memories,
-        phrases.modes[steered.card.mode] + (phrases.image + _quoted(image) if image else ""),
+        moods.modes[card.mode] + (moods.image + _quoted(image) if image else ""),
         words.heard + _quoted(heard[-_HEARD_CHARS:]),
     ]
     return tuple(

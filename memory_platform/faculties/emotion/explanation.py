@@ -7,10 +7,15 @@ from memory_platform.log.event import Event
 from memory_platform.schemas.emotion import Attention, Card, CardWritten, Fragment, MonologueWritten
 from memory_platform.schemas.events import MessagePerceived
 from memory_platform.services.database import Connection
+from memory_platform.turn.explanation import Explained, LoggedTurn
 from memory_platform.turn.prompt import ERASED
 
 
-def attention_in(connection: Connection, persona: UUID, event: Event, context_seq: int) -> Attention | None:
+def explain(connection: Connection, persona: UUID, turn: LoggedTurn) -> Explained:
+    return Explained({"attention": _attention_in(connection, persona, turn.message, turn.context.seq)})
+
+
+def _attention_in(connection: Connection, persona: UUID, event: Event, context_seq: int) -> Attention | None:
     """None if the turn had no card, or that has been erased. A message may have had other turns."""
     cards = [each for each in read.made_from(connection, persona, event, CardWritten.TYPE) if each.seq < context_seq]
     card, message = cards[-1].body(CardWritten) if cards else None, event.body(MessagePerceived)

@@ -1,4 +1,4 @@
-"""The engine's part in a context: the tick, Φ, feeling, chain and variance, the related episodes and self patches."""
+"""The engine's segments of a context: the tick, Φ, feeling, chain and variance, episodes and self patches."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace

@@ -1,24 +1,23 @@
-"""Identity's part in a context: the anchors, and the reminders that this turn calls for."""
+"""Identity's segments of a context: the anchors, and the reminders that this turn calls for."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
-from uuid import UUID
 
-from memory_platform.faculties.identity.anchors import read_anchors
+from memory_platform.faculties.identity.anchors import ANCHORS, read_anchors
 from memory_platform.faculties.identity.asking import Asked, asked_in
-from memory_platform.faculties.identity.boundaries import assured, notes_on_boundaries
 from memory_platform.faculties.identity.drift import Slipping, is_drifting, latest_checks, slipping_in
 from memory_platform.faculties.identity.wording import WORDS
 from memory_platform.memory.language import Language
 from memory_platform.memory.text.passages import opening
-from memory_platform.schemas.identity import ANCHOR_TYPES, Anchor, FaultKind
+from memory_platform.projection.view import View
+from memory_platform.schemas.boundaries import assured, notes_on_boundaries
+from memory_platform.schemas.identity import ANCHOR_TYPES, Anchor, AnchorSet, FaultKind
 from memory_platform.schemas.settings import Settings
-from memory_platform.services.database import Connection
 from memory_platform.turn.budget import Priority
 from memory_platform.turn.phrases import PHRASES
 from memory_platform.turn.prompt import Piece, Sources
-from memory_platform.turn.segments import Candidates, Item
+from memory_platform.turn.segments import Candidates, Item, whole_lines
 
 # Reminders are never cut, so they have a cap.
 _REMINDER_CHARS = 500
@@ -42,16 +41,20 @@ class Character:
     asked: Asked
     # Set while drift lasts.
     slipping: Slipping | None
-    correction: Correction | None = None
 
     def notes(self, settings: Settings) -> list[str]:
         return notes_on_boundaries([each.content for each in self.anchors if each.type == "boundaries"], settings)
 
 
-def read_character(connection: Connection, persona: UUID, settings: Settings, message: str) -> Character:
-    anchors = sorted(read_anchors(connection, persona), key=lambda anchor: ANCHOR_TYPES.index(anchor.type))
-    is_watched = settings.reinforcement and settings.verifier != "off"
-    latest = latest_checks(connection, persona, settings.drift_replies) if is_watched else []
+def read_character(view: View, message: str) -> Character:
+    settings = view.settings
+    view.catch_up(ANCHORS)
+    with view.runtime.database.connection() as connection:
+        anchors = read_anchors(connection, view.persona)
+        is_watched = settings.reinforcement and settings.verifier != "off"
+        latest = latest_checks(connection, view.persona, settings.drift_replies) if is_watched else []
+    anchors += [Anchor(each.seq, body.type, body.content) for each in view.supposed if (body := each.body(AnchorSet))]
+    anchors.sort(key=lambda anchor: ANCHOR_TYPES.index(anchor.type))
     return Character(
         anchors, asked_in(message), slipping_in(latest, anchors) if is_drifting(latest, settings) else None
     )
@@ -66,12 +69,12 @@ class CharacterWording:
         # One may have been erased since it was read.
         self._anchors = [each for each in character.anchors if settings.anchors and sources.field(each.seq, "content")]
 
-    def opening(self) -> Candidates | None:
+    def opening(self) -> list[Candidates]:
         if not (names := self._of_type("name")):
-            return None
+            return []
         before, after = self._opening.split("{name}")
         pieces = [before, *self._quoted(names[0], _NAME_BYTES), after]
-        return Candidates("name", Priority.FIXED, [Item(pieces, pieces)])
+        return [Candidates("name", Priority.FIXED, [Item(pieces, pieces)])]
 
     def standing(self) -> list[Candidates]:
         """A card's description is in the identity setting already."""
@@ -102,16 +105,15 @@ class CharacterWording:
         asked = _each_type_first([each for each in self._anchors if each.type in character.asked.about])
         in_view = [item.whole for item in reinforcement]
         brought = self._capped((line for line in self._lines(asked) if line not in in_view), most)
-        no_guessing = [Item([words.no_guessing], [words.no_guessing])] * character.asked.who_the_user_is
+        may_guess = character.asked.who_the_user_is and self._settings.anchors
         return [
             Candidates("reinforcement", Priority.FIXED, reinforcement, words.reinforcement),
-            Candidates("asked", Priority.FIXED, brought, words.asked),
-            Candidates("no guessing", Priority.FIXED, no_guessing if self._settings.anchors else []),
+            Candidates("asked", Priority.FIXED, brought, words.asked, answers=True),
+            Candidates("no guessing", Priority.FIXED, whole_lines([[words.no_guessing]] if may_guess else [])),
         ]
 
-    def correction(self) -> Candidates:
+    def correction(self, correction: Correction | None) -> Candidates:
         """It follows the message, since that is what led the last draft astray."""
-        correction = self._character.correction
         items = self._corrections(correction) if correction else []
         return Candidates("correction", Priority.FIXED, items, self._words.rejected)
 

@@ -1,20 +1,10 @@
 """Keeping the monologue out of the reply. Small models recite their notes, whatever they are told."""
 
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import replace
-from typing import TypeVar
+from collections.abc import Iterable
 
-from memory_platform.memory.language import language_for
 from memory_platform.memory.text.terms import terms
-from memory_platform.models.chat import Completion
-from memory_platform.turn.context import Composition
-from memory_platform.turn.material import Material
-from memory_platform.turn.phrases import PHRASES
-
-OnText = Callable[[str], None]
-Logged = TypeVar("Logged")
-Generate = Callable[[Material, OnText | None], tuple[Composition, Logged, Completion]]
+from memory_platform.turn.participant import OnText
 
 _SENTENCE = re.compile(r""".*?(?:[.!?]["'”’]*\s+|[。！？\n]+["”’]*)""", re.DOTALL)
 _PUNCTUATION = re.compile(r"[\W_]+")
@@ -59,21 +49,6 @@ class LeakFilter:
             self.text += sentence
             if self._on_text:
                 self._on_text(sentence)
-
-
-def speak_discreetly(
-    material: Material, on_text: OnText | None, generate: Generate[Logged]
-) -> tuple[Composition, Logged, Completion]:
-    """If nothing but the monologue comes back, the voice is asked again without it."""
-    seq = material.steered.monologue_seq
-    if seq and (monologue := material.sources.field(seq, "text")):
-        heading = PHRASES[language_for(material.settings, material.message.text)].monologue
-        reply = LeakFilter(monologue, heading, (f"{hit.speaker} {hit.text}" for hit in material.steered.hits), on_text)
-        composition, context, completion = generate(material, reply.feed)
-        if text := reply.finish():
-            return composition, context, replace(completion, text=text)
-        material = replace(material, steered=replace(material.steered, monologue_seq=None))
-    return generate(material, on_text)
 
 
 def _bare(text: str) -> str:
