@@ -134,12 +134,12 @@ def test_an_update_waits_for_a_persona_that_is_being_made(templates, baker, conn
         templates.update(baker, settings={"temperature": 0.1})
         return templates.apply(baker)
 
-    def append_late(*arguments):
+    def append_late(*arguments, **options):
         monkeypatch.undo()
         rollouts.append(pool.submit(update_and_apply))
         waiting = "SELECT FROM pg_locks WHERE NOT granted"
         eventually(lambda: rollouts[0].done() or connection.execute(waiting).rowcount)
-        return append(*arguments)
+        return append(*arguments, **options)
 
     monkeypatch.setattr(giving, "append", append_late)
     with ThreadPoolExecutor(1) as pool:
@@ -217,10 +217,10 @@ def test_after_any_updates_kills_and_rollouts_a_persona_is_as_new_but_for_its_ow
     def apply_until_killed():
         calls, last = count(), chance.randrange(8)
 
-        def dying(*arguments):
+        def dying(*arguments, **options):
             if next(calls) == last:
                 raise KilledError
-            return append(*arguments)
+            return append(*arguments, **options)
 
         with monkeypatch.context() as patch, suppress(KilledError):
             patch.setattr(giving, "append", dying)
