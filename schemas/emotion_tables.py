@@ -2,14 +2,15 @@
 
 from datetime import datetime
 
-from sqlalchemy import ARRAY, BigInteger, Integer
+from sqlalchemy import ARRAY, BigInteger, Index, Integer
 from sqlmodel import Field
 
-from memory_platform.schemas.tables import PendingRow, Row, moment, position, words
+from memory_platform.schemas.tables import PendingRow, Row, moment, often_updated, position, words
 
 
 class UnappraisedRow(PendingRow, table=True):
     __tablename__ = "unappraised"
+    __table_args__ = (Index("unappraised_live", "persona", "subject", postgresql_where="live"),)
 
 
 class AppraisalRow(Row, table=True):
@@ -24,6 +25,8 @@ class AppraisalRow(Row, table=True):
 
 class EdgeRow(Row, table=True):
     __tablename__ = "edge"
+    # The persona comes second, so that a planner with stale statistics can't take this for a way to scan one.
+    __table_args__ = (Index("edge_by_earlier", "earlier", "persona"),)
 
     # The memory that made the edge, and the one that was there before it.
     later: int = position(key=True)
@@ -36,6 +39,7 @@ class OpenEndsRow(Row, table=True):
     """The memories in one cell of the valence and arousal plane that can take another edge."""
 
     __tablename__ = "open_ends"
+    __table_args__ = often_updated()
 
     cell: int = Field(primary_key=True)
     # Five little-endian int64 for each: seq, Unix time, valence, arousal and edges left.

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from sqlalchemy import ARRAY, BigInteger
+from sqlalchemy import ARRAY, BigInteger, Index
 from sqlmodel import Field
 
 from memory_platform.schemas.tables import Row, moment, position, words
@@ -36,6 +36,7 @@ class EpisodeRow(Row, table=True):
     """One for each thing that an episode dwelt on."""
 
     __tablename__ = "episode"
+    __table_args__ = (Index("episode_by_step", "step", "persona"),)
 
     seq: int = position(key=True)
     place: int = Field(primary_key=True)

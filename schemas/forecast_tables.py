@@ -2,7 +2,7 @@
 
 from datetime import date, datetime
 
-from sqlalchemy import ARRAY, BigInteger, Text
+from sqlalchemy import ARRAY, BigInteger, Index, Text
 from sqlmodel import Field
 
 from memory_platform.schemas.tables import PendingRow, Row, TimedPendingRow, moment, position, words
@@ -20,6 +20,7 @@ class ForecastRow(Row, table=True):
     """An erased forecast has only the fields that can't be null."""
 
     __tablename__ = "forecast"
+    __table_args__ = (Index("forecast_pending", "persona", "due_at", postgresql_where="status = 'pending'"),)
 
     seq: int = position(key=True)
     created_at: datetime = moment()
@@ -70,11 +71,13 @@ class EvidenceRow(Row, table=True):
 
 
 class UnsearchedRow(TimedPendingRow, table=True):
+    """Forecasts that wait for a search by meaning."""
+
     __tablename__ = "unsearched"
 
 
 class UnjudgedRow(PendingRow, table=True):
-    """Its generation is the seq of the forecast's latest new evidence."""
+    """Forecasts that wait for the model's verdict. The generation is the seq of the latest new evidence."""
 
     __tablename__ = "unjudged"
 

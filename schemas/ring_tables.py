@@ -3,10 +3,10 @@
 from datetime import date, datetime
 from typing import Any
 
-from sqlalchemy import ARRAY, BigInteger, Integer
+from sqlalchemy import ARRAY, BigInteger, Index, Integer
 from sqlmodel import Field
 
-from memory_platform.schemas.tables import PendingRow, Row, TimedPendingRow, moment, position, words
+from memory_platform.schemas.tables import PendingRow, Row, TimedPendingRow, moment, often_updated, position, words
 
 
 def _positions() -> Any:
@@ -18,41 +18,55 @@ def _numbers() -> Any:
 
 
 class RingCursorRow(Row, table=True):
+    """How far messages have been cut into scenes, and scenes placed in rings."""
+
     __tablename__ = "ring_cursor"
+    __table_args__ = often_updated()
 
     latest_message: int = position()
     cut_seq: int = position()
     cut_through: int = position()
     cut_due_at: datetime | None = moment()
     placed_seq: int = position()
+    # The axioms, anchors and requests that may yet open a ring.
     cause_seqs: list[int] = _positions()
     erasure_seq: int = position()
 
 
 class SceneRow(Row, table=True):
     __tablename__ = "scene"
+    __table_args__ = (
+        Index("scene_by_ring", "persona", "ring", "started_at"),
+        Index("scene_by_end", "persona", "ended_at"),
+    )
 
     number: int = Field(primary_key=True)
     ring: int | None
     started_at: datetime = moment()
     ended_at: datetime = moment()
     messages: int
+    # What an admin last asked of its summary: so many times the usual length, and whether from the model.
     room: int
-    live: bool
     by_model: bool
+    live: bool
+    # A summary of an earlier generation than this is out of date.
     changed_seq: int = position()
     summary_seq: int | None = position()
 
 
 class SceneMessageRow(Row, table=True):
     __tablename__ = "scene_message"
+    __table_args__ = (Index("scene_message_by_scene", "scene", "persona"),)
 
     seq: int = position(key=True)
     scene: int
 
 
 class SceneSummaryRow(Row, table=True):
+    """Every edition, since recall can ask what was known earlier."""
+
     __tablename__ = "scene_summary"
+    __table_args__ = (Index("scene_summary_by_scene", "scene", "persona", "seq"),)
 
     seq: int = position(key=True)
     scene: int
@@ -60,6 +74,7 @@ class SceneSummaryRow(Row, table=True):
     retracted_seq: int | None = position()
     started_at: datetime = moment()
     ended_at: datetime = moment()
+    # In the speaker's own calendar.
     day: date
     fresh_bytes: int
     tone_thousandths: int
@@ -71,6 +86,7 @@ class SceneSummaryRow(Row, table=True):
     conversation: str | None = words()
     text: str = words()
     term_ids: list[int] = _numbers()
+    # Those that its lines stand for.
     message_seqs: list[int] = _positions()
 
 
@@ -79,6 +95,7 @@ class RingRow(Row, table=True):
 
     number: int = Field(primary_key=True)
     era: int | None
+    # The time that it claims scenes from. The page shows the dates of its line.
     started_at: datetime = moment()
     ended_at: datetime = moment()
     closed: bool
@@ -89,6 +106,8 @@ class RingRow(Row, table=True):
 
 
 class RingLineRow(Row, table=True):
+    """Every edition, since the page can be read as it was known earlier."""
+
     __tablename__ = "ring_line"
 
     ring: int = Field(primary_key=True)
@@ -110,6 +129,8 @@ class RingLineRow(Row, table=True):
 
 
 class ChapterRow(Row, table=True):
+    """The latest edition only; the log has the others."""
+
     __tablename__ = "chapter"
 
     ring: int = Field(primary_key=True)
@@ -133,20 +154,30 @@ class ChapterLineRow(Row, table=True):
 
 
 class UncutRow(TimedPendingRow, table=True):
+    """At most one row: its subject is the event that cut scenes last, so that only one answer can follow it."""
+
     __tablename__ = "uncut"
 
 
 class UnsummarisedRow(PendingRow, table=True):
+    """Scenes, by number, that wait for an extract."""
+
     __tablename__ = "unsummarised"
 
 
 class UnwrittenRow(TimedPendingRow, table=True):
+    """Scenes, by number, that wait for the model."""
+
     __tablename__ = "unwritten"
 
 
 class UnplacedRow(PendingRow, table=True):
+    """At most one row: its subject is the event that placed scenes last."""
+
     __tablename__ = "unplaced"
 
 
 class UndescribedRow(PendingRow, table=True):
+    """Rings, by number, whose chapter or line is out of date."""
+
     __tablename__ = "undescribed"

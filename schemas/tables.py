@@ -1,10 +1,13 @@
-"""The tables that projectors write. Each has one writer, and a test holds the migrations to these declarations."""
+"""What all tables are declared with, and the tables of messages, facts and axioms.
+
+Revisions are generated from the declarations in this package: see Migrations in docs/architecture.md.
+"""
 
 from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ARRAY, BigInteger, DateTime, MetaData, Text
+from sqlalchemy import ARRAY, BigInteger, DateTime, Index, MetaData, Text, text
 from sqlmodel import Field, SQLModel
 
 
@@ -20,10 +23,28 @@ def words(*, key: bool = False) -> Any:
     return Field(sa_type=Text, primary_key=key)
 
 
-class Row(SQLModel):
-    """Kept in a metadata of their own, apart from any SQLModel tables of the program that imports us."""
+def with_default(sa_type: Any, expression: str) -> Any:
+    """A column that Postgres fills from this SQL expression when an insert leaves it out."""
+    return Field(sa_type=sa_type, sa_column_kwargs={"server_default": text(expression)})
+
+
+def often_updated() -> dict[str, Any]:
+    """Table options that leave half of each page free, so that an updated row can stay on its page."""
+    return {"postgresql_with": {"fillfactor": 50}}
+
+
+class BaseRow(SQLModel):
+    """Our tables have a metadata of their own, apart from any SQLModel tables of the program that imports us.
+
+    A table is in the schema `projection` unless its options name another. What SQLAlchemy has no option for, a
+    column's storage or an index's statistics, is a statement in the option `info={"after_create": ...}`.
+    """
 
     metadata = MetaData(schema="projection")
+
+
+class Row(BaseRow):
+    """A row that belongs to one persona. A projector's tables have no other writer."""
 
     persona: UUID = Field(primary_key=True)
 
@@ -44,6 +65,18 @@ class TimedPendingRow(PendingRow):
 
 class MessageRow(Row, table=True):
     __tablename__ = "message"
+    __table_args__ = (
+        Index("message_by_conversation", "persona", "conversation", "at", "seq"),
+        Index("message_by_digest", "persona", "digest", "seq", postgresql_where="digest IS NOT NULL"),
+        # By the position from which a message shows for good, so that a recall needn't pass every reply ever kept.
+        # The condition is an equality, which the planner takes to be rare even without statistics.
+        Index(
+            "message_ever_hidden",
+            "persona",
+            text("coalesce(CASE WHEN retracted_seq IS NULL THEN kept_seq END, 9223372036854775807)"),
+            postgresql_where="(kept_seq IS DISTINCT FROM seq OR retracted_seq IS NOT NULL)::integer = 1",
+        ),
+    )
 
     seq: int = position(key=True)
     at: datetime = moment()
@@ -70,6 +103,8 @@ class MessageRow(Row, table=True):
 
 
 class UnkeptRow(TimedPendingRow, table=True):
+    """The latest reply of each chat client's conversation, until a request or the end of the scene settles it."""
+
     __tablename__ = "unkept"
 
 
@@ -92,6 +127,8 @@ class FactRow(Row, table=True):
 
 
 class FactSuccessionRow(Row, table=True):
+    """The earlier fact ends where the later begins, for as long as the later is neither erased nor retracted."""
+
     __tablename__ = "fact_succession"
 
     earlier: int = position(key=True)
@@ -107,6 +144,8 @@ class FactPinRow(Row, table=True):
 
 
 class UnexaminedRow(PendingRow, table=True):
+    """The messages that wait for fact extraction."""
+
     __tablename__ = "unexamined"
 
 

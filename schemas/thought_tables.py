@@ -2,6 +2,8 @@
 
 from datetime import datetime
 
+from sqlalchemy import Index
+
 from memory_platform.schemas.tables import PendingRow, Row, moment, position, words
 
 
@@ -13,6 +15,11 @@ class StreamItemRow(Row, table=True):
     """One for each item that stands."""
 
     __tablename__ = "stream_item"
+    __table_args__ = (
+        Index("stream_item_live", "persona", "at", postgresql_where="live"),
+        Index("stream_item_settled", "persona", "scored_seq", postgresql_where="pull > 0"),
+        Index("stream_item_by_pull", "persona", "pull", "seq", postgresql_where="pull > 0"),
+    )
 
     seq: int = position(key=True)
     # The event that gave it its score.
