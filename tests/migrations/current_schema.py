@@ -2,9 +2,13 @@
 
 import re
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
-import memory_platform
+from memory_platform.config import load_config
+from memory_platform.migrations import ensure_current
+from memory_platform.services.database import open_connection
+from memory_platform.services.postgres import EmbeddedPostgres
 from tests.releases import store
 
 FILE = Path(__file__).parents[2] / "migrations" / "schema.sql"
@@ -21,12 +25,23 @@ def schema_of(url):
     return _HEADING + re.sub(r"\n{3,}", "\n\n", objects).strip() + "\n"
 
 
-def main():
-    with tempfile.TemporaryDirectory() as home, memory_platform.connect(home) as platform:
+@contextmanager
+def migrated_database():
+    """The URL of a new database on a server of its own, whatever database the developer's settings name."""
+    with tempfile.TemporaryDirectory() as home:
+        server = EmbeddedPostgres(load_config(home=Path(home)))
         try:
-            FILE.write_text(schema_of(platform._database.url), encoding="utf-8")
+            url = server.start()
+            with open_connection(url) as connection:
+                ensure_current(connection)
+            yield url
         finally:
-            platform.down()
+            server.stop()
+
+
+def main():
+    with migrated_database() as url:
+        FILE.write_text(schema_of(url), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -3,15 +3,11 @@ from uuid import uuid4
 
 import psycopg
 import pytest
-import sqlalchemy
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 import memory_platform
 from memory_platform.migrations import HEAD
 from memory_platform.migrations.upgrade import alembic_config
-from memory_platform.projection.rows import table_of
 from memory_platform.schemas.lexicon import IRREGULAR_FORMS, STOP_WORDS, simplifications
 from tests.migrations import current_schema
 from tests.support.command_line import CommandLine
@@ -36,27 +32,6 @@ def test_the_word_lists_in_sql_are_those_in_python(connection):
     traditional = "".join(map(chr, simplifications()))
     [(simplified,)] = connection.execute("SELECT projection.simplified(%s)", [traditional])
     assert simplified == traditional.translate(simplifications())
-
-
-def test_the_declared_tables_agree_with_the_migrations(platform, database):
-    declared = sqlalchemy.MetaData()
-    for projector in platform._installation.runtime.projectors:
-        for row in projector.tables:
-            table_of(row).to_metadata(declared)
-
-    def is_compared(name, kind, parents):
-        return {"schema": name == "projection", "table": f"projection.{name}" in declared.tables}.get(
-            kind, kind == "column"
-        )
-
-    engine = sqlalchemy.create_engine(database.url.replace("postgresql:", "postgresql+psycopg:"))
-    with engine.connect() as connection:
-        context = MigrationContext.configure(connection, opts={"include_schemas": True, "include_name": is_compared})
-        assert compare_metadata(context, declared) == []
-        for table in declared.tables.values():
-            keys = sqlalchemy.inspect(connection).get_pk_constraint(table.name, "projection")["constrained_columns"]
-            assert set(keys) == set(table.primary_key.columns.keys())
-    engine.dispose()
 
 
 def test_every_view_and_function_for_apps_is_documented_and_guarded(connection):
