@@ -42,6 +42,16 @@ def has_work(connection: Connection, persona: UUID, deriver: Deriver, *, early: 
     return bool(connection.execute(query, [persona]).rowcount)
 
 
+def with_work(connection: Connection, persona: UUID, derivers: Sequence[Deriver], *, early: bool) -> list[Deriver]:
+    """Asked in one statement, since usually none has any."""
+    if not derivers:
+        return []
+    exists = sql.SQL("EXISTS (SELECT {} AND p.persona = %(persona)s)")
+    checks = (exists.format(_due(each, early=early and not each.keeps_time)) for each in derivers)
+    found = one_row(connection, sql.SQL("SELECT ") + sql.SQL(", ").join(checks), {"persona": persona})
+    return [deriver for deriver, is_due in zip(derivers, found, strict=True) if is_due]
+
+
 def derive_batch(database: Database, persona: UUID, deriver: Deriver, daily_calls: int, *, early: bool = False) -> bool:
     """Answer the next subjects, live ones first; if `early`, even before their due time. Returns whether it did."""
     with database.connection() as connection:

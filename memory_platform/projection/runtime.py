@@ -168,11 +168,14 @@ class Runtime:
         self, persona: UUID, daily_calls: int, *, early: bool = False, among: Sequence[Deriver] | None = None
     ) -> bool:
         """One batch for each deriver. Returns whether any had something to do, or raises GaveWayError."""
+        allowed = [each for each in (self.derivers if among is None else among) if daily_calls or not each.uses_llm]
         with self.database.connection() as connection:
+            if not (due := deriving.with_work(connection, persona, allowed, early=early)):
+                return False
             settings = read_settings(connection, persona)
         worked = False
-        for deriver in self.derivers if among is None else among:
-            if (daily_calls or not deriver.uses_llm) and deriver.is_on(settings):
+        for deriver in due:
+            if deriver.is_on(settings):
                 hurried = early and not deriver.keeps_time
                 worked |= deriving.derive_batch(self.database, persona, deriver, daily_calls, early=hurried)
         return worked
