@@ -1,10 +1,15 @@
-"""The tables that say which projections there are, and how far each has come."""
+"""The tables that say how far each projection has come, and the notes that workers and model calls keep.
 
+None comes from the log, so a replay doesn't make the notes again.
+"""
+
+from datetime import date, datetime
 from uuid import UUID
 
-from sqlalchemy import BigInteger, Boolean, Integer, Uuid
+from sqlalchemy import ARRAY, BigInteger, Boolean, Double, Identity, Integer, Uuid
+from sqlmodel import Field
 
-from memory_platform.schemas.tables import BaseRow, Row, often_updated, position, with_default, words
+from memory_platform.schemas.tables import BaseRow, Row, moment, often_updated, position, with_default, words
 
 
 class RegistryRow(BaseRow, table=True):
@@ -37,3 +42,109 @@ class CheckpointRow(Row, table=True):
     failures: int = with_default(Integer, "0")
     halted: bool = with_default(Boolean, "false")
     error: str | None = words()
+
+
+class NoticeRow(Row, table=True):
+    """What each queue was last told of a persona, so that it never holds a pile of the same message."""
+
+    __tablename__ = "notice"
+    __table_args__ = often_updated()
+
+    queue: str = words(key=True)
+    seq: int = position()
+    queued: bool
+    # When to tell it again even without news: the message may be lost, or work may be left.
+    repeat_at: datetime | None = moment()
+
+
+class WorkerRow(BaseRow, table=True):
+    __tablename__ = "worker"
+
+    id: UUID = Field(primary_key=True)
+    seen_at: datetime = moment()
+
+
+class AttemptRow(Row, table=True):
+    """A subject that a deriver has started on and not yet answered."""
+
+    __tablename__ = "attempt"
+
+    deriver: str = words(key=True)
+    subject: int = position(key=True)
+    generation: int = Field(primary_key=True)
+    attempts: int
+    retry_at: datetime = moment()
+    error: str | None = words()
+
+
+class SpendingRow(Row, table=True):
+    """Background calls to the language model on the latest day (UTC) that had any."""
+
+    __tablename__ = "spending"
+
+    day: date
+    calls: int
+
+
+class SignedRow(Row, table=True):
+    """The hash that each stream had when it was last signed, so that the signer needn't open every file."""
+
+    __tablename__ = "signed"
+
+    hash: bytes
+
+
+class EngineWorkerRow(BaseRow, table=True):
+    __tablename__ = "engine"
+
+    id: UUID = Field(primary_key=True)
+    seen_at: datetime = moment()
+
+
+class LeaseRow(Row, table=True):
+    """Which engine worker ticks the persona."""
+
+    __tablename__ = "lease"
+
+    engine: UUID = Field(foreign_key="projection.engine.id", ondelete="CASCADE")
+
+
+class DriverRow(Row, table=True):
+    """The calls of the thought stream's driver. One that failed or gave way has cost something too."""
+
+    __tablename__ = "driver"
+
+    day: date
+    calls: int
+    # When the latest calls began, in Unix seconds.
+    recent: list[float] = Field(sa_type=ARRAY(Double))
+    # Until then a call is under way, and nobody starts another.
+    busy_until: datetime = moment()
+
+
+class SeatRow(BaseRow, table=True):
+    """The model calls that are under way, and the live ones that wait."""
+
+    __tablename__ = "seat"
+    __table_args__ = ({"prefixes": ["UNLOGGED"]},)
+
+    id: UUID = Field(primary_key=True)
+    server: str = words()
+    ticket: int = Field(sa_type=BigInteger, sa_column_args=[Identity(always=True)])
+    # Null for a live call.
+    stays_until: int | None
+    lapses_at: datetime = moment()
+
+
+class ModelUseRow(BaseRow, table=True):
+    """By day (UTC). A call that logged nothing has cost something too."""
+
+    __tablename__ = "model_use"
+    __table_args__ = often_updated()
+
+    day: date = Field(primary_key=True)
+    purpose: str = words(key=True)
+    calls: int = Field(sa_type=BigInteger)
+    unfinished: int = Field(sa_type=BigInteger)
+    prompt_tokens: int = Field(sa_type=BigInteger)
+    completion_tokens: int = Field(sa_type=BigInteger)

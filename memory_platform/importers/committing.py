@@ -5,14 +5,12 @@ from dataclasses import dataclass, field
 from uuid import UUID
 
 from memory_platform.importers.clock_shifts import align_clocks
-from memory_platform.importers.known import Known, is_same
+from memory_platform.importers.known import Known, has_row_id, is_same, with_own_keys
 from memory_platform.importers.matching import matched_batches
-from memory_platform.importers.repeats import keep_repeats
-from memory_platform.importers.row_ids import has_row_id, with_own_keys
+from memory_platform.importers.repeats import keep_repeats, refuse_trimmed_lists
 from memory_platform.importers.staging import Staged, Staging
 from memory_platform.importers.statements import record_statements, rehearse_statements
 from memory_platform.importers.tally import Tally
-from memory_platform.importers.trimmed_lists import refuse_trimmed_lists
 from memory_platform.log import read
 from memory_platform.log.append import append
 from memory_platform.memory.perceptions import notes_on

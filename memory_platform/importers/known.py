@@ -1,11 +1,14 @@
-"""What the log already holds under a message's key."""
+"""What the log already holds under a message's key, and messages whose key another has.
+
+Tables that name no conversation share one, though each may number its rows from 1. And two users may say the same.
+"""
 
 from uuid import UUID
 
 from memory_platform.importers.staging import Staged, digest
 from memory_platform.log import read
 from memory_platform.log.append import seqs_of_keys
-from memory_platform.memory.perceptions import Perception
+from memory_platform.memory.perceptions import DEFAULT_CONVERSATION, Perception
 from memory_platform.schemas.events import MessagePerceived
 from memory_platform.services.database import Connection
 
@@ -59,3 +62,36 @@ def is_same(given: Perception, stored: Perception) -> bool:
     if given.is_naive or stored.is_naive:
         first, second = first.replace(tzinfo=None), second.replace(tzinfo=None)
     return first.replace(second=0, microsecond=0) == second.replace(second=0, microsecond=0)
+
+
+def has_row_id(staged: Staged) -> bool:
+    perception = staged.perception
+    return staged.basis == "native" and perception.id is not None and perception.conversation == DEFAULT_CONVERSATION
+
+
+def with_own_keys(known: Known, batch: list[Staged], *, from_file: bool) -> list[Staged]:
+    """Such a message is known by its key, user and content together. A program's ids are its own promise."""
+    rows = [each for each in batch if each.perception.user or (from_file and has_row_id(each))]
+    stored = known.messages([each.key for each in rows])
+    second_keys = {each.key: _second_key(each) for each in rows if each.key in stored}
+    used = known.used(list(second_keys.values()))
+    keyed = []
+    for each in batch:
+        message = stored.get(each.key)
+        if second_keys.get(each.key) in used or (message and _is_another(each, message, from_file)):
+            keyed.append(each._replace(key=second_keys[each.key]))
+        else:
+            keyed.append(each)
+    return keyed
+
+
+def _is_another(staged: Staged, stored: Perception, from_file: bool) -> bool:
+    if from_file and has_row_id(staged):
+        return not is_same(staged.perception, stored)
+    return stored.user is not None and stored.user != staged.perception.user
+
+
+def _second_key(staged: Staged) -> str:
+    perception = staged.perception
+    to_the_minute = perception._replace(at=perception.at and perception.at.replace(second=0, microsecond=0))
+    return f"row:{staged.key}\0{perception.user or ''}\0{to_the_minute.content_key()}"

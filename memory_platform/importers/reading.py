@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from memory_platform.errors import InvalidInputError
-from memory_platform.importers.columns import checked_columns
 from memory_platform.importers.containers import Contents, contents_of
 from memory_platform.importers.date_order import Times, checked_order
 from memory_platform.importers.encoding import encoding_named
@@ -16,6 +15,7 @@ from memory_platform.importers.registry import names_of, readers_for
 from memory_platform.importers.shapes import ShapeError
 from memory_platform.importers.source import Source
 from memory_platform.importers.staging import Staging
+from memory_platform.importers.table import checked_columns
 from memory_platform.importers.tally import Tally
 from memory_platform.schemas.limits import MAX_TEXT_BYTES
 from memory_platform.schemas.values import checked_label

@@ -10,7 +10,6 @@ from datetime import datetime, time
 from pathlib import Path
 
 from memory_platform.errors import InvalidInputError
-from memory_platform.importers.columns import ABSENT, checked_columns, match_columns, plain_name, require_columns
 from memory_platform.importers.containers import contents_of
 from memory_platform.importers.date_order import Times, checked_order
 from memory_platform.importers.encoding import encoding_named
@@ -18,7 +17,18 @@ from memory_platform.importers.reader import Skipped
 from memory_platform.importers.reading import Choices
 from memory_platform.importers.shapes import ShapeError
 from memory_platform.importers.source import Source
-from memory_platform.importers.table import Header, Row, find_header, require_cells, table_rows
+from memory_platform.importers.table import (
+    ABSENT,
+    Header,
+    Row,
+    checked_columns,
+    find_header,
+    match_columns,
+    plain_name,
+    require_cells,
+    require_columns,
+    table_rows,
+)
 from memory_platform.schemas import forecast_values as values
 from memory_platform.schemas.forecasts import ForecastMade, ForecastResolved, Tracked
 from memory_platform.schemas.limits import MAX_IMPORTED_FORECASTS, MAX_TRACK_RECORD_BYTES

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
-from memory_platform.importers.columns import entry_from_row, match_columns
 from memory_platform.importers.formats.titles import titled
 from memory_platform.importers.json_stream import json_records
 from memory_platform.importers.reader import Entry, Found, Reader, Skipped
 from memory_platform.importers.shapes import Record, ShapeError, as_list, as_record, as_text, text_of
 from memory_platform.importers.source import Source
+from memory_platform.importers.table import entry_from_row, match_columns
 
 Placed = tuple[str, object]
 

@@ -2,13 +2,21 @@
 
 from collections.abc import Iterator
 
-from memory_platform.importers.columns import entry_from_row, match_columns, plain_name, require_columns
 from memory_platform.importers.json_outline import looks_like_json
 from memory_platform.importers.json_stream import json_records
 from memory_platform.importers.reader import Entry, Found, Reader, Skipped
 from memory_platform.importers.shapes import Record, text_of
 from memory_platform.importers.source import Source
-from memory_platform.importers.table import Header, find_header, require_cells, table_rows
+from memory_platform.importers.table import (
+    Header,
+    entry_from_row,
+    find_header,
+    match_columns,
+    plain_name,
+    require_cells,
+    require_columns,
+    table_rows,
+)
 
 
 def _is_native(source: Source) -> bool:

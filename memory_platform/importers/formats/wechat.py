@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
-from memory_platform.importers.columns import plain_name
 from memory_platform.importers.json_stream import parse_json
 from memory_platform.importers.reader import Entry, Found, Reader, Skipped
 from memory_platform.importers.shapes import as_record, text_of
 from memory_platform.importers.source import Source
-from memory_platform.importers.table import Header, find_header, require_cells, table_rows
+from memory_platform.importers.table import Header, find_header, plain_name, require_cells, table_rows
 
 _TEXT_COLUMNS = ("msg", "strcontent", "content")
 _TEXT_KINDS = ("1", "文本", "text", "引用回复", "带有引用的文本消息", "引用消息")
