@@ -10,7 +10,7 @@ from memory_platform.errors import InvalidInputError
 from memory_platform.importers.columns import checked_columns
 from memory_platform.importers.containers import Contents, contents_of
 from memory_platform.importers.date_order import Times, checked_order
-from memory_platform.importers.encoding import encoding_named
+from memory_platform.importers.encoding import GUESSED, encoding_named
 from memory_platform.importers.reader import Entry, Found, Reader, Skipped
 from memory_platform.importers.registry import names_of, readers_for
 from memory_platform.importers.shapes import ShapeError
@@ -117,7 +117,7 @@ class _Reading:
         tally.date_order = times.order
         # A PNG is never decoded, and has no encoding to tell of.
         tally.encoding = vars(source).get("encoding")
-        if tally.encoding in ("gb18030", "cp1252") and not self._encoding:
+        if tally.encoding in GUESSED and not self._encoding:
             self._staging.notes.append(
                 f"{source.name} is not Unicode, and was read as {tally.encoding}. --encoding names another."
             )
@@ -163,6 +163,9 @@ class _Reading:
             return "It starts with a code fence or a comment. Remove the lines around the data."
         if source.is_binary:
             return "This is neither text, a zip nor a character card. Unpack it, or export it as JSON, CSV or text."
+        # The head may end inside a character.
+        if "\ufffd" in source.head[:-1]:
+            return "Cannot tell its format or encoding. Save it as UTF-8, or name them with --format and --encoding."
         return (
             f"Cannot tell what format this is. Name it with --format, from: {names_of(self._readers)}. "
             "For a table, name its columns with --column text=NAME."

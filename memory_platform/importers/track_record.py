@@ -13,7 +13,7 @@ from memory_platform.errors import InvalidInputError
 from memory_platform.importers.columns import ABSENT, checked_columns, match_columns, plain_name, require_columns
 from memory_platform.importers.containers import contents_of
 from memory_platform.importers.date_order import Times, checked_order
-from memory_platform.importers.encoding import encoding_named
+from memory_platform.importers.encoding import GUESSED, encoding_named
 from memory_platform.importers.reader import Skipped
 from memory_platform.importers.reading import Choices
 from memory_platform.importers.shapes import ShapeError
@@ -57,7 +57,7 @@ def read_track_record(
         source.given_encoding = encoding_named(choices.encoding) if choices.encoding else None
         header, columns = _header(source, checked_columns(choices.columns, _NAMES))
         rows, notes = _rows(source, header, columns)
-        if source.encoding in ("gb18030", "cp1252") and not choices.encoding:
+        if source.encoding in GUESSED and not choices.encoding:
             notes.append(f"{source.name} is not Unicode, and was read as {source.encoding}. --encoding names another.")
     if unused := [name[:40] for name in header.names if name and name not in columns.values()]:
         notes.append(f"These columns were not read: {', '.join(unused[:20])}. --column FIELD=NAME gives one a use.")

@@ -80,7 +80,28 @@ def test_damaged_utf8_is_reported_by_line_and_not_read_as_another_encoding(refus
     assert "line 3: This is not UTF-8" in refusal(write("a.csv", "text\nZoë's café\n".encode() + b"bad \xff\n"))
 
 
-def test_another_encoding_is_refused_until_it_is_named(read, refusal, write):
-    path = write("a.csv", "text\nПривет, как дела у тебя".replace(",", "").encode("cp1251"))
+def test_one_bad_byte_does_not_garble_a_long_western_file(refusal, write):
+    content = ("text\n" + "Ça va très bien à Genève\n" * 20).encode() + b"caf\xe9\n"
+    assert "line 22: This is not UTF-8" in refusal(write("a.csv", content))
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Привет как дела у тебя", "windows-1251"),
+        ("我的貓叫團子，今年三歲了。", "big5"),
+        ("今日はいい天気ですね", "euc-jp"),
+        ("I have a cat and she is called 团子 because she is as round as a dumpling", "gb18030"),
+        ("오늘 날씨가 좋네요", "euc-kr"),
+    ],
+)
+def test_another_encoding_is_refused_until_it_is_named(read, refusal, write, text, encoding):
+    path = write("a.csv", f"text\n{text}".encode(encoding))
     assert "--encoding" in refusal(path)
-    assert read(path, encoding="windows-1251").texts == ["Привет как дела у тебя"]
+    assert read(path, encoding=encoding).texts == [text]
+
+
+def test_a_format_that_its_encoding_hides_asks_for_the_encoding(read, refusal, write):
+    path = write("a.txt", "2021年3月14日\n\n我的貓叫團子，今年三歲了。\n".encode("big5"))
+    assert "--encoding" in refusal(path)
+    assert read(path, encoding="big5").texts == ["我的貓叫團子，今年三歲了。"]
