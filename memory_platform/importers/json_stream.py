@@ -1,6 +1,7 @@
 """Reads JSON a record at a time, so that memory follows the largest record and not the file.
 
-Python's own decoder does the parsing: ijson's fast back end turns half a surrogate pair into another character.
+Python's own decoder does the parsing. ijson's C back end turns half a surrogate pair into another character, and its
+Python one is eight times slower. Neither bounds a record's size, names the line of a fault, or takes a raw tab in text.
 """
 
 import json

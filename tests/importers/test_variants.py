@@ -43,6 +43,11 @@ def test_json_reads_the_same_wherever_its_chunks_end(read, write, monkeypatch, n
         assert same(read(compact), clean)
 
 
+def test_half_a_surrogate_pair_or_a_raw_tab_in_streamed_json_leaves_its_neighbours_alone(read, write):
+    path = write("a.json", '[{"text": "a\\ud83d\\u0041b"}, {"text": "a\\ude00b"}, {"text": "a\tb"}]')
+    assert read(path).texts == ["a\ufffdAb", "a\ufffdb", "a\tb"]
+
+
 @pytest.mark.parametrize("name", TABLES)
 @pytest.mark.parametrize("separator", ",;\t|")
 def test_a_table_survives_a_spreadsheet(read, write, name, separator):
