@@ -4,6 +4,7 @@ from uuid import uuid4
 import pytest
 
 from memory_platform import InvalidInputError
+from memory_platform.schemas.limits import MAX_RECORD_CHARS
 from tests.importers.files import SAMPLES, png, sample, zipped
 
 CARD = SAMPLES / "card.json"
@@ -31,6 +32,22 @@ def test_a_card_reads_the_same_in_every_version_and_wrapping(read, write):
     pngs = [png(kind, chara=second) for kind in (b"tEXt", b"zTXt", b"iTXt")]
     for content in (first, third, *pngs, png(chara=stale, ccv3=third), zipped({"card.json": third})):
         assert read(write("card", content)).statements == read(CARD).statements
+
+
+def test_a_compressed_card_of_some_megabytes_is_read(read, write):
+    padded = sample("card.json") + " " * 2_000_000
+    assert read(write("a.png", png(b"zTXt", Chara=padded))).statements == read(CARD).statements
+
+
+def test_a_card_that_inflates_past_the_limit_is_refused(refusal, write):
+    bomb = png(b"zTXt", chara=" " * (MAX_RECORD_CHARS * 3 // 4 + 100))
+    assert "The card is over the limit" in refusal(write("a.png", bomb))
+
+
+def test_a_card_with_one_changed_byte_is_refused(refusal, write):
+    damaged = bytearray(png(chara=sample("card.json")))
+    damaged[-100] ^= 1
+    assert "cut short or damaged" in refusal(write("a.png", bytes(damaged)))
 
 
 def test_a_nickname_stands_for_the_character_and_a_chinese_card_gets_a_chinese_user(read, write):
