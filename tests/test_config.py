@@ -21,6 +21,7 @@ def test_arguments_override_the_environment_which_overrides_the_file(tmp_path, m
         ('lm_url = "x"', 'Did you mean "llm_url"'),
         ("llm_url = http://x", "must be TOML"),
         ("llm_timeout_s = -1", "whole number"),
+        ("backups_kept = true", "whole number"),
         ("llm_model = 7", "in quotes"),
     ],
 )

@@ -1,7 +1,6 @@
 """The language model, embedded or behind a URL, with bounded waits and retries."""
 
 import json
-import random
 import re
 import socket
 import threading
@@ -11,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
+import tenacity
 from pydantic import BaseModel
 
 from memory_platform.config import Config
@@ -49,6 +49,21 @@ class RetryPolicy:
     longest_pause_s: float = 30
     # The bound on a whole call, as a multiple of llm_timeout_s.
     timeouts_per_call: float = 5
+
+    def retrying(self, deadline: float, may_repeat: Callable[[ModelError], bool]) -> tenacity.Retrying:
+        backoff = tenacity.wait_exponential(self.first_pause_s) + tenacity.wait_random(0, self.first_pause_s / 2)
+        asked_for = tenacity.wait_exception(lambda error: getattr(error, "retry_after_s", None) or 0)
+
+        def is_over(state: tenacity.RetryCallState) -> bool:
+            longest_s = min(self.longest_pause_s, deadline - time.monotonic())
+            return state.attempt_number >= self.attempts or state.upcoming_sleep > longest_s
+
+        return tenacity.Retrying(
+            retry=tenacity.retry_if_exception(lambda error: isinstance(error, TransientError) and may_repeat(error)),
+            wait=lambda state: max(backoff(state), asked_for(state)),
+            stop=is_over,
+            reraise=True,
+        )
 
 
 class LanguageModel:
@@ -213,17 +228,12 @@ class LanguageModel:
         # The clock starts after the server does, since a first start includes downloads.
         server = self._current_server()
         deadline = time.monotonic() + self._config.llm_timeout_s * self._patience.timeouts_per_call
-        for number in range(self._patience.attempts - 1):
-            try:
-                return attempt(server, deadline)
-            except TransientError as error:
-                backoff_s = self._patience.first_pause_s * 2**number * random.uniform(1, 1.5)
-                pause_s = max(backoff_s, error.retry_after_s or 0)
-                if not may_repeat(error) or pause_s > min(self._patience.longest_pause_s, deadline - time.monotonic()):
-                    raise
-            time.sleep(pause_s)
-            server = self._current_server()
-        return attempt(server, deadline)
+        for trial in self._patience.retrying(deadline, may_repeat):
+            if trial.retry_state.attempt_number > 1:
+                server = self._current_server()
+            with trial:
+                result = attempt(server, deadline)
+        return result
 
     def _current_server(self) -> LLMServer:
         config = self._config

@@ -6,6 +6,7 @@ from pydantic import BaseModel
 from memory_platform.errors import ModelError
 from memory_platform.models import language_model
 from memory_platform.models.chat import ChatMessage, ChatRequest, PromptTooLongError
+from memory_platform.models.llm_failures import TransientError
 from tests.support.scripted_llm import DONE, chunk
 
 HELLO = ChatRequest((ChatMessage("user", "Hello there"),))
@@ -40,6 +41,19 @@ def test_retries_end(llm, model):
     with pytest.raises(ModelError, match="500: out of memory"):
         model.complete(HELLO)
     assert len(llm.requests) == 3
+
+
+def test_the_pause_doubles_and_none_outlasts_the_call(monkeypatch):
+    pauses = []
+    monkeypatch.setattr(language_model.time, "sleep", pauses.append)
+
+    def fail():
+        raise TransientError("Busy.")
+
+    policy = language_model.RetryPolicy(attempts=9, first_pause_s=100, longest_pause_s=10_000)
+    with pytest.raises(TransientError, match="Busy"):
+        policy.retrying(language_model.time.monotonic() + 799, lambda _: True)(fail)
+    assert [pause // 100 for pause in pauses] == [1, 2, 4]
 
 
 def test_retry_after_is_honoured_unless_it_is_long(llm, model, monkeypatch):
