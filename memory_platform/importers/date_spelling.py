@@ -1,39 +1,16 @@
 """Takes a written date apart. Which number is the day is left to `date_order`, which sees the whole file."""
 
 import re
-import unicodedata
+from collections.abc import Iterable
 from datetime import UTC, time, timedelta, timezone
+from functools import cache
 from typing import NamedTuple
 
+from memory_platform.importers import date_names
+
 _LONGEST_CHARS = 80
-_MONTH_NAMES = (
-    "january januar janvier enero janeiro gennaio",
-    "february februar fevrier febrero fevereiro febbraio",
-    "march marz mrz mars marzo marco",
-    "april avril abril aprile",
-    "may mai mayo maio maggio",
-    "june juni juin junio junho giugno",
-    "july juli juillet julio julho luglio",
-    "august aout agosto",
-    "september septembre septiembre setembro settembre",
-    "october oktober octobre octubre outubro ottobre",
-    "november novembre noviembre novembro",
-    "december dezember decembre diciembre dezembro dicembre",
-)
-_INVISIBLE = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069\u0300-\u036f]")
-_FILLER = re.compile(
-    r"\b(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?\b\.?|(?:星期|周|週|礼拜)[一二三四五六日天]"
-    r"|\b(?:at|of|the|de|um|uhr)\b|(?<=\d)(?:st|nd|rd|th|er)\b|\(.*\)|,"
-)
-_MORNING, _AFTERNOON = r"a\.? ?m\b\.?|vorm\.|上午|早上|清晨|凌晨|午前", r"p\.? ?m\b\.?|nachm\.|下午|傍晚|晚上|午後"
-_HALF = rf"{_MORNING}|{_AFTERNOON}|中午"
-_CLOCK = re.compile(
-    rf"(?:(?P<before>{_HALF}) ?|(?<=\d)t|@ ?)?(?<![\d.:/+-])(?P<hour>\d{{1,2}})"
-    r"(?:(?:[:时点]|h ?|\.(?=\d\d(?:\.\d\d)?(?: ?[ap]|$)))(?P<minute>\d{1,2})"
-    r"(?:(?:[:.分]|m ?)(?P<second>\d{1,2})(?:[.,](?P<fraction>\d{1,9})|s(?: ?(?P<milli>\d{1,3})ms)?|秒)?|分)?"
-    r"|(?= ?[ap]\.?m\b))"
-    rf" ?(?P<after>{_HALF})? ?(?P<utc>z\b|utc|gmt)? ?(?:(?P<sign>[+-])(?P<hours>\d{{1,2}}):?(?P<minutes>\d\d)?$)?"
-)
+_FILLER = r"\b(?:at|of|the|de|um|uhr)\b|(?<=\d)(?:st|nd|rd|th|er)\b|\(.*\)|,"
+_DOTTED_PERIOD = r"[ap]\.? ?m\b\.?"
 _NUMBERS = re.compile(r"(\d{1,4}) ?[-/.年] ?(\d{1,2}) ?[-/.月] ?(\d{1,4}) ?[日号.]?")
 _WITH_NAME = re.compile(r"(?:(\d{1,4})[-/. ]*)?([a-z]{3,10})[-/. ]*(?:(\d{1,2})[-/. ]+)?'?(\d{1,4})")
 
@@ -49,10 +26,10 @@ def spelling_of(text: str) -> Spelling | None:
     """None unless all of the text is a date with its year, with or without a time."""
     if len(text) > _LONGEST_CHARS:
         return None
-    text = " ".join(_FILLER.sub(" ", _INVISIBLE.sub("", unicodedata.normalize("NFKD", text)).lower()).split())
+    text = " ".join(_filler_pattern().sub(" ", date_names.folded(text)).split())
     if day := _day(text):
         return day
-    for found in _CLOCK.finditer(text):
+    for found in _clock_pattern().finditer(text):
         day = _day(" ".join(f"{text[: found.start()]} {text[found.end() :]}".split()).strip(" -"))
         if day and (clock := _clock(found)) is not None:
             return day._replace(clock=clock)
@@ -60,11 +37,35 @@ def spelling_of(text: str) -> Spelling | None:
 
 
 def is_clock(text: str) -> bool:
-    return bool(_CLOCK.fullmatch(text.strip().lower()))
+    return bool(_clock_pattern().fullmatch(text.strip().lower()))
 
 
 def full_year(year: int) -> int:
     return year if year >= 100 else year + (1900 if year >= 69 else 2000)
+
+
+@cache
+def _filler_pattern() -> re.Pattern[str]:
+    western = _any_of(name for name in date_names.weekdays() if name.isascii())
+    chinese = _any_of(name for name in date_names.weekdays() if not name.isascii())
+    return re.compile(rf"\b(?:{western})\b\.?|{chinese}|{_FILLER}")
+
+
+@cache
+def _clock_pattern() -> re.Pattern[str]:
+    period = f"{_DOTTED_PERIOD}|{_any_of(date_names.day_periods())}"
+    return re.compile(
+        rf"(?:(?P<before>{period}) ?|(?<=\d)t|@ ?)?(?<![\d.:/+-])(?P<hour>\d{{1,2}})"
+        r"(?:(?:[:时点]|h ?|\.(?=\d\d(?:\.\d\d)?(?: ?[ap]|$)))(?P<minute>\d{1,2})"
+        r"(?:(?:[:.分]|m ?)(?P<second>\d{1,2})(?:[.,](?P<fraction>\d{1,9})|s(?: ?(?P<milli>\d{1,3})ms)?|秒)?|分)?"
+        r"|(?= ?[ap]\.?m\b))"
+        rf" ?(?P<after>{period})? ?(?P<utc>z\b|utc|gmt)? ?"
+        r"(?:(?P<sign>[+-])(?P<hours>\d{1,2}):?(?P<minutes>\d\d)?$)?"
+    )
+
+
+def _any_of(names: Iterable[str]) -> str:
+    return "|".join(re.escape(name) for name in sorted(names, key=len, reverse=True))
 
 
 def _day(text: str) -> Spelling | None:
@@ -74,22 +75,22 @@ def _day(text: str) -> Spelling | None:
         if len(found[1]) <= 2 and len(found[3]) in (2, 4):
             return Spelling((int(found[1]), int(found[2]), int(found[3])), False, None)
     elif (found := _WITH_NAME.fullmatch(text)) and bool(found[1]) != bool(found[3]):
-        months = [n for n, names in enumerate(_MONTH_NAMES, start=1) if f" {found[2]}" in f" {names}"]
+        months = {number for name, number in date_names.months().items() if name.startswith(found[2])}
         day, year = found[1] or found[3], found[4]
         if len(day) == 4:
             day, year = year, day
         if len(months) == 1 and len(year) in (2, 4):
-            return Spelling((full_year(int(year)), months[0], int(day)), True, None)
+            return Spelling((full_year(int(year)), months.pop(), int(day)), True, None)
     return None
 
 
 def _clock(found: re.Match[str]) -> time | None:
-    hour, half = int(found["hour"]), found["before"] or found["after"]
-    if half == "中午":
-        hour += 12 * (hour < 6)
-    elif half and hour <= 12:
-        is_midnight = half == "晚上" and hour == 12
-        hour = hour % 12 + 12 * (bool(re.fullmatch(_AFTERNOON, half)) and not is_midnight)
+    hour, period = int(found["hour"]), found["before"] or found["after"]
+    if period and hour <= 12:
+        if re.fullmatch(_DOTTED_PERIOD, period):
+            period = f"{period[0]}m"
+        first_hour = date_names.day_periods()[period]
+        hour = (first_hour + (hour - first_hour) % 12) % 24
     microsecond = int((found["fraction"] or "").ljust(6, "0")[:6]) + 1000 * int(found["milli"] or 0)
     try:
         zone = UTC if found["utc"] else None

@@ -24,6 +24,14 @@ def table(write):
         "Sun Mar 14 2021 21:05:00 GMT+0000 (Coordinated Universal Time)",
         "14. März 2021 21:05",
         "14 de marzo de 2021 21:05",
+        "14-Mrz-21 21:05",
+        "Sonntag, 14. März 2021 um 21:05 Uhr",
+        "dimanche 14 mars 2021 21h05",
+        "domingo, 14 de março de 2021 21:05",
+        "14/03/2021 9:05 p.\u00a0m.",
+        "14.03.21, 9:05 abends",
+        "2021年3月14日星期天 晚上9:05",
+        "2021/03/14 午後9:05",
         "2021年3月14日 21时05分",
         "２０２１/３/１４ 下午9:05",
         "20210314210500",
@@ -35,6 +43,24 @@ def table(write):
 )
 def test_a_time_is_read_in_any_usual_spelling(read, table, spelling):
     assert read(table(spelling)).times == ["2021-03-14T21:05:00+00:00"]
+
+
+@pytest.mark.parametrize(
+    ("clock", "hour"),
+    [
+        ("凌晨12:05", "00"),
+        ("清晨6:05", "06"),
+        ("中午11:05", "11"),
+        ("中午1:05", "13"),
+        ("晚上12:05", "00"),
+        ("12:05 vorm.", "00"),
+        ("11:05 nachm.", "23"),
+        ("11:05 nachts", "23"),
+        ("2:05 nachts", "02"),
+    ],
+)
+def test_a_period_of_the_day_settles_the_hour(read, table, clock, hour):
+    assert read(table(f"2021/3/14 {clock}")).times == [f"2021-03-14T{hour}:05:00+00:00"]
 
 
 def test_twelve_o_clock_and_offsets_are_read_right(read, table):
