@@ -1,4 +1,4 @@
-"""Student's and the binomial distribution."""
+"""Student's and the binomial distribution. SciPy has both, but would make the install a third larger."""
 
 import math
 from collections.abc import Callable
@@ -23,8 +23,12 @@ def t_bound(tails: float, freedom: int) -> float:
 
 
 def at_least(count: int, trials: int, chance: float) -> float:
-    terms = (math.comb(trials, k) * chance**k * (1 - chance) ** (trials - k) for k in range(count, trials + 1))
-    return min(1, sum(terms))
+    """In logarithms, since the number of ways overflows a float from 1,030 trials on."""
+    total = 0.0
+    for seen in range(count, trials + 1):
+        log_ways = math.lgamma(trials + 1) - math.lgamma(seen + 1) - math.lgamma(trials - seen + 1)
+        total += math.exp(log_ways + seen * math.log(chance) + (trials - seen) * math.log1p(-chance))
+    return min(1, total)
 
 
 def share_interval(count: int, trials: int, tails: float) -> tuple[float, float]:

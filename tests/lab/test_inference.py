@@ -29,6 +29,10 @@ def test_the_t_distribution_agrees_with_the_tables(tails, freedom, tabled):
     assert t_tails(-tabled, freedom) == pytest.approx(tails, abs=0.0002)
 
 
+def test_a_share_of_over_a_thousand_trials_has_an_interval():
+    assert share_interval(550, 1_100, 0.05) == pytest.approx((0.4700, 0.5300), abs=0.0001)
+
+
 def test_a_share_has_an_interval_even_when_nothing_was_seen():
     assert share_interval(0, 20, 0.05) == pytest.approx((0, 1 - 0.025 ** (1 / 20)))
     assert share_interval(5, 10, 0.05) == pytest.approx((0.1871, 0.8129), abs=0.0001)
