@@ -49,5 +49,5 @@ def test_a_pipe_is_read_like_a_file(cli, persona):
 def test_the_importers_are_not_loaded_by_other_calls():
     check = "import sys, memory_platform.cli, memory_platform.api.platform; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", check], capture_output=True, text=True, check=True).stdout
-    assert "importers.api" in modules
-    assert "memory_platform.importers" not in modules
+    loaded = [name for name in modules.split() if name.startswith("memory_platform.importers.")]
+    assert loaded == ["memory_platform.importers.api"]
