@@ -86,7 +86,7 @@ def _text_of(path: Path) -> str:
     try:
         text = data.decode(detect_encoding(io.BytesIO(data)))
     except UnicodeError:
-        raise InvalidInputError(f"{path} is damaged, or in an unknown encoding. Save it as UTF-8.") from None
+        raise InvalidInputError(f"{path} is not Markdown or text in a known encoding. Save it as UTF-8.") from None
     if "\0" in text.rstrip("\0") or text.lstrip().startswith(("{", "%PDF")):
         raise InvalidInputError(
             f"{path} is not Markdown or plain text. For a character card, use: memory-platform import"
