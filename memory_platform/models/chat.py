@@ -1,7 +1,7 @@
-"""What goes to a language model and what comes back, as plain values."""
+"""What goes to a language model and what comes back, as plain values, and an estimate of their tokens."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -106,3 +106,18 @@ def defuse(text: str) -> str:
     Servers tokenize a prompt after applying the chat template, so `<|im_end|>` inside a message would end the turn.
     """
     return _TOKEN_OPENING.sub(r"\g<0> ", text)
+
+
+# Role markers around each message, and the system prompt that some templates add by themselves.
+_TOKENS_PER_MESSAGE = 8
+_TOKENS_PER_PROMPT = 48
+_LETTER_PAIR = re.compile(rb" ?[A-Za-z][a-z]?")
+
+
+def estimate_tokens(messages: Sequence[ChatMessage]) -> int:
+    """Two Latin letters count as a token, and so does every other byte.
+
+    A vocabulary without Chinese really does spend up to three tokens on a character.
+    """
+    texts = (message.content.encode(errors="replace") for message in messages)
+    return _TOKENS_PER_PROMPT + sum(_TOKENS_PER_MESSAGE + len(_LETTER_PAIR.sub(b".", text)) for text in texts)

@@ -17,13 +17,12 @@ from memory_platform.config import Config
 from memory_platform.errors import ModelError, ServiceError
 from memory_platform.models import seats
 from memory_platform.models.cancellation import Cancellation, CancelledError
-from memory_platform.models.chat import ChatMessage, ChatRequest, Completion
+from memory_platform.models.chat import ChatMessage, ChatRequest, Completion, estimate_tokens
 from memory_platform.models.json_reply import parse_json_reply, response_format, with_schema_in_prompt
 from memory_platform.models.llm_connection import Connection
 from memory_platform.models.llm_failures import RefusalError, TransientError, answer_behind
 from memory_platform.models.llm_server import LLMServer
 from memory_platform.models.local_models import absolute_choice, fetch_model
-from memory_platform.models.token_estimate import estimate_tokens
 from memory_platform.models.usage import count_call
 from memory_platform.services.database import Database
 from memory_platform.services.model_server import VOICE, WEATHER, RunningServer, ensure_model_server

@@ -18,11 +18,10 @@ from tokenizers import Tokenizer
 from memory_platform.config import Config, as_environment
 from memory_platform.errors import ModelError
 from memory_platform.lab.divergence import divergence, output_of
-from memory_platform.models.chat import ChatMessage, ChatRequest, PromptTooLongError, Sampling, defuse
+from memory_platform.models.chat import ChatMessage, ChatRequest, PromptTooLongError, Sampling, defuse, estimate_tokens
 from memory_platform.models.hub import download
 from memory_platform.models.language_model import open_language_model
 from memory_platform.models.local_models import fetch_model
-from memory_platform.models.token_estimate import estimate_tokens
 from memory_platform.services import model_server
 from memory_platform.services.daemon import Daemon
 from memory_platform.services.model_server import WINDOW_TOKENS, ensure_model_server, running_model, stop_model_server

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from memory_platform.models.chat import defuse
 from memory_platform.models.json_reply import parse_json_reply
-from memory_platform.models.thinking import ThinkingFilter
+from memory_platform.models.reply_stream import ThinkingFilter
 
 quick = settings(max_examples=150, derandomize=True, deadline=None, database=None)
 

@@ -5,8 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from memory_platform.errors import ModelError
-from memory_platform.models.chat import ChatMessage, ChatRequest
-from memory_platform.models.token_estimate import estimate_tokens
+from memory_platform.models.chat import ChatMessage, ChatRequest, estimate_tokens
 from tests.support.scripted_llm import ScriptedLLM
 
 HELLO = ChatRequest((ChatMessage("user", "Hello there"),))
