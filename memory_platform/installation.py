@@ -57,7 +57,7 @@ class Installation:
         from memory_platform.memory.axioms import AXIOMS
         from memory_platform.memory.facts.projector import FACTS
         from memory_platform.memory.messages import MESSAGES
-        from memory_platform.memory.recall.items import RECALL_ITEMS
+        from memory_platform.memory.recall.projector import RECALL_ITEMS
         from memory_platform.memory.rings.derivers import layer_derivers
         from memory_platform.memory.rings.projector import RINGS
         from memory_platform.projection.runtime import Runtime

@@ -13,8 +13,8 @@ from memory_platform.log.settings import read_settings
 from memory_platform.memory.axioms import AXIOMS
 from memory_platform.memory.messages import MESSAGES
 from memory_platform.memory.rings import queries
-from memory_platform.memory.rings.losses import LAYERS, worst_summaries
 from memory_platform.memory.rings.projector import RINGS
+from memory_platform.memory.rings.queries import LAYERS, worst_summaries
 from memory_platform.projection import deriving
 from memory_platform.projection.kinds import Projector
 from memory_platform.projection.runtime import READ_WAIT_S

@@ -9,8 +9,7 @@ from memory_platform.log.event import Event
 from memory_platform.memory.facts.projector import FACTS
 from memory_platform.memory.facts.queries import hidden_facts
 from memory_platform.memory.messages import MESSAGES, hidden_messages
-from memory_platform.memory.rings.projector import RINGS
-from memory_platform.memory.rings.scene_rows import hidden_summaries
+from memory_platform.memory.rings.projector import RINGS, hidden_summaries
 from memory_platform.schemas.events import BackgroundQuoted, MessagePerceived, ReplyGenerated
 from memory_platform.schemas.facts import FactAdded
 from memory_platform.schemas.knowledge import KnowledgeNoted

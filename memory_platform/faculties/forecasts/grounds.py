@@ -8,7 +8,7 @@ from uuid import UUID
 from memory_platform.faculties.forecasts.evidence import keywords
 from memory_platform.log import read
 from memory_platform.memory.facts.queries import FactFilter, read_facts
-from memory_platform.memory.facts.statements import statements_in
+from memory_platform.memory.facts.support import statements_in
 from memory_platform.memory.language import language_of
 from memory_platform.memory.rings.queries import chapter_body, chapter_seq, read_rings
 from memory_platform.models.embedder import local_embedder

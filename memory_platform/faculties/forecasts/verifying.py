@@ -14,8 +14,7 @@ from memory_platform.log import read
 from memory_platform.log.append import NewEvent
 from memory_platform.log.event import Event
 from memory_platform.log.settings import read_settings
-from memory_platform.memory.facts.statements import statements_in
-from memory_platform.memory.facts.support import supporting_statement
+from memory_platform.memory.facts.support import statements_in, supporting_statement
 from memory_platform.memory.language import language_for
 from memory_platform.memory.recall.query import RecallQuery
 from memory_platform.models.chat import ChatRequest

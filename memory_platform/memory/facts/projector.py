@@ -5,7 +5,7 @@ from uuid import UUID
 
 from memory_platform.log import read
 from memory_platform.log.event import Event
-from memory_platform.memory.facts.statements import statements_in
+from memory_platform.memory.facts.support import statements_in
 from memory_platform.projection.kinds import Projector
 from memory_platform.projection.rows import insert_rows
 from memory_platform.schemas.events import EventRetracted, MessagePerceived

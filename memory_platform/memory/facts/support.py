@@ -1,10 +1,54 @@
-"""Whether a message supports a fact that a model drew from it. The test is of words, and errs towards no."""
+"""Checks on the facts that a model draws from a message. They test words, and err towards no.
+
+A fact must be supported by a part of the message in which its speaker states something about their own life. Whether
+it ends an old fact is checked too. A model's word alone never does, since a wrong guess hides a true fact.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
 
-from memory_platform.memory.facts.statements import FIRST_PERSON
+from memory_platform.memory.text.passages import sentences
 from memory_platform.memory.text.terms import UNSPACED, fold, terms
+from memory_platform.schemas.facts import Fact
+
+MAX_EXAMINED_CHARS = 4_000
+
+_QUOTED = re.compile(
+    r'```.*?(?:```|$)|"[^"]*"|“[^”]*”|「[^」]*」|『[^』]*』|(?<!\w)[\'‘].*?[\'’](?!\w)|^>[^\n]*',
+    re.DOTALL | re.MULTILINE,
+)
+FIRST_PERSON = re.compile(r"\b(?:i|im|my|we|our|me|mine)\b|[我咱俺]")
+_QUESTION = re.compile(
+    r"[?？]\W*$|[吗么呢]\W*$|^\W*(?:what|where|when|who|why|how|do|does|did|can|could|should|would|is|are|am)\s+(?:i|you|we|my|is|are|do|did|should|can)\b"
+)
+# Whatever follows these is someone else's claim.
+_REPORTED = re.compile(
+    r"(?<!\bi )\b(?:said|says|told \w+|tells \w+|wrote|writes|claims?|claimed|thinks|thought|asked|texted)\b.*"
+    r"|(?<![我小传听再虽])(?:说(?![话明])|告诉|以为|写道|声称).*",
+    re.DOTALL,
+)
+_UNREAL = re.compile(
+    r"\b(?:if|wish|imagine|suppose|pretend|what if|maybe|perhaps|might|would|dreamt|dreamed|kidding|joking)\b|['’]d\b"
+    r"|如果|假如|要是|假设|假装|想象|希望|也许|可能|或许|梦见|梦到|开玩笑|多好|就好了"
+)
+
+
+def statements_in(text: str) -> list[str]:
+    """Its first-person sentences, folded, without quotations, reported speech, questions or what-ifs."""
+    unquoted = _QUOTED.sub(_kept_if_a_title, text[:MAX_EXAMINED_CHARS])
+    statements = []
+    for sentence in map(fold, sentences(unquoted)):
+        if not (_QUESTION.search(sentence) or _UNREAL.search(sentence)):
+            own = _REPORTED.sub("", sentence)
+            if FIRST_PERSON.search(own):
+                statements.append(own)
+    return statements
+
+
+def _kept_if_a_title(quotation: re.Match[str]) -> str:
+    """A quotation with no first person in it is usually a name, as in: my dog is called "Rex"."""
+    return " " if FIRST_PERSON.search(fold(quotation[0])) or len(quotation[0]) > 60 else quotation[0]
+
 
 _CLAUSE_BREAK = re.compile(
     r"[,;:，；：。.!！—]+\s*|\s(?:and|but|so|because|although|while|though)\s|但是|不过|而且|因为|所以"
@@ -77,3 +121,39 @@ def _is_negated(text: str) -> bool:
 def _words(text: str) -> list[str]:
     """Stems, and single Chinese characters, whose pairs change with any rewording."""
     return [word for word in terms(text) if word not in _FILLER and not _UNSPACED_PAIR.fullmatch(word)]
+
+
+# Someone has one of each of these at a time.
+_ONE_AT_A_TIME = ("home", "job", "age")
+
+_MOVED_ON = re.compile(
+    r"\b(?:moved|relocated|switched|changed|turned|became|new job|now)\b|搬|换|改|跳槽|转行|现在|如今"
+)
+_CEASED = re.compile(
+    r"\b(?:no longer|any ?more|quit|stopped|gave up|given up|sold|left|dropped|broke up|split up|divorced|died|"
+    r"passed away|retired|graduated)\b|不再|戒|辞|卖|分手|离婚|去世|死了|退休|毕业|放弃|离开|不\w{1,8}了"
+)
+# "I like chess now" and "I like tea" share a word, but not a matter.
+_TOO_GENERAL = frozenset(
+    terms("like love enjoy hate own play go eat drink keep new old use take day 喜欢 讨厌 每天 每周")
+)
+
+
+def ended_by(text: str, topic: str, statement: str, known: Sequence[Fact], named_by_model: int | None) -> list[Fact]:
+    """`statement` is the speaker's own sentence behind the new fact. Pinned facts are left to an admin."""
+    return [
+        old
+        for old in known
+        if not old.pinned and _conflicts(text, topic, fold(statement), old, old.id == named_by_model)
+    ]
+
+
+def _conflicts(text: str, topic: str, statement: str, old: Fact, is_named: bool) -> bool:
+    is_same_slot = topic == old.topic and topic in _ONE_AT_A_TIME
+    has_moved_on, has_ceased = bool(_MOVED_ON.search(statement)), bool(_CEASED.search(fold(text)))
+    is_same_matter = bool(shared_words(text, old.text, old.subject) - _TOO_GENERAL)
+    if is_same_slot and has_moved_on:
+        return True
+    if has_ceased and is_same_matter:
+        return True
+    return is_named and (is_same_slot or (has_moved_on and is_same_matter))

@@ -6,8 +6,8 @@ from uuid import UUID
 import numpy as np
 from numpy.typing import NDArray
 
+from memory_platform.memory.recall.index import Scores, Timeline
 from memory_platform.memory.recall.ranking import Ranking
-from memory_platform.memory.recall.timeline import Scores, Timeline
 from memory_platform.services.database import Connection
 
 # The projector that writes `stream_item`. Recall doesn't wait for it.

@@ -1,4 +1,4 @@
-"""Keeps the catalogs and vectors of the personas last asked, up to a size, and loads only what they lack."""
+"""Keeps the indexes and vectors of the personas last asked, up to a size, and loads only what they lack."""
 
 import threading
 from collections import OrderedDict

@@ -1,14 +1,22 @@
-"""A memory's score, as a sum of named parts. A point is about a factor of e in the odds of being the answer."""
+"""Each memory's score, whether it bears on the question at all, and which of its passages answers best.
 
+A score is a sum of named parts, and a point is about a factor of e in the odds of being the answer. Scores are
+relative, so relevance goes by absolute measures instead.
+"""
+
+import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from memory_platform.memory.recall.index import Scores, Timeline
+from memory_platform.memory.recall.question import Question
 from memory_platform.memory.recall.signals import Signals, names_a_time
-from memory_platform.memory.recall.timeline import Scores, Timeline
+from memory_platform.memory.text.passages import passages
+from memory_platform.memory.text.terms import term_id, terms
 
 Parts = dict[str, Scores]
 
@@ -123,3 +131,68 @@ def _standardised(values: Scores, usual_spread: float) -> Scores:
     variance = (len(values) * float(values.var()) + _USUAL_VALUES * usual_spread**2) / (len(values) + _USUAL_VALUES)
     standardised: Scores = (values - values.mean()) / variance**0.5
     return standardised
+
+
+# Evidence is a cosine, plus these for holding the question's whole topic and for fitting its speaker and its time.
+_COVERAGE = 0.7
+_COVERAGE_WITHOUT_A_VECTOR = 1.3
+_SPEAKER_OR_TIME = 0.18
+# What the best memory must reach. The more there are, the higher the best of them gets by chance.
+_BEST_NEEDS = 0.27
+_BEST_NEEDS_PER_E_FOLD = 0.036
+# A true paraphrase may get no more than this, and missing it is the worse mistake.
+_BEST_NEEDS_AT_MOST = 0.5
+# What each of the others must reach.
+_EACH_NEEDS = 0.18
+_IN_THE_PERIOD = 0.6
+
+
+class Evidence(NamedTuple):
+    """Each array has a value for each memory."""
+
+    seqs: NDArray[np.int64]
+    words: Scores
+    meaning: Scores
+    both: Scores
+
+
+def relevant(signals: Signals, allowed: NDArray[np.bool_], chance_cosine: float) -> NDArray[np.bool_]:
+    """Those of the allowed places. `chance_cosine` is what the embedder gives for two unrelated sentences."""
+    question, timeline = signals.question, signals.timeline
+    if not question.topic and question.periods:
+        return allowed & (signals.time > _IN_THE_PERIOD)
+    if not question.topic and question.speakers:
+        return allowed & ((signals.speaker > 0) | (signals.words.own > 0))
+    evidence = evidence_in(signals, chance_cosine)
+    # An answer such as "Tuesday, I think" bears on whatever the message before it asked.
+    speakers = timeline["speaker"]
+    replies = timeline["asks"] | (speakers != np.roll(speakers, -1))
+    evidence = np.maximum(evidence, timeline.neighbour(evidence * replies, -1))
+    needed = _BEST_NEEDS + _BEST_NEEDS_PER_E_FOLD * math.log(max(1, int(allowed.sum())))
+    if evidence.max(where=allowed, initial=0) < min(needed, _BEST_NEEDS_AT_MOST):
+        return np.zeros_like(allowed)
+    return allowed & (evidence >= _EACH_NEEDS)
+
+
+def evidence_in(signals: Signals, chance_cosine: float) -> Scores:
+    coverage = signals.words.coverage
+    similarity = (signals.cosines - chance_cosine) / max(1 - chance_cosine, 1e-3)
+    with_vector = np.maximum(similarity, 0) + _COVERAGE * coverage
+    evidence = np.where(np.isnan(similarity), _COVERAGE_WITHOUT_A_VECTOR * coverage, with_vector)
+    return np.asarray(evidence + _SPEAKER_OR_TIME * (signals.speaker + signals.time), np.float32)
+
+
+_WORDS_AGAINST_COSINE = 0.5
+
+
+def best_span(text: str, question: Question, cosines: Scores) -> tuple[int, int]:
+    """`cosines` has one for each passage, or none if the text isn't embedded yet."""
+    spans = passages(text)
+    if len(spans) <= 1:
+        return 0, len(text)
+    held = [question.terms.keys() & map(term_id, terms(text[start:end])) for start, end in spans]
+    # A term that runs through the whole text doesn't tell its passages apart.
+    shares = {term: question.terms[term] / sum(term in each for each in held) for term in set().union(*held)}
+    words = np.array([sum(shares[term] for term in each) for each in held])
+    scores = _WORDS_AGAINST_COSINE * words / max(words.max(), 1)
+    return spans[int(np.argmax(scores + cosines if len(cosines) == len(spans) else scores))]

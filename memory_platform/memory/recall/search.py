@@ -1,48 +1,84 @@
-"""One recall: bring the projections up, load them, rank, and read the best memories from the log."""
+"""One recall: bring the projections up, load them, rank, and read the best memories from the log.
 
-from collections.abc import Iterable
+The query's filters decide what it may see, and what of that it may return.
+"""
+
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from uuid import UUID
 
 import numpy as np
+from numpy.typing import NDArray
 
 from memory_platform.errors import ModelError
 from memory_platform.log import read
 from memory_platform.log.retraction import retracted_by
 from memory_platform.log.settings import read_settings
-from memory_platform.memory.items import VISIBILITY, hidden_items, memory_of
-from memory_platform.memory.recall import filters
+from memory_platform.memory.items import KINDS_ON_REQUEST, VISIBILITY, hidden_items, memory_of
 from memory_platform.memory.recall.attended import STREAM, Attended, load_attended, with_few_conclusions
 from memory_platform.memory.recall.cache import SizedCache
-from memory_platform.memory.recall.catalog import Catalog
 from memory_platform.memory.recall.deep import DeepRecall
-from memory_platform.memory.recall.embeddings import Embeddings, OtherDimensionsError
-from memory_platform.memory.recall.excerpt import best_span
-from memory_platform.memory.recall.items import RECALL_ITEMS, load_catalog
+from memory_platform.memory.recall.embeddings import Embeddings, OtherDimensionsError, QuestionEmbedder
+from memory_platform.memory.recall.index import Index, Scores, Timeline
+from memory_platform.memory.recall.projector import RECALL_ITEMS, load_index
 from memory_platform.memory.recall.query import RecallQuery
 from memory_platform.memory.recall.question import Question, read_question
-from memory_platform.memory.recall.question_embedder import QuestionEmbedder
-from memory_platform.memory.recall.ranking import Ranking, score_parts, spread_out
-from memory_platform.memory.recall.relevance import Evidence, evidence_in, relevant
+from memory_platform.memory.recall.ranking import (
+    Evidence,
+    Ranking,
+    best_span,
+    evidence_in,
+    relevant,
+    score_parts,
+    spread_out,
+)
 from memory_platform.memory.recall.signals import Signals, measure
-from memory_platform.memory.recall.timeline import Scores, Timeline
 from memory_platform.memory.recall.vectors import Vectors
-from memory_platform.memory.rings.scene_rows import summarised_messages
-from memory_platform.memory.text.seasons import is_southern, may_name_a_season
+from memory_platform.memory.rings.projector import summarised_messages
+from memory_platform.memory.text.period import is_southern, may_name_a_season
+from memory_platform.memory.text.terms import fold
 from memory_platform.models.reranker import Reranker
 from memory_platform.projection.kinds import Follower
 from memory_platform.projection.runtime import READ_WAIT_S, Runtime, Standing
 from memory_platform.schemas.results import Memory, Recollection
 from memory_platform.services.database import Database
 
+
+def visible(index: Index, query: RecallQuery, known_at: int, hidden: Collection[int]) -> NDArray[np.bool_]:
+    """For each row of the index. What isn't visible lends nothing to its neighbours either."""
+    seen = (index["seq"] <= known_at) & ~np.isin(index["seq"], np.fromiter(hidden, np.int64, len(hidden)))
+    on_request = {*KINDS_ON_REQUEST, *(() if query.with_thoughts else ("thought",))}
+    seen &= ~index.labelled("kind", on_request.difference(query.kinds))
+    if query.as_of:
+        seen &= index["at_s"] <= query.as_of.timestamp()
+    return seen
+
+
+def _passing_filters(timeline: Timeline, query: RecallQuery) -> NDArray[np.bool_]:
+    """For each place. What a filter leaves out is still the context of what it lets through."""
+    passes = np.ones(len(timeline), np.bool_)
+    if query.kinds:
+        passes &= timeline.labelled("kind", list(query.kinds))
+    if query.speaker is not None:
+        wanted = fold(query.speaker)
+        passes &= timeline.labelled("speaker", [each for each in timeline.index.speakers if fold(each) == wanted])
+    if query.conversation is not None:
+        passes &= timeline.labelled("conversation", [query.conversation])
+    if query.since:
+        passes &= timeline["at_s"] >= query.since.timestamp()
+    if query.until:
+        passes &= timeline["at_s"] <= query.until.timestamp()
+    return passes
+
+
 _PROJECTORS = (*VISIBILITY, RECALL_ITEMS)
-_CATALOG_BYTES = 150_000_000
+_INDEX_BYTES = 150_000_000
 _VECTOR_BYTES = 400_000_000
 _ATTENDED_BYTES = 20_000_000
 # Shorter than the wait for the projectors: until a memory has its vector, its words find it.
 _EMBEDDING_WAIT_S = 1.0
-# The catalog of so long a log is worth loading beside the embedder, and not before it.
+# The index of so long a log is worth loading beside the embedder, and not before it.
 _SLOW_TO_LOAD_EVENTS = 20_000
 
 
@@ -61,7 +97,7 @@ class Recall:
         self._embeddings = embeddings
         self._question_embedder = QuestionEmbedder(embeddings.embedder)
         self._deep = DeepRecall(embeddings.embedder, Reranker())
-        self._catalogs = SizedCache[Catalog](_CATALOG_BYTES)
+        self._indexes = SizedCache[Index](_INDEX_BYTES)
         self._vectors = SizedCache[Vectors](_VECTOR_BYTES)
         self._attended = SizedCache[Attended](_ATTENDED_BYTES)
 
@@ -73,7 +109,7 @@ class Recall:
         lag = standing.lag(_PROJECTORS)
         notes = [f"{lag:,} events are not searchable yet."] if lag else []
         timeline = self._timeline(persona, query, standing)
-        allowed = filters.allowed(timeline, query)
+        allowed = _passing_filters(timeline, query)
         if not allowed.any():
             return Recollection([], lag, notes)
 
@@ -110,7 +146,7 @@ class Recall:
         similarity = self._similarity(persona, question, standing, [])
         signals = self._signals(persona, question, timeline, similarity)
         both = evidence_in(signals, similarity.chance_cosine)
-        allowed = filters.allowed(timeline, query)
+        allowed = _passing_filters(timeline, query)
         parts = signals.words.coverage, signals.cosines, both
         return Evidence(timeline["seq"][allowed], *(each[allowed] for each in parts))
 
@@ -119,19 +155,19 @@ class Recall:
         if may_name_a_season(query.text):
             with self._database.connection() as connection:
                 southern = is_southern(read_settings(connection, persona).timezone)
-        return read_question(query.text, query.now.date(), timeline.catalog.speakers, southern=southern)
+        return read_question(query.text, query.now.date(), timeline.index.speakers, southern=southern)
 
     def _timeline(self, persona: UUID, query: RecallQuery, standing: Standing) -> Timeline:
         known_at = standing.head - standing.lag(_PROJECTORS)
         with self._database.connection() as connection:
             generation, through = _generations(standing, RECALL_ITEMS), standing.position(RECALL_ITEMS)
-            load = partial(load_catalog, connection, persona)
-            catalog = self._catalogs.get(persona, generation, through, Catalog(), load)
+            load = partial(load_index, connection, persona)
+            index = self._indexes.get(persona, generation, through, Index(), load)
             hidden = hidden_items(connection, persona, known_at, query.as_of, query.kinds)
             hidden.update(query.without)
-            if "thought" in catalog.labels["kind"]:
+            if "thought" in index.labels["kind"]:
                 hidden |= retracted_by(connection, persona, known_at)
-        return Timeline(catalog, filters.visible(catalog, query, known_at, hidden))
+        return Timeline(index, visible(index, query, known_at, hidden))
 
     def _signals(self, persona: UUID, question: Question, timeline: Timeline, similarity: _Similarity) -> Signals:
         seqs, loans = timeline["seq"], []
@@ -182,7 +218,7 @@ class _Reader:
     def memories_at(self, places: Iterable[int]) -> dict[int, Memory]:
         """In the order given. The text comes from the log, so what was erased a moment ago is left out."""
         timeline = self.signals.timeline
-        seqs = {place: int(timeline.catalog["seq"][timeline.rows[place]]) for place in places}
+        seqs = {place: int(timeline.index["seq"][timeline.rows[place]]) for place in places}
         with self.database.connection() as connection:
             events = read.by_seq(connection, self.persona, set(seqs.values()) - self._read.keys())
         self._read.update((memory.seq, memory) for memory in map(memory_of, events.values()) if memory)

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from typing import NamedTuple
 
-from memory_platform.memory.summaries.extract import Candidate, choose
-from memory_platform.memory.summaries.statements import Rarity, content_words, information, size
+from memory_platform.memory.summaries.statements import Candidate, Rarity, choose, content_words, information, size
 from memory_platform.memory.summaries.wording import WORDINGS, Wording, date_range
 from memory_platform.schemas.rings import ChapterEntry, ChapterWritten, SceneSummarised, SummaryLine
 

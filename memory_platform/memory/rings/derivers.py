@@ -5,11 +5,8 @@ from typing import TYPE_CHECKING
 from uuid import UUID
 
 from memory_platform.log.append import NewEvent
-from memory_platform.memory.rings.cutting import cut_scenes
-from memory_platform.memory.rings.describing import describe_ring
-from memory_platform.memory.rings.opening import place_scenes
-from memory_platform.memory.rings.summarising import summarise_scenes
-from memory_platform.memory.rings.writing import write_summary
+from memory_platform.memory.rings.ring_derivers import describe_ring, place_scenes
+from memory_platform.memory.rings.scene_derivers import cut_scenes, summarise_scenes, write_summary
 from memory_platform.projection.kinds import Deriver, Subject
 from memory_platform.schemas.ring_tables import UncutRow, UndescribedRow, UnplacedRow, UnsummarisedRow, UnwrittenRow
 from memory_platform.schemas.settings import Settings

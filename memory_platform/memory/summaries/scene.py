@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from memory_platform.memory.summaries.extract import candidates_of, choose
 from memory_platform.memory.summaries.lexicon import LEANING
 from memory_platform.memory.summaries.naming import Phrase, mottoes_in, names_in
 from memory_platform.memory.summaries.statements import (
@@ -13,6 +12,8 @@ from memory_platform.memory.summaries.statements import (
     Rarity,
     Said,
     Statement,
+    candidates_of,
+    choose,
     clipped,
     content_words,
     reports_a_change,

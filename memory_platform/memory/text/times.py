@@ -4,8 +4,7 @@ from contextlib import suppress
 from datetime import date
 
 from memory_platform.memory.text import chinese_times, english_times
-from memory_platform.memory.text.period import Period
-from memory_platform.memory.text.seasons import as_in_the_north
+from memory_platform.memory.text.period import Period, as_in_the_north
 from memory_platform.memory.text.terms import fold
 
 _MAX_PERIODS = 8

@@ -1,7 +1,6 @@
 import pytest
 
-from memory_platform.memory.facts.statements import statements_in
-from memory_platform.memory.facts.support import supporting_statement
+from memory_platform.memory.facts.support import statements_in, supporting_statement
 
 
 def is_supported(message, fact):

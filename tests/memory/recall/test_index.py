@@ -10,12 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memory_platform.memory.recall.cache import SizedCache
-from memory_platform.memory.recall.catalog import PACKED_ENTRY, PACKED_INTEGER, Catalog, EntryGroup
-from memory_platform.memory.recall.entry import entry_of
+from memory_platform.memory.recall.index import PACKED_ENTRY, PACKED_INTEGER, EntryGroup, Index, Timeline, entry_of
 from memory_platform.memory.recall.question import read_question
 from memory_platform.memory.recall.ranking import score_parts
 from memory_platform.memory.recall.signals import measure
-from memory_platform.memory.recall.timeline import Timeline
 from memory_platform.memory.recall.vectors import Vectors, pack
 from memory_platform.schemas.results import Memory
 
@@ -41,20 +39,20 @@ def entries(messages):
     ]
 
 
-def scores(catalog, visible, query):
-    timeline = Timeline(catalog, visible)
-    question = read_question(query, START.date(), catalog.speakers)
+def scores(index, visible, query):
+    timeline = Timeline(index, visible)
+    question = read_question(query, START.date(), index.speakers)
     parts = score_parts(measure(question, timeline, np.full(len(timeline), np.nan, np.float32)))
     return dict(zip(timeline["seq"].tolist(), sum(parts.values()).tolist(), strict=True))
 
 
 @given(MESSAGES, st.sets(st.integers(0, 20)), TEXTS)
 def test_scores_are_finite_and_the_same_however_the_catalog_was_loaded(messages, cuts, query):
-    all_entries, piecemeal = entries(messages), Catalog()
+    all_entries, piecemeal = entries(messages), Index()
     for start, end in pairwise(sorted({0, *cuts, 20})):
         piecemeal = piecemeal.extended(all_entries[start:end])
     visible = np.ones(len(messages), bool)
-    expected = scores(Catalog().extended(all_entries), visible, query)
+    expected = scores(Index().extended(all_entries), visible, query)
     assert scores(piecemeal, visible, query) == pytest.approx(expected, abs=1e-3)
     assert np.isfinite(list(expected.values())).all()
 
@@ -62,16 +60,16 @@ def test_scores_are_finite_and_the_same_however_the_catalog_was_loaded(messages,
 @given(MESSAGES, st.sets(st.integers(2, 20)), TEXTS)
 def test_a_hidden_memory_changes_no_score(messages, hidden, query):
     messages = [(text, conversation and "a", hour) for text, conversation, hour in messages]
-    catalog = Catalog().extended(entries(messages))
-    without = Catalog().extended([entry for seq, entry in enumerate(entries(messages), 1) if seq not in hidden])
+    index = Index().extended(entries(messages))
+    without = Index().extended([entry for seq, entry in enumerate(entries(messages), 1) if seq not in hidden])
     expected = scores(without, np.ones(len(without), bool), query)
-    actual = scores(catalog, ~np.isin(catalog["seq"], list(hidden)), query)
+    actual = scores(index, ~np.isin(index["seq"], list(hidden)), query)
     np.testing.assert_allclose([actual[seq] for seq in expected], list(expected.values()), atol=1e-3)
 
 
 def test_an_endless_conversation_is_cut_at_its_pauses():
-    catalog = Catalog().extended(entries([("cat", "a", 24 * (number // 50)) for number in range(150)]))
-    assert np.flatnonzero(Timeline(catalog, np.ones(150, bool)).opens).tolist() == [0, 50, 100]
+    index = Index().extended(entries([("cat", "a", 24 * (number // 50)) for number in range(150)]))
+    assert np.flatnonzero(Timeline(index, np.ones(150, bool)).opens).tolist() == [0, 50, 100]
 
 
 def test_packed_vectors_give_nearly_the_exact_cosines_across_blocks():

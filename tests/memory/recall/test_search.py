@@ -4,7 +4,7 @@ import pytest
 
 from memory_platform.log import read
 from memory_platform.log.append import NewEvent, append
-from memory_platform.memory.recall.items import RECALL_ITEMS
+from memory_platform.memory.recall.projector import RECALL_ITEMS
 from memory_platform.projection import checkpoints, folding
 from memory_platform.schemas.events import EventRetracted
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from benchmarks.generated_life import generated_life
 from memory_platform.memory.rings.page import Entry, page_of, text_of
-from memory_platform.memory.rings.placing import Placing, Sketch
+from memory_platform.memory.rings.placement import Placing, Sketch
 from memory_platform.memory.rings.scenes import Arrival, cut
 from memory_platform.memory.summaries.statements import Said, content_words, tone
 from memory_platform.memory.text.terms import term_id

@@ -6,9 +6,8 @@ from uuid import UUID
 from memory_platform.log.event import Event
 from memory_platform.log.settings import zones_at
 from memory_platform.memory.items import ITEM_TYPES, memory_of
-from memory_platform.memory.recall.catalog import Catalog, EntryGroup
-from memory_platform.memory.recall.entry import entry_of
-from memory_platform.memory.text.seasons import is_southern, may_name_a_season
+from memory_platform.memory.recall.index import EntryGroup, Index, entry_of
+from memory_platform.memory.text.period import is_southern, may_name_a_season
 from memory_platform.projection.kinds import Projector
 from memory_platform.projection.rows import insert_rows
 from memory_platform.schemas.recall import RecallItemRow
@@ -33,12 +32,12 @@ _ENTRY_GROUPS = """
 """
 
 
-def load_catalog(connection: Connection, persona: UUID, catalog: Catalog, after: int, through: int) -> Catalog:
-    """`catalog`, extended by the entries between these positions."""
+def load_index(connection: Connection, persona: UUID, index: Index, after: int, through: int) -> Index:
+    """`index`, extended by the entries between these positions."""
     for start in range(after, through, _PAGE_EVENTS):
         page = [persona, start, min(start + _PAGE_EVENTS, through)]
-        catalog = catalog.extended([EntryGroup(*row) for row in connection.execute(_ENTRY_GROUPS, page, binary=True)])
-    return catalog
+        index = index.extended([EntryGroup(*row) for row in connection.execute(_ENTRY_GROUPS, page, binary=True)])
+    return index
 
 
 def _fold(connection: Connection, persona: UUID, events: Sequence[Event]) -> None:
