@@ -20,27 +20,25 @@ from memory_platform.schemas.limits import MAX_HELD_UP_REQUESTS
 from memory_platform.server import mcp
 from memory_platform.server.admission import Admission
 from memory_platform.server.console import files, session, views
+from memory_platform.server.dependencies import Shared, only_declared_parameters
 from memory_platform.server.failures import Error, Failure
 from memory_platform.server.gateway import routes as gateway
-from memory_platform.server.guard import Guard
+from memory_platform.server.guard import Guard, Origins
 from memory_platform.server.metrics import Metrics, Timing
-from memory_platform.server.origins import Origins
 from memory_platform.server.routes import (
     beliefs,
     damage,
     events,
     faculties,
     forecasts,
-    life,
     memories,
     operating,
     personas,
+    rings,
     turns,
 )
-from memory_platform.server.routes.parameters import only_declared_parameters
-from memory_platform.server.shared import Shared
 
-_API = (personas, memories, turns, events, life, beliefs, forecasts, faculties, session, views, damage)
+_API = (personas, memories, turns, events, rings, beliefs, forecasts, faculties, session, views, damage)
 _ERRORS: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": Error, "description": "Refused. The message names the cause and the remedy."},
     "5XX": {"model": Error, "description": "The model (502) or the database (503) failed."},

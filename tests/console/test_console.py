@@ -6,7 +6,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from memory_platform.server.console.browsing import Browsing
+from memory_platform.server.console.views import Browsing
 from tests.console import staging
 from tests.console.staging import MARKUP
 from tests.support.browser import page_paths, settle

@@ -7,8 +7,8 @@ import httpx2
 import pytest
 
 from memory_platform import InvalidInputError
-from memory_platform.server.console.browsing import Browsing
 from memory_platform.server.console.files import FILES
+from memory_platform.server.console.views import Browsing
 from tests.console import staging
 from tests.support.command_line import CommandLine
 from tests.support.lives import said

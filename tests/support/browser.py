@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 
 from playwright.sync_api import sync_playwright
 
-from memory_platform.server.console.browsing import Browsing
+from memory_platform.server.console.views import Browsing
 from tests.support.debian import debian_program
 
 _SETTLED = "() => !document.querySelector('[aria-busy=true]')"

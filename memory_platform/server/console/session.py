@@ -7,8 +7,8 @@ from fastapi import APIRouter, Request
 from memory_platform.access.sessions import CODE_PREFIX, SESSION_PREFIX, exchange_code
 from memory_platform.errors import InvalidInputError
 from memory_platform.schemas.tokens import Scope
+from memory_platform.server.dependencies import Calling, Sharing
 from memory_platform.server.failures import RefusedError
-from memory_platform.server.routes.parameters import Calling, Sharing
 
 router = APIRouter(prefix="/console/session", tags=["console (not stable)"])
 

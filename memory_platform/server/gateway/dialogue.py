@@ -1,17 +1,64 @@
-"""Telling the lines of the conversation from all else that a client sends with them."""
+"""Reading a client's messages, in OpenAI's format, and telling the conversation from all else that it sends.
 
+A side request is one that a client makes for itself: for a title, tags, follow-ups or a summary. Each is known by the
+opening of the client's own template, which nobody would type. Anything else is a turn, however much it sounds like one.
+"""
+
+import hashlib
+import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+from memory_platform.memory.language import Language
 from memory_platform.memory.lines import digest_of
+from memory_platform.models.chat import ChatMessage, defuse
 from memory_platform.models.extras import Json
 from memory_platform.schemas.events import Role
-from memory_platform.schemas.values import checked_label, checked_text
-from memory_platform.server.gateway.commands import Command, command_in
-from memory_platform.server.gateway.messages import attachments_of, calls_of, described, named, text_of
+from memory_platform.schemas.values import checked_label, checked_text, storable
+
+
+def text_of(message: Json) -> str:
+    content = message.get("content") or ""
+    return storable(
+        content if isinstance(content, str) else "\n".join(part["text"] for part in content if "text" in part)
+    )
+
+
+def attachments_of(message: Json) -> list[Json]:
+    content = message.get("content")
+    return [part for part in content if "text" not in part] if isinstance(content, list) else []
+
+
+def calls_of(message: Json) -> object:
+    return message.get("tool_calls") or message.get("function_call")
+
+
+def named(attachments: list[Json]) -> str:
+    """In place of images, sound and files, which are never stored."""
+    digests = (hashlib.sha256(json.dumps(each, sort_keys=True).encode()).hexdigest() for each in attachments)
+    kinds = (storable(str(each.get("type"))[:20]).removesuffix("_url") for each in attachments)
+    return " ".join(f"[{kind} {digest[:12]}]" for kind, digest in zip(kinds, digests, strict=True))
+
+
+def described(message: Json) -> str:
+    """What the log keeps of it."""
+    calls = storable(json.dumps(calls_of(message), ensure_ascii=False)) if calls_of(message) else ""
+    return "\n".join(filter(None, (text_of(message), named(attachments_of(message)), calls)))
+
+
+def for_the_model(message: Json, text: str | None = None) -> ChatMessage:
+    """As it came, but with its control tokens defused. `text` takes the place of its content."""
+    content = message.get("content") if text is None else text
+    if isinstance(content, str):
+        content = defuse(storable(content))
+    elif content:
+        content = [part | {"text": defuse(storable(part["text"]))} if "text" in part else part for part in content]
+    shown = defuse(described(message) if text is None else text)
+    return ChatMessage(message["role"], shown, message | {"content": content})
+
 
 # SillyTavern's stage directions, whichever role they are sent under.
 _NEW_CHAT = re.compile(r"\[Start a new (?:group )?chat\b[^\n]*\]", re.IGNORECASE)
@@ -22,6 +69,15 @@ _NUDGE = re.compile(
 )
 _REASONING = re.compile(r'\s*<details\s+type="(?:reasoning|tool_calls|code_interpreter)"')
 _QUERY_END = "</user_query>"
+# SillyTavern keeps a leading slash for itself.
+_COMMAND = re.compile(r"[!！/]\s?(?P<word>why|forget|为什么|忘记)(?:\s*(?P<yes>yes|确认))?", re.IGNORECASE)
+_LONGEST_COMMAND_CHARS = 40
+
+
+class Command(NamedTuple):
+    name: Literal["why", "forget"]
+    is_confirmed: bool
+    language: Language
 
 
 class Line(NamedTuple):
@@ -84,6 +140,15 @@ def read_dialogue(sent: Sequence[Json], speaker: str | None) -> Dialogue:
     return Dialogue(messages, lines, preface, command)
 
 
+def command_in(text: str) -> Command | None:
+    if len(text) > _LONGEST_COMMAND_CHARS or not (found := _COMMAND.fullmatch(text.strip())):
+        return None
+    word = found["word"].lower()
+    return Command(
+        "why" if word in ("why", "为什么") else "forget", bool(found["yes"]), "en" if word.isascii() else "zh"
+    )
+
+
 def _without_commands(sent: Sequence[Json]) -> tuple[list[Json], Command | None]:
     messages, command = [], None
     for message in sent:
@@ -123,3 +188,50 @@ def _without_reasoning(text: str) -> str:
     while _REASONING.match(text) and "</details>" in text:
         text = text.partition("</details>")[2]
     return text
+
+
+class _Template(NamedTuple):
+    client: str
+    # The last message, or a system message that has only one other after it.
+    place: Literal["last", "system"]
+    opening: str
+    # Where the opening alone is too common, words that come later.
+    later: str = ""
+
+
+_TEMPLATES = (
+    _Template("Open WebUI", "last", "### Task:", "\n<chat_history>\n"),
+    _Template("Open WebUI", "last", "### Task:\nYou are an autocompletion system."),
+    _Template("Open WebUI", "last", "Your task is to reflect the speaker's likely facial expression"),
+    _Template("Open WebUI", "last", "You have been provided with a set of responses from various models"),
+    _Template("Open WebUI", "system", "Available Tools: [", "choose and return the correct tool"),
+    _Template("SillyTavern", "last", "[Write your next reply from the point of view of "),
+    _Template("SillyTavern", "last", "Ignore previous instructions. Summarize the most important facts and events"),
+    _Template("SillyTavern", "last", "Ignore previous instructions. Classify the emotion of the last message."),
+    _Template("SillyTavern", "last", "[Pause your roleplay"),
+    _Template("SillyTavern", "system", "Ignore previous instructions. Summarize the most important facts and events"),
+    _Template("LibreChat", "last", "Analyze this conversation and provide:\n1. The detected language"),
+    _Template("LibreChat", "last", "Provide a concise, 5-word-or-less title for the conversation"),
+    _Template("LobeChat", "system", "You're an assistant who's good at extracting key takeaways", "<chat_history>"),
+    _Template("LobeChat", "system", "You are a professional conversation summarizer. Generate a concise title"),
+    _Template("LobeChat", "system", "你是一名擅长会话的助理，你需要将用户的会话总结为"),
+    _Template("NextChat", "last", "Please generate a four to five word title summarizing our conversation without"),
+    _Template("NextChat", "last", "Summarize the discussion briefly in 200 words or less to use as a prompt"),
+    _Template("NextChat", "last", "使用四到五个字直接返回这句话的简要主题"),
+    _Template("NextChat", "last", "简要总结一下对话内容，用作后续的上下文提示"),
+)
+
+
+def client_asking(messages: Sequence[Json]) -> str | None:
+    """The client whose side request this is. None for a turn."""
+    texts = {"last": "", "system": ""}
+    if messages[-1]["role"] in ("user", "system", "developer"):
+        texts["last"] = text_of(messages[-1]).strip()
+    if len(messages) == 2 and messages[0]["role"] in ("system", "developer"):
+        texts["system"] = text_of(messages[0]).strip()
+    for template in _TEMPLATES:
+        # Passages that a client has retrieved come with a real message, and may hold any words.
+        text = texts[template.place].partition("<context>\n<source")[0]
+        if text.startswith(template.opening) and template.later in text:
+            return template.client
+    return None

@@ -17,8 +17,7 @@ from memory_platform.schemas.settings import Settings
 from memory_platform.schemas.values import in_zone
 from memory_platform.server.gateway.alignment import Alignment
 from memory_platform.server.gateway.dialogue import Dialogue
-from memory_platform.server.gateway.other_log import OtherLog
-from memory_platform.server.gateway.threads import Thread, withheld_among
+from memory_platform.server.gateway.threads import OtherLog, Thread, withheld_among
 from memory_platform.services.database import Connection
 from memory_platform.turn.keeping import Keeping
 

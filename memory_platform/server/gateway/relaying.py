@@ -12,8 +12,7 @@ from memory_platform.memory.items import memory_of
 from memory_platform.models.chat import ChatMessage
 from memory_platform.models.extras import Json
 from memory_platform.schemas.events import ContextRelayed
-from memory_platform.server.gateway.dialogue import Dialogue
-from memory_platform.server.gateway.messages import attachments_of, described, for_the_model
+from memory_platform.server.gateway.dialogue import Dialogue, attachments_of, described, for_the_model
 from memory_platform.server.gateway.recording import Recorded
 from memory_platform.services.database import Connection
 from memory_platform.turn.prompt import ERASED

@@ -1,16 +1,202 @@
-"""OpenAI's routes."""
+"""OpenAI's routes, and the course of one request, from the persona's name to the last chunk."""
 
-from dataclasses import dataclass
+import logging
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
+from datetime import timedelta
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Response
 
+from memory_platform.api.persona import Persona
+from memory_platform.errors import InvalidInputError, MemoryPlatformError, ServiceError
+from memory_platform.log.settings import settings_with_sources
+from memory_platform.memory.messages import MESSAGES
+from memory_platform.memory.perceptions import Perception, checked_perception
+from memory_platform.models.chat import ChatRequest, Completion
 from memory_platform.models.llm_failures import answer_behind
+from memory_platform.models.seats import standing
+from memory_platform.operations.newcomers import newcomers_turn
+from memory_platform.projection.runtime import READ_WAIT_S
+from memory_platform.projection.view import View
+from memory_platform.schemas.settings import Settings
+from memory_platform.server.admission import Caller, Named
+from memory_platform.server.dependencies import Calling, Sharing
 from memory_platform.server.failures import Failure, retry_header
-from memory_platform.server.gateway.call import ChatCall, Hints, read_hints
-from memory_platform.server.gateway.exchange import Exchange
-from memory_platform.server.routes.parameters import Calling, Sharing
+from memory_platform.server.gateway import relaying
+from memory_platform.server.gateway.commands import obey
+from memory_platform.server.gateway.dialogue import Dialogue, client_asking, for_the_model, read_dialogue
+from memory_platform.server.gateway.protocol import ChatCall, Hints, Output, read_hints, report
+from memory_platform.server.gateway.recording import record
+from memory_platform.server.gateway.threads import find_thread, in_other_log, retract_originals
 from memory_platform.server.streaming import Listener, TurnResponse
+from memory_platform.services.database import reusing_plans
+from memory_platform.templates.members import NoSuchUserError
+from memory_platform.turn.limiter import LIMITER
+from memory_platform.turn.participant import TurnRequest
+from memory_platform.turn.relayed import Relayed
+from memory_platform.turn.voice import sampling_for
+
+logger = logging.getLogger(__name__)
+
+_DOWN = "Memory is out of reach, so this came from the bare model. A later request of this chat stores it."
+_MARKED = "X-Task marks this as a side request"
+
+
+class Exchange:
+    def __init__(self, caller: Caller, call: ChatCall, hints: Hints, listener: Listener) -> None:
+        self._caller = caller
+        self._installation = caller.installation
+        self._call = call
+        self._hints = hints
+        self._user = hints.user or call.user or call.safety_identifier or None
+        self._messages = [message.model_dump(exclude_unset=True) for message in call.messages]
+        self._output = Output(call, listener)
+        self._cancellation = listener.cancellation
+        # What the user shouldn't have to wait for.
+        self._afterwards = ExitStack()
+        self.mode = "down"
+
+    @reusing_plans()
+    def run(self) -> None:
+        with self._afterwards:
+            try:
+                self._with_memory()
+            except ServiceError as error:
+                if self._hints.mode == "required" or self._output.has_begun_choice or self.mode == "command":
+                    raise
+                logger.warning("A chat goes on without memory. %s", error)
+                with standing("unrecorded"):
+                    self._bare("down", _DOWN)
+            self._output.finish()
+
+    def _with_memory(self) -> None:
+        if self._caller.is_unchecked:
+            raise ServiceError("The database is out of reach. Check it with: memory-platform doctor")
+        named = self._caller.find(self._call.model)
+        dialogue = read_dialogue(self._messages, self._hints.speaker)
+        if reason := self._why_bare(dialogue):
+            return self._bare("off", f"Nothing is stored or recalled, since {reason}.")
+        reason = self._why_read_only()
+        notes = [f"Nothing is stored, since {reason}."] if reason else []
+        persona = self._open(named, create=not (reason or dialogue.command))
+        if persona and persona._user is not None:
+            dialogue = dialogue.said_by(persona._user)
+        if dialogue.command:
+            return self._obey(persona, dialogue, writes=not reason)
+        self._installation.pipeline.prefetch(dialogue.lines[-1].text)
+        with self._installation.language_model.seated(self._cancellation):
+            return self._take_turn(named, persona, dialogue, notes, writes=not reason)
+
+    def _why_bare(self, dialogue: Dialogue) -> str | None:
+        hints, has_message = self._hints, bool(dialogue.lines or dialogue.command)
+        if hints.mode == "required":
+            if not has_message:
+                raise InvalidInputError("Memory is required, but there is no user's message to answer. Send one.")
+            return None
+        if hints.mode == "off":
+            return "X-Memory is off"
+        if hints.is_task:
+            return _MARKED
+        if client := client_asking(self._messages):
+            return f"this is one of {client}'s side requests. With X-Memory: required it would be a turn"
+        return None if has_message else "the request holds no user's message"
+
+    def _why_read_only(self) -> str | None:
+        if not self._caller.may("write"):
+            return "the token may only read"
+        if self._hints.is_temporary:
+            return "this chat is temporary"
+        if self._hints.is_task:
+            return _MARKED
+        return "X-Memory is read" if self._hints.mode == "read" else None
+
+    def _open(self, named: Named, *, create: bool) -> Persona | None:
+        """None for a user who has no persona, and gets none from this request."""
+        try:
+            return self._caller.open(named, self._user, create=create)
+        except NoSuchUserError:
+            return None
+
+    def _obey(self, persona: Persona | None, dialogue: Dialogue, *, writes: bool) -> None:
+        self.mode, output = "command", self._output
+        text = obey(persona, dialogue, self._hints, writes=writes)
+        memory = report(self.mode, persona.name if persona else None, None, None, "A command is not stored.")
+        for _ in output.choices_left:
+            output.send_text(text)
+            output.end_choice(text, Completion(text, "", "", "stop", 0, 0, {}), memory)
+
+    def _take_turn(
+        self, named: Named, persona: Persona | None, dialogue: Dialogue, notes: list[str], *, writes: bool
+    ) -> None:
+        pipeline, output = self._installation.pipeline, self._output
+        relayed = Relayed(
+            output.relay(continues=bool(dialogue.begun)),
+            sampling=self._call.sampling,
+            is_verbatim=self._call.is_structured or bool(dialogue.begun),
+        )
+        self.mode = "on" if writes else "read"
+        with LIMITER.in_order():
+            if persona and writes:
+                request, notes = self._record(persona, dialogue, relayed)
+            else:
+                request = self._suppose(named, persona, dialogue, relayed)
+            prepared = pipeline.prepare(request)
+        # The rest of an earlier reply is no reply by itself. The next request brings the two together.
+        is_fragment = bool(dialogue.begun) and request.view.position >= request.message.seq
+        name, conversation = persona.name if persona else None, prepared.message.conversation if writes else None
+        for choice in output.choices_left:
+            turn, completion = pipeline.answer(prepared, output.send_text, is_default=choice == 0 and not is_fragment)
+            output.end_choice(turn.reply, completion, report(self.mode, name, conversation, turn, *notes))
+
+    def _record(self, persona: Persona, dialogue: Dialogue, relayed: Relayed) -> tuple[TurnRequest, list[str]]:
+        installation = self._installation
+        with installation.runtime.level_and_locked(persona.id, MESSAGES, READ_WAIT_S) as connection:
+            settings, setting_seqs = settings_with_sources(connection, persona.id)
+            quiet = timedelta(minutes=settings.scene_quiet_minutes)
+            thread = find_thread(connection, persona.id, dialogue, self._hints, quiet)
+            other = in_other_log(connection, persona.id, dialogue, self._hints, quiet, unless=thread)
+            recorded = record(connection, installation.keeping, persona.id, settings, thread, dialogue, other)
+            layout = relaying.Layout.of(dialogue, settings.client_history)
+            relayed = relaying.logged(connection, persona.id, layout, recorded, relayed)
+        if recorded.edited_originals:
+            retract_originals(installation.database, persona.id, dialogue, recorded.edited_originals)
+        self._afterwards.callback(self._tidy_up, persona)
+        message = relayed.events[recorded.seqs[layout.latest]]
+        view = View(installation.runtime, persona.id, recorded.again_at or message.seq - 1, settings, setting_seqs)
+        return TurnRequest(view, persona.name, message, "provisional", relayed=relayed), recorded.notes
+
+    def _tidy_up(self, persona: Persona) -> None:
+        with LIMITER.in_order(), suppress(MemoryPlatformError):
+            self._installation.pipeline.tidy_up(persona.id)
+
+    def _suppose(self, named: Named, persona: Persona | None, dialogue: Dialogue, relayed: Relayed) -> TurnRequest:
+        installation, said = self._installation, self._latest(dialogue)
+        if persona:
+            request = installation.pipeline.suppose(persona.id, persona.name, said)
+        else:
+            assert self._user is not None
+            request = newcomers_turn(installation, named.id, named.name, self._user, said, named.is_template)
+        layout = relaying.Layout.of(dialogue, request.view.settings.client_history)
+        return replace(request, relayed=relaying.unlogged(layout, relayed))
+
+    def _latest(self, dialogue: Dialogue) -> Perception:
+        line, conversation = dialogue.lines[-1], self._hints.conversation or "unrecorded"
+        return checked_perception({"text": line.text, "speaker": line.speaker, "conversation": conversation})
+
+    def _bare(self, mode: str, *notes: str) -> None:
+        self.mode, output = mode, self._output
+        request = ChatRequest(
+            tuple(map(for_the_model, self._messages)),
+            sampling_for(Settings(), self._call.sampling),
+            cache_salt=f"{self._caller.actor}{self._call.model}{self._user}",
+            relay=output.relay(continues=self._messages[-1]["role"] == "assistant"),
+            purpose="side request",
+        )
+        for _ in output.choices_left:
+            completion = self._installation.language_model.complete(request, output.send_text)
+            output.end_choice(completion.text, completion, report(mode, None, None, None, *notes))
+
 
 router = APIRouter(tags=["gateway"])
 

@@ -4,7 +4,7 @@ from fastapi import APIRouter
 
 from memory_platform.schemas.axioms import Axiom
 from memory_platform.schemas.facts import Fact
-from memory_platform.server.routes.parameters import (
+from memory_platform.server.dependencies import (
     PERSONA,
     AddedTo,
     Administered,

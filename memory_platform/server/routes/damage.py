@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 
 from memory_platform.schemas.audit import Acknowledged, Problem
-from memory_platform.server.routes.parameters import ADMINISTERS_ALL, READS_ALL, Form, Sharing
+from memory_platform.server.dependencies import ADMINISTERS_ALL, READS_ALL, Form, Sharing
 
 router = APIRouter(tags=["operating"])
 

@@ -21,20 +21,20 @@ from memory_platform.log import read
 from memory_platform.log.settings import read_settings
 from memory_platform.schemas.results import LoggedEvent
 from memory_platform.schemas.values import storable
-from memory_platform.server.callers import Caller
-from memory_platform.server.failures import Failure
-from memory_platform.server.routes.parameters import (
+from memory_platform.server.admission import Caller
+from memory_platform.server.dependencies import (
     PERSONA,
     After,
     Calling,
     Limit,
     Page,
     Readable,
+    Shared,
     Sharing,
     When,
     page_of,
 )
-from memory_platform.server.shared import Shared
+from memory_platform.server.failures import Failure
 from memory_platform.server.streaming import EVENT_STREAM, Places
 from memory_platform.services.database import Connection
 

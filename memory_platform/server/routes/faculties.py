@@ -8,7 +8,7 @@ from memory_platform.schemas.emotion import Association, Mood
 from memory_platform.schemas.engine import EngineState
 from memory_platform.schemas.identity import Anchor, Drift
 from memory_platform.schemas.thoughts import Reflection, Role, Thought
-from memory_platform.server.routes.parameters import (
+from memory_platform.server.dependencies import (
     PERSONA,
     Administered,
     Auditable,

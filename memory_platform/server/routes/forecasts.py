@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 
 from memory_platform.schemas.forecasts import Calibration, Forecast, Review
-from memory_platform.server.routes.parameters import (
+from memory_platform.server.dependencies import (
     PERSONA,
     AddedTo,
     Administered,

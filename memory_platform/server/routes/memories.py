@@ -9,8 +9,8 @@ from fastapi import APIRouter, Query
 from memory_platform.memory.perceptions import checked_perception
 from memory_platform.schemas.audit import Erasure
 from memory_platform.schemas.results import Imported, Memory, Perceived
-from memory_platform.server.callers import Caller
-from memory_platform.server.routes.parameters import (
+from memory_platform.server.admission import Caller
+from memory_platform.server.dependencies import (
     PERSONA,
     AddedTo,
     Administered,

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from memory_platform.errors import ServiceError
-from memory_platform.server.routes.parameters import READS_ALL, Sharing
+from memory_platform.server.dependencies import READS_ALL, Sharing
 
 router = APIRouter(tags=["operating"])
 open_router = APIRouter(tags=["operating"])

@@ -13,8 +13,7 @@ from memory_platform.schemas.results import PersonaSummary
 from memory_platform.schemas.settings import checked_setting
 from memory_platform.schemas.templates import TemplateSummary
 from memory_platform.schemas.values import storable
-from memory_platform.server.routes.memories import as_seen_by
-from memory_platform.server.routes.parameters import (
+from memory_platform.server.dependencies import (
     ADMINISTERS_ALL,
     PERSONA,
     Auditable,
@@ -30,6 +29,7 @@ from memory_platform.server.routes.parameters import (
     UserId,
     page_of,
 )
+from memory_platform.server.routes.memories import as_seen_by
 from memory_platform.templates.members import NoSuchUserError
 
 router = APIRouter(tags=["personas"])

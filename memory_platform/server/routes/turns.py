@@ -6,7 +6,7 @@ from pydantic import TypeAdapter
 from memory_platform.schemas.results import Context
 from memory_platform.schemas.turns import Explanation, Turn
 from memory_platform.schemas.values import checked_text
-from memory_platform.server.routes.parameters import (
+from memory_platform.server.dependencies import (
     PERSONA,
     AddedTo,
     Auditable,

@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 
 from memory_platform.schemas.rings import Chapter, RingPage, Scene, Waking
-from memory_platform.server.routes.parameters import PERSONA, Calling, KnownAt, Readable, When
+from memory_platform.server.dependencies import PERSONA, Calling, KnownAt, Readable, When
 
 router = APIRouter(prefix=PERSONA, tags=["life"])
 

@@ -1,7 +1,8 @@
-"""What routes take: the caller, a persona that the caller may use in some way, and a place in a list."""
+"""What routes take: what the process shares, the caller, a persona that the caller may use, and a place in a list."""
 
+import threading
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Annotated, Any, Generic, TypeVar
 
@@ -9,11 +10,24 @@ from fastapi import Depends, Header, Path, Query, Request
 from pydantic import BaseModel, ConfigDict
 
 from memory_platform.api.persona import Persona
+from memory_platform.api.platform import Platform
 from memory_platform.errors import InvalidInputError
 from memory_platform.schemas.limits import MAX_PAGE_ITEMS
 from memory_platform.schemas.tokens import Scope
-from memory_platform.server.callers import Caller
-from memory_platform.server.shared import Shared
+from memory_platform.server.admission import Admission, Caller
+from memory_platform.server.metrics import Metrics
+from memory_platform.server.streaming import Places
+
+
+@dataclass(frozen=True)
+class Shared:
+    platform: Platform
+    admission: Admission
+    metrics: Metrics
+    stopping: threading.Event
+    turns: Places = field(default_factory=lambda: Places("turns"))
+    followers: Places = field(default_factory=lambda: Places("event streams"))
+
 
 T = TypeVar("T")
 
