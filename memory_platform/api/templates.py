@@ -14,9 +14,8 @@ from memory_platform.log import templates
 from memory_platform.log.append import NewEvent, append_one, lock_stream
 from memory_platform.schemas.templates import Rollout, Template, TemplateDefined, TemplateSummary
 from memory_platform.templates import members
-from memory_platform.templates.describing import described
 from memory_platform.templates.rollout import roll_out
-from memory_platform.templates.versions import latest_version
+from memory_platform.templates.versions import described, latest_version
 
 if TYPE_CHECKING:
     from memory_platform.operations.template_edits import Edits

@@ -6,7 +6,7 @@ from uuid import UUID
 from memory_platform.installation import Installation
 from memory_platform.memory.background import Background, Speaking
 from memory_platform.memory.perceptions import Perception
-from memory_platform.templates.parents import offer_of
+from memory_platform.templates.members import offer_of
 from memory_platform.templates.versions import latest_version
 from memory_platform.turn.participant import TurnRequest
 

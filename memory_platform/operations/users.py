@@ -5,7 +5,7 @@ from uuid import UUID
 from memory_platform.errors import InvalidInputError
 from memory_platform.installation import Installation
 from memory_platform.log.users import parent_of, user_of
-from memory_platform.templates import members, parents
+from memory_platform.templates import members
 
 
 def persona_of_user(
@@ -16,7 +16,7 @@ def persona_of_user(
         owner = user_of(connection, persona)
         if owner is None:
             found = members.select_for_persona(connection, persona, name, user, create=create)
-            parents.follow(connection, found[0], persona, name)
+            members.follow(connection, found[0], persona, name)
             return found
     if owner != user:
         raise InvalidInputError(
@@ -30,4 +30,4 @@ def persona_of_user(
 def follow_parent(installation: Installation, persona: UUID) -> None:
     with installation.database.connection(persona) as connection:
         if parent := parent_of(connection, persona):
-            parents.follow(connection, persona, parent.id, parent.name)
+            members.follow(connection, persona, parent.id, parent.name)

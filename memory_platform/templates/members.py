@@ -1,4 +1,7 @@
-"""Making personas from a template, or for the users of a persona."""
+"""Making personas from a template, or for the users of a persona.
+
+A persona is the template of its users' personas. They follow it by themselves, each when it is next used.
+"""
 
 import re
 import secrets
@@ -10,17 +13,59 @@ from uuid import UUID, uuid4
 
 from memory_platform.errors import ConflictError, InvalidInputError, NotFoundError
 from memory_platform.log import personas, templates, users
-from memory_platform.log.append import NewEvent
-from memory_platform.schemas.events import PersonaCreated
+from memory_platform.log.append import NewEvent, lock_stream
+from memory_platform.schemas.axioms import AxiomProposed
+from memory_platform.schemas.events import LogErased, PersonaCreated, SettingChanged
 from memory_platform.schemas.limits import MAX_USER_CHARS
+from memory_platform.schemas.templates import TemplateApplied
 from memory_platform.schemas.values import storable
-from memory_platform.services.database import Connection
-from memory_platform.templates.applying import give
-from memory_platform.templates.parents import offer_of
-from memory_platform.templates.planning import Plan
-from memory_platform.templates.state import TraitState
-from memory_platform.templates.traits import Offer
+from memory_platform.services.database import Connection, one_row
+from memory_platform.templates.planning import Plan, plan_for
+from memory_platform.templates.rollout import give
+from memory_platform.templates.state import TRAIT_EVENTS, TraitState, read_state
+from memory_platform.templates.traits import NOT_PASSED_ON, Offer, Trait
 from memory_platform.templates.versions import latest_version
+
+_NOT_INHERITED = [Trait("setting", key) for key in NOT_PASSED_ON]
+_OWN_NAME = Trait("setting", "own_name")
+# A parent's version is the last event that may have changed its traits.
+_VERSION = """
+    SELECT coalesce(max(latest.seq), 0) FROM unnest(%(types)s::text[]) wanted, LATERAL (
+        SELECT seq FROM log.event WHERE persona = %(parent)s AND type = wanted AND type <> 'message.perceived'
+        ORDER BY seq DESC LIMIT 1
+    ) latest
+"""
+_IS_LEVEL = f"""
+    SELECT ({_VERSION}) = (
+        SELECT (b.body::json ->> 'version')::bigint FROM log.event e JOIN log.body b USING (persona, seq)
+        WHERE e.persona = %(persona)s AND e.type = '{TemplateApplied.TYPE}' ORDER BY e.seq DESC LIMIT 1
+    )
+"""
+_CHANGING_TRAITS = [*TRAIT_EVENTS, LogErased.TYPE]
+
+
+def offer_of(connection: Connection, parent: UUID, name: str) -> Offer:
+    [version] = one_row(connection, _VERSION, {"parent": parent, "types": _CHANGING_TRAITS})
+    held = {trait: each for trait, each in read_state(connection, parent).held.items() if trait not in _NOT_INHERITED}
+    traits = {trait: [each.body for each in bodies] for trait, bodies in held.items()}
+    for trait in traits:
+        if trait.kind == "axiom":
+            # Its other fields are positions in the parent's log.
+            traits[trait] = [AxiomProposed(text=trait.name)]
+    traits.setdefault(_OWN_NAME, [SettingChanged(key=_OWN_NAME.name, value=name)])
+    return Offer(version, traits, originals={trait: [each.uid for each in bodies] for trait, bodies in held.items()})
+
+
+def follow(connection: Connection, persona: UUID, parent: UUID, name: str) -> None:
+    """Bring a user's persona level with its parent, but for what it has made its own."""
+    if one_row(connection, _IS_LEVEL, {"persona": persona, "parent": parent, "types": _CHANGING_TRAITS})[0]:
+        return
+    with connection.transaction():
+        users.hold(connection, parent)
+        lock_stream(connection, persona)
+        offer, state = offer_of(connection, parent, name), read_state(connection, persona)
+        give(connection, persona, state, plan_for(state, offer.traits), offer)
+
 
 _PART_CHARS = 40
 _MOST_TRIES = 5

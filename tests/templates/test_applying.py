@@ -7,7 +7,7 @@ from itertools import count
 import pytest
 
 from memory_platform import ConflictError, NotFoundError
-from memory_platform.templates import applying
+from memory_platform.templates import rollout as applying
 from memory_platform.workers import notices
 from tests.support.command_line import CommandLine
 from tests.support.traits import role_file, traits
