@@ -148,7 +148,7 @@ class Installation:
 
     def copy_ledger_to_backups(self) -> None:
         """Then an older backup can't undo an erasure, even if the audit store is lost with the database."""
-        from memory_platform.archive.ledger_copies import copy_ledger
+        from memory_platform.archive.manifest import copy_ledger
         from memory_platform.audit.ledger import backup_stores
 
         for address in {self.backup_store.address(), *backup_stores(self.audit_store)}:

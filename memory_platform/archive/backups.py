@@ -28,8 +28,8 @@ from memory_platform.archive.manifest import (
 )
 from memory_platform.archive.sealing import Encryption, Parts
 from memory_platform.audit import heads, keys, ledger
-from memory_platform.audit.damage import Acknowledgement, fingerprint_of, sign_acknowledgement
 from memory_platform.audit.keys import Signer
+from memory_platform.audit.ledger import Acknowledgement, fingerprint_of, sign_acknowledgement
 from memory_platform.audit.verifying import Finding, examining, record_alarms
 from memory_platform.errors import InvalidInputError, ServiceError
 from memory_platform.log.records import Stream, hash_at, read_records, read_secret

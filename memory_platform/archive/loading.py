@@ -15,11 +15,10 @@ from memory_platform.archive.lines import DamagedError, from_lines
 from memory_platform.archive.manifest import Backup, SavedStream
 from memory_platform.archive.sealing import as_file
 from memory_platform.audit import heads, keys, ledger
-from memory_platform.audit.chain_check import ChainCheck
-from memory_platform.audit.damage import Acknowledgement
+from memory_platform.audit.chain_check import ChainCheck, Evidence
 from memory_platform.audit.heads import DamagedHeadError, SignedHead
 from memory_platform.audit.keys import TrustedKeys
-from memory_platform.audit.vouching import Evidence
+from memory_platform.audit.ledger import Acknowledgement
 from memory_platform.log import read
 from memory_platform.log.personas import SYSTEM
 from memory_platform.log.records import write_records

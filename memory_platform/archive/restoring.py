@@ -1,31 +1,80 @@
-"""Restoring a backup, in one transaction: save what is here, load it, start new epochs, and apply the ledger."""
+"""Restoring a backup, in one transaction: save what is here, load it, start new epochs, and apply the ledger.
 
+A drill shows that a backup can be restored, by restoring it to a scratch database.
+"""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field, replace
 from uuid import UUID
+
+import psycopg
+from psycopg import sql
+from psycopg.conninfo import make_conninfo
 
 from memory_platform.access.grants import restore_logins, revoke_again
 from memory_platform.access.tokens import restore_tokens
 from memory_platform.archive import loading
-from memory_platform.archive.backups import Destination
-from memory_platform.archive.ledger_copies import later_entries
+from memory_platform.archive.backups import BackupWriter, Destination
 from memory_platform.archive.loading import AuditFiles
-from memory_platform.archive.manifest import Backup
-from memory_platform.archive.replaced import backed_up_first
+from memory_platform.archive.manifest import REPLACED, Backup, copy_ledger, later_entries
 from memory_platform.audit import heads, keys, ledger
-from memory_platform.audit.chain_check import ChainCheck
-from memory_platform.audit.damage import Acknowledgement
-from memory_platform.audit.epochs import Reached, start_epoch
-from memory_platform.audit.heads import SignedHead
+from memory_platform.audit.acknowledgement import mend_stream
+from memory_platform.audit.chain_check import ChainCheck, Evidence
+from memory_platform.audit.heads import Reached, SignedHead, start_epoch
 from memory_platform.audit.keys import Signer, TrustedKeys
-from memory_platform.audit.vouching import Evidence
+from memory_platform.audit.ledger import Acknowledgement, Ledger, note_backup_store
+from memory_platform.audit.verifying import Finding, Verifier
+from memory_platform.config import Config
 from memory_platform.erasure.forgetting import apply_ledger
 from memory_platform.errors import ServiceError
 from memory_platform.log.mutex import take_turn
 from memory_platform.log.personas import SYSTEM
 from memory_platform.log.records import hash_at, read_every_record, read_streams
+from memory_platform.migrations import SCHEMAS, ensure_current
 from memory_platform.projection.runtime import Runtime
 from memory_platform.schemas.audit import Restored, label
-from memory_platform.services.database import Connection
+from memory_platform.services.database import Connection, Database, one_row, open_connection
 from memory_platform.services.storage import Store
+
+
+@dataclass(frozen=True)
+class Replaced:
+    # None if the database held no persona and no template.
+    path: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+@contextmanager
+def backed_up_first(
+    connection: Connection, runtime: Runtime, audit_store: Store, signer: Signer, destination: Destination
+) -> Iterator[Replaced]:
+    """The caller has shut writers out. If the block fails, nothing was replaced, and the backup is removed."""
+    if not connection.execute("SELECT FROM log.event WHERE persona > %s LIMIT 1", [SYSTEM]).rowcount:
+        yield Replaced()
+        return
+    try:
+        writer = BackupWriter(runtime, audit_store, signer, destination, REPLACED)
+        with writer.removed_on_failure(), connection.transaction(force_rollback=True):
+            writer.write(connection, _findings(connection, audit_store))
+            note_backup_store(audit_store, destination.store)
+            copy_ledger(audit_store, destination.store, just_made=writer.address)
+    except (OSError, ServiceError) as error:
+        raise ServiceError(
+            f"Nothing was restored, because what it would replace could not be backed up first: {error} "
+            "To keep that backup somewhere else, set MEMORY_PLATFORM_BACKUP_STORE."
+        ) from error
+    with writer.removed_on_failure():
+        yield Replaced(writer.address, writer.notes)
+
+
+def _findings(connection: Connection, audit_store: Store) -> list[Finding]:
+    """A log whose row is gone, or names the wrong head, is mended first. Saved as it is, it would lose events."""
+    findings = list(Verifier(audit_store).findings(connection))
+    departing = [finding.stream.id for finding in findings if finding.is_readable and finding.verdict.departs()]
+    for persona in departing:
+        mend_stream(connection, persona)
+    return list(Verifier(audit_store).findings(connection)) if departing else findings
 
 
 def restore(runtime: Runtime, store: Store, signer: Signer, backup: Backup, for_replaced: Destination) -> Restored:
@@ -136,3 +185,60 @@ def _start_epochs(connection: Connection, signer: Signer, reached: dict[UUID, li
             lost = start_epoch(connection, signer, persona, max(lacking), known)
             total += 0 if persona == SYSTEM else lost
     return total
+
+
+def drill(config: Config, runtime: Runtime, backup: Backup) -> Restored:
+    """It leaves the real database and the audit store as they are."""
+    loading.check_parts(backup)
+    files, streams = AuditFiles.of(backup), backup.manifest.streams
+    signed = {saved.id: head for saved in streams if (head := files.head(saved.id))}
+    trusted, ledger = TrustedKeys(files.in_folder(keys.FOLDER).values()), Ledger(files.entries())
+    damage = [saved.damage for saved in streams if saved.damage and saved.damage.is_genuine(trusted)]
+    evidence = Evidence(ledger, ledger.acknowledgements(trusted))
+    with _scratch_database(config, runtime.database) as scratch:
+        scratch_runtime = Runtime(scratch, runtime.projectors, runtime.caches)
+        with scratch.transaction() as connection:
+            loading.load_logs(connection, scratch_runtime, backup, signed, trusted, damage)
+            failures = loading.project_all(connection, scratch_runtime, streams)
+        with scratch.snapshot() as connection:
+            for stream in read_streams(connection):
+                check = ChainCheck(stream, evidence=evidence).run(read_every_record(connection, stream.id))
+                if fault := check.first_fault():
+                    failures.append(f"The log of {stream.id} is wrong at event {fault.seq}.")
+    if failures:
+        raise ServiceError(f"{backup.address} restores, but not cleanly. {' '.join(failures[:5])}")
+    personas = sum(saved.name is not None for saved in streams)
+    return Restored(backup.address, personas, sum(saved.head for saved in streams), 0, 0, [])
+
+
+@contextmanager
+def _scratch_database(config: Config, database: Database) -> Iterator[Database]:
+    """Its name is fixed, so that what a killed drill left behind is dropped by the next."""
+    url = database.url
+    with database.transaction() as turn, database.connection() as connection:
+        take_turn(turn, "drilling")
+        [name] = one_row(connection, "SELECT access.role_name('drill')")
+        scratch_url = make_conninfo(url, dbname=name)
+        try:
+            if _remove(connection, name, scratch_url):
+                connection.execute(sql.SQL("CREATE DATABASE {}").format(sql.Identifier(name)))
+        except psycopg.errors.InsufficientPrivilege as error:
+            raise ServiceError(
+                f"A drill needs a scratch database. Have a superuser run: ALTER ROLE {connection.info.user} CREATEDB"
+            ) from error
+        try:
+            with closing(Database(replace(config, database_url=scratch_url), prepare=ensure_current)) as scratch:
+                yield scratch
+        finally:
+            _remove(connection, name, scratch_url)
+
+
+def _remove(connection: Connection, name: str, url: str) -> bool:
+    """Returns False if it could only be emptied: an owner can't end a pooler's or autovacuum's connection to it."""
+    try:
+        connection.execute(sql.SQL("DROP DATABASE IF EXISTS {} WITH (FORCE)").format(sql.Identifier(name)))
+    except psycopg.errors.InsufficientPrivilege:
+        with open_connection(url) as inside:
+            inside.execute(f"DROP SCHEMA IF EXISTS {', '.join(SCHEMAS)} CASCADE")
+        return False
+    return True

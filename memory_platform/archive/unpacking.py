@@ -12,11 +12,9 @@ from pydantic import ValidationError
 from memory_platform.archive.forks import copy_as_fork
 from memory_platform.archive.lines import DamagedError
 from memory_platform.archive.pack import Pack, open_pack
-from memory_platform.audit.chain_check import ChainCheck
-from memory_platform.audit.damage import Fault, sign_acknowledgement
+from memory_platform.audit.chain_check import ChainCheck, ErasureCheck, lost_body
 from memory_platform.audit.keys import Signer
-from memory_platform.audit.ledger import Ledger, LedgerEntry, read_ledger, write_entry
-from memory_platform.audit.vouching import ErasureCheck, lost_body
+from memory_platform.audit.ledger import Fault, Ledger, LedgerEntry, read_ledger, sign_acknowledgement, write_entry
 from memory_platform.erasure.forgetting import apply_ledger, for_this_database
 from memory_platform.errors import ConflictError
 from memory_platform.log import erasure, personas, read, users

@@ -8,12 +8,10 @@ from uuid import UUID
 import psycopg
 
 from memory_platform.audit import alarms
-from memory_platform.audit.chain_check import ChainCheck, Verdict
-from memory_platform.audit.damage import Fault
+from memory_platform.audit.chain_check import ChainCheck, Evidence, Verdict
 from memory_platform.audit.heads import SignedHead, read_heads, signed_personas
 from memory_platform.audit.keys import TrustedKeys
-from memory_platform.audit.ledger import Ledger, read_ledger
-from memory_platform.audit.vouching import Evidence
+from memory_platform.audit.ledger import Fault, Ledger, read_ledger
 from memory_platform.errors import ServiceError
 from memory_platform.log.chain import GENESIS
 from memory_platform.log.personas import SYSTEM

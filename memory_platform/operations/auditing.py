@@ -8,7 +8,7 @@ import psycopg
 
 from memory_platform import arguments
 from memory_platform.arguments import FilePath
-from memory_platform.audit import acknowledging, alarms
+from memory_platform.audit import acknowledgement, alarms
 from memory_platform.audit.keys import MAX_KEY_FILE_BYTES, TrustedKeys
 from memory_platform.audit.verifying import Finding, Verifier, record_alarms, summed_up
 from memory_platform.erasure.forgetting import finish_erasures
@@ -68,7 +68,7 @@ def acknowledge_damage(
     problems = {finding.stream.id: problem for finding in findings if (problem := finding.problem())}
     if not preview:
         for damaged, problem in problems.items():
-            acknowledging.acknowledge(installation.runtime, store, installation.signer, damaged, problem, reason)
+            acknowledgement.acknowledge(installation.runtime, store, installation.signer, damaged, problem, reason)
             # This lifts its alarm, and signs it.
             verify(installation, damaged, None, None)
         installation.copy_ledger_to_backups()

@@ -5,7 +5,7 @@ from contextlib import suppress
 from uuid import UUID
 
 from memory_platform import arguments
-from memory_platform.erasure import choosing, forgetting
+from memory_platform.erasure import forgetting
 from memory_platform.erasure.reach import Request
 from memory_platform.errors import InvalidInputError, NotFoundError
 from memory_platform.importers.api import OnProgress
@@ -29,7 +29,7 @@ def forget(
 ) -> Erasure:
     conversation, speaker = _filter(conversation, "conversation"), _filter(speaker, "speaker")
     with installation.database.connection() as connection:
-        chosen = choosing.chosen_uids(connection, persona, arguments.seqs(seqs), conversation, speaker)
+        chosen = forgetting.chosen_uids(connection, persona, arguments.seqs(seqs), conversation, speaker)
     request = Request(set(chosen), names=[speaker] if speaker and not conversation else [])
     runtime, store, reason = installation.runtime, installation.audit_store, arguments.reason_given(reason)
     return _secured(
@@ -106,7 +106,7 @@ def _talk_in_parent(installation: Installation, persona: UUID) -> set[UUID]:
         who = speaking_in_parent(connection, persona, parent)
     seqs = shared_talk(installation, parent.id, who)
     with installation.database.connection() as connection:
-        return set(choosing.chosen_uids(connection, parent.id, seqs, None, None)) if seqs else set()
+        return set(forgetting.chosen_uids(connection, parent.id, seqs, None, None)) if seqs else set()
 
 
 def _secured(installation: Installation, erasure: Erasure) -> Erasure:

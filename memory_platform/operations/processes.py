@@ -7,7 +7,7 @@ from uuid import UUID
 
 from memory_platform import arguments
 from memory_platform.access.listening import is_listening, listen
-from memory_platform.audit.watching import known_damage
+from memory_platform.audit.alarms import known_damage
 from memory_platform.config import Config, as_environment
 from memory_platform.errors import ConflictError, MemoryPlatformError, NotFoundError
 from memory_platform.faculties.engine.leases import live_engines

@@ -7,8 +7,8 @@ from typing import TypeVar
 
 from memory_platform.access.grants import revoke_again
 from memory_platform.archive import backups, manifest, restoring
-from memory_platform.archive.drill import drill as run_drill
-from memory_platform.archive.ledger_copies import copy_ledger
+from memory_platform.archive.manifest import copy_ledger
+from memory_platform.archive.restoring import drill as run_drill
 from memory_platform.arguments import FilePath
 from memory_platform.audit.keys import TrustedKeys
 from memory_platform.audit.ledger import Ledger, note_backup_store, read_ledger
