@@ -112,7 +112,7 @@ def skip(name: str, reason: str | None, persona: str | None) -> None:
 
 def run_until_signalled() -> threading.Event:
     """Also switches to the log lines of a long-running process."""
-    from memory_platform.services.logs import start_logging
+    from memory_platform.services.process import start_logging
 
     start_logging(config().log_format)
     stopping = threading.Event()

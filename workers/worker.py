@@ -7,12 +7,12 @@ from uuid import uuid4
 
 import dramatiq
 
-from memory_platform.access.login_limits import enforce_limits
+from memory_platform.access.logins import enforce_limits
 from memory_platform.config import Config
 from memory_platform.errors import ServiceError
 from memory_platform.projection import presence
 from memory_platform.services.broker import open_broker
-from memory_platform.services.priority import give_way
+from memory_platform.services.process import give_way
 from memory_platform.wiring import open_installation
 from memory_platform.workers.actors import ASKING, DERIVING, PROJECTING, THINKING, Actors
 from memory_platform.workers.scheduler import Chore, run_chores

@@ -8,7 +8,7 @@ from uuid import UUID
 import psycopg
 from psycopg import sql
 
-from memory_platform.access import roles
+from memory_platform.access import logins
 from memory_platform.audit.ledger import LedgerEntry, write_entry
 from memory_platform.errors import ConflictError, InvalidInputError, NotFoundError, ServiceError
 from memory_platform.log.append import NewEvent, append_one
@@ -54,8 +54,8 @@ def create_grant(
         take_turn(connection, "granting")
         if any(each.label == label for each in read_logins(connection)):
             raise ConflictError(f'A grant named "{label}" exists. To change it, revoke it first.')
-        name = roles.role_name(connection, label)
-        password, verifier = roles.new_password(connection, name)
+        name = logins.role_name(connection, label)
+        password, verifier = logins.new_password(connection, name)
         login = Login(
             name=name,
             label=label,
@@ -74,7 +74,7 @@ def create_grant(
             ) from error
         granted = LoginGranted(login=name, auditor=auditor, write=write, personas=personas, templates=tuple(templates))
         append_one(connection, SYSTEM, NewEvent(granted))
-        return _as_grant(connection, login, roles.login_url(url, connection, name, password))
+        return _as_grant(connection, login, logins.login_url(url, connection, name, password))
 
 
 def list_grants(connection: Connection) -> list[Grant]:
@@ -123,7 +123,7 @@ def revoke_again(connection: Connection, ledger: Sequence[LedgerEntry]) -> None:
 
 
 def _add(connection: Connection, login: Login) -> None:
-    roles.put_role(connection, login.name, login.verifier, can_write=login.can_write)
+    logins.put_role(connection, login.name, login.verifier, can_write=login.can_write)
     columns = ", ".join(Login.model_fields)
     values = ", ".join(f"%({name})s" for name in Login.model_fields)
     connection.execute(f"INSERT INTO access.login ({columns}) VALUES ({values})", vars(login))

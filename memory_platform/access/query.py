@@ -8,7 +8,7 @@ from typing import Any
 
 import psycopg
 
-from memory_platform.access import roles
+from memory_platform.access import logins
 from memory_platform.errors import InvalidInputError
 from memory_platform.log.mutex import take_turn
 from memory_platform.schemas.limits import MAX_SQL_ROWS, SQL_TIMEOUT_S
@@ -48,19 +48,19 @@ def _connect_as_reader(database: Database) -> Connection | None:
     with database.connection() as connection:
         try:
             name, password = _own_reader(connection)
-            return open_connection(roles.login_url(url, connection, name, password))
+            return open_connection(logins.login_url(url, connection, name, password))
         except (psycopg.errors.InsufficientPrivilege, psycopg.OperationalError) as error:
             logger.debug("No reader's login: %s", type(error).__name__)
             return None
 
 
 def _own_reader(connection: Connection) -> tuple[str, str]:
-    name = roles.role_name(connection, "sql")
+    name = logins.role_name(connection, "sql")
     with connection.transaction():
         take_turn(connection, "granting")
         if not connection.execute("SELECT FROM access.own_reader WHERE name = %s", [name]).rowcount:
-            password, verifier = roles.new_password(connection, name)
-            roles.put_role(connection, name, verifier, can_write=False)
+            password, verifier = logins.new_password(connection, name)
+            logins.put_role(connection, name, verifier, can_write=False)
             connection.execute("INSERT INTO access.own_reader VALUES (%s, %s)", [name, password])
         return name, one_row(connection, "SELECT password FROM access.own_reader WHERE name = %s", [name])[0]
 

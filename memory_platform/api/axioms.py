@@ -7,7 +7,7 @@ from uuid import UUID
 from memory_platform import arguments
 from memory_platform.errors import InvalidInputError
 from memory_platform.installation import Installation
-from memory_platform.log.repeats import callers_key
+from memory_platform.log.idempotency import callers_key
 from memory_platform.memory.axioms import AXIOMS, AxiomChanges, read_axioms
 from memory_platform.memory.messages import MESSAGES
 from memory_platform.memory.rings.projector import RINGS

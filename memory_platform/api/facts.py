@@ -12,7 +12,7 @@ from memory_platform.importers.api import OnProgress
 from memory_platform.installation import Installation
 from memory_platform.log import read
 from memory_platform.log.append import NewEvent, append_one
-from memory_platform.log.repeats import callers_key
+from memory_platform.log.idempotency import callers_key
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.facts.changes import FactChanges
 from memory_platform.memory.facts.extraction import UNNAMED

@@ -15,7 +15,7 @@ from memory_platform.importers.api import OnProgress, catch_up
 from memory_platform.installation import Installation
 from memory_platform.log import personas, read
 from memory_platform.log.append import NewEvent, append_one
-from memory_platform.log.repeats import callers_key, notes_on_used_id, require_same
+from memory_platform.log.idempotency import callers_key, notes_on_used_id, require_same
 from memory_platform.log.settings import read_settings
 from memory_platform.log.users import parent_of
 from memory_platform.memory.perceptions import CHAT_CONVERSATION, Perception, checked_perception, notes_on

@@ -7,7 +7,7 @@ from memory_platform.errors import ConflictError, NotFoundError
 from memory_platform.log import read
 from memory_platform.log.append import NewEvent, append_one
 from memory_platform.log.event import Event
-from memory_platform.log.repeats import written_before
+from memory_platform.log.idempotency import written_before
 from memory_platform.projection.kinds import Projector
 from memory_platform.projection.rows import insert_rows
 from memory_platform.projection.runtime import Runtime

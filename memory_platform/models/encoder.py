@@ -23,7 +23,7 @@ from memory_platform.config import cache_folder, usable_cores
 from memory_platform.errors import ModelError
 from memory_platform.models.hub import download
 from memory_platform.models.text_tokenizer import Input, TextTokenizer, Tokens, write_tokenizer
-from memory_platform.services.priority import give_way
+from memory_platform.services.process import give_way
 
 _log = logging.getLogger(__name__)
 

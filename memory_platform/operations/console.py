@@ -7,8 +7,7 @@ from urllib.parse import urlencode
 from uuid import UUID
 
 from memory_platform.access.listening import is_listening
-from memory_platform.access.sessions import create_code
-from memory_platform.access.tokens import Rights
+from memory_platform.access.tokens import Rights, create_code
 from memory_platform.config import DEFAULT_PORT, Config, as_environment
 from memory_platform.errors import InvalidInputError
 from memory_platform.installation import Installation

@@ -16,7 +16,7 @@ from memory_platform.installation import Installation
 from memory_platform.projection.presence import live_workers
 from memory_platform.server.app import create_app
 from memory_platform.services.addresses import advertising
-from memory_platform.services.allocator import limit_arenas
+from memory_platform.services.process import limit_arenas
 from memory_platform.workers.scheduler import run_chores
 from memory_platform.workers.supervisor import supervise, watching
 

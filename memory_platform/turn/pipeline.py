@@ -14,7 +14,7 @@ from memory_platform.errors import BusyError, ModelError, ServiceError
 from memory_platform.log import read
 from memory_platform.log.append import NewEvent, append_one
 from memory_platform.log.event import unlogged
-from memory_platform.log.repeats import written_before
+from memory_platform.log.idempotency import written_before
 from memory_platform.log.settings import settings_in, settings_with_sources
 from memory_platform.memory.background import background_of
 from memory_platform.memory.items import VISIBILITY

@@ -3,7 +3,7 @@ from contextlib import ExitStack, closing
 import psycopg
 import pytest
 
-from memory_platform.access import login_limits, roles
+from memory_platform.access import logins
 from memory_platform.migrations.upgrade import upgrade
 from memory_platform.services.database import open_connection
 from tests.support.locks import app_url, holding
@@ -41,11 +41,11 @@ def test_a_transaction_that_has_written_may_idle_for_a_minute_at_most(platform, 
 def test_an_overdue_transaction_is_ended_whatever_its_login_has_set(platform, persona, connection, monkeypatch, limit):
     resting = psycopg.connect(app_url(platform, persona), autocommit=True)
     with holding(platform, persona) as app, closing(resting), platform._database.transaction() as own:
-        login_limits.enforce_limits(connection)
+        logins.enforce_limits(connection)
         assert app.execute("SELECT 1").fetchone() == (1,)
 
-        monkeypatch.setattr(login_limits, limit, 0)
-        login_limits.enforce_limits(connection)
+        monkeypatch.setattr(logins, limit, 0)
+        logins.enforce_limits(connection)
 
         persona.perceive("The lock is gone.")
         with pytest.raises(psycopg.OperationalError):
@@ -56,7 +56,7 @@ def test_an_overdue_transaction_is_ended_whatever_its_login_has_set(platform, pe
 def test_a_login_from_before_the_limits_gets_them_by_an_upgrade(new_database, installations):
     with open_connection(url := new_database()) as connection:
         upgrade(connection, "0001")
-        login = roles.role_name(connection, "till")
+        login = logins.role_name(connection, "till")
         connection.execute(f"CREATE ROLE {login} LOGIN")
         connection.execute("INSERT INTO access.login VALUES (%s, 'till', false, true, NULL, '{}', '')", [login])
 
@@ -76,5 +76,5 @@ def test_a_restored_login_has_its_limits_and_an_admins_own_limit_stays(installat
 
     with second._database.connection() as connection:
         connection.execute(f"ALTER ROLE {login} CONNECTION LIMIT 90")
-        login_limits.enforce_limits(connection)
+        logins.enforce_limits(connection)
     assert limits_of(second, login)[0] == 90

@@ -6,7 +6,7 @@ import pytest
 
 _EIGHT_THREADS = """
 import ctypes, threading
-from memory_platform.services.allocator import limit_arenas
+from memory_platform.services.process import limit_arenas
 
 limit_arenas()
 all_alive = threading.Barrier(8)

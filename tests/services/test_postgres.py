@@ -8,7 +8,7 @@ import pytest
 
 import memory_platform
 from memory_platform.config import load_config
-from memory_platform.services import postgres, unprivileged
+from memory_platform.services import postgres
 from tests.support.command_line import CommandLine
 from tests.support.waiting import eventually
 
@@ -50,7 +50,7 @@ def test_an_open_platform_outlives_a_crash_a_stop_and_a_taken_port(own_home):
 def test_it_also_runs_where_user_namespaces_are_forbidden(own_home, monkeypatch):
     """An ordinary user needs no launcher, so for one this shows only that the data survives restarts."""
     with monkeypatch.context() as patch:
-        patch.setattr(unprivileged, "USER_NAMESPACE", unprivileged.Launcher(("false",), owner=0))
+        patch.setattr(postgres, "USER_NAMESPACE", postgres.Launcher(("false",), owner=0))
         with memory_platform.connect(own_home) as platform:
             platform.create_persona("mira")
             assert (own_home / "postgres" / "data").stat().st_uid != 0

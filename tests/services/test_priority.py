@@ -1,7 +1,7 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 
-from memory_platform.services.priority import give_way
+from memory_platform.services.process import give_way
 
 
 def test_only_the_calling_thread_gives_way_and_no_further_the_second_time():

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 import psycopg
 
 from memory_platform.access.listening import is_listening
+from memory_platform.services.postgres import find_launcher
 from memory_platform.services.programs import Program
-from memory_platform.services.unprivileged import find_launcher
 from tests.support.debian import debian_program
 from tests.support.waiting import eventually
 

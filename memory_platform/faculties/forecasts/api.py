@@ -18,7 +18,7 @@ from memory_platform.faculties.forecasts.queries import ForecastFilter
 from memory_platform.installation import Installation
 from memory_platform.log import read
 from memory_platform.log.append import append, lock_stream
-from memory_platform.log.repeats import callers_key, written_before
+from memory_platform.log.idempotency import callers_key, written_before
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.facts.projector import FACTS
 from memory_platform.memory.items import VISIBILITY

@@ -7,7 +7,7 @@ from uuid import UUID
 from memory_platform.errors import ConflictError, InvalidInputError, NotFoundError
 from memory_platform.log import read
 from memory_platform.log.append import Appended, NewEvent, append_one
-from memory_platform.log.repeats import written_before
+from memory_platform.log.idempotency import written_before
 from memory_platform.log.retraction import retract
 from memory_platform.memory.facts.projector import FACTS
 from memory_platform.memory.facts.queries import FactFilter, read_facts, successors, with_predecessors

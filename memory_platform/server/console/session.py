@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from fastapi import APIRouter, Request
 
-from memory_platform.access.sessions import CODE_PREFIX, SESSION_PREFIX, exchange_code
+from memory_platform.access.tokens import CODE_PREFIX, SESSION_PREFIX, exchange_code
 from memory_platform.errors import InvalidInputError
 from memory_platform.schemas.tokens import Scope
 from memory_platform.server.dependencies import Calling, Sharing

@@ -1,11 +1,43 @@
-"""The log lines of a long-running process: JSON for a collector, and plain text on a terminal."""
+"""Setting up a long-running process: its memory, its priority and its log lines.
 
+The C allocator is kept from hoarding freed memory, and background work yields the processor to live turns. Log lines
+are JSON for a collector, and plain text on a terminal.
+"""
+
+import ctypes
 import json
 import logging
+import os
+import platform
 import sys
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from memory_platform.errors import InvalidInputError
+
+_M_ARENA_MAX = -8
+_ARENAS = 2
+
+
+def limit_arenas() -> None:
+    """Call it before threads start.
+
+    glibc gives each thread an arena, and each arena keeps as much as it has ever needed. Requests land on any thread,
+    so a server would creep up by its largest request for each of them.
+    """
+    if platform.libc_ver()[0] == "glibc" and "MALLOC_ARENA_MAX" not in os.environ:
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, _ARENAS)
+
+
+_BACKGROUND_NICENESS = 10
+
+
+def give_way() -> None:
+    """For the calling thread, and those that it goes on to start. Only on Linux has a thread a priority of its own."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            os.nice(max(0, _BACKGROUND_NICENESS - os.nice(0)))
+
 
 _PLAIN = "%(asctime)s %(levelname)s [%(process)d] %(name)s: %(message)s"
 
