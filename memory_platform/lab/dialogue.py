@@ -1,14 +1,24 @@
-"""Takes forks through the same messages, turn by turn, so that at any stop all have come equally far."""
+"""Takes forks through the same messages, and measures each turn with no language model.
 
+They go turn by turn, so that at any stop all have come equally far.
+"""
+
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from memory_platform.api.persona import Persona
+from memory_platform.faculties.engine.field import unit
 from memory_platform.faculties.identity.turn import NoDraftPassedError
 from memory_platform.lab.bench import Bench
+from memory_platform.memory.built_in_vectors import embed_passages
+from memory_platform.memory.text.terms import terms
 from memory_platform.schemas.events import MessagePerceived
 from memory_platform.schemas.turns import Explanation
 
@@ -83,3 +93,31 @@ class _Speaker:
         if not self.steps:
             return self._bench.fork(self._settings)
         return self._bench.fork({}, self._bench.platform.persona(self.steps[-1]["fork"]), self.steps[-1]["head"])
+
+
+def measures_of(exchanges: Sequence[Exchange]) -> dict[str, NDArray[np.float64]]:
+    """A value for each turn of a sitting, or NaN where there is nothing to measure."""
+    recalled = [[memory.text for memory in each.turn.memories] if each.turn else [] for each in exchanges]
+    replies = [each.reply for each in exchanges]
+    texts = list({*replies, *(each.message for each in exchanges), *(text for each in recalled for text in each)})
+    vectors = dict(zip(texts, (unit(each.mean(axis=0)) for each in embed_passages(texts)), strict=True))
+
+    def cosines(text: str, others: Sequence[str]) -> list[float]:
+        return [float(vectors[text] @ vectors[other]) for other in others if text] or [math.nan]
+
+    turns = list(zip(exchanges, recalled, strict=True))
+    measures = {
+        "relevance": [cosines(each.reply, [each.message])[0] for each in exchanges],
+        "fresh words": fresh_shares([set(terms(reply)) for reply in replies]),
+        "use of memories": [max(cosines(each.reply, memories)) for each, memories in turns],
+        "reach of recall": [1 - min(cosines(each.message, memories)) for each, memories in turns],
+        "persona score": [each.score for each in exchanges],
+    }
+    return {name: np.array(values, np.float64) for name, values in measures.items()}
+
+
+def fresh_shares(turns: Sequence[set[str]]) -> list[float]:
+    """The share of each turn's words that no earlier turn had."""
+    return [
+        len(words.difference(*turns[:place])) / len(words) if words else math.nan for place, words in enumerate(turns)
+    ]

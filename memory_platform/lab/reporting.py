@@ -16,8 +16,8 @@ from memory_platform.faculties.engine.forces import DYNAMICS_VERSION
 from memory_platform.faculties.engine.phi import PHI_VERSION
 from memory_platform.lab import judge
 from memory_platform.lab.bench import Bench
-from memory_platform.lab.judging import check_judge
-from memory_platform.lab.meter import OutOfCallsError
+from memory_platform.lab.cast import OutOfCallsError
+from memory_platform.lab.judge import check_judge
 from memory_platform.lab.page import page_of
 from memory_platform.models.embedder import BUILT_IN_MODEL
 from memory_platform.schemas.lab import Experiment, JudgeCheck, LabReport

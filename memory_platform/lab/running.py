@@ -14,9 +14,8 @@ from memory_platform.api.platform import Platform
 from memory_platform.arguments import FilePath
 from memory_platform.errors import ConflictError, ModelError, NotFoundError
 from memory_platform.importers.api import OnProgress
-from memory_platform.lab.bench import Bench, clear_away
-from memory_platform.lab.journal import Journal
-from memory_platform.lab.meter import OutOfCallsError
+from memory_platform.lab.bench import Bench, Journal, clear_away
+from memory_platform.lab.cast import OutOfCallsError
 from memory_platform.lab.plan import QUICK_CALLS, Plan, checked_plan
 from memory_platform.lab.reporting import METRICS_VERSION, models_of, report_path, write_report
 from memory_platform.schemas.lab import Experiment, LabReport

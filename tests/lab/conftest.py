@@ -4,8 +4,7 @@ from itertools import count
 import pytest
 
 import memory_platform
-from memory_platform.lab.bench import Bench
-from memory_platform.lab.journal import Journal
+from memory_platform.lab.bench import Bench, Journal
 from memory_platform.lab.plan import Plan, Sizes
 from tests.support.scripted_llm import ScriptedLLM
 

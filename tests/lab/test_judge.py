@@ -6,8 +6,7 @@ import pytest
 
 from memory_platform.lab import script
 from memory_platform.lab.dialogue import Exchange
-from memory_platform.lab.judge import CRITERIA, Line, compare
-from memory_platform.lab.judging import check_judge, preferences
+from memory_platform.lab.judge import CRITERIA, Line, check_judge, compare, preferences
 
 GOOD = {pair for lines in script.paragraphs_in("reference.txt", "en") for pair in pairwise(lines)}
 

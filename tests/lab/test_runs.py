@@ -7,7 +7,7 @@ import pytest
 import memory_platform
 from memory_platform import ConflictError, InvalidInputError, ModelError, discard_lab_runs, run_lab
 from memory_platform.lab import running
-from memory_platform.lab.journal import Journal
+from memory_platform.lab.bench import Journal
 from memory_platform.lab.plan import QUICK_CALLS
 from tests.lab.conftest import Model
 from tests.support.command_line import CommandLine

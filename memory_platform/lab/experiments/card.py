@@ -8,10 +8,9 @@ from numpy.typing import NDArray
 
 from memory_platform.lab import script
 from memory_platform.lab.bench import Bench
-from memory_platform.lab.dialogue import CONTROL_MODEL, Exchange, converse, with_control_model
+from memory_platform.lab.dialogue import CONTROL_MODEL, Exchange, converse, measures_of, with_control_model
 from memory_platform.lab.inference import Claim, all_of, mean_of, some_of, verdict_on
-from memory_platform.lab.judging import check_judge, preferences
-from memory_platform.lab.measures import measures_of
+from memory_platform.lab.judge import check_judge, preferences
 from memory_platform.lab.plan import Sizes
 from memory_platform.schemas.lab import Estimate, Experiment, Plot
 

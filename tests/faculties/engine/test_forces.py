@@ -9,7 +9,7 @@ from memory_platform.faculties.engine import phi
 from memory_platform.faculties.engine.field import WELLS, noise, unit
 from memory_platform.faculties.engine.forces import Strengths, run_ticks
 from memory_platform.faculties.engine.ticking import ticked
-from memory_platform.lab.generated_fields import feed, lived, point
+from memory_platform.lab.golden import feed, lived, point
 
 NONE = Strengths(wells=0, repulsion=0, normalisation=0, variation=0)
 

@@ -12,7 +12,7 @@ from memory_platform.faculties.engine.field import noise
 from memory_platform.faculties.engine.states import MOST_QUIET_TICKS
 from memory_platform.faculties.engine.ticking import ticked, ticked_together
 from memory_platform.lab import golden
-from memory_platform.lab.generated_fields import CLOCK, feed, lived, point
+from memory_platform.lab.golden import CLOCK, feed, lived, point
 from memory_platform.schemas.engine import EpisodeNoted, StateSaved
 
 
