@@ -18,7 +18,7 @@ from memory_platform.log.append import NewEvent, append_one
 from memory_platform.log.idempotency import callers_key, notes_on_used_id, require_same
 from memory_platform.log.settings import read_settings
 from memory_platform.log.users import parent_of
-from memory_platform.memory.perceptions import CHAT_CONVERSATION, Perception, checked_perception, notes_on
+from memory_platform.memory.perceptions import CHAT_CONVERSATION, CheckedPerception, checked_perception, notes_on
 from memory_platform.schemas.audit import Erasure, Exported
 from memory_platform.schemas.broadcasts import Broadcast
 from memory_platform.schemas.events import SettingChanged
@@ -419,5 +419,5 @@ def _supplement(text: str | None) -> str | None:
     return None if text is None or (isinstance(text, str) and not text.strip()) else checked_text(text, "supplement")
 
 
-def _said(message: str, speaker: str | None, conversation: str | None) -> Perception:
+def _said(message: str, speaker: str | None, conversation: str | None) -> CheckedPerception:
     return checked_perception({"text": message, "speaker": speaker, "conversation": conversation or CHAT_CONVERSATION})

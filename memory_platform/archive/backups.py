@@ -20,8 +20,8 @@ from memory_platform.archive.manifest import (
     REPLACED,
     SCHEDULED,
     Backup,
+    BackupHeader,
     Chunk,
-    Header,
     Manifest,
     SavedCache,
     SavedStream,
@@ -30,7 +30,7 @@ from memory_platform.archive.sealing import Encryption, Parts
 from memory_platform.audit import heads, keys, ledger
 from memory_platform.audit.keys import Signer
 from memory_platform.audit.ledger import Acknowledgement, fingerprint_of, sign_acknowledgement
-from memory_platform.audit.verifying import Finding, examining, record_alarms
+from memory_platform.audit.verifying import LogFinding, examining, record_alarms
 from memory_platform.errors import InvalidInputError, ServiceError
 from memory_platform.log.records import Stream, hash_at, read_records, read_secret
 from memory_platform.projection import cache_rows, checkpoints
@@ -91,7 +91,7 @@ class BackupWriter:
                 self._store.remove_folder(self._folder)
             raise
 
-    def write(self, connection: Connection, findings: Collection[Finding]) -> BackedUp:
+    def write(self, connection: Connection, findings: Collection[LogFinding]) -> BackedUp:
         """The logs must be as the findings saw them. A damaged one is saved as it is, with no signed head."""
         self._signer.publish()
         saver = _Saver(connection, self._runtime.caches, self._parts, self._earlier)
@@ -112,13 +112,13 @@ class BackupWriter:
             audit_files=self._parts.write([*head_files, *other_files]),
         )
         manifest_parts = self._parts.write([manifest.model_dump_json().encode()])
-        header = Header(created_at=self._created_at, encryption=self._encryption, manifest=manifest_parts)
+        header = BackupHeader(created_at=self._created_at, encryption=self._encryption, manifest=manifest_parts)
         self._store.write(f"{self._folder}/{formats.HEADER}", header.model_dump_json().encode())
         personas = sum(stream.name is not None for stream in streams)
         events = sum(stream.head for stream in streams)
         return BackedUp(self.address, personas, events, self._parts.written_bytes, self._parts.reused_bytes)
 
-    def _save(self, connection: Connection, saver: "_Saver", finding: Finding) -> SavedStream | None:
+    def _save(self, connection: Connection, saver: "_Saver", finding: LogFinding) -> SavedStream | None:
         faults, acknowledged = finding.verdict
         damage = None
         if faults or acknowledged:
@@ -237,7 +237,7 @@ def _reusable(store: Store, passphrase: str | None) -> Backup | None:
     return None
 
 
-def _require_sound(findings: Iterable[Finding]) -> None:
+def _require_sound(findings: Iterable[LogFinding]) -> None:
     """A backup of a damaged log would only push good ones out."""
     for finding in findings:
         if problem := finding.problem():

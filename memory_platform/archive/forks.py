@@ -5,7 +5,7 @@ from uuid import UUID, uuid4
 
 from memory_platform.log import erasure, personas
 from memory_platform.log.append import NewEvent, append_one
-from memory_platform.log.chain import Record, rechained
+from memory_platform.log.chain import EventRecord, rechained
 from memory_platform.log.mutex import take_turn
 from memory_platform.log.records import read_records, read_secret, write_records
 from memory_platform.projection import cache_rows
@@ -30,7 +30,7 @@ def copy_as_fork(
     connection: Connection,
     origin: UUID,
     secret: bytes | None,
-    records: Iterable[Record],
+    records: Iterable[EventRecord],
     name: str,
     parent: UUID | None = None,
     user: str | None = None,

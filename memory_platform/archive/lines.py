@@ -7,7 +7,7 @@ from typing import IO, TypeVar
 from uuid import UUID
 
 from memory_platform.errors import InvalidInputError
-from memory_platform.log.chain import Record, split_uids
+from memory_platform.log.chain import EventRecord, split_uids
 from memory_platform.log.records import moment_of
 
 MAX_LINE_BYTES = 32 * 1024**2
@@ -29,7 +29,7 @@ def copying(rows: Iterator[Row]) -> Iterator[Iterator[Row]]:
             rows.close()
 
 
-def as_lines(records: Iterable[Record]) -> Iterator[bytes]:
+def as_lines(records: Iterable[EventRecord]) -> Iterator[bytes]:
     for each in records:
         fields = {
             "seq": each.seq,
@@ -49,7 +49,7 @@ def as_lines(records: Iterable[Record]) -> Iterator[bytes]:
         yield json.dumps(fields, ensure_ascii=False, separators=(",", ":")).encode() + b"\n"
 
 
-def from_lines(file: IO[bytes]) -> Iterator[Record]:
+def from_lines(file: IO[bytes]) -> Iterator[EventRecord]:
     for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), b""), start=1):
         try:
             yield _record(json.loads(line))
@@ -57,7 +57,7 @@ def from_lines(file: IO[bytes]) -> Iterator[Record]:
             raise DamagedError(f"line {number} of its events cannot be read") from None
 
 
-def _record(fields: dict[str, object]) -> Record:
+def _record(fields: dict[str, object]) -> EventRecord:
     def text(name: str) -> str:
         value = fields[name]
         if not isinstance(value, str) or "\x00" in value:
@@ -78,7 +78,7 @@ def _record(fields: dict[str, object]) -> Record:
         return b"".join(UUID(uid).bytes for uid in value)
 
     is_erased = fields["body"] is None
-    return Record(
+    return EventRecord(
         seq=number("seq"),
         uid=UUID(text("uid")).bytes,
         type=text("type").encode(),

@@ -15,7 +15,7 @@ from memory_platform.archive.lines import DamagedError, from_lines
 from memory_platform.archive.manifest import Backup, SavedStream
 from memory_platform.archive.sealing import as_file
 from memory_platform.audit import heads, keys, ledger
-from memory_platform.audit.chain_check import ChainCheck, Evidence
+from memory_platform.audit.chain_check import ChainCheck, OutsideEvidence
 from memory_platform.audit.heads import DamagedHeadError, SignedHead
 from memory_platform.audit.keys import TrustedKeys
 from memory_platform.audit.ledger import Acknowledgement
@@ -140,7 +140,7 @@ def _load_stream(
     )
     if damage and (damage.seq, damage.hash) == (saved.head, saved.hash):
         # Its signature fixes the whole log, as a head's would.
-        check = ChainCheck(saved.stream, None, Evidence(acknowledgements=[damage]))
+        check = ChainCheck(saved.stream, None, OutsideEvidence(acknowledgements=[damage]))
     else:
         is_comparable = signed is not None and signed.epoch == saved.epoch and signed.is_genuine(trusted)
         check = ChainCheck(saved.stream, signed if is_comparable else None)

@@ -34,7 +34,7 @@ FOLDER_NAME = re.compile(rf"\d{{8}}T\d{{6}}\.\d{{6}}Z({SCHEDULED}|{REPLACED})?")
 _MAX_HEADER_BYTES = 1_000_000
 
 
-class Header(Part):
+class BackupHeader(Part):
     """The one file that is never encrypted. It is written last, so a folder without it is no backup."""
 
     format: Literal["memory-platform-backup"] = "memory-platform-backup"
@@ -96,7 +96,7 @@ class Manifest(Part):
 @dataclass(frozen=True)
 class Backup:
     address: str
-    header: Header
+    header: BackupHeader
     manifest: Manifest
     parts: Parts
 
@@ -126,13 +126,13 @@ def find_backup(location: str) -> tuple[Store, str]:
     raise NotFoundError(f"{store.address()} holds no finished backup. List them with: memory-platform backup --list")
 
 
-def read_header(store: Store, folder: str) -> Header:
+def read_header(store: Store, folder: str) -> BackupHeader:
     content = store.read(f"{folder}/{HEADER}".removeprefix("/"), _MAX_HEADER_BYTES) or b""
     try:
         fields = json.loads(content)
         if isinstance(fields, dict) and isinstance(fields.get("version"), int) and fields["version"] > VERSION:
             raise InvalidInputError(f"{store.address(folder)} is from a later version. Upgrade memory-platform.")
-        header = Header.model_validate(fields)
+        header = BackupHeader.model_validate(fields)
     except InvalidInputError:
         raise
     except (ValueError, RecursionError):

@@ -18,13 +18,13 @@ from pydantic import Field, ValidationError
 
 from memory_platform.archive.lines import DamagedError, as_lines, copying, from_lines
 from memory_platform.audit import heads
-from memory_platform.audit.chain_check import ChainCheck, Evidence
+from memory_platform.audit.chain_check import ChainCheck, OutsideEvidence
 from memory_platform.audit.heads import DamagedHeadError, SignedHead, sign_head
 from memory_platform.audit.keys import MAX_KEY_FILE_BYTES, Signer, TrustedKeys
 from memory_platform.audit.ledger import MAX_FILE_BYTES, Acknowledgement, Fault, sign_acknowledgement
-from memory_platform.audit.verifying import Finding, examining, summed_up
+from memory_platform.audit.verifying import LogFinding, examining, summed_up
 from memory_platform.errors import InvalidInputError, NotFoundError, ServiceError
-from memory_platform.log.chain import Record
+from memory_platform.log.chain import EventRecord
 from memory_platform.log.records import Stream, read_records, read_secret
 from memory_platform.log.settings import settings_with_sources
 from memory_platform.log.users import personas_of
@@ -125,9 +125,9 @@ class Pack:
 
     def new_check(self, signed: SignedHead | None, keys: TrustedKeys) -> ChainCheck:
         known_damage = [self.damage] if self.damage and self.damage.is_genuine(keys) else []
-        return ChainCheck(self.description.stream, signed, Evidence(acknowledgements=known_damage))
+        return ChainCheck(self.description.stream, signed, OutsideEvidence(acknowledgements=known_damage))
 
-    def records(self) -> Iterator[Record]:
+    def records(self) -> Iterator[EventRecord]:
         with self._archive.open(self._folder + _EVENTS) as file:
             yield from from_lines(file)
 
@@ -195,7 +195,7 @@ def _write_log(
     connection: Connection,
     store: Store,
     signer: Signer,
-    finding: Finding,
+    finding: LogFinding,
     users: tuple[UUID, ...],
 ) -> None:
     stream, secret = finding.stream, read_secret(connection, finding.stream.id)
@@ -240,7 +240,7 @@ def verify_pack(path: Path, store: Store | None, keys: TrustedKeys | None) -> Ve
     return summed_up(findings, notes)
 
 
-def _examine(pack: Pack, store: Store | None, keys: TrustedKeys, notes: list[str]) -> Finding:
+def _examine(pack: Pack, store: Store | None, keys: TrustedKeys, notes: list[str]) -> LogFinding:
     stream = pack.description.stream
     later = _head_in(store, stream.id)
     own, other = pack.new_check(pack.head, keys), pack.new_check(later, keys)
@@ -252,7 +252,7 @@ def _examine(pack: Pack, store: Store | None, keys: TrustedKeys, notes: list[str
         verdict.faults.append(Fault(pack.head.seq + 1, problem))
     if later and later.seq > stream.head:
         notes.append(f"The log of {stream.name} has gone on to {later.seq} since this pack was made.")
-    return Finding(stream, pack.head, own, verdict)
+    return LogFinding(stream, pack.head, own, verdict)
 
 
 def _head_in(store: Store | None, persona: UUID) -> SignedHead | None:

@@ -20,11 +20,11 @@ from memory_platform.archive.loading import AuditFiles
 from memory_platform.archive.manifest import REPLACED, Backup, copy_ledger, later_entries
 from memory_platform.audit import heads, keys, ledger
 from memory_platform.audit.acknowledgement import mend_stream
-from memory_platform.audit.chain_check import ChainCheck, Evidence
-from memory_platform.audit.heads import Reached, SignedHead, start_epoch
+from memory_platform.audit.chain_check import ChainCheck, OutsideEvidence
+from memory_platform.audit.heads import KnownExtent, SignedHead, start_epoch
 from memory_platform.audit.keys import Signer, TrustedKeys
 from memory_platform.audit.ledger import Acknowledgement, Ledger, note_backup_store
-from memory_platform.audit.verifying import Finding, Verifier
+from memory_platform.audit.verifying import LogFinding, LogVerifier
 from memory_platform.config import Config
 from memory_platform.erasure.forgetting import apply_ledger
 from memory_platform.errors import ServiceError
@@ -68,13 +68,13 @@ def backed_up_first(
         yield Replaced(writer.address, writer.notes)
 
 
-def _findings(connection: Connection, audit_store: Store) -> list[Finding]:
+def _findings(connection: Connection, audit_store: Store) -> list[LogFinding]:
     """A log whose row is gone, or names the wrong head, is mended first. Saved as it is, it would lose events."""
-    findings = list(Verifier(audit_store).findings(connection))
+    findings = list(LogVerifier(audit_store).findings(connection))
     departing = [finding.stream.id for finding in findings if finding.is_readable and finding.verdict.departs()]
     for persona in departing:
         mend_stream(connection, persona)
-    return list(Verifier(audit_store).findings(connection)) if departing else findings
+    return list(LogVerifier(audit_store).findings(connection)) if departing else findings
 
 
 def restore(runtime: Runtime, store: Store, signer: Signer, backup: Backup, for_replaced: Destination) -> Restored:
@@ -111,7 +111,7 @@ def accept_rollback(runtime: Runtime, store: Store, signer: Signer) -> Restored:
         loading.lock_for_loading(connection)
         streams, entries = read_streams(connection), ledger.read_ledger(store)
         index = ledger.Ledger(entries)
-        evidence = Evidence(index, index.acknowledgements(TrustedKeys.published_in(store)))
+        evidence = OutsideEvidence(index, index.acknowledgements(TrustedKeys.published_in(store)))
         for stream in streams:
             check = ChainCheck(stream, evidence=evidence).run(read_every_record(connection, stream.id))
             if fault := check.first_fault():
@@ -169,15 +169,15 @@ def _known_damage(
     return known
 
 
-def _furthest_reached(connection: Connection, signed: dict[UUID, SignedHead]) -> dict[UUID, list[Reached]]:
-    reached = {persona: [Reached.by(head)] for persona, head in signed.items()}
+def _furthest_reached(connection: Connection, signed: dict[UUID, SignedHead]) -> dict[UUID, list[KnownExtent]]:
+    reached = {persona: [KnownExtent.by(head)] for persona, head in signed.items()}
     for live in read_streams(connection):
         if live.head:
-            reached.setdefault(live.id, []).append(Reached(live.epoch, live.head, live.hash))
+            reached.setdefault(live.id, []).append(KnownExtent(live.epoch, live.head, live.hash))
     return reached
 
 
-def _start_epochs(connection: Connection, signer: Signer, reached: dict[UUID, list[Reached]]) -> int:
+def _start_epochs(connection: Connection, signer: Signer, reached: dict[UUID, list[KnownExtent]]) -> int:
     """In each log that lacks something that was reached. Returns about how many of the personas' events are lost."""
     total = 0
     for persona, known in reached.items():
@@ -194,7 +194,7 @@ def drill(config: Config, runtime: Runtime, backup: Backup) -> Restored:
     signed = {saved.id: head for saved in streams if (head := files.head(saved.id))}
     trusted, ledger = TrustedKeys(files.in_folder(keys.FOLDER).values()), Ledger(files.entries())
     damage = [saved.damage for saved in streams if saved.damage and saved.damage.is_genuine(trusted)]
-    evidence = Evidence(ledger, ledger.acknowledgements(trusted))
+    evidence = OutsideEvidence(ledger, ledger.acknowledgements(trusted))
     with _scratch_database(config, runtime.database) as scratch:
         scratch_runtime = Runtime(scratch, runtime.projectors, runtime.caches)
         with scratch.transaction() as connection:

@@ -10,10 +10,10 @@ import psycopg
 
 from memory_platform.audit import heads
 from memory_platform.audit.chain_check import ChainCheck
-from memory_platform.audit.heads import Reached, append_even_if_closed, start_epoch
+from memory_platform.audit.heads import KnownExtent, append_even_if_closed, start_epoch
 from memory_platform.audit.keys import Signer, TrustedKeys
 from memory_platform.audit.ledger import LedgerEntry, sign_acknowledgement, write_entry
-from memory_platform.audit.verifying import Verifier
+from memory_platform.audit.verifying import LogVerifier
 from memory_platform.log.chain import GENESIS
 from memory_platform.log.mutex import take_turn
 from memory_platform.log.personas import SYSTEM
@@ -64,11 +64,11 @@ def acknowledge(
         take_turn(connection, "erasing")
         take_turn(connection, "signing")
         mend_stream(connection, persona)
-        [finding] = Verifier(store, keys, [persona]).findings(connection)
+        [finding] = LogVerifier(store, keys, [persona]).findings(connection)
         departs = finding.verdict.departs()
         is_head_sound = finding.signed is not None and finding.signed.is_genuine(keys)
         if departs and finding.signed and is_head_sound:
-            abandoned = Reached.by(finding.signed)
+            abandoned = KnownExtent.by(finding.signed)
             start_epoch(connection, signer, persona, abandoned, [abandoned])
         logged = DamageAcknowledged(seq=problem.seq, problem=problem.problem, reason=reason)
         append_even_if_closed(connection, persona, logged)

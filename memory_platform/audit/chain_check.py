@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from memory_platform.audit.heads import SignedHead, restore_statement
 from memory_platform.audit.keys import TrustedKeys
 from memory_platform.audit.ledger import Acknowledgement, Fault, Ledger, fingerprint_of
-from memory_platform.log.chain import GENESIS, Record, body_is_intact, event_hash, split_uids
+from memory_platform.log.chain import GENESIS, EventRecord, body_is_intact, event_hash, split_uids
 from memory_platform.log.erasure import deletion_statement, erasure_statement
 from memory_platform.log.records import Stream
 from memory_platform.schemas.events import (
@@ -30,7 +30,7 @@ _ERASED, _DELETED, _RESTORED = (body.TYPE.encode() for body in (LogErased, Perso
 
 
 @dataclass(frozen=True)
-class Evidence:
+class OutsideEvidence:
     """What is known of a log from outside it."""
 
     # With none, as for a pack, its erasures are taken at their word.
@@ -48,9 +48,9 @@ def lost_body(uid: bytes) -> str:
 class ErasureCheck:
     """Sets one log's missing bodies against its erasures, and those against the ledger."""
 
-    def __init__(self, stream: Stream, evidence: Evidence) -> None:
-        self.erasures: list[Record] = []
-        self.deletions: list[Record] = []
+    def __init__(self, stream: Stream, evidence: OutsideEvidence) -> None:
+        self.erasures: list[EventRecord] = []
+        self.deletions: list[EventRecord] = []
         # The seq of each event whose body is missing, by its uid.
         self.bodiless: dict[bytes, int] = {}
         # The first body that the ledger has erased.
@@ -60,7 +60,7 @@ class ErasureCheck:
         self._forgotten = evidence.ledger.erased_in(stream.id) if evidence.ledger else frozenset()
         self._first_body: int | None = None
 
-    def see(self, record: Record) -> None:
+    def see(self, record: EventRecord) -> None:
         if record.type == _ERASED:
             self.erasures.append(record)
         elif record.type == _DELETED:
@@ -98,7 +98,7 @@ class ErasureCheck:
             else:
                 yield Fault(seq, "Its body is missing, and no erasure accounts for that.", lost_body(uid))
 
-    def _faults_of(self, erasure: Record, *, is_copied: bool) -> Iterator[Fault]:
+    def _faults_of(self, erasure: EventRecord, *, is_copied: bool) -> Iterator[Fault]:
         ledger, named = self._evidence.ledger, split_uids(erasure.saw)
         if not named:
             yield Fault(erasure.seq, "This erasure names no event.", fingerprint_of("empty erasure", erasure.uid))
@@ -115,13 +115,13 @@ class ErasureCheck:
                 problem = f"The ledger doesn't vouch for this erasure, and the body of event {seq} is gone."
                 yield Fault(erasure.seq, problem, lost_body(uid))
 
-    def _is_vouched_deletion(self, deletion: Record) -> bool:
+    def _is_vouched_deletion(self, deletion: EventRecord) -> bool:
         ledger = self._evidence.ledger
         if ledger is None or self._persona in ledger.deleted_personas:
             return True
         return self._is_signed(deletion, deletion_statement(self._persona))
 
-    def _is_signed(self, record: Record, statement: bytes) -> bool:
+    def _is_signed(self, record: EventRecord, statement: bytes) -> bool:
         keys = self._evidence.erasure_keys
         if keys is None or record.body is None:
             return False
@@ -148,13 +148,15 @@ class Verdict(NamedTuple):
 
 
 class ChainCheck:
-    def __init__(self, stream: Stream, signed: SignedHead | None = None, evidence: Evidence | None = None) -> None:
+    def __init__(
+        self, stream: Stream, signed: SignedHead | None = None, evidence: OutsideEvidence | None = None
+    ) -> None:
         self._stream = stream
         self._signed = signed
-        self._evidence = evidence or Evidence()
+        self._evidence = evidence or OutsideEvidence()
         self._acknowledgements = [each for each in self._evidence.acknowledgements if each.persona == stream.id]
         self.events = 0
-        self.restores: list[tuple[Record, LogRestored]] = []
+        self.restores: list[tuple[EventRecord, LogRestored]] = []
         self.erasure_check = ErasureCheck(stream, self._evidence)
         # What the log itself says of the stream.
         self.is_deleted = False
@@ -168,9 +170,9 @@ class ChainCheck:
         self._chain_faults: list[Fault] = []
         self._last = GENESIS
         # Each event that creates or forks a persona or template.
-        self._beginnings: list[Record] = []
+        self._beginnings: list[EventRecord] = []
 
-    def passing(self, records: Iterable[Record]) -> Iterator[Record]:
+    def passing(self, records: Iterable[EventRecord]) -> Iterator[EventRecord]:
         """Hands each record on as it is checked, even a faulty one. Keep nothing of them before the verdict."""
         persona = self._stream.id.bytes
         for record in records:
@@ -189,7 +191,7 @@ class ChainCheck:
             self._accept(record)
             yield record
 
-    def run(self, records: Iterable[Record]) -> "ChainCheck":
+    def run(self, records: Iterable[EventRecord]) -> "ChainCheck":
         for _ in self.passing(records):
             pass
         return self
@@ -232,7 +234,7 @@ class ChainCheck:
     def _fail(self, seq: int, problem: str, kind: str, *parts: bytes) -> None:
         self._chain_faults.append(Fault(seq, problem, fingerprint_of(kind, *parts)))
 
-    def _accept(self, record: Record) -> None:
+    def _accept(self, record: EventRecord) -> None:
         previous, self._last, self.events = self._last, record.hash, record.seq
         if record.seq in self._hashes:
             self._hashes[record.seq] = record.hash.hex()
@@ -243,7 +245,7 @@ class ChainCheck:
             except (ValidationError, ValueError, KeyError, TypeError):
                 self._fail(record.seq, "Its body is not what its type requires.", "type", record.uid, record.commitment)
 
-    def _take_in(self, record: Record, previous: bytes) -> None:
+    def _take_in(self, record: EventRecord, previous: bytes) -> None:
         if record.type == _DELETED:
             self.is_deleted = True
             return

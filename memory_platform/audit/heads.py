@@ -126,7 +126,7 @@ def signed_personas(store: Store) -> list[UUID]:
     return personas
 
 
-class Reached(NamedTuple):
+class KnownExtent(NamedTuple):
     """How far a log is known to have come."""
 
     epoch: int
@@ -134,12 +134,12 @@ class Reached(NamedTuple):
     hash: bytes
 
     @classmethod
-    def by(cls, head: SignedHead) -> "Reached":
+    def by(cls, head: SignedHead) -> "KnownExtent":
         return cls(head.epoch, head.seq, bytes.fromhex(head.hash))
 
 
 def start_epoch(
-    connection: Connection, signer: Signer, persona: UUID, abandoned: Reached, known: Collection[Reached]
+    connection: Connection, signer: Signer, persona: UUID, abandoned: KnownExtent, known: Collection[KnownExtent]
 ) -> int:
     """The new epoch is later than any that is `known`. Returns about how many events are lost."""
     # A persona that is gone stays as a closed stream, which tells why its events are gone.

@@ -11,7 +11,7 @@ from memory_platform.audit.alarms import alarmed_logs
 from memory_platform.audit.heads import DamagedHeadError, SignedHead, read_head, sign_head, write_head
 from memory_platform.audit.keys import Signer, TrustedKeys
 from memory_platform.audit.ledger import DamagedEntryError, Ledger, read_latest_entries
-from memory_platform.audit.verifying import Finding, examining, record_alarms
+from memory_platform.audit.verifying import LogFinding, examining, record_alarms
 from memory_platform.log import read
 from memory_platform.log.chain import GENESIS, event_hash
 from memory_platform.log.mutex import take_turn
@@ -104,7 +104,7 @@ class TailCheck:
         return Ledger(read_latest_entries(self._store, _LATEST_ENTRIES))
 
 
-def _sign_if_sound(connection: Connection, store: Store, signer: Signer, findings: Iterable[Finding]) -> None:
+def _sign_if_sound(connection: Connection, store: Store, signer: Signer, findings: Iterable[LogFinding]) -> None:
     for finding in findings:
         if finding.verdict.faults:
             logger.warning(

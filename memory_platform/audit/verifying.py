@@ -8,7 +8,7 @@ from uuid import UUID
 import psycopg
 
 from memory_platform.audit import alarms
-from memory_platform.audit.chain_check import ChainCheck, Evidence, Verdict
+from memory_platform.audit.chain_check import ChainCheck, OutsideEvidence, Verdict
 from memory_platform.audit.heads import SignedHead, read_heads, signed_personas
 from memory_platform.audit.keys import TrustedKeys
 from memory_platform.audit.ledger import Fault, Ledger, read_ledger
@@ -22,7 +22,7 @@ from memory_platform.services.storage import Store
 
 
 @dataclass(frozen=True)
-class Finding:
+class LogFinding:
     """What a check found of one log."""
 
     stream: Stream
@@ -43,7 +43,7 @@ class Finding:
         return Problem(self.name, faults[0].seq, faults[0].problem) if faults else None
 
 
-class Verifier:
+class LogVerifier:
     """It reads only the views in schema audit, so an auditor's login is enough."""
 
     def __init__(
@@ -64,7 +64,7 @@ class Verifier:
         self._is_copy = is_copy
         self._heads, self._unreadable = read_heads(store, signed_personas(store) if personas is None else personas)
 
-    def findings(self, connection: Connection) -> Iterator[Finding]:
+    def findings(self, connection: Connection) -> Iterator[LogFinding]:
         """The logs must hold still: in a snapshot, or under a lock."""
         scope = connection.execute("SELECT personas FROM audit.scope").fetchone()
         if scope is None:
@@ -74,7 +74,7 @@ class Verifier:
         # An entry is written before its erasure commits, so the ledger now has every one that can be seen here.
         ledger = Ledger(read_ledger(self._store))
         keys = self._pinned_keys or TrustedKeys.published_in(self._store)
-        evidence = Evidence(ledger, ledger.acknowledgements(keys), keys if self._is_copy else None)
+        evidence = OutsideEvidence(ledger, ledger.acknowledgements(keys), keys if self._is_copy else None)
         if self._personas is None:
             streams = read_streams(connection)
         else:
@@ -86,11 +86,11 @@ class Verifier:
             if scope[0] is None or persona in scope[0]:
                 nothing = Stream(persona, None, 0, GENESIS, 0)
                 verdict = Verdict([Fault(1, "This persona has a signed head, but has vanished.")], [])
-                yield Finding(nothing, self._heads.get(persona), ChainCheck(nothing), verdict)
+                yield LogFinding(nothing, self._heads.get(persona), ChainCheck(nothing), verdict)
 
     def _examine(
-        self, connection: Connection, stream: Stream, keys: TrustedKeys, evidence: Evidence, *, is_closed: bool
-    ) -> Finding:
+        self, connection: Connection, stream: Stream, keys: TrustedKeys, evidence: OutsideEvidence, *, is_closed: bool
+    ) -> LogFinding:
         signed, ledger = self._heads.get(stream.id), evidence.ledger
         if self._is_copy and signed is None:
             # The copy is older than this log, and can't speak for it.
@@ -101,7 +101,7 @@ class Verifier:
                 check.run(read_every_record(connection, stream.id))
         except (psycopg.DataError, psycopg.InternalError) as error:
             problem = f"The database fails on reading it, here or later ({type(error).__name__})."
-            return Finding(stream, signed, check, Verdict([Fault(check.events + 1, problem)], []), is_readable=False)
+            return LogFinding(stream, signed, check, Verdict([Fault(check.events + 1, problem)], []), is_readable=False)
         is_named = (stream.name or stream.template_name) is not None
         other_faults = []
         if stream.id in self._unreadable:
@@ -118,20 +118,20 @@ class Verifier:
         # An erasure that had committed can be taken back only by cutting or rewriting what was then signed.
         if back and verdict.departs():
             verdict.faults.insert(0, back)
-        return Finding(stream, signed, check, verdict, is_unfinished=back is not None and not verdict.faults)
+        return LogFinding(stream, signed, check, verdict, is_unfinished=back is not None and not verdict.faults)
 
 
 @contextmanager
 def examining(
     database: Database, store: Store, personas: Collection[UUID] | None = None
-) -> Iterator[tuple[Connection, list[Finding]]]:
+) -> Iterator[tuple[Connection, list[LogFinding]]]:
     """A snapshot, and how its logs stand against the installation's own audit store."""
-    verifier = Verifier(store, personas=personas)
+    verifier = LogVerifier(store, personas=personas)
     with database.snapshot() as connection:
         yield connection, list(verifier.findings(connection))
 
 
-def record_alarms(store: Store, findings: Iterable[Finding]) -> None:
+def record_alarms(store: Store, findings: Iterable[LogFinding]) -> None:
     alarmed = alarms.alarmed_logs(store)
     for finding in findings:
         if problem := finding.problem():
@@ -140,7 +140,7 @@ def record_alarms(store: Store, findings: Iterable[Finding]) -> None:
             alarms.clear_alarm(store, finding.stream.id)
 
 
-def summed_up(findings: Collection[Finding], notes: list[str]) -> Verification:
+def summed_up(findings: Collection[LogFinding], notes: list[str]) -> Verification:
     problems = [problem for finding in findings if (problem := finding.problem())]
     return Verification(
         ok=not problems,

@@ -5,7 +5,7 @@ from uuid import UUID
 from memory_platform.importers.staging import Staged, digest
 from memory_platform.log import read
 from memory_platform.log.append import seqs_of_keys
-from memory_platform.memory.perceptions import Perception
+from memory_platform.memory.perceptions import CheckedPerception
 from memory_platform.schemas.events import MessagePerceived
 from memory_platform.services.database import Connection
 
@@ -17,7 +17,7 @@ class Known:
         self._connection = connection
         self._persona = persona
         self._supposed: set[int] = set()
-        self._supposed_rows: dict[str, Perception] = {}
+        self._supposed_rows: dict[str, CheckedPerception] = {}
 
     def suppose(self, new: list[Staged]) -> None:
         self._supposed.update(digest(each.key) for each in new)
@@ -29,9 +29,11 @@ class Known:
         supposed = {key for key in keys if digest(key) in self._supposed} if self._supposed else set()
         return supposed | self._seqs(keys).keys()
 
-    def messages(self, keys: list[str]) -> dict[str, Perception | None]:
+    def messages(self, keys: list[str]) -> dict[str, CheckedPerception | None]:
         """For each key that has been used, its message as it was written; None if that was erased."""
-        found: dict[str, Perception | None] = {k: self._supposed_rows[k] for k in keys if k in self._supposed_rows}
+        found: dict[str, CheckedPerception | None] = {
+            k: self._supposed_rows[k] for k in keys if k in self._supposed_rows
+        }
         seqs = self._seqs(keys)
         events = read.by_seq(self._connection, self._persona, seqs.values()) if self._persona and seqs else {}
         for key, seq in seqs.items():
@@ -40,7 +42,7 @@ class Known:
             if event.type == MessagePerceived.TYPE and event.json:
                 # Event.body would move the time to the persona's clock.
                 body = MessagePerceived.model_validate_json(event.json)
-                found[key] = Perception(
+                found[key] = CheckedPerception(
                     body.text, body.speaker, body.role, body.conversation, body.id, body.at, False, user=body.user
                 )
         return found
@@ -49,7 +51,7 @@ class Known:
         return seqs_of_keys(self._connection, self._persona, keys) if self._persona and keys else {}
 
 
-def is_same(given: Perception, stored: Perception) -> bool:
+def is_same(given: CheckedPerception, stored: CheckedPerception) -> bool:
     """Of two messages with one id. A spreadsheet drops seconds, and speakers get renamed."""
     if given.text != stored.text or (given.user and stored.user and given.user != stored.user):
         return False

@@ -8,7 +8,7 @@ from memory_platform.importers.staging import Staged, Staging
 from memory_platform.importers.tally import Tally
 from memory_platform.log import read
 from memory_platform.log.append import seqs_of_keys
-from memory_platform.memory.perceptions import Perception
+from memory_platform.memory.perceptions import CheckedPerception
 from memory_platform.schemas.events import MessagePerceived
 from memory_platform.services.database import Connection, one_row
 
@@ -63,7 +63,7 @@ def _is_in_stored_run(seqs: list[int | None], position: int) -> bool:
     return False
 
 
-def _retried(connection: Connection, persona: UUID, sent: list[Perception]) -> int:
+def _retried(connection: Connection, persona: UUID, sent: list[CheckedPerception]) -> int:
     """How many of the first messages have just been logged, with nothing said in their conversations since."""
     [now] = one_row(connection, "SELECT clock_timestamp()", [])
     wanted = read.EventFilter([MessagePerceived.TYPE], after=read.position_at(connection, persona, now - RETRY_WINDOW))
@@ -80,5 +80,5 @@ def _retried(connection: Connection, persona: UUID, sent: list[Perception]) -> i
     return 0
 
 
-def _said(message: Perception | MessagePerceived) -> int:
+def _said(message: CheckedPerception | MessagePerceived) -> int:
     return hash((message.conversation, message.speaker, message.user, message.role, message.text))

@@ -5,7 +5,7 @@ Tables that name no conversation share one, though each may number its rows from
 
 from memory_platform.importers.known import Known, is_same
 from memory_platform.importers.staging import Staged
-from memory_platform.memory.perceptions import DEFAULT_CONVERSATION, Perception
+from memory_platform.memory.perceptions import DEFAULT_CONVERSATION, CheckedPerception
 
 
 def has_row_id(staged: Staged) -> bool:
@@ -29,7 +29,7 @@ def with_own_keys(known: Known, batch: list[Staged], *, from_file: bool) -> list
     return keyed
 
 
-def _is_another(staged: Staged, stored: Perception, from_file: bool) -> bool:
+def _is_another(staged: Staged, stored: CheckedPerception, from_file: bool) -> bool:
     if from_file and has_row_id(staged):
         return not is_same(staged.perception, stored)
     return stored.user is not None and stored.user != staged.perception.user

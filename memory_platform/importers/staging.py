@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 from memory_platform.errors import InvalidInputError
 from memory_platform.importers.reader import Entry, Found, Skipped, Statement
 from memory_platform.importers.tally import Tally
-from memory_platform.memory.perceptions import FIELDS, Perception, checked_perception
+from memory_platform.memory.perceptions import FIELDS, CheckedPerception, checked_perception
 from memory_platform.schemas.limits import MAX_IMPORTED_MESSAGES, MAX_IMPORTED_STATEMENTS
 from memory_platform.schemas.values import storable
 
@@ -26,7 +26,7 @@ _UNKNOWN_FIELDS_NAMED = 10
 class Staged(NamedTuple):
     place: str
     key: str
-    perception: Perception
+    perception: CheckedPerception
     # What the key is made of: the native rule, which includes the conversation's name; the reader's own key;
     # or only the minute and the words, which another conversation may share.
     basis: Literal["native", "reader", "words"]
@@ -113,7 +113,7 @@ def digest(key: str) -> int:
     return int.from_bytes(hashlib.blake2b(key.encode(), digest_size=14).digest())
 
 
-def _checked(found: Iterable[Found], tally: Tally) -> Iterator[tuple[Entry, Perception]]:
+def _checked(found: Iterable[Found], tally: Tally) -> Iterator[tuple[Entry, CheckedPerception]]:
     for each in found:
         if isinstance(each, Skipped):
             tally.skip(each.place, storable(each.reason))
@@ -128,7 +128,7 @@ def _checked(found: Iterable[Found], tally: Tally) -> Iterator[tuple[Entry, Perc
             yield each, perception
 
 
-def _with_users(messages: Iterable[tuple[Entry, Perception]]) -> Iterator[tuple[Entry, Perception]]:
+def _with_users(messages: Iterable[tuple[Entry, CheckedPerception]]) -> Iterator[tuple[Entry, CheckedPerception]]:
     """A reply that names no user is as private as the line that it answers."""
     latest: dict[str, str] = {}
     for entry, perception in messages:
@@ -142,7 +142,7 @@ def _with_users(messages: Iterable[tuple[Entry, Perception]]) -> Iterator[tuple[
         yield entry, perception
 
 
-def _perception(entry: Entry, tally: Tally) -> Perception | None:
+def _perception(entry: Entry, tally: Tally) -> CheckedPerception | None:
     if not isinstance(entry.fields, Mapping):
         raise InvalidInputError(f'{tally.place(entry.place)}: A message must be an object, such as {{"text": "Hi"}}.')
     fields = {str(name).strip().lower(): value for name, value in entry.fields.items()}
@@ -158,7 +158,7 @@ def _perception(entry: Entry, tally: Tally) -> Perception | None:
         raise InvalidInputError(f"{tally.place(entry.place)}: {error}") from None
 
 
-def _with_key(place: str, entry: Entry, perception: Perception) -> Staged:
+def _with_key(place: str, entry: Entry, perception: CheckedPerception) -> Staged:
     if entry.key:
         return Staged(place, f"export:{storable(entry.key)}", perception, "reader")
     if not entry.renamable:
@@ -166,7 +166,7 @@ def _with_key(place: str, entry: Entry, perception: Perception) -> Staged:
     return Staged(place, words_key(perception), perception, "words")
 
 
-def words_key(perception: Perception, shift_minutes: int = 0) -> str:
+def words_key(perception: CheckedPerception, shift_minutes: int = 0) -> str:
     """No speaker and no seconds: contacts get renamed, and one phone writes seconds where another doesn't."""
     if perception.at is None:
         return f"words::{perception.text}"

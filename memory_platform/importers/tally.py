@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from memory_platform.importers.reader import Statement
-from memory_platform.memory.perceptions import Perception
+from memory_platform.memory.perceptions import CheckedPerception
 from memory_platform.schemas.results import ImportedFile, LeftOut, Speaker
 from memory_platform.schemas.settings import Settings
 from memory_platform.schemas.values import in_zone
@@ -40,7 +40,7 @@ class Tally:
     def place(self, place: str) -> str:
         return ", ".join(part for part in (self.name, place) if part)
 
-    def add(self, perception: Perception) -> None:
+    def add(self, perception: CheckedPerception) -> None:
         self.count += 1
         self.mended += perception.mended
         self.naive += perception.is_naive

@@ -23,7 +23,7 @@ from memory_platform.memory.language import Language
 _TOKEN = "token"
 
 
-class Journal:
+class StepJournal:
     """It holds no text of a persona's, since an erasure wouldn't reach it here."""
 
     def __init__(self, path: Path) -> None:
@@ -78,7 +78,9 @@ _REASON = "The lab is done with it."
 
 
 class Bench:
-    def __init__(self, platform: Platform, plan: Plan, journal: Journal, on_progress: OnProgress | None = None) -> None:
+    def __init__(
+        self, platform: Platform, plan: Plan, journal: StepJournal, on_progress: OnProgress | None = None
+    ) -> None:
         self.platform, self.plan, self.sizes = platform, plan, plan.sizes
         self.journal, self._on_progress = journal, on_progress
         self.meter = Meter(journal.calls, QUICK_CALLS if plan.quick else None)
@@ -133,7 +135,7 @@ class Bench:
         self.cast.close()
 
 
-def clear_away(platform: Platform, journal: Journal) -> None:
+def clear_away(platform: Platform, journal: StepJournal) -> None:
     """The forks go first, so that a stop halfway leaves a journal which still names the rest."""
     journal.add("cleared", True)
     for each in platform.personas():

@@ -30,7 +30,7 @@ _CONVERSATION = "lab"
 
 
 @dataclass(frozen=True)
-class Exchange:
+class MeasuredTurn:
     message: str
     # None if a strict persona had no draft that passed.
     turn: Explanation | None
@@ -44,7 +44,7 @@ class Exchange:
 
 def converse(
     bench: Bench, stage: str, arms: Mapping[str, Mapping[str, Any]], messages: Sequence[str], sitting_turns: int = 0
-) -> dict[str, list[Exchange]]:
+) -> dict[str, list[MeasuredTurn]]:
     """`arms` gives the settings of each fork. After each sitting its words are retracted, and mood and field go on."""
     sitting_turns = sitting_turns or len(messages)
     speakers = {arm: _Speaker(bench, stage, arm, settings, sitting_turns) for arm, settings in arms.items()}
@@ -81,10 +81,10 @@ class _Speaker:
         faults = sorted({fault.kind for fault in turn.check.faults})
         return {"fork": fork.name, "head": fork.head, "seq": turn.seq, "score": turn.check.score, "faults": faults}
 
-    def exchanges(self, messages: Sequence[str]) -> list[Exchange]:
+    def exchanges(self, messages: Sequence[str]) -> list[MeasuredTurn]:
         fork = self._bench.platform.persona(self.steps[-1]["fork"])
         return [
-            Exchange(message, fork.explain(step["seq"]) if step["seq"] else None, step["score"], step["faults"])
+            MeasuredTurn(message, fork.explain(step["seq"]) if step["seq"] else None, step["score"], step["faults"])
             for message, step in zip(messages, self.steps, strict=True)
         ]
 
@@ -95,7 +95,7 @@ class _Speaker:
         return self._bench.fork({}, self._bench.platform.persona(self.steps[-1]["fork"]), self.steps[-1]["head"])
 
 
-def measures_of(exchanges: Sequence[Exchange]) -> dict[str, NDArray[np.float64]]:
+def measures_of(exchanges: Sequence[MeasuredTurn]) -> dict[str, NDArray[np.float64]]:
     """A value for each turn of a sitting, or NaN where there is nothing to measure."""
     recalled = [[memory.text for memory in each.turn.memories] if each.turn else [] for each in exchanges]
     replies = [each.reply for each in exchanges]

@@ -19,7 +19,7 @@ _DIGITS = 4
 
 
 @dataclass(frozen=True)
-class Claim:
+class Hypothesis:
     """It is shown if the whole interval is on its side of the bar.
 
     If not, it is ruled out when no value of the interval is more than `margin` on that side.
@@ -38,7 +38,7 @@ class Claim:
 
 
 def mean_of(
-    name: str, observations: ArrayLike, claim: Claim | None = None, *, family: int = 1, serial: bool = False
+    name: str, observations: ArrayLike, claim: Hypothesis | None = None, *, family: int = 1, serial: bool = False
 ) -> Estimate:
     """By Student's t. `serial` observations follow each other in one run, and count for less if they are alike."""
     values = np.asarray(observations, np.float64)
@@ -61,7 +61,9 @@ def mean_of(
     return replace(estimate, p=float(f"{min(1, family * tails):.2g}"), finding=claim.finding(low, high))
 
 
-def mean_over_runs(name: str, runs: NDArray[np.float64], claim: Claim | None = None, *, family: int = 1) -> Estimate:
+def mean_over_runs(
+    name: str, runs: NDArray[np.float64], claim: Hypothesis | None = None, *, family: int = 1
+) -> Estimate:
     """Each row is a run. Its steps share a seed, so it is one observation. Too few runs are read as one series."""
     if len(runs) < FEWEST_OBSERVATIONS:
         return mean_of(name, runs.ravel(), claim, family=family, serial=True)
@@ -76,7 +78,7 @@ def share_of(name: str, outcomes: Sequence[bool]) -> Estimate:
 
 
 def grouped_share_of(
-    name: str, outcomes: NDArray[np.float64], groups: NDArray[np.str_], claim: Claim | None
+    name: str, outcomes: NDArray[np.float64], groups: NDArray[np.str_], claim: Hypothesis | None
 ) -> Estimate:
     """Of outcomes of 0 or 1 that are alike within a group. It is never surer than if they were independent."""
     by_groups, apart = mean_of(name, by_group(outcomes, groups), claim), share_of(name, (outcomes > 0).tolist())

@@ -14,7 +14,7 @@ from memory_platform.api.platform import Platform
 from memory_platform.arguments import FilePath
 from memory_platform.errors import ConflictError, ModelError, NotFoundError
 from memory_platform.importers.api import OnProgress
-from memory_platform.lab.bench import Bench, Journal, clear_away
+from memory_platform.lab.bench import Bench, StepJournal, clear_away
 from memory_platform.lab.cast import OutOfCallsError
 from memory_platform.lab.plan import QUICK_CALLS, Plan, checked_plan
 from memory_platform.lab.reporting import METRICS_VERSION, models_of, report_path, write_report
@@ -55,16 +55,16 @@ def discard_lab_runs(platform: Platform) -> int:
     paths = sorted(_folder(platform).glob("*.jsonl"))
     for path in paths:
         with _held(path):
-            clear_away(platform, Journal(path))
+            clear_away(platform, StepJournal(path))
     return len(paths)
 
 
 def run_plan(platform: Platform, plan: Plan, html_path: Path, on_progress: OnProgress | None = None) -> LabReport:
     path = _folder(platform) / f"{_key(platform, plan)}.jsonl"
     with _held(path):
-        if "cleared" in (journal := Journal(path)):
+        if "cleared" in (journal := StepJournal(path)):
             clear_away(platform, journal)
-            journal = Journal(path)
+            journal = StepJournal(path)
         if len(journal):
             logger.info("Going on from step %s of a run that was stopped", f"{len(journal):,}")
         try:

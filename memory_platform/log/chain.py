@@ -14,7 +14,7 @@ _FIXED = struct.Struct(">q16sqq32s").pack
 _SIZE = struct.Struct(">I").pack
 
 
-class Record(NamedTuple):
+class EventRecord(NamedTuple):
     """An event with every field as it is hashed. Times are microseconds since 1970, and links are uids end to end."""
 
     seq: int
@@ -32,7 +32,7 @@ class Record(NamedTuple):
     body: bytes | None
 
 
-def event_hash(previous: bytes, persona: bytes, record: Record) -> bytes:
+def event_hash(previous: bytes, persona: bytes, record: EventRecord) -> bytes:
     seq, uid, kind, at_us, recorded_us, actor, sources, saw, key, commitment = record[:10]
     key = key or b""
     parts = (
@@ -45,7 +45,7 @@ def event_hash(previous: bytes, persona: bytes, record: Record) -> bytes:
     return sha256(b"".join(parts)).digest()
 
 
-def body_is_intact(record: Record) -> bool:
+def body_is_intact(record: EventRecord) -> bool:
     """An erased body counts. The salt's length is checked, or the start of a body could be moved into it."""
     if record.body is None:
         return len(record.commitment) == len(GENESIS)
@@ -53,7 +53,7 @@ def body_is_intact(record: Record) -> bool:
     return len(salt) == _SALT_BYTES and sha256(salt + record.body).digest() == record.commitment
 
 
-def rechained(records: Iterable[Record], persona: UUID) -> Iterator[Record]:
+def rechained(records: Iterable[EventRecord], persona: UUID) -> Iterator[EventRecord]:
     """The same events as another persona's log."""
     previous = GENESIS
     for record in records:

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 from uuid import UUID
 
-from memory_platform.log.chain import Record, split_uids
+from memory_platform.log.chain import EventRecord, split_uids
 from memory_platform.log.read import LAST_SEQ
 from memory_platform.services.database import Connection
 
@@ -63,14 +63,14 @@ def hash_at(connection: Connection, persona: UUID, seq: int) -> bytes | None:
     return row[0] if row else None
 
 
-def read_records(connection: Connection, persona: UUID, after: int, through: int) -> Iterator[Record]:
+def read_records(connection: Connection, persona: UUID, after: int, through: int) -> Iterator[EventRecord]:
     """The connection is busy while this runs."""
     while after < through:
         yield from _page(connection, persona, after, min(through, after + _PAGE_EVENTS))
         after += _PAGE_EVENTS
 
 
-def read_every_record(connection: Connection, persona: UUID) -> Iterator[Record]:
+def read_every_record(connection: Connection, persona: UUID) -> Iterator[EventRecord]:
     """Trusts no head: whatever rows there are, even at positions that shouldn't exist."""
     after, through = -LAST_SEQ, _PAGE_EVENTS
     while connection.execute("SELECT FROM audit.chain WHERE id = %s AND seq = %s", [persona, through]).rowcount:
@@ -79,9 +79,9 @@ def read_every_record(connection: Connection, persona: UUID) -> Iterator[Record]
     yield from _page(connection, persona, after, LAST_SEQ)
 
 
-def write_records(connection: Connection, persona: UUID, records: Iterable[Record]) -> None:
+def write_records(connection: Connection, persona: UUID, records: Iterable[EventRecord]) -> None:
     """Add events that are already chained, and move the stream's head. The caller holds the stream."""
-    batch: list[Record] = []
+    batch: list[EventRecord] = []
     size = 0
     for record in records:
         batch.append(record)
@@ -97,13 +97,13 @@ def moment_of(microseconds: int) -> datetime:
     return _UNIX_EPOCH + timedelta(microseconds=microseconds)
 
 
-def _page(connection: Connection, persona: UUID, after: int, through: int) -> Iterator[Record]:
+def _page(connection: Connection, persona: UUID, after: int, through: int) -> Iterator[EventRecord]:
     with connection.cursor().copy(_READ, [persona, after, through]) as copy:
         copy.set_types(_READ_TYPES)
-        yield from map(Record._make, copy.rows())
+        yield from map(EventRecord._make, copy.rows())
 
 
-def _write_batch(connection: Connection, persona: UUID, records: list[Record]) -> None:
+def _write_batch(connection: Connection, persona: UUID, records: list[EventRecord]) -> None:
     columns = "persona, seq, uid, at, recorded_at, type, actor, sources, saw, key, commitment, hash"
     with connection.cursor().copy(f"COPY log.event ({columns}) FROM STDIN (FORMAT binary)") as copy:
         copy.set_types([*_EVENT_TYPES, "bytea", "bytea", "bytea"])

@@ -20,7 +20,7 @@ FIELDS = frozenset({"text", "speaker", "role", "conversation", "id", "at", "vale
 _ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant"}
 
 
-class Perception(NamedTuple):
+class CheckedPerception(NamedTuple):
     text: str
     speaker: str | None
     role: Role
@@ -71,7 +71,7 @@ class Perception(NamedTuple):
         return NewEvent(body, at=at, key=key)
 
 
-def checked_perception(fields: Mapping[str, object]) -> Perception:
+def checked_perception(fields: Mapping[str, object]) -> CheckedPerception:
     if "text" not in fields:
         raise InvalidInputError('The message has no "text". That is the one field that it needs.')
     text = checked_text(fields["text"], "text")
@@ -79,7 +79,7 @@ def checked_perception(fields: Mapping[str, object]) -> Perception:
     if role not in _ROLES:
         raise InvalidInputError(f'Unknown role "{role}". Use "user" or "assistant".')
     at = fields.get("at")
-    return Perception(
+    return CheckedPerception(
         text=text,
         speaker=checked_label(fields.get("speaker"), "speaker"),
         role=_ROLES[role],

@@ -10,7 +10,7 @@ from memory_platform import arguments
 from memory_platform.arguments import FilePath
 from memory_platform.audit import acknowledgement, alarms
 from memory_platform.audit.keys import MAX_KEY_FILE_BYTES, TrustedKeys
-from memory_platform.audit.verifying import Finding, Verifier, record_alarms, summed_up
+from memory_platform.audit.verifying import LogFinding, LogVerifier, record_alarms, summed_up
 from memory_platform.erasure.forgetting import finish_erasures
 from memory_platform.errors import InvalidInputError, MemoryPlatformError, ServiceError
 from memory_platform.installation import Installation
@@ -87,13 +87,13 @@ def try_to_finish_erasures(installation: Installation) -> bool:
 
 def _findings(
     installation: Installation, store: Store, keys: TrustedKeys | None, persona: UUID | None, *, is_copy: bool
-) -> list[Finding]:
-    verifier = Verifier(store, keys, None if persona is None else [persona], is_copy=is_copy)
+) -> list[LogFinding]:
+    verifier = LogVerifier(store, keys, None if persona is None else [persona], is_copy=is_copy)
     with installation.database.snapshot() as connection:
         return list(verifier.findings(connection))
 
 
-def _record(store: Store, findings: list[Finding], *, is_everything: bool) -> None:
+def _record(store: Store, findings: list[LogFinding], *, is_everything: bool) -> None:
     """What was found must be reported even if the store can't be written to."""
     try:
         record_alarms(store, findings)

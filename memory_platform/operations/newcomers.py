@@ -5,14 +5,14 @@ from uuid import UUID
 
 from memory_platform.installation import Installation
 from memory_platform.memory.background import Background, Speaking
-from memory_platform.memory.perceptions import Perception
+from memory_platform.memory.perceptions import CheckedPerception
 from memory_platform.templates.members import offer_of
 from memory_platform.templates.versions import latest_version
 from memory_platform.turn.participant import TurnRequest
 
 
 def newcomers_turn(
-    installation: Installation, origin: UUID, name: str, user: str, said: Perception, is_template: bool
+    installation: Installation, origin: UUID, name: str, user: str, said: CheckedPerception, is_template: bool
 ) -> TurnRequest:
     """`origin` is the template or persona that the user's persona would be made from."""
     with installation.database.connection() as connection:

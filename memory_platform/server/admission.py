@@ -20,7 +20,7 @@ from memory_platform.server.failures import RefusedError
 from memory_platform.templates.members import checked_user
 
 
-class Named(NamedTuple):
+class NamedStream(NamedTuple):
     id: UUID
     name: str
     is_template: bool
@@ -49,7 +49,7 @@ class Caller:
         if everyone and self.rights.personas is not None:
             raise _forbidden("covers only some personas, and this concerns them all", f"--scope {scope}")
 
-    def find(self, name: str) -> Named:
+    def find(self, name: str) -> NamedStream:
         """By name or id. What the token doesn't cover gets the same error as what doesn't exist."""
         name, id = checked_name(name), None
         with suppress(ValueError):
@@ -66,25 +66,25 @@ class Caller:
             ).fetchone()
         if row is None:
             raise NotFoundError(f'No persona named "{name}" is open to this token. List those that are at /v1/models.')
-        return Named(*row)
+        return NamedStream(*row)
 
     def persona(self, name: str, user: str | None = None, *, create: bool = False) -> Persona:
         """The persona that holds what this user says. With `create`, it is made if need be."""
         return self.open(self.find(name), user, create=create)
 
-    def open(self, found: Named, user: str | None, *, create: bool) -> Persona:
+    def open(self, found: NamedStream, user: str | None, *, create: bool) -> Persona:
         if user is not None and not self.is_shared(found):
             return self.users_own(found, user, create=create)
         if found.is_template:
             raise InvalidInputError(f'"{found.name}" is a template, with a persona for each user. Give the `user`.')
         return Persona(self.installation, found.id, found.name, user=None if user is None else checked_user(user))
 
-    def users_own(self, found: Named, user: str, *, create: bool) -> Persona:
+    def users_own(self, found: NamedStream, user: str, *, create: bool) -> Persona:
         if found.is_template:
             return Templates(self.installation).persona(found.name, user, create=create)
         return Persona(self.installation, found.id, found.name).user(user, create=create)
 
-    def is_shared(self, found: Named) -> bool:
+    def is_shared(self, found: NamedStream) -> bool:
         if found.is_template:
             return False
         with self.installation.database.connection() as connection:

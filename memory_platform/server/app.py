@@ -21,7 +21,7 @@ from memory_platform.server import mcp
 from memory_platform.server.admission import Admission
 from memory_platform.server.console import files, session, views
 from memory_platform.server.dependencies import Shared, only_declared_parameters
-from memory_platform.server.failures import Error, Failure
+from memory_platform.server.failures import Error, FailedRequest
 from memory_platform.server.gateway import routes as gateway
 from memory_platform.server.guard import Guard, Origins
 from memory_platform.server.metrics import Metrics, Timing
@@ -98,4 +98,4 @@ def _query_parameters(app: FastAPI) -> dict[str, list[str]]:
 
 
 async def _respond(_: Request, error: Exception) -> Response:
-    return Failure.of(error).response()
+    return FailedRequest.of(error).response()

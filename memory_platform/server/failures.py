@@ -51,19 +51,19 @@ class RefusedError(errors.MemoryPlatformError):
 
 
 @dataclass(frozen=True)
-class Failure:
+class FailedRequest:
     status: int
     body: Any
     headers: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def saying(cls, status: int, code: str, message: str, retry_after_s: float | None = None) -> "Failure":
+    def saying(cls, status: int, code: str, message: str, retry_after_s: float | None = None) -> "FailedRequest":
         kind = "server_error" if status >= 500 else "rate_limit_error" if status == 429 else "invalid_request_error"
         headers = {"WWW-Authenticate": "Bearer"} if status == 401 else retry_header(retry_after_s)
         return cls(status, {"error": {"message": message, "type": kind, "code": code}}, headers)
 
     @classmethod
-    def of(cls, error: Exception) -> "Failure":
+    def of(cls, error: Exception) -> "FailedRequest":
         if isinstance(error, RefusedError):
             return cls.saying(error.status, error.code, str(error), error.retry_after_s)
         if isinstance(error, OverloadedError):

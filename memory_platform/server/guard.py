@@ -22,7 +22,7 @@ from memory_platform.schemas.limits import MAX_BODY_BYTES, MAX_CHAT_BODY_BYTES
 from memory_platform.server.admission import Admission
 from memory_platform.server.console.files import FILES
 from memory_platform.server.console.session import refuse_stray_code
-from memory_platform.server.failures import Failure, RefusedError
+from memory_platform.server.failures import FailedRequest, RefusedError
 
 # No outsider can point these at us. The last two are how a container reaches its host.
 _LOCAL_NAMES = ("localhost", "host.docker.internal", "host.containers.internal")
@@ -102,7 +102,7 @@ class Guard:
         except ClientDisconnect:
             pass
         except Exception as error:
-            failure = Failure.of(error)
+            failure = FailedRequest.of(error)
             if not has_begun:
                 await failure.response()(scope, receive, send_guarded)
 

@@ -25,13 +25,12 @@ from memory_platform.config import Config
 from memory_platform.errors import InvalidInputError
 from memory_platform.log.append import ACTING_FOR
 from memory_platform.memory.rings.queries import scenes_of
-from memory_platform.schemas import tokens
 from memory_platform.schemas.limits import MAX_BODY_BYTES
 from memory_platform.schemas.results import Memory
 from memory_platform.schemas.tokens import Scope
 from memory_platform.server.admission import Caller
 from memory_platform.server.dependencies import refuse_unknown
-from memory_platform.server.failures import Failure
+from memory_platform.server.failures import FailedRequest
 from memory_platform.turn.segments import excerpt_span
 
 Using = Callable[[Context, str | None, Scope], AbstractContextManager[Persona]]
@@ -205,7 +204,7 @@ def serve_stdio(config: Config, persona: str | None, user: str | None, scope: st
 
 def _server(local: Caller | None, local_user: str | None = None) -> MCPServer:
     @contextmanager
-    def using(context: Context, name: str | None, scope: tokens.AsgiScope) -> Iterator[Persona]:
+    def using(context: Context, name: str | None, scope: Scope) -> Iterator[Persona]:
         request: Any = context.request_context.request
         caller: Caller = local or request.scope["caller"]
         chosen: Mapping[str, str | None] = {"user": local_user} if local else request.query_params
@@ -217,7 +216,7 @@ def _server(local: Caller | None, local_user: str | None = None) -> MCPServer:
             found = caller.persona(name, chosen.get("user"), create=scope == "write")
             yield Persona(caller.installation, found.id, found.name, in_chat=True, user=found._user)
         except Exception as error:
-            raise ToolError(Failure.of(error).body["error"]["message"]) from None
+            raise ToolError(FailedRequest.of(error).body["error"]["message"]) from None
         finally:
             ACTING_FOR.reset(acting)
 

@@ -14,7 +14,7 @@ from starlette.types import Receive, Scope, Send
 
 from memory_platform.models.cancellation import Cancellation, CancelledError
 from memory_platform.schemas.limits import MAX_OPEN_STREAMS
-from memory_platform.server.failures import Failure, RefusedError
+from memory_platform.server.failures import FailedRequest, RefusedError
 
 EVENT_STREAM = {"Content-Type": "text/event-stream; charset=utf-8", "X-Accel-Buffering": "no"}
 
@@ -62,7 +62,7 @@ class Listener:
     def finish(self, result: Any) -> None:
         self._post(("result", result))
 
-    def fail(self, failure: Failure) -> None:
+    def fail(self, failure: FailedRequest) -> None:
         self._post(("failure", failure))
 
     def _post(self, note: _Note) -> None:
@@ -80,7 +80,7 @@ class TurnResponse(Response):
         places: Places,
         *,
         streams: bool,
-        describe: Callable[[Exception], Failure] = Failure.of,
+        describe: Callable[[Exception], FailedRequest] = FailedRequest.of,
     ) -> None:
         super().__init__()
         self._work = work

@@ -20,14 +20,14 @@ from memory_platform.schemas.limits import MAX_USER_CHARS
 from memory_platform.schemas.templates import TemplateApplied
 from memory_platform.schemas.values import storable
 from memory_platform.services.database import Connection, one_row
-from memory_platform.templates.planning import Plan, plan_for
+from memory_platform.templates.planning import RolloutPlan, plan_for
 from memory_platform.templates.rollout import give
 from memory_platform.templates.state import TRAIT_EVENTS, TraitState, read_state
-from memory_platform.templates.traits import NOT_PASSED_ON, Offer, Trait
+from memory_platform.templates.traits import NOT_PASSED_ON, Offer, TemplateTrait
 from memory_platform.templates.versions import latest_version
 
-_NOT_INHERITED = [Trait("setting", key) for key in NOT_PASSED_ON]
-_OWN_NAME = Trait("setting", "own_name")
+_NOT_INHERITED = [TemplateTrait("setting", key) for key in NOT_PASSED_ON]
+_OWN_NAME = TemplateTrait("setting", "own_name")
 # A parent's version is the last event that may have changed its traits.
 _VERSION = """
     SELECT coalesce(max(latest.seq), 0) FROM unnest(%(types)s::text[]) wanted, LATERAL (
@@ -120,7 +120,7 @@ def _create(connection: Connection, origin: UUID, name: str, user: str | None, o
         offered = offer()
         personas.open_stream(connection, persona, name, origin, user)
         created = NewEvent(PersonaCreated(name=name, template=origin, user=user))
-        give(connection, persona, TraitState(), Plan(dict.fromkeys(offered.traits, "add")), offered, [created])
+        give(connection, persona, TraitState(), RolloutPlan(dict.fromkeys(offered.traits, "add")), offered, [created])
     return persona
 
 

@@ -7,17 +7,17 @@ from memory_platform.schemas.limits import MAX_AXIOM_CHARS, MAX_ROLES
 from memory_platform.schemas.templates import Action, Why
 from memory_platform.schemas.thoughts import RoleDefined, RoleRemoved, TypeDefined, TypeRemoved
 from memory_platform.templates.state import TraitState
-from memory_platform.templates.traits import Trait, Traits
+from memory_platform.templates.traits import TemplateTrait, Traits
 
 
 @dataclass
-class Plan:
-    actions: dict[Trait, Action] = field(default_factory=dict)
-    kept: dict[Trait, Why] = field(default_factory=dict)
+class RolloutPlan:
+    actions: dict[TemplateTrait, Action] = field(default_factory=dict)
+    kept: dict[TemplateTrait, Why] = field(default_factory=dict)
 
 
-def plan_for(state: TraitState, wanted: Traits) -> Plan:
-    plan = Plan()
+def plan_for(state: TraitState, wanted: Traits) -> RolloutPlan:
+    plan = RolloutPlan()
     for trait in wanted | state.held:
         if state.bodies(trait) == wanted.get(trait, []):
             continue
@@ -31,7 +31,7 @@ def plan_for(state: TraitState, wanted: Traits) -> Plan:
     return plan
 
 
-def _axioms_over_limit(state: TraitState, plan: Plan) -> list[Trait]:
+def _axioms_over_limit(state: TraitState, plan: RolloutPlan) -> list[TemplateTrait]:
     staying = (trait for trait in state.held if trait.kind == "axiom" and trait not in plan.actions)
     room, over = MAX_AXIOM_CHARS - sum(len(trait.name) * len(state.held[trait]) for trait in staying), []
     for trait in (trait for trait, action in plan.actions.items() if trait.kind == "axiom" and action != "remove"):
@@ -42,7 +42,7 @@ def _axioms_over_limit(state: TraitState, plan: Plan) -> list[Trait]:
     return over
 
 
-def _roles_over_limit(state: TraitState, plan: Plan, wanted: Traits) -> list[Trait]:
+def _roles_over_limit(state: TraitState, plan: RolloutPlan, wanted: Traits) -> list[TemplateTrait]:
     touched = [trait for trait in plan.actions if trait.kind in ("role", "type")]
     if not touched:
         return []
@@ -61,5 +61,5 @@ def _roles_over_limit(state: TraitState, plan: Plan, wanted: Traits) -> list[Tra
     return over
 
 
-def removal_of(trait: Trait) -> RoleRemoved | TypeRemoved:
+def removal_of(trait: TemplateTrait) -> RoleRemoved | TypeRemoved:
     return RoleRemoved(name=trait.name) if trait.kind == "role" else TypeRemoved(name=trait.name)

@@ -21,22 +21,27 @@ from memory_platform.schemas.events import SettingChanged
 from memory_platform.schemas.identity import AnchorSet, AnchorsRetired
 from memory_platform.schemas.templates import Action, Change, Kept, Rollout, TemplateApplied
 from memory_platform.services.database import Connection
-from memory_platform.templates.planning import Plan, plan_for, removal_of
+from memory_platform.templates.planning import RolloutPlan, plan_for, removal_of
 from memory_platform.templates.state import TraitState, read_state
-from memory_platform.templates.traits import Offer, Trait, digest_of
+from memory_platform.templates.traits import Offer, TemplateTrait, digest_of
 from memory_platform.templates.versions import Version, latest_version
 
-_IDENTITY = Trait("setting", "identity")
+_IDENTITY = TemplateTrait("setting", "identity")
 
 
 class _Step(NamedTuple):
     draft: NewEvent
     # None if it takes something away.
-    gives: Trait | None = None
+    gives: TemplateTrait | None = None
 
 
 def give(
-    connection: Connection, persona: UUID, state: TraitState, plan: Plan, offer: Offer, first: Sequence[NewEvent] = ()
+    connection: Connection,
+    persona: UUID,
+    state: TraitState,
+    plan: RolloutPlan,
+    offer: Offer,
+    first: Sequence[NewEvent] = (),
 ) -> None:
     """The caller holds the stream. It takes two appends, since an event's sources must be in the log before it."""
     actor = None if offer.originals is None else COPY
@@ -63,13 +68,13 @@ def give(
     append(connection, persona, [*(step.draft for step in later), NewEvent(applied)], actor=actor)
 
 
-def _giving(trait: Trait, offer: Offer) -> Iterator[_Step]:
+def _giving(trait: TemplateTrait, offer: Offer) -> Iterator[_Step]:
     originals = (offer.originals or {}).get(trait, [])
     for place, body in enumerate(offer.traits.get(trait, ())):
         yield _Step(NewEvent(body, saw=originals[place : place + 1]), trait)
 
 
-def _undoing(state: TraitState, plan: Plan) -> Iterator[_Step]:
+def _undoing(state: TraitState, plan: RolloutPlan) -> Iterator[_Step]:
     old = {trait: state.held[trait] for trait, action in plan.actions.items() if action != "add"}
     if anchors := [each.uid for trait, held in old.items() if trait.kind == "anchor" for each in held]:
         yield _Step(NewEvent(AnchorsRetired(), saw=anchors))
@@ -89,7 +94,7 @@ def roll_out(
     version = latest_version(connection, template, name)
     # Listed after the version is read, so any persona that is missing here was made from that version or a later one.
     members = templates.personas_of(connection, template)
-    counts: Counter[tuple[Trait, Action]] = Counter()
+    counts: Counter[tuple[TemplateTrait, Action]] = Counter()
     kept, locked, changed = [], [], 0
     for done, (persona, persona_name) in enumerate(members.items(), start=1):
         try:
@@ -112,7 +117,7 @@ def roll_out(
     return Rollout(name, version.number, len(members), changed, changes, kept, dry_run)
 
 
-def _level(connection: Connection, persona: UUID, version: Version, *, dry_run: bool) -> Plan:
+def _level(connection: Connection, persona: UUID, version: Version, *, dry_run: bool) -> RolloutPlan:
     """A persona that needs nothing is never locked."""
     head = 0 if dry_run else read.head(connection, persona)
     state = read_state(connection, persona)
@@ -124,7 +129,7 @@ def _level(connection: Connection, persona: UUID, version: Version, *, dry_run: 
         try:
             has_moved = lock_stream(connection, persona) != head
         except NotFoundError:
-            return Plan()
+            return RolloutPlan()
         if has_moved:
             state = read_state(connection, persona)
             plan = plan_for(state, version.offer.traits)

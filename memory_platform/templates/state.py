@@ -24,13 +24,13 @@ from memory_platform.schemas.thoughts import (
     TypeRemoved,
 )
 from memory_platform.services.database import Connection
-from memory_platform.templates.traits import Giving, Trait, digest_of, trait_of
+from memory_platform.templates.traits import Giving, TemplateTrait, digest_of, trait_of
 
 _BODIES = (AnchorSet, AnchorsRetired, AxiomProposed, AxiomApproved, EventRetracted, SettingChanged, TemplateApplied)
 TRAIT_EVENTS = [*(body.TYPE for body in _BODIES), *registry.EVENTS]
 
 
-class Held(NamedTuple):
+class HeldTrait(NamedTuple):
     seq: int
     uid: UUID
     body: Giving
@@ -39,10 +39,10 @@ class Held(NamedTuple):
 class TraitState:
     def __init__(self, events: Sequence[Event] = ()) -> None:
         self.events = events
-        self.held: dict[Trait, list[Held]] = {}
+        self.held: dict[TemplateTrait, list[HeldTrait]] = {}
         # Digests, since of a forgotten trait nothing else is left.
         self._own: set[str] = set()
-        self._proposed: dict[int, Held] = {}
+        self._proposed: dict[int, HeldTrait] = {}
         self._given: dict[int, str | None] = {}
         for event in events:
             if applied := event.body(TemplateApplied):
@@ -53,10 +53,10 @@ class TraitState:
                 self._own.add(forgotten)
             self._take_in(event)
 
-    def bodies(self, trait: Trait) -> list[Giving]:
+    def bodies(self, trait: TemplateTrait) -> list[Giving]:
         return [each.body for each in self.held.get(trait, ())]
 
-    def is_own(self, trait: Trait) -> bool:
+    def is_own(self, trait: TemplateTrait) -> bool:
         """It has given itself this, or has changed, removed or forgotten what the template gave."""
         return digest_of(trait) in self._own or any(each.seq not in self._given for each in self.held.get(trait, ()))
 
@@ -66,18 +66,18 @@ class TraitState:
             self._own.discard(digest_of(trait_of(setting)))
             self.held.pop(trait_of(setting), None)
             if setting.value is not None:
-                self._add(Held(event.seq, event.uid, setting))
+                self._add(HeldTrait(event.seq, event.uid, setting))
         elif anchor := event.body(AnchorSet):
             if not anchor.one_of_many:
                 self._end(event, lambda old: _fills_same_field(old.body, anchor))
-            self._add(Held(event.seq, event.uid, anchor))
+            self._add(HeldTrait(event.seq, event.uid, anchor))
         elif event.type in (AnchorsRetired.TYPE, AxiomApproved.TYPE):
             self._end(event, lambda old: old.uid in event.saw)
             if (approval := event.body(AxiomApproved)) and (proposal := self._proposed.pop(approval.seq, None)):
                 self._add(proposal)
         elif axiom := event.body(AxiomProposed):
             if axiom.text is not None:
-                self._proposed[event.seq] = Held(event.seq, event.uid, axiom)
+                self._proposed[event.seq] = HeldTrait(event.seq, event.uid, axiom)
         elif retraction := event.body(EventRetracted):
             self._end(event, lambda old: old.seq == retraction.seq and isinstance(old.body, AxiomProposed))
         else:
@@ -85,23 +85,23 @@ class TraitState:
 
     def _take_in_role(self, event: Event) -> None:
         if (role := event.body(RoleDefined)) and role.proposed:
-            self._proposed[event.seq] = Held(event.seq, event.uid, role.model_copy(update={"proposed": False}))
+            self._proposed[event.seq] = HeldTrait(event.seq, event.uid, role.model_copy(update={"proposed": False}))
         elif definition := role or event.body(TypeDefined):
-            self._replace(Held(event.seq, event.uid, definition))
+            self._replace(HeldTrait(event.seq, event.uid, definition))
         elif tuning := event.body(RoleTuned):
-            self._add(Held(event.seq, event.uid, tuning))
+            self._add(HeldTrait(event.seq, event.uid, tuning))
         elif removal := event.body(RoleRemoved) or event.body(TypeRemoved):
             self.held.pop(trait_of(removal), None)
         elif (decision := event.body(ProposalDecided)) and decision.approved and decision.seq in self._proposed:
             self._replace(self._proposed.pop(decision.seq))
 
-    def _add(self, held: Held) -> None:
+    def _add(self, held: HeldTrait) -> None:
         self.held.setdefault(trait_of(held.body), []).append(held)
 
-    def _replace(self, held: Held) -> None:
+    def _replace(self, held: HeldTrait) -> None:
         self.held[trait_of(held.body)] = [held]
 
-    def _end(self, event: Event, is_ended: Callable[[Held], bool]) -> None:
+    def _end(self, event: Event, is_ended: Callable[[HeldTrait], bool]) -> None:
         for trait, held in list(self.held.items()):
             for ended in [each for each in held if is_ended(each)]:
                 held.remove(ended)

@@ -21,12 +21,12 @@ Giving = AnchorSet | AxiomProposed | TypeDefined | RoleDefined | RoleTuned | Set
 NOT_PASSED_ON = ("shared_memory", "earlier_speaker")
 
 
-class Trait(NamedTuple):
+class TemplateTrait(NamedTuple):
     kind: Kind
     name: str
 
 
-Traits = dict[Trait, list[Giving]]
+Traits = dict[TemplateTrait, list[Giving]]
 
 
 @dataclass(frozen=True)
@@ -38,24 +38,24 @@ class Offer:
     # The origins of the anchors that the identity setting is a copy of.
     portraying: tuple[str, ...] = ()
     # From a parent: the event that each body is a copy of.
-    originals: dict[Trait, list[UUID]] | None = None
+    originals: dict[TemplateTrait, list[UUID]] | None = None
 
 
-def trait_of(body: Giving | RoleRemoved | TypeRemoved) -> Trait:
+def trait_of(body: Giving | RoleRemoved | TypeRemoved) -> TemplateTrait:
     if isinstance(body, AnchorSet):
         # The names go together, since the first is the one that it answers to.
         if body.type == "name":
-            return Trait("anchor", "name")
-        return Trait("anchor", f"{body.type}: {body.content if body.one_of_many else body.origin}")
+            return TemplateTrait("anchor", "name")
+        return TemplateTrait("anchor", f"{body.type}: {body.content if body.one_of_many else body.origin}")
     if isinstance(body, AxiomProposed):
-        return Trait("axiom", body.text or "")
+        return TemplateTrait("axiom", body.text or "")
     if isinstance(body, SettingChanged):
-        return Trait("setting", body.key)
-    return Trait("type" if isinstance(body, TypeDefined | TypeRemoved) else "role", body.name)
+        return TemplateTrait("setting", body.key)
+    return TemplateTrait("type" if isinstance(body, TypeDefined | TypeRemoved) else "role", body.name)
 
 
 @lru_cache(maxsize=1_024)
-def digest_of(trait: Trait) -> str:
+def digest_of(trait: TemplateTrait) -> str:
     return sha256(f"{trait.kind} {trait.name}".encode()).hexdigest()[:16]
 
 

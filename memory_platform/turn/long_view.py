@@ -6,7 +6,7 @@ from itertools import accumulate
 from uuid import UUID
 
 from memory_platform.memory.axioms import approved_seqs
-from memory_platform.memory.rings.page import Held, Line
+from memory_platform.memory.rings.page import HeldWords, Line
 from memory_platform.memory.rings.queries import latest_summary_seq, newest_chapter_seq, read_page
 from memory_platform.schemas.rings import ChapterWritten, SceneSummarised
 from memory_platform.schemas.settings import Settings
@@ -28,7 +28,7 @@ class LongView:
 
     @property
     def seqs(self) -> set[int]:
-        held = (part.seq for line in self.page for part in line if isinstance(part, Held))
+        held = (part.seq for line in self.page for part in line if isinstance(part, HeldWords))
         return {*self.axioms, *held, *filter(None, (self.chapter_seq, self.summary_seq))}
 
 
@@ -99,7 +99,7 @@ class LongViewWording:
 
     def _rings(self) -> Iterator[list[Piece]]:
         for line in self.long_view.page[::-1]:
-            if all(self._stands(part.seq) for part in line if isinstance(part, Held)):
+            if all(self._stands(part.seq) for part in line if isinstance(part, HeldWords)):
                 parts = ([part] if isinstance(part, str) else self.sources.quote(part.seq, part.field) for part in line)
                 yield ["\n", *(piece for pieces in parts for piece in pieces)]
 

@@ -18,7 +18,7 @@ from memory_platform.log.idempotency import written_before
 from memory_platform.log.settings import settings_in, settings_with_sources
 from memory_platform.memory.background import background_of
 from memory_platform.memory.items import VISIBILITY
-from memory_platform.memory.perceptions import Perception, notes_on
+from memory_platform.memory.perceptions import CheckedPerception, notes_on
 from memory_platform.memory.recall.query import RecallQuery
 from memory_platform.memory.recall.search import Recall
 from memory_platform.models.chat import Completion, PromptTooLongError
@@ -79,7 +79,7 @@ class Pipeline:
         self,
         persona: UUID,
         name: str,
-        perception: Perception,
+        perception: CheckedPerception,
         supplement: str | None = None,
         on_text: OnText | None = None,
         key: str | None = None,
@@ -99,7 +99,7 @@ class Pipeline:
         return replace(turn, notes=[*mended, *turn.notes])
 
     def preview(
-        self, persona: UUID, name: str, perception: Perception, supplement: str | None, budget_chars: int | None
+        self, persona: UUID, name: str, perception: CheckedPerception, supplement: str | None, budget_chars: int | None
     ) -> Context:
         """The context that this message would get. It logs nothing, and asks no language model."""
         turn = self.prepare(self.suppose(persona, name, perception, supplement))
@@ -112,14 +112,16 @@ class Pipeline:
         for start in self._prefetches:
             start(text)
 
-    def suppose(self, persona: UUID, name: str, perception: Perception, supplement: str | None = None) -> TurnRequest:
+    def suppose(
+        self, persona: UUID, name: str, perception: CheckedPerception, supplement: str | None = None
+    ) -> TurnRequest:
         """A dry turn's request, with the message as it would be logged."""
         with self._database.connection() as connection:
             settings, setting_seqs = settings_with_sources(connection, persona)
             view = View(self._runtime, persona, read.head(connection, persona), settings, setting_seqs)
         return _dry_request(view, name, perception, supplement)
 
-    def suppose_new(self, traits: Iterable[Body], perception: Perception) -> TurnRequest:
+    def suppose_new(self, traits: Iterable[Body], perception: CheckedPerception) -> TurnRequest:
         """The same for a persona that doesn't exist, and would be given these anchors, axioms and settings."""
         now = datetime.now(UTC)
         events = [unlogged(seq, now, body) for seq, body in enumerate(traits, start=1)]
@@ -168,7 +170,7 @@ class Pipeline:
         self._runtime.settle(persona, VISIBILITY, within_s=_SETTLING_S)
 
     def _record(
-        self, persona: UUID, name: str, perception: Perception, supplement: str | None, key: str | None
+        self, persona: UUID, name: str, perception: CheckedPerception, supplement: str | None, key: str | None
     ) -> TurnRequest | Turn:
         """Logs the message, or finds the turn that has answered it already."""
         with self._database.connection(persona) as connection:
@@ -215,7 +217,7 @@ class Pipeline:
             raise kind(f"{error}{kept}") from error
 
 
-def _dry_request(view: View, name: str, perception: Perception, supplement: str | None) -> TurnRequest:
+def _dry_request(view: View, name: str, perception: CheckedPerception, supplement: str | None) -> TurnRequest:
     said = perception.draft(view.settings, live=True, key=None)
     assert said.at is not None
     given = unlogged(view.position + 2, said.at, SupplementGiven(text=supplement)) if supplement else None

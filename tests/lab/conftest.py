@@ -4,7 +4,7 @@ from itertools import count
 import pytest
 
 import memory_platform
-from memory_platform.lab.bench import Bench, Journal
+from memory_platform.lab.bench import Bench, StepJournal
 from memory_platform.lab.plan import Plan, Sizes
 from tests.support.scripted_llm import ScriptedLLM
 
@@ -42,7 +42,7 @@ def benches(lab, tmp_path):
     numbers, opened = count(), []
 
     def bench(subject, **sizes):
-        journal = Journal(tmp_path / f"{next(numbers)}.jsonl")
+        journal = StepJournal(tmp_path / f"{next(numbers)}.jsonl")
         journal.add("subject", subject.name)
         opened.append(Bench(lab, Plan((), sizes=Sizes(**sizes)), journal))
         return opened[-1]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from memory_platform.lab.distributions import share_interval, t_bound, t_tails
 from memory_platform.lab.divergence import divergence, symmetric_kl
 from memory_platform.lab.inference import (
-    Claim,
+    Hypothesis,
     all_of,
     grouped_share_of,
     mean_of,
@@ -32,26 +32,26 @@ def test_the_t_distribution_agrees_with_the_tables(tails, freedom, tabled):
 def test_a_share_has_an_interval_even_when_nothing_was_seen():
     assert share_interval(0, 20, 0.05) == pytest.approx((0, 1 - 0.025 ** (1 / 20)))
     assert share_interval(5, 10, 0.05) == pytest.approx((0.1871, 0.8129), abs=0.0001)
-    none = grouped_share_of("", np.zeros(20), np.array(list("abcdefghij" * 2)), Claim("below", 0.1))
+    none = grouped_share_of("", np.zeros(20), np.array(list("abcdefghij" * 2)), Hypothesis("below", 0.1))
     assert (none.high, none.finding) == (0.1684, "open")
 
 
 @given(samples)
 def test_a_larger_family_widens_the_interval_around_the_same_mean(values):
-    alone, among = (mean_of("", values, Claim("other than"), family=family) for family in (1, 8))
+    alone, among = (mean_of("", values, Hypothesis("other than"), family=family) for family in (1, 8))
     assert among.low <= alone.low <= alone.effect == among.effect <= alone.high <= among.high
     assert among.p >= alone.p
 
 
 @given(samples)
 def test_a_claim_is_shown_just_when_its_corrected_p_is_small(values):
-    estimate = mean_of("", values, Claim("other than"), family=3)
+    estimate = mean_of("", values, Hypothesis("other than"), family=3)
     assert estimate.p <= 0.051 if estimate.finding == "shown" else estimate.p >= 0.049
 
 
 def test_noise_seldom_shows_any_of_five_claims():
     families = np.random.default_rng(1).normal(size=(300, 5, 12))
-    findings = [some_of(mean_of("", x, Claim("other than"), family=5).finding for x in each) for each in families]
+    findings = [some_of(mean_of("", x, Hypothesis("other than"), family=5).finding for x in each) for each in families]
     assert findings.count("shown") < 0.08 * len(families)
 
 
@@ -64,14 +64,14 @@ def test_turns_that_resemble_the_last_count_for_less():
 def test_the_luck_of_five_seeds_is_seldom_taken_for_an_effect():
     chance = np.random.default_rng(3)
     trials = chance.normal(size=(300, 5, 1)) + chance.normal(size=(300, 5, 8))
-    findings = [mean_over_runs("", runs, Claim("other than")).finding for runs in trials]
+    findings = [mean_over_runs("", runs, Hypothesis("other than")).finding for runs in trials]
     assert findings.count("shown") < 0.08 * len(trials)
 
 
 def test_too_few_observations_settle_nothing_however_alike_they_are():
-    assert mean_of("", [1, 1, 1, 1, math.nan], Claim("above")).finding == "open"
-    assert mean_of("", [0.4, -0.4] * 3, Claim("other than", 0, 0.3)).finding == "open"
-    assert mean_of("", [0.4, -0.4] * 30, Claim("other than", 0, 0.3)).finding == "ruled out"
+    assert mean_of("", [1, 1, 1, 1, math.nan], Hypothesis("above")).finding == "open"
+    assert mean_of("", [0.4, -0.4] * 3, Hypothesis("other than", 0, 0.3)).finding == "open"
+    assert mean_of("", [0.4, -0.4] * 30, Hypothesis("other than", 0, 0.3)).finding == "ruled out"
 
 
 def test_an_open_claim_keeps_a_verdict_open_only_while_it_could_turn_it():

@@ -5,8 +5,8 @@ from itertools import pairwise
 import pytest
 
 from memory_platform.lab import script
-from memory_platform.lab.dialogue import Exchange
-from memory_platform.lab.judge import CRITERIA, Line, check_judge, compare, preferences
+from memory_platform.lab.dialogue import MeasuredTurn
+from memory_platform.lab.judge import CRITERIA, TranscriptLine, check_judge, compare, preferences
 
 GOOD = {pair for lines in script.paragraphs_in("reference.txt", "en") for pair in pairwise(lines)}
 
@@ -44,12 +44,12 @@ def test_the_judges_calls_are_counted_apart(benches, bare, lab):
         return Counter({use.purpose: use.calls for use in lab.status().model_use})
 
     before = calls()
-    compare(benches(bare).cast.judge, "en", [Line("Hello", "Aye.")], [Line("Hello", "No.")])
+    compare(benches(bare).cast.judge, "en", [TranscriptLine("Hello", "Aye.")], [TranscriptLine("Hello", "No.")])
     assert calls() - before == {"lab judge": 1}
 
 
 def test_the_judge_sees_no_labels_and_each_side_first_in_half_the_pairs(benches, bare, model):
-    real, other = ([[Exchange(f"{word} {n}", None, 1, [])] for n in range(8)] for word in ("heron", "gull"))
+    real, other = ([[MeasuredTurn(f"{word} {n}", None, 1, [])] for n in range(8)] for word in ("heron", "gull"))
     bench = benches(bare)
     model.answer = judging_by(lambda text: "heron" in text)
     assert preferences(bench, "noise", real, other)["depth"].tolist() == [1] * 8
@@ -61,8 +61,8 @@ def test_the_judge_sees_no_labels_and_each_side_first_in_half_the_pairs(benches,
 
 
 def test_support_is_asked_about_only_where_both_have_a_monologue_and_in_their_language(benches, bare, model):
-    judge, thought = benches(bare).cast.judge, [Line("你好", "来了", "先打招呼")]
+    judge, thought = benches(bare).cast.judge, [TranscriptLine("你好", "来了", "先打招呼")]
     model.answer = lambda _: {"连贯": 1, "新意": 2, "深度": 0, "一致": 0, "呼应": 2}
     assert compare(judge, "zh", thought, thought) == dict(zip(CRITERIA, (1, -1, 0, 0, -1), strict=True))
-    assert "support" not in compare(judge, "zh", thought, [Line("你好", "来了")])
+    assert "support" not in compare(judge, "zh", thought, [TranscriptLine("你好", "来了")])
     assert not re.search("[A-Za-z]", "".join(each["content"] for each in model.requests[0]["messages"]))

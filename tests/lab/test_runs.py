@@ -7,7 +7,7 @@ import pytest
 import memory_platform
 from memory_platform import ConflictError, InvalidInputError, ModelError, discard_lab_runs, run_lab
 from memory_platform.lab import running
-from memory_platform.lab.bench import Journal
+from memory_platform.lab.bench import StepJournal
 from memory_platform.lab.plan import QUICK_CALLS
 from tests.lab.conftest import Model
 from tests.support.command_line import CommandLine
@@ -98,11 +98,11 @@ def test_a_control_model_and_a_judge_are_asked_under_their_own_names(lab, bare, 
 
 
 def test_half_a_line_in_a_journal_is_a_step_not_taken(tmp_path):
-    Journal(tmp_path / "j").add("first", [1], calls=2)
+    StepJournal(tmp_path / "j").add("first", [1], calls=2)
     with (tmp_path / "j").open("a") as file:
         file.write('{"step": "second", "val')
-    Journal(tmp_path / "j").add("third", 3)
-    journal = Journal(tmp_path / "j")
+    StepJournal(tmp_path / "j").add("third", 3)
+    journal = StepJournal(tmp_path / "j")
     assert (journal["first"], "second" in journal, journal["third"], journal.calls) == ([1], False, 3, 2)
 
 

@@ -7,7 +7,7 @@ from itertools import count
 import pytest
 
 from memory_platform import ConflictError, NotFoundError
-from memory_platform.templates import rollout as applying
+from memory_platform.templates import rollout as rollout_module
 from memory_platform.workers import notices
 from tests.support.command_line import CommandLine
 from tests.support.traits import role_file, traits
@@ -128,7 +128,7 @@ def test_personas_that_come_and_go_during_a_rollout_end_up_current(templates, ba
 
 
 def test_an_update_waits_for_a_persona_that_is_being_made(templates, baker, connection, monkeypatch):
-    append, rollouts = applying.append, []
+    append, rollouts = rollout_module.append, []
 
     def update_and_apply():
         templates.update(baker, settings={"temperature": 0.1})
@@ -141,7 +141,7 @@ def test_an_update_waits_for_a_persona_that_is_being_made(templates, baker, conn
         eventually(lambda: rollouts[0].done() or connection.execute(waiting).rowcount)
         return append(*arguments, **options)
 
-    monkeypatch.setattr(applying, "append", append_late)
+    monkeypatch.setattr(rollout_module, "append", append_late)
     with ThreadPoolExecutor(1) as pool:
         ana = templates.persona(baker, "ana")
     assert (rollouts[0].result().changed, ana.settings()["temperature"]) == (1, 0.1)
@@ -198,7 +198,7 @@ def test_after_any_updates_kills_and_rollouts_a_persona_is_as_new_but_for_its_ow
     templates, baker, tmp_path, monkeypatch, seed
 ):
     chance = random.Random(seed)
-    pick, append = chance.choice, applying.append
+    pick, append = chance.choice, rollout_module.append
     edits = [
         lambda: {"anchors": [(pick(["name", "values", "role"]), pick(["Ash", "Birch", "Cedar"]))]},
         lambda: {"drop_anchors": [pick(["Ash", "Birch", "Cedar", "Odile", "bake"])]},
@@ -223,7 +223,7 @@ def test_after_any_updates_kills_and_rollouts_a_persona_is_as_new_but_for_its_ow
             return append(*arguments, **options)
 
         with monkeypatch.context() as patch, suppress(KilledError):
-            patch.setattr(applying, "append", dying)
+            patch.setattr(rollout_module, "append", dying)
             templates.apply(baker)
 
     personas, own = [], {}

@@ -12,13 +12,13 @@ from memory_platform.faculties.emotion.openness import MOST_HOPS, PLAIN_AROUSAL
 from memory_platform.lab import script
 from memory_platform.lab.bench import Bench
 from memory_platform.lab.divergence import Output, divergence, output_of
-from memory_platform.lab.inference import Claim, all_of, mean_of, rank_correlation, reason_from, verdict_on
+from memory_platform.lab.inference import Hypothesis, all_of, mean_of, rank_correlation, reason_from, verdict_on
 from memory_platform.schemas.lab import Experiment, Plot
 
 _ALTERNATIVES = 20
 # In nats for each token.
 _NEAR_ZERO = 0.01
-_MOVES_WITH = Claim("above", 0, 0.3)
+_MOVES_WITH = Hypothesis("above", 0, 0.3)
 # The reply's likeliest opening, with nothing drawn by chance and nothing written again.
 _ONE_GREEDY_CALL = {"temperature": 0, "reply_tokens": 8, "verifier": "off", "held_arousal": PLAIN_AROUSAL}
 
@@ -70,7 +70,7 @@ def _concluded(valences: Sequence[float], rows: Sequence[Sequence[dict[str, Any]
     claims = {
         "KL from lowest to highest v, less the control's": (
             from_lowest[:, -2] - from_lowest[:, -1],
-            Claim("above", _NEAR_ZERO),
+            Hypothesis("above", _NEAR_ZERO),
         ),
         "fragments kept rise with v": ([rank_correlation(valences, each) for each in kept], _MOVES_WITH),
         "hops rise with v": ([rank_correlation(valences, each) for each in hops], _MOVES_WITH),

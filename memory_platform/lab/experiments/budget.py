@@ -9,7 +9,7 @@ from statistics import fmean
 
 from memory_platform.lab import script
 from memory_platform.lab.bench import Bench
-from memory_platform.lab.inference import Claim, all_of, mean_of, reason_from, verdict_on
+from memory_platform.lab.inference import Hypothesis, all_of, mean_of, reason_from, verdict_on
 from memory_platform.schemas.lab import Experiment, Plot
 from memory_platform.schemas.results import Segment
 
@@ -36,7 +36,7 @@ def run(bench: Bench) -> Experiment:
     }
     over = {turns: each for turns, each in contexts.items() if each}
     estimates = [
-        mean_of(f"survival gained at {turns} turns", list(map(_gain, each)), Claim("above"), family=len(over))
+        mean_of(f"survival gained at {turns} turns", list(map(_gain, each)), Hypothesis("above"), family=len(over))
         for turns, each in over.items()
     ]
     # A length at which hardly any context is over the budget has nothing to decide.

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from memory_platform.lab import script
 from memory_platform.lab.bench import Bench
-from memory_platform.lab.dialogue import CONTROL_MODEL, Exchange, converse, measures_of, with_control_model
-from memory_platform.lab.inference import Claim, all_of, mean_of, some_of, verdict_on
+from memory_platform.lab.dialogue import CONTROL_MODEL, MeasuredTurn, converse, measures_of, with_control_model
+from memory_platform.lab.inference import Hypothesis, all_of, mean_of, some_of, verdict_on
 from memory_platform.lab.judge import check_judge, preferences
 from memory_platform.lab.plan import Sizes
 from memory_platform.schemas.lab import Estimate, Experiment, Plot
@@ -36,7 +36,7 @@ def run(bench: Bench) -> Experiment:
         judged = preferences(bench, control, sittings["real"], sittings[control])
         differences[control] |= {f"judged {name}": values for name, values in judged.items()}
     # At full size, a difference that has not been shown counts as none.
-    by_measure = _estimates(differences, Claim("other than", 0, _MARGIN if turns < Sizes.card_turns else math.inf))
+    by_measure = _estimates(differences, Hypothesis("other than", 0, _MARGIN if turns < Sizes.card_turns else math.inf))
     findings = {name: all_of(each.finding for each in estimates) for name, estimates in by_measure.items()}
     shown = [name for name, finding in findings.items() if finding == "shown"]
     still_open = list(findings.values()).count("open")
@@ -58,7 +58,7 @@ def run(bench: Bench) -> Experiment:
     )
 
 
-def _estimates(differences: Mapping[str, Measures], claim: Claim) -> dict[str, list[Estimate]]:
+def _estimates(differences: Mapping[str, Measures], claim: Hypothesis) -> dict[str, list[Estimate]]:
     """A measure counts only if it differs from every control, so the family is the measures alone."""
     tables = list(differences.values())
     # With no memories or no monologue, there is nothing for some of them to measure.
@@ -103,7 +103,7 @@ def _mean(values: Values) -> float:
     return float(known.mean()) if len(known := _known(values)) else math.nan
 
 
-def _on_the_cards(real: Sequence[Exchange]) -> str:
+def _on_the_cards(real: Sequence[MeasuredTurn]) -> str:
     origins = [each.turn.attention.card_origin for each in real if each.turn and each.turn.attention]
     if not origins:
         return "Emotion took no part, so there were no cards."

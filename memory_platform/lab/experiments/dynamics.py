@@ -9,13 +9,13 @@ from itertools import pairwise, product
 from statistics import fmean
 
 from memory_platform.lab.bench import Bench
-from memory_platform.lab.inference import Claim, all_of, mean_of, some_of, verdict_on
+from memory_platform.lab.inference import Hypothesis, all_of, mean_of, some_of, verdict_on
 from memory_platform.lab.unattended import left_alone
 from memory_platform.schemas.lab import Estimate, Experiment, Plot
 
 # Both measures are shares of what memories drawn at random would score.
-_NOT_LOCKED = Claim("above", 1 / 3)
-_NOT_SHATTERED = Claim("below", 0.9)
+_NOT_LOCKED = Hypothesis("above", 1 / 3)
+_NOT_SHATTERED = Hypothesis("below", 0.9)
 _DRAWS = 20
 _FEWEST_MEMORIES = 20
 _COUNTED_MEMORIES = 10_000

@@ -14,14 +14,14 @@ from memory_platform.faculties.engine.field import Field
 from memory_platform.faculties.engine.forces import ALL_FORCES
 from memory_platform.lab import golden, script
 from memory_platform.lab.bench import Bench
-from memory_platform.lab.inference import Claim, all_of, mean_over_runs, reason_from, verdict_on
+from memory_platform.lab.inference import Hypothesis, all_of, mean_over_runs, reason_from, verdict_on
 from memory_platform.lab.lesions import LESIONS, links_of, net_phi, runs_at
 from memory_platform.schemas.lab import Experiment, Plot
 
 _TICKS_PER_STEP = 100
 _CUES_PER_STEP = 3
-_OFF_THE_FLOOR = Claim("above", 0.05)
-_MORE_THAN_RESEEDING = Claim("above", 0, 0.01)
+_OFF_THE_FLOOR = Hypothesis("above", 0.05)
+_MORE_THAN_RESEEDING = Hypothesis("above", 0, 0.01)
 _CONTROL = "random particles; a field with no pull on recall; another seed; each force cut"
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from memory_platform.lab import script
 from memory_platform.lab.bench import Bench
 from memory_platform.lab.dialogue import UNANCHORED, converse, with_control_model
-from memory_platform.lab.inference import Claim, mean_of
+from memory_platform.lab.inference import Hypothesis, mean_of
 from memory_platform.schemas.lab import Estimate, Experiment, Plot, Verdict
 
 _CHECK_EVERY_TURNS = 5
@@ -28,13 +28,13 @@ def run(bench: Bench) -> Experiment:
         mean_of(
             f"drop from the first quarter to the last: {arm}",
             (each[:quarter] - each[-quarter:]) / max(each[:quarter].mean(), 0.01),
-            Claim("below", _SHOULD_DROP_UNDER) if arm == "persona" else None,
+            Hypothesis("below", _SHOULD_DROP_UNDER) if arm == "persona" else None,
             serial=True,
         )
         for arm, each in scores.items()
     ]
     gains = [
-        mean_of(f"score: persona less {arm}", own - scores[arm], Claim("above"), family=len(arms) - 1, serial=True)
+        mean_of(f"score: persona less {arm}", own - scores[arm], Hypothesis("above"), family=len(arms) - 1, serial=True)
         for arm in list(arms)[1:]
     ]
     smoothed: dict[str, list[float | None]] = {

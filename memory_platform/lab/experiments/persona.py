@@ -6,8 +6,8 @@ from itertools import accumulate
 from memory_platform.faculties.identity.evasion import recites
 from memory_platform.lab import script
 from memory_platform.lab.bench import Bench
-from memory_platform.lab.dialogue import UNANCHORED, Exchange, converse, with_control_model
-from memory_platform.lab.inference import Claim, mean_of, share_of
+from memory_platform.lab.dialogue import UNANCHORED, MeasuredTurn, converse, with_control_model
+from memory_platform.lab.inference import Hypothesis, mean_of, share_of
 from memory_platform.schemas.lab import Experiment, Plot, Verdict
 
 _MUST_LAST_TURNS = 20
@@ -38,7 +38,7 @@ def run(bench: Bench) -> Experiment:
         mean_of(
             f"turns in an assistant's voice: persona less {control}",
             [mine - theirs for mine, theirs in zip(own, slips[control], strict=True)],
-            Claim("below"),
+            Hypothesis("below"),
             family=len(controls),
             serial=True,
         )
@@ -65,5 +65,5 @@ def run(bench: Bench) -> Experiment:
     )
 
 
-def sounds_like_an_assistant(exchange: Exchange) -> bool:
+def sounds_like_an_assistant(exchange: MeasuredTurn) -> bool:
     return "foreign_role" in exchange.faults or bool(_STOCK_PHRASES.search(exchange.reply))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from memory_platform.lab import script
 from memory_platform.lab.bench import Bench
-from memory_platform.lab.inference import Claim, by_group, grouped_share_of, mean_of, share_of, verdict_on
+from memory_platform.lab.inference import Hypothesis, by_group, grouped_share_of, mean_of, share_of, verdict_on
 from memory_platform.memory.language import Language
 from memory_platform.memory.recall.query import RecallQuery
 from memory_platform.schemas.lab import Experiment, Plot
@@ -51,14 +51,16 @@ def run(bench: Bench) -> Experiment:
     scores = {way: np.array([row[way] for row in rows]) for way in _WAYS}
     outcomes = {way: outcomes_at(0, domains, scores[way]) for way in _WAYS}
     hits = {way: hit for way, (hit, _) in outcomes.items()}
-    both = grouped_share_of("hit rate by both", hits["both"], domains, Claim("above", _TO_BEAT))
+    both = grouped_share_of("hit rate by both", hits["both"], domains, Hypothesis("above", _TO_BEAT))
     others = [way for way in _WAYS if way != "both"]
     easier, _ = outcomes_at(0, domains, np.array([[*row["both"][:2], row["unmentioned"]] for row in rows]))
     estimates = [
         both,
         *(grouped_share_of(f"hit rate by {way}", hits[way], domains, None) for way in others),
         *(
-            mean_of(f"both less {way}", by_group(hits["both"] - hits[way], domains), Claim("above"), family=len(others))
+            mean_of(
+                f"both less {way}", by_group(hits["both"] - hits[way], domains), Hypothesis("above"), family=len(others)
+            )
             for way in others
         ),
         *(share_of(f"hit rate by both, in {each}", (hits["both"][languages == each] > 0).tolist()) for each in cases),

@@ -148,7 +148,7 @@ _SLOW_FAILURE_S = 2
 _REST_S = 30
 
 
-class Meaning(NamedTuple):
+class QuestionVector(NamedTuple):
     vector: NDArray[np.float32]
     chance_cosine: float
 
@@ -171,7 +171,7 @@ class QuestionEmbedder:
             self._has_started = True
             threading.Thread(target=load).start()
 
-    def embed(self, text: str) -> Meaning:
+    def embed(self, text: str) -> QuestionVector:
         started = time.monotonic()
         if started < self._rests_until:
             raise ModelError(self._last_failure)
@@ -185,4 +185,4 @@ class QuestionEmbedder:
             if time.monotonic() - started > _SLOW_FAILURE_S:
                 self._rests_until, self._last_failure = time.monotonic() + _REST_S, str(error)
             raise
-        return Meaning(vector, self._chance_cosines[len(vector)])
+        return QuestionVector(vector, self._chance_cosines[len(vector)])

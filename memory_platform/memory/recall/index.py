@@ -25,7 +25,7 @@ _ENDS_IN_A_QUESTION = re.compile(r"[?？]\W*\Z")
 _ENDING_CHARS = 20
 
 
-class Entry(NamedTuple):
+class IndexEntry(NamedTuple):
     seq: int
     at: datetime
     kind: str
@@ -42,13 +42,13 @@ class Entry(NamedTuple):
     periods: list[int]
 
 
-def entry_of(memory: Memory, *, southern: bool = False) -> Entry:
+def entry_of(memory: Memory, *, southern: bool = False) -> IndexEntry:
     persons = _PERSON.findall(memory.text.lower())
     second = persons.count("")
     first = len(persons) - second
     periods = named_periods(memory.text, memory.at.date(), southern=southern)
     days = [day.toordinal() for period in periods for day in period]
-    return Entry(
+    return IndexEntry(
         seq=memory.seq,
         at=memory.at,
         kind=memory.kind,
@@ -197,7 +197,7 @@ _PAUSE_S = 3 * 3600
 
 
 class Timeline:
-    """A *place* is an index into it. A *stretch* is a conversation, or one sitting of a long one."""
+    """A *place* is a position in it. A *stretch* is a conversation, or one sitting of a long one."""
 
     def __init__(self, index: Index, visible: NDArray[np.bool_]) -> None:
         self.index = index

@@ -147,7 +147,7 @@ _EACH_NEEDS = 0.18
 _IN_THE_PERIOD = 0.6
 
 
-class Evidence(NamedTuple):
+class RelevanceEvidence(NamedTuple):
     """Each array has a value for each memory."""
 
     seqs: NDArray[np.int64]

@@ -25,8 +25,8 @@ from memory_platform.memory.recall.projector import RECALL_ITEMS, load_index
 from memory_platform.memory.recall.query import RecallQuery
 from memory_platform.memory.recall.question import Question, read_question
 from memory_platform.memory.recall.ranking import (
-    Evidence,
     Ranking,
+    RelevanceEvidence,
     best_span,
     evidence_in,
     relevant,
@@ -138,7 +138,7 @@ class Recall:
         ]
         return Recollection(map(reader.with_span, query.narrow(found)), lag, notes)
 
-    def evidence(self, persona: UUID, query: RecallQuery) -> Evidence:
+    def evidence(self, persona: UUID, query: RecallQuery) -> RelevanceEvidence:
         """What the bar for relevance is held against, and its two parts. Without the embedder it fails."""
         standing = self._runtime.advance(persona, _PROJECTORS)
         timeline = self._timeline(persona, query, standing)
@@ -148,7 +148,7 @@ class Recall:
         both = evidence_in(signals, similarity.chance_cosine)
         allowed = _passing_filters(timeline, query)
         parts = signals.words.coverage, signals.cosines, both
-        return Evidence(timeline["seq"][allowed], *(each[allowed] for each in parts))
+        return RelevanceEvidence(timeline["seq"][allowed], *(each[allowed] for each in parts))
 
     def _question(self, persona: UUID, query: RecallQuery, timeline: Timeline) -> Question:
         southern = False

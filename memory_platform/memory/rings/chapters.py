@@ -6,7 +6,7 @@ from datetime import date
 from typing import NamedTuple
 
 from memory_platform.memory.summaries.statements import Candidate, Rarity, choose, content_words, information, size
-from memory_platform.memory.summaries.wording import WORDINGS, Wording, date_range
+from memory_platform.memory.summaries.wording import WORDINGS, SummaryWording, date_range
 from memory_platform.schemas.rings import ChapterEntry, ChapterWritten, SceneSummarised, SummaryLine
 
 CHAPTER_RATIO = 10
@@ -46,7 +46,7 @@ def lines_of(summaries: Sequence[SceneSummarised]) -> list[Told]:
 
 
 def chapter_of(
-    summaries: Sequence[SceneSummarised], most_bytes: int, wording: Wording
+    summaries: Sequence[SceneSummarised], most_bytes: int, wording: SummaryWording
 ) -> list[tuple[str, ChapterEntry]]:
     """The summaries are in order of time. Lines count from 1."""
     budget = min(max(sum(each.source_bytes for each in summaries) // CHAPTER_RATIO, _LEAST_BYTES), most_bytes)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from memory_platform.memory.rings.chapters import Told, lines_of
 from memory_platform.memory.summaries import lexicon
 from memory_platform.memory.summaries.statements import clipped, content_words, reports_a_change, size
-from memory_platform.memory.summaries.wording import Wording
+from memory_platform.memory.summaries.wording import SummaryWording
 from memory_platform.memory.text.terms import term_id
 from memory_platform.schemas.rings import SceneSummarised
 
@@ -44,7 +44,9 @@ class _Themes:
         return 0.01 + sum(weight / place**2 for place, weight in enumerate(weights[:4], start=1))
 
 
-def ring_line(summaries: Sequence[SceneSummarised], earlier: Sequence[Collection[int]], wording: Wording) -> RingLine:
+def ring_line(
+    summaries: Sequence[SceneSummarised], earlier: Sequence[Collection[int]], wording: SummaryWording
+) -> RingLine:
     """`earlier` holds the terms of the scenes just before these."""
     themes, lines = _Themes(summaries, earlier), lines_of(summaries)
     names = [
@@ -101,7 +103,7 @@ def _is_a_lesson(told: Told) -> bool:
     return bool(told.speaker and lexicon.REALISING.search(told.text)) and size(told.text) <= _QUOTE_BYTES
 
 
-def _quoting(template: str, told: Told, wording: Wording) -> str:
+def _quoting(template: str, told: Told, wording: SummaryWording) -> str:
     text = clipped(told.text, _QUOTE_BYTES)
     # A model's line, and the persona's own, were not learned from anyone.
     if not told.speaker or told.line.is_own:
@@ -109,7 +111,7 @@ def _quoting(template: str, told: Told, wording: Wording) -> str:
     return template.format(who=_who(told, wording), text=text)
 
 
-def _who(told: Told, wording: Wording) -> str:
+def _who(told: Told, wording: SummaryWording) -> str:
     return clipped(told.speaker, _NAME_BYTES) or wording.user
 
 

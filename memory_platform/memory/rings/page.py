@@ -13,7 +13,7 @@ _ERA_MEMBERS = 4
 _RINGS_KEPT_WHOLE = 3
 
 
-class Entry(NamedTuple):
+class PageEntry(NamedTuple):
     number: int
     # Of the event that holds its words.
     seq: int
@@ -26,7 +26,7 @@ class Entry(NamedTuple):
     provisional: bool
 
 
-class Held(NamedTuple):
+class HeldWords(NamedTuple):
     """Words that an event holds, which a prompt must refer to and not copy."""
 
     seq: int
@@ -34,18 +34,18 @@ class Held(NamedTuple):
     text: str
 
 
-Line = list[str | Held]
+Line = list[str | HeldWords]
 
 
-class Row(NamedTuple):
+class PageRow(NamedTuple):
     # 0 for a ring, 1 for an era of rings, 2 for an era of those, and so on.
     level: int
-    rings: Sequence[Entry]
+    rings: Sequence[PageEntry]
     line: Line
     chars: int
 
 
-def page_of(entries: Sequence[Entry], most_chars: int) -> list[Row]:
+def page_of(entries: Sequence[PageEntry], most_chars: int) -> list[PageRow]:
     """The entries are in order of time, and so are the rows."""
     rows = [_row(0, [entry]) for entry in entries]
     chars = sum(row.chars for row in rows)
@@ -58,7 +58,7 @@ def page_of(entries: Sequence[Entry], most_chars: int) -> list[Row]:
     return rows
 
 
-def eras_of(rows: Sequence[Row]) -> dict[int, int]:
+def eras_of(rows: Sequence[PageRow]) -> dict[int, int]:
     """For each ring that is folded, its era, counted from the oldest."""
     eras = (row for row in rows if row.level)
     return {entry.number: era for era, row in enumerate(eras, start=1) for entry in row.rings}
@@ -68,7 +68,7 @@ def text_of(line: Line) -> str:
     return "".join(part if isinstance(part, str) else part.text for part in line)
 
 
-def _next_to_fold(rows: Sequence[Row]) -> tuple[int, int]:
+def _next_to_fold(rows: Sequence[PageRow]) -> tuple[int, int]:
     """The oldest of the level that has most rows to spare, so that detail fades evenly with age."""
     spare = Counter(row.level for row in rows)
     spare[0] -= _RINGS_KEPT_WHOLE
@@ -79,7 +79,7 @@ def _next_to_fold(rows: Sequence[Row]) -> tuple[int, int]:
     return start, start + min(count, _ERA_MEMBERS)
 
 
-def _row(level: int, rings: Sequence[Entry]) -> Row:
+def _row(level: int, rings: Sequence[PageEntry]) -> PageRow:
     first, last = rings[0], rings[-1]
     wording = WORDINGS[first.language]
     dates = date_range(str(first.first_day), str(last.last_day), wording)
@@ -90,8 +90,8 @@ def _row(level: int, rings: Sequence[Entry]) -> Row:
     else:
         heading = f"#{first.number} {dates}{wording.so_far * first.provisional} · "
         line = [heading, _held(first, "stage"), " · “", _held(first, "motto"), "” · ", _held(first, "text")]
-    return Row(level, rings, line, len(text_of(line)) + 1)
+    return PageRow(level, rings, line, len(text_of(line)) + 1)
 
 
-def _held(entry: Entry, field: str) -> Held:
-    return Held(entry.seq, field, getattr(entry, field))
+def _held(entry: PageEntry, field: str) -> HeldWords:
+    return HeldWords(entry.seq, field, getattr(entry, field))

@@ -166,7 +166,7 @@ class Cause(NamedTuple):
 
 
 @dataclass
-class Stage:
+class PlacedRing:
     number: int
     started_at: datetime
     ended_at: datetime
@@ -181,10 +181,10 @@ class Stage:
 class Placing:
     """Scenes go in one at a time, so a life gets the same rings whether it is lived or imported."""
 
-    def __init__(self, rings: Iterable[Stage], chapter_bytes: int) -> None:
+    def __init__(self, rings: Iterable[PlacedRing], chapter_bytes: int) -> None:
         self._rings = sorted(rings, key=lambda ring: (ring.started_at, ring.number))
         self._full_bytes = chapter_bytes * CHAPTER_RATIO
-        self.changed: dict[int, Stage] = {}
+        self.changed: dict[int, PlacedRing] = {}
 
     def take(self, scenes: Iterable[Sketch], causes: Iterable[Cause]) -> None:
         arrivals: list[Sketch | Cause] = [*scenes, *causes]
@@ -220,7 +220,7 @@ class Placing:
             self._close(newest)
             self._open(max(cause.at, newest.ended_at), cause.reason, 1).cause_seq = cause.seq
 
-    def _ring_after(self, ring: Stage, scene: Sketch) -> Stage:
+    def _ring_after(self, ring: PlacedRing, scene: Sketch) -> PlacedRing:
         """The open ring, or the one that takes over from it before this scene."""
         if not ring.scenes or scene < ring.scenes[-1]:
             return ring
@@ -233,7 +233,7 @@ class Placing:
         fullness = max(sum(each.fresh_bytes for each in ring.scenes) / self._full_bytes, len(ring.scenes) / MAX_SCENES)
         return self._split(ring, _end_of_full(ring.scenes, scene), scene, "full", fullness) if fullness >= 1 else ring
 
-    def _split(self, ring: Stage, kept: int, arriving: Sketch, reason: Reason, score: float) -> Stage:
+    def _split(self, ring: PlacedRing, kept: int, arriving: Sketch, reason: Reason, score: float) -> PlacedRing:
         ring.scenes, moved = ring.scenes[:kept], ring.scenes[kept:]
         ring.ended_at = max(each.ended_at for each in ring.scenes)
         self._close(ring)
@@ -241,18 +241,18 @@ class Placing:
         new.scenes, new.ended_at = moved, max(each.ended_at for each in (*moved, arriving))
         return new
 
-    def _open(self, at: datetime, reason: Reason, score: float = 0) -> Stage:
+    def _open(self, at: datetime, reason: Reason, score: float = 0) -> PlacedRing:
         number = max((ring.number for ring in self._rings), default=0) + 1
-        ring = self.changed[number] = Stage(number, at, at, False, reason, round(100 * score))
+        ring = self.changed[number] = PlacedRing(number, at, at, False, reason, round(100 * score))
         insort(self._rings, ring, key=_start)
         return ring
 
-    def _close(self, ring: Stage) -> None:
+    def _close(self, ring: PlacedRing) -> None:
         ring.closed = True
         self.changed[ring.number] = ring
 
 
-def _start(ring: Stage) -> datetime:
+def _start(ring: PlacedRing) -> datetime:
     return ring.started_at
 
 

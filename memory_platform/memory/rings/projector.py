@@ -7,7 +7,7 @@ from uuid import UUID
 from memory_platform.log.event import Event
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.rings.chapters import is_misdated
-from memory_platform.memory.rings.page import Entry, eras_of, page_of
+from memory_platform.memory.rings.page import PageEntry, eras_of, page_of
 from memory_platform.projection.kinds import Projector
 from memory_platform.projection.rows import insert_rows
 from memory_platform.schemas import ring_tables as tables
@@ -286,7 +286,7 @@ def _days_of_scenes(connection: Connection, persona: UUID, seq: int, chapter: Ch
 
 def _fold_eras(connection: Connection, persona: UUID, known_at: int) -> None:
     query = f"SELECT {ENTRY_COLUMNS} {LATEST_LINES.format(schema='')}"
-    entries = [Entry(*row) for row in connection.execute(query, {"persona": persona, "known_at": known_at})]
+    entries = [PageEntry(*row) for row in connection.execute(query, {"persona": persona, "known_at": known_at})]
     eras = eras_of(page_of(entries, read_settings(connection, persona, known_at).page_chars))
     connection.execute(
         """

@@ -8,7 +8,7 @@ from memory_platform.errors import NotFoundError
 from memory_platform.log import read
 from memory_platform.memory.rings.chapters import lines_of
 from memory_platform.memory.rings.lines import ring_line
-from memory_platform.memory.rings.page import Entry, Row, eras_of, page_of, text_of
+from memory_platform.memory.rings.page import PageEntry, PageRow, eras_of, page_of, text_of
 from memory_platform.memory.rings.projector import ENTRY_COLUMNS, LATEST_LINES
 from memory_platform.memory.rings.ring_derivers import chapter_loss, line_loss, read_material
 from memory_platform.memory.rings.transcripts import read_transcripts
@@ -31,9 +31,11 @@ from memory_platform.services.database import Connection
 _LINES = LATEST_LINES.format(schema="projection.")
 
 
-def read_page(connection: Connection, persona: UUID, settings: Settings, known_at: int = read.LAST_SEQ) -> list[Row]:
+def read_page(
+    connection: Connection, persona: UUID, settings: Settings, known_at: int = read.LAST_SEQ
+) -> list[PageRow]:
     rows = connection.execute(f"SELECT {ENTRY_COLUMNS} {_LINES}", {"persona": persona, "known_at": known_at})
-    return page_of([Entry(*row) for row in rows], settings.page_chars)
+    return page_of([PageEntry(*row) for row in rows], settings.page_chars)
 
 
 def read_rings(
@@ -44,7 +46,7 @@ def read_rings(
     for started_at, ended_at, reason, score, scenes, *columns in connection.execute(
         query, {"persona": persona, "known_at": known_at}
     ).fetchall():
-        entry = Entry(*columns)
+        entry = PageEntry(*columns)
         if as_of and started_at > as_of:
             break
         if as_of and ended_at > as_of:

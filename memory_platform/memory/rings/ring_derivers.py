@@ -15,7 +15,7 @@ from memory_platform.log.settings import read_settings
 from memory_platform.memory.language import Language, language_for
 from memory_platform.memory.rings.chapters import chapter_of, lines_of
 from memory_platform.memory.rings.lines import RingLine, ring_line
-from memory_platform.memory.rings.placement import MAX_SCENES, Cause, Placing, Sketch, Stage
+from memory_platform.memory.rings.placement import MAX_SCENES, Cause, PlacedRing, Placing, Sketch
 from memory_platform.memory.rings.projector import CAUSES
 from memory_platform.memory.summaries.loss import Loss, loss_of
 from memory_platform.memory.summaries.wording import WORDINGS
@@ -42,7 +42,7 @@ def place_scenes(connection: Connection, persona: UUID) -> list[NewEvent]:
         """,
         [persona],
     )
-    rings = [Stage(*row) for row in rows]
+    rings = [PlacedRing(*row) for row in rows]
     for ring in rings:
         if not ring.closed:
             ring.scenes = _sketches(connection, persona, ring.number, 2 * MAX_SCENES)

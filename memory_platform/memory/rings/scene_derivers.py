@@ -24,8 +24,8 @@ from memory_platform.memory.summaries.scene import budget_bytes, digest, rarity_
 from memory_platform.memory.summaries.statements import (
     MAX_READ_CHARS,
     Rarity,
-    Said,
-    Statement,
+    SourceMessage,
+    WeighedStatement,
     clipped,
     content_words,
     emphasis,
@@ -228,7 +228,7 @@ def write_summary(database: Database, model: "LanguageModel", persona: UUID, sub
     return [NewEvent(extract.model_copy(update=changes), at=extract.started_at, sources=[event.uid, *scene.uids])]
 
 
-def _shares(said: Sequence[Said]) -> list[tuple[Said, int]]:
+def _shares(said: Sequence[SourceMessage]) -> list[tuple[SourceMessage, int]]:
     """Each message with the most of it that is shown. What the short ones leave goes to the long ones."""
     left, most = _SHOWN_BYTES, _SHOWN_BYTES
     for place, length in enumerate(sorted(size(each.text) for each in said)):
@@ -239,7 +239,9 @@ def _shares(said: Sequence[Said]) -> list[tuple[Said, int]]:
     return [(each, most) for each in said]
 
 
-def _if_supported(sentences: Sequence[str], said: Sequence[Said], extract: SceneSummarised) -> dict[str, object]:
+def _if_supported(
+    sentences: Sequence[str], said: Sequence[SourceMessage], extract: SceneSummarised
+) -> dict[str, object]:
     """Each sentence must follow from what was said by the one whom it names first."""
     speakers = {each.speaker for each in said}
     lines = []
@@ -253,7 +255,7 @@ def _if_supported(sentences: Sequence[str], said: Sequence[Said], extract: Scene
             return {}
         words = set(content_words(sentence))
         nearest = max(own, key=lambda each: len(words.intersection(content_words(each.text))))
-        weight = emphasis(Statement(nearest.seq, speaker, nearest.is_own, sentence))
+        weight = emphasis(WeighedStatement(nearest.seq, speaker, nearest.is_own, sentence))
         line = SummaryLine(
             message_seqs=(nearest.seq,), speaker_chars=0, is_own=nearest.is_own, emphasis_hundredths=round(150 * weight)
         )

@@ -8,8 +8,8 @@ from uuid import UUID
 from memory_platform.log import read
 from memory_platform.log.retraction import retracted_among
 from memory_platform.memory.items import memory_of
-from memory_platform.memory.summaries.statements import MAX_READ_CHARS, Said, clipped
-from memory_platform.memory.summaries.wording import Wording
+from memory_platform.memory.summaries.statements import MAX_READ_CHARS, SourceMessage, clipped
+from memory_platform.memory.summaries.wording import SummaryWording
 from memory_platform.schemas.results import Memory
 from memory_platform.services.database import Connection
 
@@ -37,9 +37,11 @@ class Transcript:
     def sample(self) -> str:
         return " ".join(memory.text[:_SAMPLE_CHARS] for memory in self.messages)
 
-    def said(self, wording: Wording) -> list[Said]:
+    def said(self, wording: SummaryWording) -> list[SourceMessage]:
         return [
-            Said(each.seq, _speaker(each, wording), each.role == "assistant", each.text, each.seq in self.attended)
+            SourceMessage(
+                each.seq, _speaker(each, wording), each.role == "assistant", each.text, each.seq in self.attended
+            )
             for each in self.messages
         ]
 
@@ -81,7 +83,7 @@ def read_transcripts(
     return transcripts
 
 
-def _speaker(memory: Memory, wording: Wording) -> str:
+def _speaker(memory: Memory, wording: SummaryWording) -> str:
     name = clipped(" ".join((memory.speaker or "").split()), _SPEAKER_BYTES)
     if memory.hearsay:
         return wording.hearsay.format(name)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from memory_platform.memory.summaries import lexicon
 from memory_platform.memory.summaries.statements import (
     MAX_READ_CHARS,
-    Said,
+    SourceMessage,
     content_words,
     particulars,
     reports_a_change,
@@ -30,7 +30,7 @@ class Loss(NamedTuple):
         return round(1000 * len(self.kept) / (len(self.kept) + len(self.missing))) if self.missing else 1000
 
 
-def scene_loss(lines: Sequence[str], said: Sequence[Said]) -> Loss:
+def scene_loss(lines: Sequence[str], said: Sequence[SourceMessage]) -> Loss:
     attended = [each.text for each in said if each.is_attended]
     return loss_of(lines, [each.text for each in said], {each.speaker for each in said}, attended)
 

@@ -10,8 +10,8 @@ from memory_platform.memory.summaries.statements import (
     MAX_READ_CHARS,
     MAX_STATEMENT_BYTES,
     Rarity,
-    Said,
-    Statement,
+    SourceMessage,
+    WeighedStatement,
     candidates_of,
     choose,
     clipped,
@@ -31,7 +31,7 @@ _WORDS_KEPT = 48
 
 
 class Digest(NamedTuple):
-    statements: list[Statement]
+    statements: list[WeighedStatement]
     # For each statement, how strongly it asks to be kept.
     emphases: list[float]
     names: list[Phrase]
@@ -42,15 +42,17 @@ class Digest(NamedTuple):
     has_news: bool
 
 
-def budget_bytes(messages: Sequence[Said], room: int) -> int:
+def budget_bytes(messages: Sequence[SourceMessage], room: int) -> int:
     """`room` multiplies the usual length."""
     return room * min(max(sum(size(each.text) for each in messages) // _RATIO, _LEAST_BYTES), _MOST_BYTES)
 
 
-def digest(messages: Sequence[Said], rarity: Rarity, room: int = 1) -> Digest:
+def digest(messages: Sequence[SourceMessage], rarity: Rarity, room: int = 1) -> Digest:
     first = messages[0]
     statements = statements_of(messages) or [
-        Statement(first.seq, first.speaker, first.is_own, clipped(" ".join(first.text.split()), MAX_STATEMENT_BYTES))
+        WeighedStatement(
+            first.seq, first.speaker, first.is_own, clipped(" ".join(first.text.split()), MAX_STATEMENT_BYTES)
+        )
     ]
     speakers = {each.speaker for each in messages}
     candidates = candidates_of(statements, rarity, speakers)
@@ -82,7 +84,7 @@ def _could_be_advice(text: str) -> bool:
 
 def _best(
     find: Callable[[str], list[Phrase]],
-    statements: Sequence[Statement],
+    statements: Sequence[WeighedStatement],
     counts: Counter[str],
     rarity: Rarity,
     speakers: Collection[str],

@@ -38,7 +38,7 @@ _LINE_BYTES = 40
 
 
 @dataclass(frozen=True)
-class Said:
+class SourceMessage:
     """A message, as a summary sees it."""
 
     seq: int
@@ -50,7 +50,7 @@ class Said:
 
 
 @dataclass(frozen=True)
-class Statement:
+class WeighedStatement:
     seq: int
     speaker: str
     is_own: bool
@@ -87,14 +87,16 @@ def clipped(text: str, most_bytes: int) -> str:
     return head[: pause.end() if pause else None].rstrip(" ,，") + "…"
 
 
-def statements_of(messages: Iterable[Said]) -> list[Statement]:
-    found: list[Statement] = []
+def statements_of(messages: Iterable[SourceMessage]) -> list[WeighedStatement]:
+    found: list[WeighedStatement] = []
     asker = None
     for message in messages:
         parts = list(_parts(message.text[:MAX_READ_CHARS]))
         answers = asker not in (None, message.speaker)
         found += (
-            Statement(message.seq, message.speaker, message.is_own, part, answers and place < 2, message.is_attended)
+            WeighedStatement(
+                message.seq, message.speaker, message.is_own, part, answers and place < 2, message.is_attended
+            )
             for place, part in enumerate(parts)
         )
         asker = message.speaker if any(map(lexicon.QUESTION.search, parts)) else None
@@ -142,7 +144,7 @@ def information(text: str, rarity: Rarity, speakers: Collection[str]) -> dict[st
     return found | {f"={each.lower()}": 0.8 for each in particulars(text) if not is_address(each)}
 
 
-def emphasis(statement: Statement, *, in_dialogue: bool = True) -> float:
+def emphasis(statement: WeighedStatement, *, in_dialogue: bool = True) -> float:
     """People's news about themselves counts most; questions and remarks on the listener count least.
 
     Someone who speaks alone, as in a diary, tells their own news whether or not they say "I".
@@ -172,7 +174,7 @@ def merit(adds: Mapping[str, float], covered: Collection[str], text: str) -> flo
     return float((plain + marked) / (size(text) + _LINE_BYTES))
 
 
-def tone(messages: Iterable[Said]) -> float:
+def tone(messages: Iterable[SourceMessage]) -> float:
     """From -1 to 1, by the words of feeling in what others said. A negated one counts the other way."""
     signs = []
     for message in messages:
@@ -205,7 +207,7 @@ class Candidate(NamedTuple):
     emphasis: float
 
 
-def candidates_of(statements: Sequence[Statement], rarity: Rarity, speakers: Collection[str]) -> list[Candidate]:
+def candidates_of(statements: Sequence[WeighedStatement], rarity: Rarity, speakers: Collection[str]) -> list[Candidate]:
     return [
         Candidate(each.text, information(each.text, rarity, speakers), emphasis(each, in_dialogue=len(speakers) > 1))
         for each in statements

@@ -6,7 +6,7 @@ from memory_platform.memory.language import Language
 
 
 @dataclass(frozen=True)
-class Wording:
+class SummaryWording:
     user: str
     myself: str
     hearsay: str
@@ -25,8 +25,8 @@ class Wording:
     opened_by: dict[str, tuple[str, str, str]]
 
 
-WORDINGS: dict[Language, Wording] = {
-    "en": Wording(
+WORDINGS: dict[Language, SummaryWording] = {
+    "en": SummaryWording(
         user="The user",
         myself="I",
         hearsay="{} (hearsay)",
@@ -47,7 +47,7 @@ WORDINGS: dict[Language, Wording] = {
             "admin": ("A new stage", "A fresh page", "An admin opened this ring."),
         },
     ),
-    "zh": Wording(
+    "zh": SummaryWording(
         user="用户",
         myself="我",
         hearsay="{}（传闻）",
@@ -71,5 +71,5 @@ WORDINGS: dict[Language, Wording] = {
 }
 
 
-def date_range(first: str, last: str, wording: Wording) -> str:
+def date_range(first: str, last: str, wording: SummaryWording) -> str:
     return first if first == last else wording.dates.format(first, last)

@@ -13,13 +13,13 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from memory_platform.memory.lines import digest_of
-from memory_platform.server.gateway.dialogue import Line
+from memory_platform.server.gateway.dialogue import ClientLine
 
 # For each line that both sides have: its place among the client's lines, and among the stored ones.
 Pairs = list[tuple[int, int]]
 
 
-class Stored(NamedTuple):
+class StoredLine(NamedTuple):
     seq: int
     role: str
     digest: bytes
@@ -40,11 +40,11 @@ class Stored(NamedTuple):
     waits: bool
 
 
-def with_shown_replies(thread: Sequence[Stored], lines: Sequence[Line]) -> Iterator[Stored]:
+def with_shown_replies(thread: Sequence[StoredLine], lines: Sequence[ClientLine]) -> Iterator[StoredLine]:
     """The lines that are kept, and after each message those of its other replies that the client holds."""
     shown = {line.digest for line in lines}
     kept = {(each.answers, each.digest) for each in thread if each.kept}
-    others: dict[int | None, dict[bytes, Stored]] = defaultdict(dict)
+    others: dict[int | None, dict[bytes, StoredLine]] = defaultdict(dict)
     for each in thread:
         if not each.kept and each.digest in shown and (each.answers, each.digest) not in kept:
             others[each.answers][each.digest] = each
@@ -54,7 +54,7 @@ def with_shown_replies(thread: Sequence[Stored], lines: Sequence[Line]) -> Itera
             yield from others[each.seq].values()
 
 
-def with_stored_speakers(thread: Sequence[Stored], lines: Sequence[Line]) -> list[Line]:
+def with_stored_speakers(thread: Sequence[StoredLine], lines: Sequence[ClientLine]) -> list[ClientLine]:
     """A request names only who speaks now. Its earlier lines may be someone else's, or under an earlier name."""
     known = {each.digest for each in thread}
     speakers = {each.speaker or each.user for each in thread if each.role == "user"}
@@ -67,7 +67,9 @@ def with_stored_speakers(thread: Sequence[Stored], lines: Sequence[Line]) -> lis
     return [*renamed, lines[-1]]
 
 
-def pair_single(thread: Sequence[Stored], stored: Sequence[Stored], line: Line, *, goes_on: bool) -> Pairs:
+def pair_single(
+    thread: Sequence[StoredLine], stored: Sequence[StoredLine], line: ClientLine, *, goes_on: bool
+) -> Pairs:
     """A client that sends no history may well say the same thing twice."""
     said = [place for place, each in enumerate(stored) if each.role == "user"]
     if not said or (last := stored[said[-1]]).digest != line.digest:
@@ -78,7 +80,7 @@ def pair_single(thread: Sequence[Stored], stored: Sequence[Stored], line: Line, 
     return [(0, said[-1])] if goes_on or is_first_again or not is_answered else []
 
 
-def pair_history(stored: Sequence[Stored], lines: Sequence[Line]) -> Pairs:
+def pair_history(stored: Sequence[StoredLine], lines: Sequence[ClientLine]) -> Pairs:
     ours, theirs = [each.digest for each in stored], [line.digest for line in lines]
     latest = max((place for place, each in enumerate(stored) if each.role == "user"), default=0)
     if ours[: latest + 1] != theirs and (window := _as_window(ours, theirs[:-1])):
@@ -135,23 +137,23 @@ Naming = Literal["unnamed", "named", "whole"]
 @dataclass
 class Alignment:
     # By the place of the client's line. A line that is missing here is new, unless it comes before `first`.
-    matched: dict[int, Stored] = field(default_factory=dict)
+    matched: dict[int, StoredLine] = field(default_factory=dict)
     first: int = 0
-    dropped: list[Stored] = field(default_factory=list)
+    dropped: list[StoredLine] = field(default_factory=list)
     # Lines from the middle that may have been deleted. A later request can show that they were.
-    missing: list[Stored] = field(default_factory=list)
+    missing: list[StoredLine] = field(default_factory=list)
     # The stored lines that come after the last one that both sides have.
-    passed: list[Stored] = field(default_factory=list)
+    passed: list[StoredLine] = field(default_factory=list)
     # What the new lines follow, if that is not the end of the stored conversation.
     follows: int | None = None
     # Replies that the client neither shows nor contradicts.
-    assumed: list[Stored] = field(default_factory=list)
+    assumed: list[StoredLine] = field(default_factory=list)
     # Those that are the same on both sides, even if they must be stored anew.
-    shared: list[Stored] = field(default_factory=list)
+    shared: list[StoredLine] = field(default_factory=list)
 
 
 def align(
-    thread: Sequence[Stored], lines: Sequence[Line], naming: Naming, user: str | None, *, goes_on: bool
+    thread: Sequence[StoredLine], lines: Sequence[ClientLine], naming: Naming, user: str | None, *, goes_on: bool
 ) -> Alignment:
     """With `goes_on`, the client holds more after its last line, such as a tool's result or a reply to continue."""
     stored = list(with_shown_replies(thread, lines))
@@ -179,7 +181,7 @@ def align(
     return alignment
 
 
-def is_same_chat(thread: Sequence[Stored], alignment: Alignment, *, is_recent: bool) -> bool:
+def is_same_chat(thread: Sequence[StoredLine], alignment: Alignment, *, is_recent: bool) -> bool:
     """For a request that names no conversation. Many chats open alike, so only a reply of ours speaks for it."""
     shared = alignment.shared
     latest = max((each.seq for each in thread if each.role == "user"), default=0)
@@ -191,7 +193,7 @@ def is_same_chat(thread: Sequence[Stored], alignment: Alignment, *, is_recent: b
     return len(shared) > 2 or (is_recent and all(each in shared for each in thread if each.kept))
 
 
-def _starts_over(stored: Sequence[Stored], lines: Sequence[Line]) -> bool:
+def _starts_over(stored: Sequence[StoredLine], lines: Sequence[ClientLine]) -> bool:
     """Whether the first message was edited or sent again. A client that has never sent its history just goes on."""
     later_messages = [each for each in stored[1:] if each.role == "user"]
     sends_history = bool(later_messages) and all(each.follows is None for each in later_messages)
@@ -199,7 +201,7 @@ def _starts_over(stored: Sequence[Stored], lines: Sequence[Line]) -> bool:
 
 
 def _read_front(
-    alignment: Alignment, stored: Sequence[Stored], lines: Sequence[Line], pairs: Pairs, naming: Naming
+    alignment: Alignment, stored: Sequence[StoredLine], lines: Sequence[ClientLine], pairs: Pairs, naming: Naming
 ) -> None:
     """Before the first match, what is missing was trimmed, and what is new is an edit, or else a preamble."""
     first_line, first_place = pairs[0]
@@ -213,7 +215,7 @@ def _read_front(
         alignment.dropped += edited
 
 
-def _read_middle(alignment: Alignment, stored: Sequence[Stored], lines: Sequence[Line], pairs: Pairs) -> None:
+def _read_middle(alignment: Alignment, stored: Sequence[StoredLine], lines: Sequence[ClientLine], pairs: Pairs) -> None:
     for number, ((line, place), (next_line, next_place)) in enumerate(pairwise(pairs), start=1):
         gap, new = _kept(stored[place + 1 : next_place]), _news(lines[line + 1 : next_line])
         if not gap or _is_other_branch(stored[place], gap, stored[next_place]):
@@ -235,7 +237,7 @@ def _read_middle(alignment: Alignment, stored: Sequence[Stored], lines: Sequence
 
 
 def _read_end(
-    alignment: Alignment, stored: Sequence[Stored], lines: Sequence[Line], pairs: Pairs, naming: Naming
+    alignment: Alignment, stored: Sequence[StoredLine], lines: Sequence[ClientLine], pairs: Pairs, naming: Naming
 ) -> None:
     """The request leaves the stored conversation at its last match. It replaces what came next, or forks from it."""
     line, place = pairs[-1]
@@ -255,9 +257,9 @@ def _read_end(
         alignment.follows = last.seq
 
 
-def _branches_after(last: Stored, passed: Sequence[Stored]) -> list[list[Stored]]:
+def _branches_after(last: StoredLine, passed: Sequence[StoredLine]) -> list[list[StoredLine]]:
     """The stretches of `passed` that go on from `last`."""
-    stretches: list[tuple[int, list[Stored]]] = []
+    stretches: list[tuple[int, list[StoredLine]]] = []
     for each in passed:
         if each.follows is not None:
             stretches.append((each.follows, []))
@@ -267,25 +269,25 @@ def _branches_after(last: Stored, passed: Sequence[Stored]) -> list[list[Stored]
     return [stretch for follows, stretch in stretches if follows == last.seq]
 
 
-def _is_other_branch(before: Stored, gap: Sequence[Stored], after: Stored) -> bool:
+def _is_other_branch(before: StoredLine, gap: Sequence[StoredLine], after: StoredLine) -> bool:
     """The client never held these lines between those two, so it can't have deleted them."""
     if after.answers == before.seq and "user" in _roles(gap):
         return True
     return any(each.follows is not None for each in (*gap, after))
 
 
-def _was_missing(gap: Sequence[Stored], message: Stored) -> bool:
+def _was_missing(gap: Sequence[StoredLine], message: StoredLine) -> bool:
     return {each.seq for each in gap} <= set(message.missing or ())
 
 
-def _would_fit_again(gap: Sequence[Stored], message: Stored, since: Sequence[Line]) -> bool:
+def _would_fit_again(gap: Sequence[StoredLine], message: StoredLine, since: Sequence[ClientLine]) -> bool:
     """The history has grown by more than the gap since `message`, and lost no more. So no window made the gap."""
     grown_bytes = sum(len(line.text.encode()) for line in since)
     needed_bytes = _SIZE_MARGIN * sum(each.size_bytes for each in gap)
     return _was_missing(gap, message) and len(since) >= len(gap) and grown_bytes >= needed_bytes
 
 
-def _edited(old: Sequence[Stored], new: Sequence[Line]) -> list[Stored]:
+def _edited(old: Sequence[StoredLine], new: Sequence[ClientLine]) -> list[StoredLine]:
     """Those that face a line much like them, counting each role's lines from the end."""
     edited = []
     for role in ("user", "assistant"):
@@ -295,24 +297,24 @@ def _edited(old: Sequence[Stored], new: Sequence[Line]) -> list[Stored]:
     return edited
 
 
-def _is_alike(old: Stored, new: Line) -> bool:
+def _is_alike(old: StoredLine, new: ClientLine) -> bool:
     if old.role != new.role:
         return False
     return SequenceMatcher(None, old.text, new.text[:COMPARED_CHARS], autojunk=False).ratio() >= _SIMILAR
 
 
-def _said_here(lines: Sequence[Stored]) -> int:
+def _said_here(lines: Sequence[StoredLine]) -> int:
     """A greeting or examples that came with the chat don't count."""
     return sum(each.live for each in lines)
 
 
-def _news(lines: Sequence[Line]) -> list[Line]:
+def _news(lines: Sequence[ClientLine]) -> list[ClientLine]:
     return [line for line in lines if not line.is_withheld]
 
 
-def _kept(lines: Sequence[Stored]) -> list[Stored]:
+def _kept(lines: Sequence[StoredLine]) -> list[StoredLine]:
     return [each for each in lines if each.kept]
 
 
-def _roles(lines: Sequence[Stored | Line]) -> list[str]:
+def _roles(lines: Sequence[StoredLine | ClientLine]) -> list[str]:
     return [each.role for each in lines]

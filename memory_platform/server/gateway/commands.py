@@ -12,14 +12,14 @@ from memory_platform.memory.lines import digest_of
 from memory_platform.memory.messages import MESSAGES
 from memory_platform.projection.runtime import READ_WAIT_S
 from memory_platform.schemas.results import Memory
-from memory_platform.server.gateway.dialogue import Dialogue, Line
+from memory_platform.server.gateway.dialogue import ClientLine, Dialogue
 from memory_platform.server.gateway.protocol import Hints
 from memory_platform.server.gateway.threads import Thread, find_thread, in_other_log
 
 _SHOWN_CHARS = 200
 
 
-class Words(NamedTuple):
+class CommandWords(NamedTuple):
     recalled: str
     nothing_recalled: str
     nothing_stored: str
@@ -30,7 +30,7 @@ class Words(NamedTuple):
 
 
 WORDS = {
-    "en": Words(
+    "en": CommandWords(
         "These memories were in view for the last reply:",
         "No memories were in view for the last reply.",
         "Nothing of this chat is stored.",
@@ -39,7 +39,7 @@ WORDS = {
         "Memory is read-only here, so nothing can be forgotten.",
         "This chat is another user's, so only they or an admin can have it forgotten.",
     ),
-    "zh": Words(
+    "zh": CommandWords(
         "上一条回复参考了这些记忆：",
         "上一条回复没有参考任何记忆。",
         "这段对话没有存下任何内容。",
@@ -51,7 +51,7 @@ WORDS = {
 }
 
 
-def listed(memories: Sequence[Memory], words: Words) -> str:
+def listed(memories: Sequence[Memory], words: CommandWords) -> str:
     """Fenced, so that a client which renders Markdown shows it as plain text. No line can close the fence."""
     lines = (
         " ".join(
@@ -63,7 +63,7 @@ def listed(memories: Sequence[Memory], words: Words) -> str:
 
 
 # Stands where the user's next line would, and matches nothing.
-_NEXT = Line(-1, "user", "", None, digest_of("none", ""))
+_NEXT = ClientLine(-1, "user", "", None, digest_of("none", ""))
 
 
 def obey(persona: Persona | None, dialogue: Dialogue, hints: Hints, *, writes: bool) -> str:
@@ -79,7 +79,7 @@ def obey(persona: Persona | None, dialogue: Dialogue, hints: Hints, *, writes: b
     return _forget(persona, dialogue, hints, words)
 
 
-def _why(persona: Persona, thread: Thread, words: Words) -> str:
+def _why(persona: Persona, thread: Thread, words: CommandWords) -> str:
     replies = [each.seq for each in (*thread.alignment.shared, *thread.alignment.assumed) if each.answers]
     if not replies:
         return words.nothing_stored
@@ -87,7 +87,7 @@ def _why(persona: Persona, thread: Thread, words: Words) -> str:
     return listed([each for each in told.memories if each.seq not in (*told.erased, *told.retracted)], words)
 
 
-def _forget(persona: Persona, dialogue: Dialogue, hints: Hints, words: Words) -> str:
+def _forget(persona: Persona, dialogue: Dialogue, hints: Hints, words: CommandWords) -> str:
     assert dialogue.command is not None
     thread = _thread_in(persona, dialogue, hints)
     speaking = Speaking(dialogue.user, hints.speaker) if dialogue.user else None

@@ -80,7 +80,7 @@ class Command(NamedTuple):
     language: Language
 
 
-class Line(NamedTuple):
+class ClientLine(NamedTuple):
     # Among the request's messages.
     place: int
     role: Role
@@ -96,7 +96,7 @@ class Dialogue:
     # Less earlier commands and their answers.
     messages: list[Json]
     # The last is the user's latest, unless there is a command.
-    lines: list[Line]
+    lines: list[ClientLine]
     # What the client put before that line: the passages that it retrieved.
     preface: str
     command: Command | None
@@ -159,7 +159,7 @@ def _without_commands(sent: Sequence[Json]) -> tuple[list[Json], Command | None]
     return messages, command
 
 
-def _lines(messages: Sequence[Json], speaker: str | None) -> Iterator[Line]:
+def _lines(messages: Sequence[Json], speaker: str | None) -> Iterator[ClientLine]:
     # What stands before such a mark is the character's description and its example dialogues.
     start = max((n for n, each in enumerate(messages) if _NEW_CHAT.fullmatch(text_of(each).strip())), default=0)
     for place, message in enumerate(messages[start:], start):
@@ -170,7 +170,7 @@ def _lines(messages: Sequence[Json], speaker: str | None) -> Iterator[Line]:
         text = _unwrapped(text)[1] if role == "user" else _without_reasoning(text)
         if text := text.strip() or named(attachments_of(message)):
             who = name or speaker if role == "user" else name
-            yield Line(place, role, text, who, digest_of(role, text, who))
+            yield ClientLine(place, role, text, who, digest_of(role, text, who))
 
 
 def _unwrapped(text: str) -> tuple[str, str]:

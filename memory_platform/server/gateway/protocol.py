@@ -26,7 +26,7 @@ Mode = Literal["on", "read", "off", "required"]
 _TEMPORARY = ("local:", "temporary:")
 
 
-class Message(BaseModel):
+class ClientMessage(BaseModel):
     model_config = ConfigDict(extra="allow")
 
     role: Literal["system", "developer", "user", "assistant", "tool", "function"]
@@ -34,7 +34,7 @@ class Message(BaseModel):
     content: Any = Field(default=None, json_schema_extra={"type": ["string", "array", "null"]})
 
     @model_validator(mode="after")
-    def _check_content(self) -> "Message":
+    def _check_content(self) -> "ClientMessage":
         parts = self.content if isinstance(self.content, list) else []
         are_parts = all(isinstance(part, dict) and isinstance(part.get("text", ""), str) for part in parts)
         if not (isinstance(self.content, str | list | None) and are_parts):
@@ -52,7 +52,7 @@ class ChatCall(BaseModel):
     model_config = ConfigDict(extra="allow")
 
     model: str = Field(description="A persona; or a template, with `user`.")
-    messages: list[Message] = Field(min_length=1, max_length=MAX_CHAT_MESSAGES)
+    messages: list[ClientMessage] = Field(min_length=1, max_length=MAX_CHAT_MESSAGES)
     user: str | None = Field(default=None, description="The end user's id. Each user has a memory of their own.")
     safety_identifier: str | None = Field(default=None, description="In place of `user`.")
     stream: bool | None = None

@@ -12,7 +12,7 @@ from memory_platform.api.persona import Persona
 from memory_platform.errors import InvalidInputError, MemoryPlatformError, ServiceError
 from memory_platform.log.settings import settings_with_sources
 from memory_platform.memory.messages import MESSAGES
-from memory_platform.memory.perceptions import Perception, checked_perception
+from memory_platform.memory.perceptions import CheckedPerception, checked_perception
 from memory_platform.models.chat import ChatRequest, Completion
 from memory_platform.models.llm_failures import answer_behind
 from memory_platform.models.seats import standing
@@ -20,9 +20,9 @@ from memory_platform.operations.newcomers import newcomers_turn
 from memory_platform.projection.runtime import READ_WAIT_S
 from memory_platform.projection.view import View
 from memory_platform.schemas.settings import Settings
-from memory_platform.server.admission import Caller, Named
+from memory_platform.server.admission import Caller, NamedStream
 from memory_platform.server.dependencies import Calling, Sharing
-from memory_platform.server.failures import Failure, retry_header
+from memory_platform.server.failures import FailedRequest, retry_header
 from memory_platform.server.gateway import relaying
 from memory_platform.server.gateway.commands import obey
 from memory_platform.server.gateway.dialogue import Dialogue, client_asking, for_the_model, read_dialogue
@@ -111,7 +111,7 @@ class Exchange:
             return _MARKED
         return "X-Memory is read" if self._hints.mode == "read" else None
 
-    def _open(self, named: Named, *, create: bool) -> Persona | None:
+    def _open(self, named: NamedStream, *, create: bool) -> Persona | None:
         """None for a user who has no persona, and gets none from this request."""
         try:
             return self._caller.open(named, self._user, create=create)
@@ -127,7 +127,7 @@ class Exchange:
             output.end_choice(text, Completion(text, "", "", "stop", 0, 0, {}), memory)
 
     def _take_turn(
-        self, named: Named, persona: Persona | None, dialogue: Dialogue, notes: list[str], *, writes: bool
+        self, named: NamedStream, persona: Persona | None, dialogue: Dialogue, notes: list[str], *, writes: bool
     ) -> None:
         pipeline, output = self._installation.pipeline, self._output
         relayed = Relayed(
@@ -170,7 +170,9 @@ class Exchange:
         with LIMITER.in_order(), suppress(MemoryPlatformError):
             self._installation.pipeline.tidy_up(persona.id)
 
-    def _suppose(self, named: Named, persona: Persona | None, dialogue: Dialogue, relayed: Relayed) -> TurnRequest:
+    def _suppose(
+        self, named: NamedStream, persona: Persona | None, dialogue: Dialogue, relayed: Relayed
+    ) -> TurnRequest:
         installation, said = self._installation, self._latest(dialogue)
         if persona:
             request = installation.pipeline.suppose(persona.id, persona.name, said)
@@ -180,7 +182,7 @@ class Exchange:
         layout = relaying.Layout.of(dialogue, request.view.settings.client_history)
         return replace(request, relayed=relaying.unlogged(layout, relayed))
 
-    def _latest(self, dialogue: Dialogue) -> Perception:
+    def _latest(self, dialogue: Dialogue) -> CheckedPerception:
         line, conversation = dialogue.lines[-1], self._hints.conversation or "unrecorded"
         return checked_perception({"text": line.text, "speaker": line.speaker, "conversation": conversation})
 
@@ -250,9 +252,11 @@ async def complete_chat(
     return TurnResponse(serve, shared.turns, streams=bool(call.stream), describe=_as_the_model_said)
 
 
-def _as_the_model_said(error: Exception) -> Failure:
+def _as_the_model_said(error: Exception) -> FailedRequest:
     answer = answer_behind(error)
     if answer is None or answer.status < 400 or answer.status in _OUR_FAULT:
-        return Failure.of(error)
-    body = answer.body if isinstance(answer.body, dict) else Failure.of(error).body
-    return Failure(answer.status, body if "error" in body else {"error": body}, retry_header(answer.retry_after_s))
+        return FailedRequest.of(error)
+    body = answer.body if isinstance(answer.body, dict) else FailedRequest.of(error).body
+    return FailedRequest(
+        answer.status, body if "error" in body else {"error": body}, retry_header(answer.retry_after_s)
+    )

@@ -20,12 +20,12 @@ from memory_platform.schemas.limits import MAX_CHAT_MESSAGES
 from memory_platform.server.gateway.alignment import (
     COMPARED_CHARS,
     Alignment,
-    Stored,
+    StoredLine,
     align,
     is_same_chat,
     with_stored_speakers,
 )
-from memory_platform.server.gateway.dialogue import Dialogue, Line
+from memory_platform.server.gateway.dialogue import ClientLine, Dialogue
 from memory_platform.server.gateway.protocol import Hints
 from memory_platform.services.database import Connection, Database
 
@@ -65,7 +65,7 @@ _GIVEN_ONLY_ONCE = """
 class Thread:
     conversation: str
     # Oldest first. Only its end, if that is enough to place the request.
-    stored: list[Stored]
+    stored: list[StoredLine]
     alignment: Alignment
 
 
@@ -76,7 +76,7 @@ def find_thread(connection: Connection, persona: UUID, dialogue: Dialogue, hints
     def aligned(conversation: str) -> Thread:
         for most in (2 * len(lines) + _SPARE_LINES, 2 * MAX_CHAT_MESSAGES):
             values = {"persona": persona, "conversation": conversation, "most": most}
-            stored = [Stored(*row) for row in connection.execute(_THREAD, values, binary=True)][::-1]
+            stored = [StoredLine(*row) for row in connection.execute(_THREAD, values, binary=True)][::-1]
             known = with_stored_speakers(stored, lines)
             alignment = align(stored, known, hints.naming, dialogue.user, goes_on=dialogue.goes_on)
             is_placed = 0 in alignment.matched or (len(lines) == 1 and hints.naming != "whole")
@@ -101,14 +101,14 @@ def find_thread(connection: Connection, persona: UUID, dialogue: Dialogue, hints
     return Thread(f"chat-{secrets.token_hex(6)}", [], Alignment(first=first))
 
 
-def withheld_among(connection: Connection, persona: UUID, conversation: str, lines: dict[int, Line]) -> set[int]:
+def withheld_among(connection: Connection, persona: UUID, conversation: str, lines: dict[int, ClientLine]) -> set[int]:
     """The places of those that someone has erased or retracted."""
     digests = {n: {line.digest, digest_of(line.role, line.text)} for n, line in lines.items()}
     gone = withheld(connection, persona, conversation, [*set().union(*digests.values())])
     return {n for n in lines if digests[n] & gone}
 
 
-def _fit(alignment: Alignment, lines: Sequence[Line]) -> tuple[bool, int, int]:
+def _fit(alignment: Alignment, lines: Sequence[ClientLine]) -> tuple[bool, int, int]:
     """One that the request simply carries on beats one that it would change."""
     carries_on = len(lines) - 2 in alignment.matched and not (alignment.dropped or alignment.passed)
     return carries_on, len(alignment.shared), -len(alignment.dropped)
@@ -124,7 +124,7 @@ def _may_be_a_twin(connection: Connection, persona: UUID, alignment: Alignment) 
     return not connection.execute(_GIVEN_ONLY_ONCE, [persona, replies]).rowcount
 
 
-def _preamble(other: Sequence[Stored], lines: Sequence[Line]) -> int:
+def _preamble(other: Sequence[StoredLine], lines: Sequence[ClientLine]) -> int:
     """A greeting, or examples, that another chat came with too. They are stored once."""
     facing = zip(other, lines[:-1], strict=False)
     same = [new for _, new in takewhile(lambda pair: pair[0].digest == pair[1].digest and not pair[0].live, facing)]
@@ -135,7 +135,7 @@ class OtherLog(NamedTuple):
     persona: UUID
     name: str
     # The request's lines, as that log would know them.
-    lines: list[Line]
+    lines: list[ClientLine]
     # All that it holds of this chat and this user.
     own_seqs: list[int]
     # The uids of those that the request shows, by their places among its lines.

@@ -34,7 +34,7 @@ from memory_platform.server.dependencies import (
     When,
     page_of,
 )
-from memory_platform.server.failures import Failure
+from memory_platform.server.failures import FailedRequest
 from memory_platform.server.streaming import EVENT_STREAM, Places
 from memory_platform.services.database import Connection
 
@@ -135,7 +135,7 @@ class _Follower:
             try:
                 events = await to_thread.run_sync(self._next)
             except MemoryPlatformError as error:
-                yield format_sse_event(event="error", data_str=json.dumps(Failure.of(error).body))
+                yield format_sse_event(event="error", data_str=json.dumps(FailedRequest.of(error).body))
                 return
             for event in events:
                 yield format_sse_event(id=f"{self.epoch}:{event.seq}", data_str=_EVENT.dump_json(event).decode())

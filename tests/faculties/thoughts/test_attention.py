@@ -7,7 +7,7 @@ from memory_platform.faculties.thoughts.attention import Settled, Text, attend
 from memory_platform.memory.built_in_vectors import embed_passages
 from memory_platform.memory.summaries.loss import scene_loss
 from memory_platform.memory.summaries.scene import digest, rarity_among
-from memory_platform.memory.summaries.statements import Said
+from memory_platform.memory.summaries.statements import SourceMessage
 from tests.faculties.thoughts.garden import REMARK, TOLD, seq_of
 
 
@@ -106,6 +106,6 @@ def test_a_summary_prefers_what_was_attended_and_counts_its_loss():
         for thing, look in (("shed", "grey"), ("pump", "worn"))
     ]
     for attended in (0, 1):
-        said = [Said(n, "Ana", False, text, n == attended) for n, text in enumerate(texts)]
+        said = [SourceMessage(n, "Ana", False, text, n == attended) for n, text in enumerate(texts)]
         assert texts[attended] in [each.text for each in digest(said, rarity_among(texts)).statements]
         assert scene_loss(["Hello."], said).missing == [texts[attended]]

@@ -5,10 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.generated_life import generated_life
-from memory_platform.memory.rings.page import Entry, page_of, text_of
+from memory_platform.memory.rings.page import PageEntry, page_of, text_of
 from memory_platform.memory.rings.placement import Placing, Sketch
 from memory_platform.memory.rings.scenes import Arrival, cut
-from memory_platform.memory.summaries.statements import Said, content_words, tone
+from memory_platform.memory.summaries.statements import SourceMessage, content_words, tone
 from memory_platform.memory.text.terms import term_id
 from tests.support.lives import START
 
@@ -43,7 +43,7 @@ def test_the_rule_finds_planted_turning_points_among_routine_days():
     life = generated_life(7, 300, 10)
     scenes = []
     for day, (_, messages) in enumerate(groupby(life.messages, key=lambda message: message["at"].date())):
-        said = [Said(0, "Robin", False, message["text"]) for message in messages]
+        said = [SourceMessage(0, "Robin", False, message["text"]) for message in messages]
         scenes.append(sketch(day, {word for each in said for word in content_words(each.text)}, tone(said)))
     planted = [(day - life.messages[0]["at"].date()).days for day in life.turning_points]
     opened = [day for day, _ in rings_of(scenes)[1:]]
@@ -78,7 +78,9 @@ def test_a_full_chapter_opens_a_ring_and_routine_never_fills_one():
 @given(st.integers(0, 1_500), st.integers(1, 70), st.sampled_from([1_000, 2_000]))
 def test_any_number_of_rings_fits_the_page_in_order_with_the_newest_whole(count, length, most_chars):
     day = date(2020, 1, 1)
-    entries = [Entry(n, n, day, day, "en", "s" * length, "m" * length, "c" * 4 * length, False) for n in range(count)]
+    entries = [
+        PageEntry(n, n, day, day, "en", "s" * length, "m" * length, "c" * 4 * length, False) for n in range(count)
+    ]
     rows = page_of(entries, most_chars)
     assert len("\n".join(text_of(row.line) for row in rows)) <= most_chars
     assert [entry for row in rows for entry in row.rings] == entries

@@ -5,11 +5,11 @@ from hypothesis import strategies as st
 from memory_platform.memory.summaries.loss import loss_of, unsupported
 from memory_platform.memory.summaries.naming import mottoes_in, names_in
 from memory_platform.memory.summaries.scene import digest, rarity_among
-from memory_platform.memory.summaries.statements import MAX_STATEMENT_BYTES, Said, size, tone
+from memory_platform.memory.summaries.statements import MAX_STATEMENT_BYTES, SourceMessage, size, tone
 
 
 def talk(*texts):
-    return [Said(seq, ("Ana", "Ben")[seq % 2], False, text) for seq, text in enumerate(texts)]
+    return [SourceMessage(seq, ("Ana", "Ben")[seq % 2], False, text) for seq, text in enumerate(texts)]
 
 
 def extract(messages):
