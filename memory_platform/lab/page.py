@@ -36,7 +36,8 @@ def page_of(report: LabReport) -> str:
         f"{subject}, in {_LANGUAGES[report.language]}, with seed {report.seed}. It took {report.model_calls:,} model "
         f"calls, and finished at {report.finished_at.isoformat()}."
     )
-    about += " A quick run, too small to settle much." * report.quick
+    if report.quick:
+        about += " A quick run, too small to settle much."
     summary = (
         [f'<a href="#e{number}">{escape(each.name)}</a>', _badge(each), escape(each.reason)]
         for number, each in enumerate(report.experiments)

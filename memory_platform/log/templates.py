@@ -32,7 +32,8 @@ def find(connection: Connection, name: str) -> UUID | None:
 
 
 def require(connection: Connection, name: str) -> UUID:
-    if template := find(connection, name := checked_name(name)):
+    name = checked_name(name)
+    if template := find(connection, name):
         return template
     known = {each.lower(): each for each in names(connection).values()}
     guess = "".join(f' Did you mean "{known[each]}"?' for each in difflib.get_close_matches(name.lower(), known, n=1))

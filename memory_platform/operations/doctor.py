@@ -100,7 +100,8 @@ def _checked(name: str, trial: Callable[[], str]) -> Check:
 
 def _model_checks(name: str, model: LanguageModel, *, as_text: bool) -> Iterator[Check]:
     for what, trial in trials_of(model, as_text=as_text).items():
-        yield (check := _checked(f"{name}: {what}" if what else name, trial))
+        check = _checked(f"{name}: {what}" if what else name, trial)
+        yield check
         if check.passed is False:
             return
 

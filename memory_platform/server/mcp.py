@@ -160,7 +160,9 @@ def _item(memory: Memory, scene: int | None) -> Item:
     text = memory.text
     if len(text) > _LONGEST_TEXT_CHARS and memory.span:
         start, end = excerpt_span(len(text), memory.span, _LONGEST_TEXT_CHARS)
-        text = "…" * (start > 0) + text[start:end] + "…" * (end < len(text))
+        before = "…" if start > 0 else ""
+        after = "…" if end < len(text) else ""
+        text = before + text[start:end] + after
     speaker = (
         "you" if memory.role == "assistant" else f"{memory.speaker} (hearsay)" if memory.hearsay else memory.speaker
     )

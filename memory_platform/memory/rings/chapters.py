@@ -57,7 +57,8 @@ def chapter_of(
     titles: set[str] = set()
     for topic in _topics(summaries, kept):
         under = [told for summary in topic for told in kept[summary.scene]]
-        titles.add(title := _title(topic, under, titles) or wording.untitled)
+        title = _title(topic, under, titles) or wording.untitled
+        titles.add(title)
         dates = date_range(str(topic[0].started_at.date()), str(topic[-1].started_at.date()), wording)
         scenes, parent = tuple(summary.scene for summary in topic), len(chapter) + 1
         chapter.append(
