@@ -171,7 +171,10 @@ def create_code(connection: Connection, rights: Rights, session_s: int) -> Token
 
 def exchange_code(connection: Connection, code: str) -> str | None:
     """The session's secret. One statement both spends the code and makes that, so only one caller can get it."""
-    if not code.startswith(CODE_PREFIX) or not (session_s := code.split("_")[2]).isdecimal():
+    if not code.startswith(CODE_PREFIX):
+        return None
+    session_s = code.split("_")[2]
+    if not session_s.isdecimal():
         return None
     secret = f"{SESSION_PREFIX}{secrets.token_hex(24)}"
     spent = connection.execute(

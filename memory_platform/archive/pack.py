@@ -53,7 +53,7 @@ def as_markdown(connection: Connection, persona: UUID, name: str) -> Iterator[st
             days = (f"{each.astimezone(settings.zone):%Y-%m-%d}" for each in (fact.valid_from, fact.valid_to) if each)
             yield f"- **{_inline(fact.subject)}**, from {' to '.join(days)} ({fact.id}): {_inline(fact.text)}\n"
     yield "\n## Messages\n"
-    heading = None
+    last_heading = None
     with connection.cursor("messages") as rows:
         rows.execute(
             "SELECT seq, at, conversation, coalesce(speaker, role), text FROM memory.messages WHERE persona = %s "
@@ -62,7 +62,9 @@ def as_markdown(connection: Connection, persona: UUID, name: str) -> Iterator[st
         )
         for seq, at, conversation, speaker, text in rows:
             local = at.astimezone(settings.zone)
-            if heading != (heading := f"\n### {local:%Y-%m-%d}, {_inline(conversation)}\n"):
+            heading = f"\n### {local:%Y-%m-%d}, {_inline(conversation)}\n"
+            if heading != last_heading:
+                last_heading = heading
                 yield heading
             quote = "".join(f"> {_plain(line)}\n" for line in text.splitlines())
             yield f"\n**{_inline(speaker)}**, {local:%H:%M} ({seq})\n{quote}"

@@ -250,8 +250,10 @@ class ChainCheck:
             self.is_deleted = True
             return
         if record.type == _RESTORED:
-            if record.body and (restore := LogRestored.model_validate_json(record.body)).resumed_hash == previous.hex():
-                self.restores.append((record, restore))
+            if record.body:
+                restore = LogRestored.model_validate_json(record.body)
+                if restore.resumed_hash == previous.hex():
+                    self.restores.append((record, restore))
             return
         self._beginnings.append(record)
         if record.type == _TEMPLATE:

@@ -62,7 +62,8 @@ def discard_lab_runs(platform: Platform) -> int:
 def run_plan(platform: Platform, plan: Plan, html_path: Path, on_progress: OnProgress | None = None) -> LabReport:
     path = _folder(platform) / f"{_key(platform, plan)}.jsonl"
     with _held(path):
-        if "cleared" in (journal := StepJournal(path)):
+        journal = StepJournal(path)
+        if "cleared" in journal:
             clear_away(platform, journal)
             journal = StepJournal(path)
         if len(journal):

@@ -32,8 +32,10 @@ def free_keys(connection: Connection, persona: UUID, conversation: str, digests:
     used = set(seqs_of_keys(connection, persona, [key for keys in options for key in keys]))
     chosen = []
     for keys in options:
-        chosen.append(key := next((each for each in keys if each not in used), None))
-        used.update(filter(None, [key]))
+        key = next((each for each in keys if each not in used), None)
+        chosen.append(key)
+        if key:
+            used.add(key)
     return chosen
 
 

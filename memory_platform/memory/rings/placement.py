@@ -216,7 +216,8 @@ class Placing:
 
     def _add_cause(self, cause: Cause) -> None:
         """Several in a row open one ring."""
-        if self._rings and (newest := self._rings[-1]).scenes:
+        if self._rings and self._rings[-1].scenes:
+            newest = self._rings[-1]
             self._close(newest)
             self._open(max(cause.at, newest.ended_at), cause.reason, 1).cause_seq = cause.seq
 

@@ -72,7 +72,10 @@ def pair_single(
 ) -> Pairs:
     """A client that sends no history may well say the same thing twice."""
     said = [place for place, each in enumerate(stored) if each.role == "user"]
-    if not said or (last := stored[said[-1]]).digest != line.digest:
+    if not said:
+        return []
+    last = stored[said[-1]]
+    if last.digest != line.digest:
         return []
     is_latest = last == stored[-1]
     is_answered = not is_latest or any(each.answers == last.seq for each in thread)
