@@ -57,7 +57,7 @@ class Installation:
         from memory_platform.memory.axioms import AXIOMS
         from memory_platform.memory.facts.projector import FACTS
         from memory_platform.memory.messages import MESSAGES
-        from memory_platform.memory.recall.items import RECALL_ITEMS
+        from memory_platform.memory.recall.projector import RECALL_ITEMS
         from memory_platform.memory.rings.derivers import layer_derivers
         from memory_platform.memory.rings.projector import RINGS
         from memory_platform.projection.runtime import Runtime
@@ -148,7 +148,7 @@ class Installation:
 
     def copy_ledger_to_backups(self) -> None:
         """Then an older backup can't undo an erasure, even if the audit store is lost with the database."""
-        from memory_platform.archive.ledger_copies import copy_ledger
+        from memory_platform.archive.manifest import copy_ledger
         from memory_platform.audit.ledger import backup_stores
 
         for address in {self.backup_store.address(), *backup_stores(self.audit_store)}:

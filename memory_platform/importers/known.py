@@ -8,7 +8,7 @@ from uuid import UUID
 from memory_platform.importers.staging import Staged, digest
 from memory_platform.log import read
 from memory_platform.log.append import seqs_of_keys
-from memory_platform.memory.perceptions import DEFAULT_CONVERSATION, Perception
+from memory_platform.memory.perceptions import DEFAULT_CONVERSATION, CheckedPerception
 from memory_platform.schemas.events import MessagePerceived
 from memory_platform.services.database import Connection
 
@@ -20,7 +20,7 @@ class Known:
         self._connection = connection
         self._persona = persona
         self._supposed: set[int] = set()
-        self._supposed_rows: dict[str, Perception] = {}
+        self._supposed_rows: dict[str, CheckedPerception] = {}
 
     def suppose(self, new: list[Staged]) -> None:
         self._supposed.update(digest(each.key) for each in new)
@@ -32,9 +32,11 @@ class Known:
         supposed = {key for key in keys if digest(key) in self._supposed} if self._supposed else set()
         return supposed | self._seqs(keys).keys()
 
-    def messages(self, keys: list[str]) -> dict[str, Perception | None]:
+    def messages(self, keys: list[str]) -> dict[str, CheckedPerception | None]:
         """For each key that has been used, its message as it was written; None if that was erased."""
-        found: dict[str, Perception | None] = {k: self._supposed_rows[k] for k in keys if k in self._supposed_rows}
+        found: dict[str, CheckedPerception | None] = {
+            k: self._supposed_rows[k] for k in keys if k in self._supposed_rows
+        }
         seqs = self._seqs(keys)
         events = read.by_seq(self._connection, self._persona, seqs.values()) if self._persona and seqs else {}
         for key, seq in seqs.items():
@@ -43,7 +45,7 @@ class Known:
             if event.type == MessagePerceived.TYPE and event.json:
                 # Event.body would move the time to the persona's clock.
                 body = MessagePerceived.model_validate_json(event.json)
-                found[key] = Perception(
+                found[key] = CheckedPerception(
                     body.text, body.speaker, body.role, body.conversation, body.id, body.at, False, user=body.user
                 )
         return found
@@ -52,7 +54,7 @@ class Known:
         return seqs_of_keys(self._connection, self._persona, keys) if self._persona and keys else {}
 
 
-def is_same(given: Perception, stored: Perception) -> bool:
+def is_same(given: CheckedPerception, stored: CheckedPerception) -> bool:
     """Of two messages with one id. A spreadsheet drops seconds, and speakers get renamed."""
     if given.text != stored.text or (given.user and stored.user and given.user != stored.user):
         return False
@@ -85,7 +87,7 @@ def with_own_keys(known: Known, batch: list[Staged], *, from_file: bool) -> list
     return keyed
 
 
-def _is_another(staged: Staged, stored: Perception, from_file: bool) -> bool:
+def _is_another(staged: Staged, stored: CheckedPerception, from_file: bool) -> bool:
     if from_file and has_row_id(staged):
         return not is_same(staged.perception, stored)
     return stored.user is not None and stored.user != staged.perception.user

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from typing import NamedTuple
 
-from memory_platform.memory.summaries.extract import Candidate, choose
-from memory_platform.memory.summaries.statements import Rarity, content_words, information, size
-from memory_platform.memory.summaries.wording import WORDINGS, Wording, date_range
+from memory_platform.memory.summaries.statements import Candidate, Rarity, choose, content_words, information, size
+from memory_platform.memory.summaries.wording import WORDINGS, SummaryWording, date_range
 from memory_platform.schemas.rings import ChapterEntry, ChapterWritten, SceneSummarised, SummaryLine
 
 CHAPTER_RATIO = 10
@@ -47,7 +46,7 @@ def lines_of(summaries: Sequence[SceneSummarised]) -> list[Told]:
 
 
 def chapter_of(
-    summaries: Sequence[SceneSummarised], most_bytes: int, wording: Wording
+    summaries: Sequence[SceneSummarised], most_bytes: int, wording: SummaryWording
 ) -> list[tuple[str, ChapterEntry]]:
     """The summaries are in order of time. Lines count from 1."""
     budget = min(max(sum(each.source_bytes for each in summaries) // CHAPTER_RATIO, _LEAST_BYTES), most_bytes)
@@ -58,7 +57,8 @@ def chapter_of(
     titles: set[str] = set()
     for topic in _topics(summaries, kept):
         under = [told for summary in topic for told in kept[summary.scene]]
-        titles.add(title := _title(topic, under, titles) or wording.untitled)
+        title = _title(topic, under, titles) or wording.untitled
+        titles.add(title)
         dates = date_range(str(topic[0].started_at.date()), str(topic[-1].started_at.date()), wording)
         scenes, parent = tuple(summary.scene for summary in topic), len(chapter) + 1
         chapter.append(

@@ -1,11 +1,13 @@
-"""Cutting messages into statements, and weighing what each one tells."""
+"""Cutting messages into statements, weighing what each one tells, and choosing those that stand for the rest."""
 
+import heapq
 import math
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from memory_platform.memory.summaries import lexicon
 from memory_platform.memory.text.passages import sentences
@@ -36,7 +38,7 @@ _LINE_BYTES = 40
 
 
 @dataclass(frozen=True)
-class Said:
+class SourceMessage:
     """A message, as a summary sees it."""
 
     seq: int
@@ -48,7 +50,7 @@ class Said:
 
 
 @dataclass(frozen=True)
-class Statement:
+class WeighedStatement:
     seq: int
     speaker: str
     is_own: bool
@@ -85,14 +87,16 @@ def clipped(text: str, most_bytes: int) -> str:
     return head[: pause.end() if pause else None].rstrip(" ,，") + "…"
 
 
-def statements_of(messages: Iterable[Said]) -> list[Statement]:
-    found: list[Statement] = []
+def statements_of(messages: Iterable[SourceMessage]) -> list[WeighedStatement]:
+    found: list[WeighedStatement] = []
     asker = None
     for message in messages:
         parts = list(_parts(message.text[:MAX_READ_CHARS]))
         answers = asker not in (None, message.speaker)
         found += (
-            Statement(message.seq, message.speaker, message.is_own, part, answers and place < 2, message.is_attended)
+            WeighedStatement(
+                message.seq, message.speaker, message.is_own, part, answers and place < 2, message.is_attended
+            )
             for place, part in enumerate(parts)
         )
         asker = message.speaker if any(map(lexicon.QUESTION.search, parts)) else None
@@ -140,7 +144,7 @@ def information(text: str, rarity: Rarity, speakers: Collection[str]) -> dict[st
     return found | {f"={each.lower()}": 0.8 for each in particulars(text) if not is_address(each)}
 
 
-def emphasis(statement: Statement, *, in_dialogue: bool = True) -> float:
+def emphasis(statement: WeighedStatement, *, in_dialogue: bool = True) -> float:
     """People's news about themselves counts most; questions and remarks on the listener count least.
 
     Someone who speaks alone, as in a diary, tells their own news whether or not they say "I".
@@ -170,7 +174,7 @@ def merit(adds: Mapping[str, float], covered: Collection[str], text: str) -> flo
     return float((plain + marked) / (size(text) + _LINE_BYTES))
 
 
-def tone(messages: Iterable[Said]) -> float:
+def tone(messages: Iterable[SourceMessage]) -> float:
     """From -1 to 1, by the words of feeling in what others said. A negated one counts the other way."""
     signs = []
     for message in messages:
@@ -189,3 +193,51 @@ def _parts(text: str) -> Iterator[str]:
             opener = _OPENER.match(part)
             if part := _TAIL.sub("", part[opener.end() if opener else 0 :]):
                 yield clipped(part[0].upper() + part[1:], MAX_STATEMENT_BYTES)
+
+
+# A statement is a repeat when less than this share of it is new.
+_LEAST_NEW = 0.3
+# Room that is left over isn't filled with what is worth less than this share of the best.
+_LEAST_WORTH = 0.08
+
+
+class Candidate(NamedTuple):
+    text: str
+    adds: Mapping[str, float]
+    emphasis: float
+
+
+def candidates_of(statements: Sequence[WeighedStatement], rarity: Rarity, speakers: Collection[str]) -> list[Candidate]:
+    return [
+        Candidate(each.text, information(each.text, rarity, speakers), emphasis(each, in_dialogue=len(speakers) > 1))
+        for each in statements
+    ]
+
+
+def choose(candidates: Sequence[Candidate], budget_bytes: int, most: int, overhead_bytes: int = 0) -> list[int]:
+    """Their places, best first. Each is the one that adds most to those before it; the first may overrun the budget."""
+    covered: set[str] = set()
+
+    def worth(place: int) -> float:
+        candidate = candidates[place]
+        return candidate.emphasis * merit(candidate.adds, covered, candidate.text)
+
+    # Worth only falls as more is covered, so one that is still on top after another look is the best.
+    queue = sorted((-worth(place), place) for place in range(len(candidates)))
+    least = -_LEAST_WORTH * queue[0][0] if queue else 0
+    chosen: list[int] = []
+    while queue and len(chosen) < most:
+        _, place = heapq.heappop(queue)
+        if queue and (entry := (-worth(place), place)) > queue[0]:
+            heapq.heappush(queue, entry)
+            continue
+        if worth(place) < least:
+            break
+        text, adds, _ = candidates[place]
+        new = sum(weight for word, weight in adds.items() if word not in covered)
+        cost = size(text) + overhead_bytes
+        if not chosen or (new > _LEAST_NEW * sum(adds.values()) and cost / 2 <= budget_bytes):
+            chosen.append(place)
+            covered.update(adds)
+            budget_bytes -= cost
+    return chosen
