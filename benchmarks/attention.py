@@ -17,8 +17,8 @@ import numpy as np
 from benchmarks.recall_cases import persona_named, read_cases
 from benchmarks.scratch import benchmark_platform
 from memory_platform import Persona
-from memory_platform.faculties.thoughts.attending import word_subjects
 from memory_platform.faculties.thoughts.attention import Settled, Text, attend
+from memory_platform.faculties.thoughts.derivers import word_subjects
 from memory_platform.faculties.thoughts.faculty import attending_of
 from memory_platform.log.read import LAST_SEQ
 from memory_platform.memory.built_in_vectors import embed_passages

@@ -20,9 +20,9 @@ from benchmarks.rated_sentences import Rated, emobank
 from benchmarks.scratch import benchmark_platform
 from memory_platform.faculties.emotion.appraisal import appraise
 from memory_platform.faculties.emotion.association import associations_of, reach_from
+from memory_platform.faculties.emotion.edges import Reached
 from memory_platform.faculties.emotion.faculty import appraiser_of
 from memory_platform.faculties.emotion.projector import EMOTION
-from memory_platform.faculties.emotion.spreading import Reached
 from memory_platform.projection import deriving
 from memory_platform.projection.kinds import Subject
 

@@ -19,8 +19,8 @@ import numpy as np
 from benchmarks.recall_cases import Case, read_cases
 from benchmarks.scratch import benchmark_platform
 from memory_platform import Platform
-from memory_platform.faculties.engine import phi, space
-from memory_platform.faculties.engine.field import Field, unit
+from memory_platform.faculties.engine import phi
+from memory_platform.faculties.engine.field import Field, coordinates, unit
 from memory_platform.faculties.engine.forces import ALL_FORCES, Strengths, tick
 from memory_platform.faculties.engine.run import Link, Run
 from memory_platform.lab.lesions import LESIONS, links_of, net_phi, runs_at
@@ -114,7 +114,7 @@ def report(lives: Sequence[Life]) -> None:
         others["the latest first"].append(auc(np.arange(len(wanted)), wanted))
         for rate in RATES:
             weights = (1 - rate) ** np.arange(len(wanted))[::-1]
-            for name, each in (("raw", vectors), ("centred", space.coordinates(vectors, 512))):
+            for name, each in (("raw", vectors), ("centred", coordinates(vectors, 512))):
                 others[f"moving average of {name} vectors, at {rate}"].append(auc(each @ (weights @ each), wanted))
     print(f"the field: AUC {interval(ours)}")
     for name, values in others.items():

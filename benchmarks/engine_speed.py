@@ -16,7 +16,7 @@ import numpy as np
 from benchmarks.scratch import benchmark_platform, command_for
 from memory_platform import Platform
 from memory_platform.faculties.engine.faculty import advancer_of
-from memory_platform.faculties.engine.ticking import ticked, ticked_together
+from memory_platform.faculties.engine.ticks import ticked, ticked_together
 from memory_platform.lab.generated_fields import feed, lived, point
 from memory_platform.workers.engine import Ticker
 

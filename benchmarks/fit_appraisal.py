@@ -15,9 +15,9 @@ import numpy as np
 from safetensors import safe_open
 
 from benchmarks.rated_sentences import Rated, correlations, emobank, model_labelled_chinese
-from memory_platform.faculties.emotion import appraisal, features
+from memory_platform.faculties.emotion import appraisal
 from memory_platform.faculties.emotion.appraisal import SHARPNESS, STYLE_SHARE, Weights, appraise
-from memory_platform.faculties.emotion.openness import PLAIN_AROUSAL
+from memory_platform.faculties.emotion.dynamics import PLAIN_AROUSAL
 from memory_platform.models.embedder import BUILT_IN_MODEL
 from memory_platform.models.hub import download
 
@@ -47,13 +47,13 @@ def ridge(inputs: np.ndarray, targets: np.ndarray, penalty: float) -> tuple[np.n
 
 
 def word_table(texts: list[str]) -> tuple[list[str], np.ndarray]:
-    words = [features.words(text) for text in texts]
+    words = [appraisal.words_of(text) for text in texts]
     counts = Counter(word for each in words for word in each)
     vocabulary = sorted(word for word, count in counts.items() if count >= FEWEST_SENTENCES_FOR_A_WORD)
     places = appraisal.places_of(vocabulary)
     table = np.zeros((len(texts), len(vocabulary)), np.float32)
     for row, each in zip(table, words, strict=True):
-        row[[places[word] for word in each if word in places]] = features.word_weight(len(each))
+        row[[places[word] for word in each if word in places]] = appraisal.word_weight(len(each))
     return vocabulary, table
 
 
@@ -64,21 +64,21 @@ def embedder_pieces() -> tuple[list[str], np.ndarray]:
         vectors = tensors.get_tensor("embeddings.word_embeddings.weight")
     vectors -= vectors.mean(axis=0)
     vectors /= np.linalg.norm(vectors, axis=1).mean()
-    kept = [place for place, (piece, _) in enumerate(vocabulary) if piece.lstrip(features.WORD_START).isascii()]
+    kept = [place for place, (piece, _) in enumerate(vocabulary) if piece.lstrip(appraisal.WORD_START).isascii()]
     return [vocabulary[place][0] for place in kept], vectors[kept]
 
 
 def fit_english(train: Rated) -> Weights:
     valence, arousal = (train.ratings - (3, train.ratings[:, 1].mean())).astype(np.float32).T
     targets = np.column_stack([valence, arousal, abs(valence) - abs(valence).mean()])
-    style = features.style(train.texts)
+    style = appraisal.style_of(train.texts)
     mean_style = style.mean(axis=0)
     style -= mean_style
 
     scales = abs(train.vectors).max(axis=1) / 127
     centres = np.rint(train.vectors / scales[:, None]).astype(np.int8)
     rounded, alike = centres * scales[:, None], style @ style.T
-    kernel = features.rbf(rounded, rounded, SHARPNESS) * (1 + STYLE_SHARE * alike) + alike
+    kernel = appraisal.rbf(rounded, rounded, SHARPNESS) * (1 + STYLE_SHARE * alike) + alike
     centre_weights, by_meaning = kernel_ridge(kernel, targets, 1)
 
     vocabulary, table = word_table(train.texts)
@@ -86,8 +86,8 @@ def fit_english(train: Rated) -> Weights:
 
     pieces, piece_vectors = embedder_pieces()
     places = appraisal.places_of(pieces)
-    cuts = [features.pieces(text, places) for text in train.texts]
-    sums = np.array([features.piece_weight(len(cut)) * piece_vectors[cut].sum(axis=0) for cut in cuts])
+    cuts = [appraisal.pieces_of(text, places) for text in train.texts]
+    sums = np.array([appraisal.piece_weight(len(cut)) * piece_vectors[cut].sum(axis=0) for cut in cuts])
     piece_head, by_pieces = ridge(np.hstack([sums, style]), targets, 1)
 
     blend, estimates = ridge(appraisal.blend_parts(by_meaning, by_words, by_pieces, style), targets[:, :2], 0.3)
@@ -109,7 +109,7 @@ def fit_chinese(weights: Weights, chinese: Rated) -> Weights:
     targets = (chinese.ratings - (5, 3)) * (0.22, 0.1) + (0, PLAIN_AROUSAL)
     parts = weights.chinese_parts(weights.kernel(chinese.vectors))
     # One kernel holds both, so that the leave-one-out figure covers both.
-    kernel = features.rbf(chinese.vectors, chinese.vectors, SHARPNESS) + BLEND_FREEDOM * parts @ parts.T
+    kernel = appraisal.rbf(chinese.vectors, chinese.vectors, SHARPNESS) + BLEND_FREEDOM * parts @ parts.T
     centre_weights, left_out = kernel_ridge(kernel.astype(float), targets, 1.5)
     # EmoBank's valence carries over better than so few sentences could teach it, so that is only scaled.
     blend = BLEND_FREEDOM * parts.T @ centre_weights

@@ -12,19 +12,19 @@ from pathlib import Path
 
 import numpy as np
 
-from memory_platform.faculties.engine import space
+from memory_platform.faculties.engine import field
 from memory_platform.memory.built_in_vectors import embed_passages
 
 
 def fit(vectors: np.ndarray) -> None:
     mean = vectors.mean(axis=0)
     _, strengths, components = np.linalg.svd(vectors - mean, full_matrices=False)
-    components = components[: space.COMPONENTS]
+    components = components[: field.COMPONENTS]
     # A component's sign is arbitrary, and differs between libraries.
     components *= np.sign(np.take_along_axis(components, np.abs(components).argmax(axis=1)[:, None], axis=1))
-    np.save(Path(space.__file__).with_name(space.BASIS_FILE), np.vstack([mean, components]).astype("<f2"))
-    kept = (strengths[: space.COMPONENTS] ** 2).sum() / (strengths**2).sum()
-    print(f"{space.COMPONENTS} components keep {kept:.0%} of the variance of {len(vectors):,} passages")
+    np.save(Path(field.__file__).with_name(field.BASIS_FILE), np.vstack([mean, components]).astype("<f2"))
+    kept = (strengths[: field.COMPONENTS] ** 2).sum() / (strengths**2).sum()
+    print(f"{field.COMPONENTS} components keep {kept:.0%} of the variance of {len(vectors):,} passages")
 
 
 def main() -> None:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from memory_platform import ModelError
 from memory_platform.config import load_config
-from memory_platform.faculties.forecasts.judge_prompt import FORMS, SAMPLING, judge_prompt
+from memory_platform.faculties.forecasts.verification import FORMS, SAMPLING, judge_prompt
 from memory_platform.models.chat import ChatRequest
 from memory_platform.models.language_model import open_language_model
 

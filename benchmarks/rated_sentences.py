@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from memory_platform.config import cache_folder
-from memory_platform.faculties.emotion.features import meaning
+from memory_platform.faculties.emotion.appraisal import meaning
 from memory_platform.memory.built_in_vectors import embed_passages
 
 

@@ -10,8 +10,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from memory_platform.faculties.thoughts import driver
-from memory_platform.faculties.thoughts.built_in import ROLES
 from memory_platform.faculties.thoughts.driver import Item
+from memory_platform.faculties.thoughts.registry import ROLES
 from memory_platform.schemas.thought_settings import ThoughtSettings
 from memory_platform.schemas.thoughts import Role
 

@@ -17,7 +17,7 @@ from statistics import median
 from uuid import uuid4
 
 import memory_platform
-from memory_platform.faculties.emotion.weather import EXAMPLES
+from memory_platform.faculties.emotion.card import EXAMPLES
 from tests.support.scripted_llm import ScriptedLLM
 
 MESSAGES = """

@@ -14,10 +14,9 @@ from memory_platform.config import Config
 from memory_platform.errors import BusyError, ServiceError
 from memory_platform.faculties.engine import leases
 from memory_platform.faculties.engine.advancing import Advancer
-from memory_platform.faculties.engine.clock import tick_due
 from memory_platform.faculties.engine.faculty import advancer_of
 from memory_platform.faculties.engine.journal import Journal
-from memory_platform.faculties.engine.ticking import ticked_together
+from memory_platform.faculties.engine.ticks import tick_due, ticked_together
 from memory_platform.projection.failures import describe
 from memory_platform.schemas.engine import StateSaved
 from memory_platform.services.lock_watch import waiting_at_most

@@ -133,7 +133,7 @@ class Persona:
 
     def learn(self, path: FilePath, *, encoding: str | None = None, on_progress: OnProgress | None = None) -> Learned:
         """Log the statements of a text or Markdown file as knowledge, and catch up. Those it has add nothing."""
-        from memory_platform.faculties.thoughts.files import learn
+        from memory_platform.faculties.thoughts.knowledge import learn
 
         return learn(self._installation, self.id, self.name, path, encoding, on_progress)
 

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from memory_platform.faculties.engine import space
-from memory_platform.faculties.engine.clock import tuning_of
+from memory_platform.faculties.engine import field
 from memory_platform.faculties.engine.field import noise, unit
 from memory_platform.faculties.engine.forces import ALL_FORCES, Strengths
 from memory_platform.faculties.engine.run import Run
 from memory_platform.faculties.engine.states import started
+from memory_platform.faculties.engine.ticks import tuning_of
 from memory_platform.schemas.engine import Clock, FieldFed, Intake, Point, PointKind
 from memory_platform.schemas.settings import Settings
 
@@ -20,7 +20,7 @@ def point(kind: PointKind, seq: int, life: int = 0, dimensions: int = 64) -> Poi
     """The points of one life have something in common, as the topics of one person do."""
     size = (min(dimensions, 384),)
     direction = unit(noise(f"point {life} {seq}", size)) + 0.6 * unit(noise(f"life {life}", size))
-    return Point(kind=kind, seq=seq, source_seq=seq, direction=space.direction_as_text(direction))
+    return Point(kind=kind, seq=seq, source_seq=seq, direction=field.direction_as_text(direction))
 
 
 def feed(

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from memory_platform.faculties.engine.auditing import TOLERANCE
 from memory_platform.faculties.engine.forces import DYNAMICS_VERSION
+from memory_platform.faculties.engine.journal import TOLERANCE
 from memory_platform.faculties.engine.phi import PHI_VERSION
 from memory_platform.faculties.engine.states import state_of
-from memory_platform.faculties.engine.ticking import ticked
+from memory_platform.faculties.engine.ticks import ticked
 from memory_platform.lab.generated_fields import lived
 
 # After a change that was meant, raise the version along with the figures.

@@ -11,7 +11,7 @@ from memory_platform.faculties.engine.forces import ALL_FORCES, Strengths
 from memory_platform.faculties.engine.journal import LINK_TYPES, link_of
 from memory_platform.faculties.engine.run import Link, Run
 from memory_platform.faculties.engine.states import restored
-from memory_platform.faculties.engine.ticking import ticked
+from memory_platform.faculties.engine.ticks import ticked
 from memory_platform.log import read
 from memory_platform.schemas.engine import FieldFed, StateSaved
 

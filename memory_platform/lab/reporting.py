@@ -11,7 +11,7 @@ from pathlib import Path
 from memory_platform.arguments import FilePath
 from memory_platform.config import Config
 from memory_platform.errors import InvalidInputError
-from memory_platform.faculties.emotion import weather
+from memory_platform.faculties.emotion import card
 from memory_platform.faculties.engine.forces import DYNAMICS_VERSION
 from memory_platform.faculties.engine.phi import PHI_VERSION
 from memory_platform.lab import judge
@@ -64,7 +64,7 @@ def write_report(bench: Bench, experiments: list[Experiment], models: dict[str, 
         "lab metrics": METRICS_VERSION,
         "phi": PHI_VERSION,
         "field dynamics": DYNAMICS_VERSION,
-        "weather prompt": weather.PROMPT_VERSION,
+        "weather prompt": card.PROMPT_VERSION,
         "judge prompt": judge.PROMPT_VERSION,
     }
     report = LabReport(

@@ -7,9 +7,9 @@ from uuid import uuid4
 import numpy as np
 import pytest
 
-from memory_platform.faculties.emotion import cards
 from memory_platform.faculties.emotion import turn as steering
-from memory_platform.faculties.emotion.openness import Openness
+from memory_platform.faculties.emotion.card import empty_card
+from memory_platform.faculties.emotion.dynamics import Openness
 from memory_platform.faculties.engine import forces
 from memory_platform.faculties.engine.run import Run
 from memory_platform.faculties.identity.segments import CharacterWording
@@ -50,7 +50,7 @@ def test_the_card_fails_once_no_card_reaches_the_turn(benches, bare, model, monk
     assert "wrote 6 of 6" in whole.notes[0]
     assert "Rex" not in str(model.requests), "a sitting is hidden from the next"
 
-    monkeypatch.setattr(steering.Steering, "_card", lambda *_: (cards.empty_card(), []))
+    monkeypatch.setattr(steering.Steering, "_card", lambda *_: (empty_card(), []))
     cut = card.run(benches(bare, **sizes))
     assert cut.verdict == "fails"
     assert "one model in both parts" in recommendations([cut])[0]

@@ -10,12 +10,12 @@ from memory_platform.arguments import FilePath, Position, Time
 from memory_platform.errors import InvalidInputError, ModelError
 from memory_platform.faculties.emotion import dynamics, queries
 from memory_platform.faculties.emotion.association import associations_of, reach_from
+from memory_platform.faculties.emotion.dynamics import Openness, hops_for
+from memory_platform.faculties.emotion.edges import Reached
 from memory_platform.faculties.emotion.faculty import appraiser_of
-from memory_platform.faculties.emotion.mood_rows import felt_with, read_history, read_stored
-from memory_platform.faculties.emotion.openness import Openness, hops_for
+from memory_platform.faculties.emotion.mood import felt_with, read_history, read_stored
 from memory_platform.faculties.emotion.projector import EMOTION
 from memory_platform.faculties.emotion.sensing import appraise_live
-from memory_platform.faculties.emotion.spreading import Reached
 from memory_platform.installation import Installation
 from memory_platform.log import read
 from memory_platform.log.retraction import retracted_among

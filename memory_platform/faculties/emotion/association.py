@@ -8,12 +8,11 @@ from itertools import zip_longest
 from uuid import UUID
 
 from memory_platform.faculties.emotion import queries
-from memory_platform.faculties.emotion.edge_rows import edges_at, partners_of
-from memory_platform.faculties.emotion.edges import End, intensity
-from memory_platform.faculties.emotion.openness import MOST_HOPS, hops_for
+from memory_platform.faculties.emotion.dynamics import MOST_HOPS, hops_for
+from memory_platform.faculties.emotion.edges import End, Reached, intensity, spread
+from memory_platform.faculties.emotion.projector import edges_at, partners_of
 from memory_platform.faculties.emotion.rumination import Rumination
 from memory_platform.faculties.emotion.salience import asks
-from memory_platform.faculties.emotion.spreading import Reached, spread
 from memory_platform.log import read
 from memory_platform.memory.items import memory_of
 from memory_platform.schemas.emotion import Affect, Appraised, Association, Card

@@ -1,4 +1,6 @@
-"""The four layers and the opponent process, as pure functions. Valence and arousal follow the same equations.
+"""The mood's mathematics, as pure functions: the four layers, the opponent process, and openness with its three knobs.
+
+Valence and arousal follow the same equations.
 
 Each layer is kept as its distance from the next slower one, so the fast layers come to rest at the mood, and the
 mood at the temperament.
@@ -8,7 +10,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from memory_platform.schemas.emotion import Affect
+from memory_platform.schemas.emotion import Affect, Mode
 from memory_platform.schemas.emotion_settings import EmotionSettings
 
 # The share of the instant layer in the reaction; the fast layer has the rest.
@@ -129,3 +131,47 @@ def _rate(time_constant: float, turns: float) -> float:
 
 def _in_range(temperament: Temperament, valence: float, arousal: float) -> Affect:
     return Affect(clamp(temperament.valence + valence, -1, 1), clamp(temperament.arousal + arousal, 0, 1))
+
+
+LEAST, MOST = 0.25, 0.8
+# The arousal of a plain statement, and of an even temperament.
+PLAIN_AROUSAL = 0.35
+MOST_HOPS = 3
+
+_RESTING_OPENNESS = 0.6
+_SLOPE = 0.4
+_NARROW_BELOW = 0.45
+_WIDE_FROM = 0.65
+_INTUITIVE_FROM = 0.74
+
+
+@dataclass(frozen=True)
+class Openness:
+    value: float
+
+    @classmethod
+    def of(cls, state: Affect) -> "Openness":
+        return cls(clamp(_RESTING_OPENNESS + _SLOPE * (state.valence - (state.arousal - PLAIN_AROUSAL)), LEAST, MOST))
+
+    @property
+    def threshold(self) -> float:
+        """The salience that a fragment needs to be heard."""
+        return 1 - self.value
+
+    @property
+    def breadth(self) -> float:
+        """The widest that a card may ask for."""
+        return (self.value - LEAST) / (MOST - LEAST)
+
+    @property
+    def modes(self) -> tuple[Mode, ...]:
+        """Those that a card may ask for. The first is the state's own."""
+        if self.value < _NARROW_BELOW:
+            return "falsify", "recall"
+        if self.value < _WIDE_FROM:
+            return "recall", "falsify", "analogy", "intuition"
+        return ("analogy", "intuition") if self.value < _INTUITIVE_FROM else ("intuition", "analogy")
+
+
+def hops_for(breadth: float) -> int:
+    return min(MOST_HOPS, 1 + int(breadth * MOST_HOPS))

@@ -1,11 +1,13 @@
-"""Which memories an edge joins. It is all whole numbers, so a replay makes the same edges on any machine.
+"""Edges: which memories one joins, and how activation spreads along them.
+
+Making edges is all whole numbers, so a replay makes the same ones on any machine.
 
 A new memory chooses among the open ends near it in the plane of valence and arousal. Each cell of the plane holds
 a bounded number of those, so the cost of adding a memory doesn't grow with the number there are.
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -126,3 +128,35 @@ def _rings(cell: int) -> tuple[tuple[int, ...], ...]:
         tuple(cell + across * _ROW + up for across, up in near if max(abs(across), abs(up)) == ring)
         for ring in range(steps.stop)
     )
+
+
+# Gives every edge at these memories as (this end, other end, weight).
+EdgesAt = Callable[[Collection[int]], Iterable[tuple[int, int, float]]]
+
+_KEPT_EACH_HOP = 0.9
+_WIDEST_FRONT = 24
+
+
+class Reached(NamedTuple):
+    activation: float
+    hops: int
+    via: int
+
+
+def spread(seeds: Mapping[int, Reached], hops: int, edges_at: EdgesAt) -> dict[int, Reached]:
+    """Everything within so many hops, seeds included, each by its strongest path.
+
+    A seed that is already some hops out has that many fewer to go.
+    """
+    reached = dict(seeds)
+    for hop in range(hops):
+        front = sorted((seq for seq in reached if reached[seq].hops == hop), key=lambda seq: -reached[seq].activation)
+        if not front:
+            continue
+        carried = {seq: reached[seq].activation for seq in front[:_WIDEST_FRONT]}
+        for here, there, weight in sorted(edges_at(carried)):
+            # A path is as strong as its weakest edge. A product would leave nothing for the second hop.
+            activation = _KEPT_EACH_HOP * min(carried[here], weight) if hop else carried[here] * weight
+            if there not in reached or (reached[there].hops > 0 and activation > reached[there].activation):
+                reached[there] = Reached(activation, hop + 1, here)
+    return reached

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from memory_platform.faculties.emotion.appraising import appraising
-from memory_platform.faculties.emotion.explanation import explain
+from memory_platform.faculties.emotion.derivers import appraising
 from memory_platform.faculties.emotion.keeping import keep
 from memory_platform.faculties.emotion.projector import EMOTION
+from memory_platform.faculties.emotion.queries import explain
 from memory_platform.faculties.emotion.sensing import foresee
 from memory_platform.faculty import Faculty, Services, service
 from memory_platform.projection.kinds import Deriver
 
 if TYPE_CHECKING:
-    from memory_platform.faculties.emotion.weather import Weather
+    from memory_platform.faculties.emotion.card import Weather
     from memory_platform.turn.participant import OpenTurn, Participant
 
 
@@ -24,7 +24,7 @@ def appraiser_of(services: Services) -> Deriver:
 
 @service
 def _weather_of(services: Services) -> Weather:
-    from memory_platform.faculties.emotion.weather import Weather
+    from memory_platform.faculties.emotion.card import Weather
 
     return Weather(services.language_model, services.weather_model)
 

@@ -1,7 +1,11 @@
-"""The voice's first call: it may veto memories, and it fills the monologue's slots."""
+"""The monologue: the voice's first call, and the leak filter that keeps it out of the reply.
+
+The call may veto memories, and it fills the monologue's slots. Small models recite their notes, whatever they are told.
+"""
 
 import json
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,18 +13,19 @@ from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from memory_platform.errors import ModelError
 from memory_platform.faculties.emotion import queries
-from memory_platform.faculties.emotion.cards import one_line
+from memory_platform.faculties.emotion.card import one_line
 from memory_platform.faculties.emotion.phrases import EMOTION_PHRASES
 from memory_platform.faculties.emotion.salience import most_salient_last
 from memory_platform.log.append import NewEvent, append_one
 from memory_platform.memory.language import Language
+from memory_platform.memory.text.terms import terms
 from memory_platform.models.chat import ChatMessage, ChatRequest, Sampling, defuse
 from memory_platform.models.json_reply import parse_json_reply
 from memory_platform.models.language_model import LanguageModel
 from memory_platform.schemas.emotion import CardWritten, MonologueWritten
 from memory_platform.schemas.emotion_settings import VETO_KEYS, slots_in
 from memory_platform.schemas.values import storable
-from memory_platform.turn.participant import OpenTurn
+from memory_platform.turn.participant import OnText, OpenTurn
 from memory_platform.turn.phrases import PHRASES
 from memory_platform.turn.segments import Wording, excerpt_span
 from memory_platform.turn.voice import hold_if_standing
@@ -142,3 +147,52 @@ def _schema(language: Language, slots: Sequence[str], memories: int, *, strict: 
 
 def _quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
+
+
+_SENTENCE = re.compile(r""".*?(?:[.!?]["'”’]*\s+|[。！？\n]+["”’]*)""", re.DOTALL)
+_PUNCTUATION = re.compile(r"[\W_]+")
+# In UTF-8. A shorter note, such as a name, may well be the answer too.
+_TELLING_BYTES = 16
+_COMPARED_CHARS = 10_000
+
+
+class LeakFilter:
+    """Passes a reply on sentence by sentence, less those that name a slot or repeat a note."""
+
+    def __init__(self, monologue: str, heading: str, memories: Iterable[str], on_text: OnText | None) -> None:
+        slots, _, notes = zip(*(line.partition(": ") for line in monologue.split("\n")), strict=True)
+        self._label = re.compile(
+            rf"""(?:^\W*|["“])(?:{"|".join(map(re.escape, slots))})["”*]*\s*[:：]""", re.IGNORECASE
+        )
+        parts = (part for note in (*notes, heading) for part in (note, *_SENTENCE.findall(note + "\n")))
+        # A note that only restates a memory is no secret, and is probably the answer.
+        known = [set(terms(memory[:_COMPARED_CHARS])) for memory in memories]
+        own = (part for part in parts if not any(set() < set(terms(part)) <= memory for memory in known))
+        self._notes = {bare for part in own if len((bare := _bare(part)).encode()) >= _TELLING_BYTES}
+        self._on_text = on_text
+        self._waiting = ""
+        self.text = ""
+
+    def feed(self, piece: str) -> None:
+        self._waiting += piece
+        while sentence := _SENTENCE.match(self._waiting):
+            self._waiting = self._waiting[sentence.end() :]
+            self._pass_on(sentence[0])
+
+    def finish(self) -> str:
+        self._pass_on(self._waiting)
+        return self.text.strip()
+
+    def _pass_on(self, sentence: str) -> None:
+        bare = _bare(sentence)
+        if self._label.search(sentence) or any(note in bare for note in self._notes):
+            return
+        # Nothing is shown until something is said, so that a second attempt starts clean.
+        if self.text or bare or not sentence.isascii():
+            self.text += sentence
+            if self._on_text:
+                self._on_text(sentence)
+
+
+def _bare(text: str) -> str:
+    return _PUNCTUATION.sub("", text.casefold())

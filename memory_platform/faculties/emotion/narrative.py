@@ -8,8 +8,8 @@ from uuid import UUID
 
 from memory_platform.faculties.emotion import queries
 from memory_platform.faculties.emotion.edges import intensity
-from memory_platform.faculties.emotion.mood_rows import read_history
-from memory_platform.faculties.emotion.words import mood_word
+from memory_platform.faculties.emotion.mood import read_history
+from memory_platform.faculties.emotion.phrases import mood_word
 from memory_platform.log import read
 from memory_platform.log.append import NewEvent
 from memory_platform.log.retraction import retracted_among

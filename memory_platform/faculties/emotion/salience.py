@@ -3,8 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from memory_platform.faculties.emotion.dynamics import clamp
-from memory_platform.faculties.emotion.openness import PLAIN_AROUSAL
+from memory_platform.faculties.emotion.dynamics import PLAIN_AROUSAL, clamp
 from memory_platform.memory.text.passages import sentence_spans
 from memory_platform.memory.text.terms import terms
 from memory_platform.schemas.emotion import Affect, HeardFragment

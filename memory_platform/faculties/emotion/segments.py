@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 
-from memory_platform.faculties.emotion.phrases import EMOTION_PHRASES
+from memory_platform.faculties.emotion.phrases import EMOTION_PHRASES, is_level, mood_word
 from memory_platform.faculties.emotion.salience import most_salient_last
 from memory_platform.faculties.emotion.sensing import Sensed
-from memory_platform.faculties.emotion.words import is_level, mood_word
 from memory_platform.schemas.emotion import CardWritten
 from memory_platform.turn.budget import Priority
 from memory_platform.turn.long_view import line_spans

@@ -11,9 +11,9 @@ from memory_platform.config import usable_cores
 from memory_platform.errors import ModelError
 from memory_platform.faculties.emotion import queries, salience
 from memory_platform.faculties.emotion.appraisal import appraise
-from memory_platform.faculties.emotion.appraising import appraisal_of, is_rated, push_of
-from memory_platform.faculties.emotion.mood_rows import felt_with, moved, read_stored
-from memory_platform.faculties.emotion.openness import Openness
+from memory_platform.faculties.emotion.derivers import appraisal_of, is_rated, push_of
+from memory_platform.faculties.emotion.dynamics import Openness
+from memory_platform.faculties.emotion.mood import felt_with, moved, read_stored
 from memory_platform.faculties.emotion.projector import EMOTION
 from memory_platform.log.event import Event
 from memory_platform.log.read import LAST_SEQ

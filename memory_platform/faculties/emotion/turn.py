@@ -7,19 +7,27 @@ from dataclasses import replace
 from functools import partial
 
 from memory_platform.errors import ModelError
-from memory_platform.faculties.emotion import cards, queries
-from memory_platform.faculties.emotion.appraising import drafts_of
+from memory_platform.faculties.emotion import queries
 from memory_platform.faculties.emotion.association import drift_from
-from memory_platform.faculties.emotion.cards import MadeCard
-from memory_platform.faculties.emotion.leak_filter import LeakFilter
-from memory_platform.faculties.emotion.monologue import think
-from memory_platform.faculties.emotion.openness import hops_for
+from memory_platform.faculties.emotion.card import (
+    PROMPT_VERSION,
+    MadeCard,
+    Situation,
+    Weather,
+    bounded,
+    computed_card,
+    empty_card,
+    noise_card,
+    summary_card,
+)
+from memory_platform.faculties.emotion.derivers import drafts_of
+from memory_platform.faculties.emotion.dynamics import hops_for
+from memory_platform.faculties.emotion.monologue import LeakFilter, think
 from memory_platform.faculties.emotion.phrases import EMOTION_PHRASES
 from memory_platform.faculties.emotion.rumination import Rumination
 from memory_platform.faculties.emotion.salience import asks, most_salient_last
 from memory_platform.faculties.emotion.segments import Stance
 from memory_platform.faculties.emotion.sensing import Sensed, appraise_live, sense
-from memory_platform.faculties.emotion.weather import PROMPT_VERSION, Situation, Weather
 from memory_platform.log import read
 from memory_platform.log.append import NewEvent, append_one
 from memory_platform.log.event import Event
@@ -109,7 +117,7 @@ class EmotionPart(Participant):
         heard = [message.text[start:end] for start, end in most_salient_last(sensed.fragments)]
         made, rumination = self._make_card(sensed, heard, lately), Rumination.of(lately)
         if made.origin != "empty":
-            made = made._replace(card=cards.bounded(made.card, sensed.openness))
+            made = made._replace(card=bounded(made.card, sensed.openness))
         if made.fault:
             self._turn.notes.append(f"The intent card was computed from the state. {made.fault}")
 
@@ -144,13 +152,13 @@ class EmotionPart(Participant):
 
     def _make_card(self, sensed: Sensed, heard: list[str], lately: list[list[int]]) -> MadeCard:
         settings, language = self._settings, self._turn.language
-        computed = cards.computed_card(sensed.state, heard[-1])
+        computed = computed_card(sensed.state, heard[-1])
         if settings.card == "empty":
-            return cards.empty_card()
+            return empty_card()
         if settings.card == "noise":
-            return cards.noise_card(random.Random(self._turn.message.seq), language)
+            return noise_card(random.Random(self._turn.message.seq), language)
         if settings.card == "summary":
-            return cards.summary_card(sensed.state, self._show(self._last_reply()))
+            return summary_card(sensed.state, self._show(self._last_reply()))
         if settings.card == "computed" or not self._turn.logs or not self._weather.is_set(settings):
             return computed
         # The last turn's furthest memory closes the loop from the voice back to the weather.

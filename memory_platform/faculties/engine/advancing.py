@@ -8,14 +8,13 @@ from uuid import UUID
 
 from memory_platform.errors import ConflictError
 from memory_platform.faculties.engine import leases, self_patches
-from memory_platform.faculties.engine.clock import shifted, tick_due, tuning_of
 from memory_platform.faculties.engine.inputs import InputReader, Inputs, MoodReader
 from memory_platform.faculties.engine.journal import Journal, last_known_tick, load, log_run, read_mark
 from memory_platform.faculties.engine.projector import ENGINE
 from memory_platform.faculties.engine.run import Run
 from memory_platform.faculties.engine.self_patches import Detector
 from memory_platform.faculties.engine.states import saved, started
-from memory_platform.faculties.engine.ticking import ticked
+from memory_platform.faculties.engine.ticks import shifted, tick_due, ticked, tuning_of
 from memory_platform.log.append import FallenSourceError
 from memory_platform.log.read import LAST_SEQ
 from memory_platform.log.settings import settings_with_sources

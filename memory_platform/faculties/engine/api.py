@@ -5,9 +5,9 @@ from uuid import UUID
 from memory_platform import arguments
 from memory_platform.arguments import Position
 from memory_platform.errors import ConflictError
-from memory_platform.faculties.engine import auditing, queries
+from memory_platform.faculties.engine import journal, queries
 from memory_platform.faculties.engine.faculty import advancer_of
-from memory_platform.faculties.engine.reading import state_of
+from memory_platform.faculties.engine.queries import state_of
 from memory_platform.faculties.engine.run import Run
 from memory_platform.installation import Installation
 from memory_platform.log import read
@@ -46,7 +46,7 @@ class Engine:
         arguments.whole_number(last, "number of stretches", 1, MAX_LISTED_STATES)
         with self._database.snapshot() as connection:
             through = arguments.position(connection, self._persona, known_at, read_settings(connection, self._persona))
-            return auditing.audit(connection, self._persona, last, read.LAST_SEQ if through is None else through)
+            return journal.audit(connection, self._persona, last, read.LAST_SEQ if through is None else through)
 
     def _state(self, run: Run | None) -> EngineState:
         if run is None:

@@ -20,15 +20,15 @@ if TYPE_CHECKING:
 @service
 def advancer_of(services: Services) -> Advancer:
     """The field takes in the mood and the anchors, so this is where it meets two other faculties."""
-    from memory_platform.faculties.emotion.mood_rows import read_felt
+    from memory_platform.faculties.emotion.mood import read_felt
     from memory_platform.faculties.emotion.projector import EMOTION
     from memory_platform.faculties.engine.advancing import Advancer
-    from memory_platform.faculties.identity.anchors import ANCHORS, read_anchors
+    from memory_platform.faculties.identity.projector import ANCHORS, read_anchors
     from memory_platform.memory.messages import MESSAGES
     from memory_platform.memory.rings.projector import RINGS
 
     def open_detector(persona: UUID) -> Detector:
-        from memory_platform.faculties.identity.contradictions import contradictions
+        from memory_platform.faculties.identity.verifier import contradictions
 
         with services.database.connection() as connection:
             anchors = read_anchors(connection, persona)

@@ -8,7 +8,7 @@ from uuid import UUID
 
 import numpy as np
 
-from memory_platform.faculties.engine import space
+from memory_platform.faculties.engine import field
 from memory_platform.faculties.engine.field import WELLS, Floats, unit
 from memory_platform.faculties.engine.run import Run
 from memory_platform.log import read
@@ -178,7 +178,7 @@ class InputReader:
     def _directions(self, texts: Mapping[int, str]) -> dict[int, Floats]:
         vectors = built_in_vectors(self.database, self.persona, texts) if texts else {}
         dimensions = self.settings.engine_dimensions
-        return {seq: unit(space.coordinates(vectors[seq], dimensions).mean(axis=0)) for seq in texts}
+        return {seq: unit(field.coordinates(vectors[seq], dimensions).mean(axis=0)) for seq in texts}
 
 
 def _point(kind: PointKind, seq: int, source_seq: int, direction: Floats, weight_thousandths: int) -> Point:
@@ -187,5 +187,5 @@ def _point(kind: PointKind, seq: int, source_seq: int, direction: Floats, weight
         seq=seq,
         source_seq=source_seq,
         weight_thousandths=weight_thousandths,
-        direction=space.direction_as_text(direction),
+        direction=field.direction_as_text(direction),
     )

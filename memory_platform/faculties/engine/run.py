@@ -10,8 +10,17 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from memory_platform.faculties.engine import space
-from memory_platform.faculties.engine.field import NO_FOCUS, PERCEPTIONS, POINTS, WELLS, Field, Floats
+from memory_platform.faculties.engine.field import (
+    NO_FOCUS,
+    PERCEPTIONS,
+    POINTS,
+    WELLS,
+    Field,
+    Floats,
+    coordinates,
+    direction_from_text,
+    lifted,
+)
 from memory_platform.faculties.engine.forces import ALL_FORCES, Strengths, run_ticks
 from memory_platform.schemas.engine import Clock, EpisodeNoted, FieldFed, Intake, Point, StateSaved, Tuning
 
@@ -96,7 +105,7 @@ class Run:
         for place, point in run.places.items():
             weights[0, place] = point.weight_thousandths / 1_000 * _OLDER_PERCEPTION ** max(0, place - WELLS)
             if (before := was_at.get(point)) is None:
-                points[0, place] = space.lifted(space.direction_from_text(point.direction), self.tuning.dimensions)
+                points[0, place] = lifted(direction_from_text(point.direction), self.tuning.dimensions)
             else:
                 points[0, place], fatigue[0, place] = self.field.points[0, before], self.field.fatigue[0, before]
                 focus[0] = place if before == self.field.focus[0] else focus[0]
@@ -118,7 +127,7 @@ class Run:
     def affinity(self, embeddings: NDArray[np.floating]) -> Floats:
         """How near the field is to each text, from the built-in embedder's vectors: a soft maximum of the cosines."""
         dimensions = self.tuning.dimensions
-        cosines = space.lifted(space.coordinates(embeddings, dimensions), dimensions) @ self.field.particles[0].T
+        cosines = lifted(coordinates(embeddings, dimensions), dimensions) @ self.field.particles[0].T
         nearness: Floats = np.log(np.exp(4 * cosines).mean(axis=1)) / 4
         return nearness
 

@@ -6,9 +6,8 @@ from typing import NamedTuple
 from uuid import UUID
 
 from memory_platform.faculties.engine import phi
-from memory_platform.faculties.engine.feeling import feeling_of
-from memory_platform.faculties.engine.queries import Named, episodes_naming, steps_named
-from memory_platform.faculties.engine.reading import FOCUS_BYTES
+from memory_platform.faculties.engine.phrases import feeling_of
+from memory_platform.faculties.engine.queries import FOCUS_BYTES, Named, episodes_naming, steps_named
 from memory_platform.faculties.engine.run import Run
 from memory_platform.faculties.engine.self_patches import Patch, standing_patches
 from memory_platform.memory.language import Language

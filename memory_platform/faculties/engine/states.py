@@ -5,10 +5,10 @@ from typing import Literal
 
 import numpy as np
 
-from memory_platform.faculties.engine import phi, space
-from memory_platform.faculties.engine.feeling import feeling_of
-from memory_platform.faculties.engine.field import PARTICLES, Field
+from memory_platform.faculties.engine import phi
+from memory_platform.faculties.engine.field import PARTICLES, Field, values_as_text, values_from_text
 from memory_platform.faculties.engine.forces import DYNAMICS_VERSION, tick
+from memory_platform.faculties.engine.phrases import feeling_of
 from memory_platform.faculties.engine.run import Run
 from memory_platform.schemas.engine import Clock, StateSaved, Tuning
 
@@ -45,9 +45,9 @@ def state_of(run: Run, reset: Reset | None = None) -> StateSaved:
         intake=run.intake,
         wells=run.wells,
         perceptions=run.perceptions,
-        particles=space.values_as_text(particles),
-        fatigue=space.values_as_text(field.fatigue),
-        stir=space.values_as_text(field.stir),
+        particles=values_as_text(particles),
+        fatigue=values_as_text(field.fatigue),
+        stir=values_as_text(field.stir),
         focus=int(field.focus[0]),
         chain=run.chain,
         dwelt=dict(run.dwelt),
@@ -65,9 +65,9 @@ def restored(state: StateSaved) -> Run:
     empty = Run(state.tuning, state.clock, Field.seeded(state.tuning.seed, state.tuning.dimensions))
     run, intake = empty.placed(state.wells, state.perceptions), state.intake
     field = run.field._replace(
-        particles=space.values_from_text(state.particles).reshape(1, PARTICLES, -1),
-        fatigue=space.values_from_text(state.fatigue)[None],
-        stir=space.values_from_text(state.stir),
+        particles=values_from_text(state.particles).reshape(1, PARTICLES, -1),
+        fatigue=values_from_text(state.fatigue)[None],
+        stir=values_from_text(state.stir),
         valence=np.array([intake.valence_thousandths / 1_000 if intake else 0.0]),
         arousal=np.array([intake.arousal_thousandths / 1_000 if intake else 0.0]),
         focus=np.array([state.focus]),

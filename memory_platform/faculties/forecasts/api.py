@@ -8,12 +8,11 @@ from uuid import UUID
 from memory_platform import arguments
 from memory_platform.arguments import Time
 from memory_platform.errors import ConflictError, InvalidInputError
-from memory_platform.faculties.forecasts import queries, verifying
-from memory_platform.faculties.forecasts.changes import ForecastChanges, require_forecast
-from memory_platform.faculties.forecasts.drafts import forecast_drafts, known_uids
+from memory_platform.faculties.forecasts import queries, verification
+from memory_platform.faculties.forecasts.changes import ForecastChanges, forecast_drafts, known_uids, require_forecast
 from memory_platform.faculties.forecasts.faculty import derivers_of
 from memory_platform.faculties.forecasts.projector import FORECASTS
-from memory_platform.faculties.forecasts.proposing import propose
+from memory_platform.faculties.forecasts.proposals import propose
 from memory_platform.faculties.forecasts.queries import ForecastFilter
 from memory_platform.installation import Installation
 from memory_platform.log import read
@@ -159,7 +158,7 @@ class Forecasts:
         if pending:
             self._runtime.advance(self._persona)
         searches = [
-            verifying.search(self._database, self._installation.recall, self._persona, seq, None) for seq in pending
+            verification.search(self._database, self._installation.recall, self._persona, seq, None) for seq in pending
         ]
         with self._database.connection(self._persona) as connection:
             if found := [draft for draft in searches if draft.saw]:

@@ -4,9 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 from uuid import UUID
 
-from memory_platform.faculties.forecasts import verifying
-from memory_platform.faculties.forecasts.proposal_prompt import Proposer
-from memory_platform.faculties.forecasts.proposing import propose
+from memory_platform.faculties.forecasts import verification
+from memory_platform.faculties.forecasts.proposals import Proposer, propose
 from memory_platform.log.append import NewEvent
 from memory_platform.projection.kinds import Deriver, Subject
 from memory_platform.schemas.forecast_tables import UnjudgedRow, UnproposedRow, UnrecordedRow, UnsearchedRow
@@ -32,14 +31,14 @@ def forecast_derivers(
     database: Database, open_model: Callable[[], "LanguageModel"], open_recall: Callable[[], "Recall"]
 ) -> ForecastDerivers:
     def search(persona: UUID, subjects: Sequence[Subject]) -> _Answers:
-        return {each: [verifying.search(database, open_recall(), persona, *each)] for each in subjects}
+        return {each: [verification.search(database, open_recall(), persona, *each)] for each in subjects}
 
     def judge(persona: UUID, subjects: Sequence[Subject]) -> _Answers:
-        return {each: verifying.judge(database, open_model(), persona, each.seq) for each in subjects}
+        return {each: verification.judge(database, open_model(), persona, each.seq) for each in subjects}
 
     def record(persona: UUID, subjects: Sequence[Subject]) -> _Answers:
         with database.snapshot() as connection:
-            facts = verifying.outcome_facts(connection, persona, [each.seq for each in subjects])
+            facts = verification.outcome_facts(connection, persona, [each.seq for each in subjects])
         return {each: [facts[each.seq]] for each in subjects}
 
     def take_turn(persona: UUID, subjects: Sequence[Subject]) -> _Answers:

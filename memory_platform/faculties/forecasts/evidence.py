@@ -1,5 +1,6 @@
-"""What may count as evidence of a forecast, and how well its words fit."""
+"""What may count as evidence of a forecast, how well its words fit, and how to quote it safely in a prompt or a row."""
 
+import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -7,17 +8,33 @@ from datetime import datetime
 from itertools import chain
 from typing import NamedTuple
 
-from memory_platform.faculties.forecasts.quoting import one_line
-from memory_platform.faculties.forecasts.wording import WORDINGS
+from memory_platform.faculties.forecasts.phrases import WORDINGS
 from memory_platform.log.event import Event
 from memory_platform.memory.language import language_of
 from memory_platform.memory.summaries.lexicon import QUESTION
 from memory_platform.memory.summaries.statements import clipped
 from memory_platform.memory.text.passages import sentences
 from memory_platform.memory.text.terms import UNSPACED, terms
+from memory_platform.models.chat import defuse
 from memory_platform.schemas.events import MessagePerceived
 from memory_platform.schemas.facts import OUTCOME_TOPIC, FactAdded
 from memory_platform.schemas.forecasts import Evidence
+from memory_platform.schemas.values import storable
+
+_QUOTED_BYTES = 500
+
+
+def one_line(text: str) -> str:
+    return " ".join(storable(text).split())
+
+
+def quoted(text: str) -> str:
+    return json.dumps(defuse(clipped(one_line(text), _QUOTED_BYTES)), ensure_ascii=False)
+
+
+def numbered(texts: Iterable[str]) -> str:
+    return "".join(f"\n{number}. {quoted(text)}" for number, text in enumerate(texts, start=1))
+
 
 _READ_CHARS = 8_000
 _PASSAGE_BYTES = 400

@@ -21,7 +21,7 @@ def derivers_of(services: Services) -> ForecastDerivers:
 
 
 def _brief(connection: Connection, persona: UUID, settings: Settings) -> Briefing:
-    from memory_platform.faculties.forecasts.outlook import read_outlook
+    from memory_platform.faculties.forecasts.pending import read_outlook
     from memory_platform.turn.waking import Briefing
 
     outlook = read_outlook(connection, persona, settings)

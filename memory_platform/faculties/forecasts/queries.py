@@ -6,8 +6,7 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from memory_platform.faculties.forecasts.calibration import OUTCOME_VALUES, Scored, calibrate
-from memory_platform.faculties.forecasts.correction import MILLION
+from memory_platform.faculties.forecasts.calibration import MILLION, OUTCOME_VALUES, Scored, calibrate
 from memory_platform.faculties.forecasts.evidence import keywords, report_in
 from memory_platform.faculties.forecasts.queue import MOST_NEW_EVIDENCE
 from memory_platform.log import read

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from memory_platform import arguments
 from memory_platform.arguments import FilePath
-from memory_platform.faculties.identity.anchors import ANCHORS, read_anchors
+from memory_platform.faculties.identity.projector import ANCHORS, read_anchors
 from memory_platform.installation import Installation
 from memory_platform.log.settings import read_settings
 from memory_platform.schemas.identity import Anchor, AnchorsLoaded, Drift, IdentityCheck, Probe, ProbeAnswer
@@ -33,8 +33,7 @@ class Identity:
 
     def load(self, path: FilePath, *, dry_run: bool = False) -> AnchorsLoaded:
         """Read a folder's SELF_PORTRAIT.md and CHARTER.md, or one such file, and log what has changed in them."""
-        from memory_platform.faculties.identity.files import portrayal_at
-        from memory_platform.faculties.identity.loading import load
+        from memory_platform.faculties.identity.files import load, portrayal_at
 
         portrayal, persona = portrayal_at(Path(path)), self._persona.id
         with self._installation.runtime.holding_still(persona, ANCHORS) as connection:
@@ -74,7 +73,7 @@ class Identity:
         With `baseline`, the same questions also go to the model under a static system prompt with the same anchors.
         """
         from memory_platform.faculties.identity.checker import Checker
-        from memory_platform.faculties.identity.probing import probe
+        from memory_platform.faculties.identity.probe import probe
 
         checker = Checker(self._installation, self._persona, self.anchors())
         return probe(checker, arguments.whole_number(rounds, "number of rounds", 1, _MOST_ROUNDS), baseline, on_answer)

@@ -5,9 +5,9 @@ from functools import partial
 from typing import Protocol
 from uuid import UUID
 
-from memory_platform.faculties.identity.anchors import standing_in
 from memory_platform.faculties.identity.evidence import Evidence
 from memory_platform.faculties.identity.judge import judged
+from memory_platform.faculties.identity.projector import standing_in
 from memory_platform.faculties.identity.verifier import Verifier
 from memory_platform.installation import Installation
 from memory_platform.log import read

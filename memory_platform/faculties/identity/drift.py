@@ -1,4 +1,4 @@
-"""Drift: whether the latest replies have left the character, and in what."""
+"""Drift: whether the latest replies have left the character and in what, and which have failed a check."""
 
 import re
 from collections import Counter
@@ -8,12 +8,15 @@ from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
 
-from memory_platform.faculties.identity.grammar import content_terms
+from memory_platform.faculties.identity.clauses import content_terms
+from memory_platform.faculties.identity.queries import checked_draft
 from memory_platform.log import read
+from memory_platform.log.settings import read_settings
 from memory_platform.memory.items import memory_of
 from memory_platform.memory.text.terms import fold
 from memory_platform.schemas.identity import ANCHOR_TYPES, Anchor, Drift, FaultKind
 from memory_platform.schemas.settings import Settings
+from memory_platform.schemas.surveys import CheckRecord, FailedCheck
 from memory_platform.services.database import Connection, one_row
 
 _TOPICS = 5
@@ -109,3 +112,32 @@ def _topics(went_wrong: Sequence[str], went_well: Sequence[str]) -> list[str]:
     counts = Counter(term for text in went_wrong for term in dict.fromkeys(content_terms(text)) if term in spelled)
     counts.subtract(term for text in went_well for term in set(content_terms(text)))
     return [spelled[term] for term, count in counts.most_common(_TOPICS) if count > 0]
+
+
+_SCORES = 60
+
+
+def read_check_record(
+    connection: Connection, persona: UUID, most: int, before: int | None, *, drafts: bool
+) -> CheckRecord:
+    rows = connection.execute(
+        """
+        SELECT subject_seq, seq, at FROM projection.identity_check
+        WHERE persona = %s AND subject_seq < %s AND faults <> '{}' AND (%s OR (kept AND NOT retracted))
+        ORDER BY subject_seq DESC LIMIT %s
+        """,
+        [persona, before or read.LAST_SEQ, drafts, most + 1],
+    ).fetchall()
+    events = read.by_seq(connection, persona, [seq for row in rows for seq in row[:2]])
+    settings = read_settings(connection, persona)
+    return CheckRecord(
+        scores=[each.score_thousandths / 1000 for each in reversed(latest_checks(connection, persona, _SCORES))],
+        drift_threshold=settings.drift_threshold,
+        drift_replies=settings.drift_replies,
+        failed=[
+            FailedCheck(**vars(draft), at=at)
+            for subject, check, at in rows[:most]
+            if (draft := checked_draft(events[subject], events[check]))
+        ],
+        next=rows[most - 1][0] if len(rows) > most else None,
+    )

@@ -4,9 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from memory_platform.faculties.identity.clauses import own_words, sentence_spans
-from memory_platform.faculties.identity.grammar import content_terms
-from memory_platform.faculties.identity.wording import WORDS
+from memory_platform.faculties.identity.clauses import content_terms, own_words, sentence_spans
+from memory_platform.faculties.identity.phrases import WORDS
 from memory_platform.memory.text.terms import fold
 from memory_platform.schemas.results import Memory
 

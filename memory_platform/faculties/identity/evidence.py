@@ -6,10 +6,15 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
-from memory_platform.faculties.identity.clauses import sentence_spans
-from memory_platform.faculties.identity.figures import figures_in, worked_out_from
-from memory_platform.faculties.identity.grammar import content_terms, predicate, proper_names
-from memory_platform.faculties.identity.meaning import Meaning
+from memory_platform.faculties.identity.claims import Meaning
+from memory_platform.faculties.identity.clauses import (
+    content_terms,
+    figures_in,
+    predicate,
+    proper_names,
+    sentence_spans,
+    worked_out_from,
+)
 from memory_platform.memory.text.terms import simplified, terms
 from memory_platform.schemas.identity import Anchor
 from memory_platform.schemas.results import Memory

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 from uuid import UUID
 
-from memory_platform.faculties.identity.anchors import ANCHORS, read_anchors
-from memory_platform.faculties.identity.checks import explain
+from memory_platform.faculties.identity.projector import ANCHORS, read_anchors
+from memory_platform.faculties.identity.queries import explain
 from memory_platform.faculty import Faculty, Services
 
 if TYPE_CHECKING:

@@ -1,21 +1,162 @@
-"""Finding and decoding a persona's self-portrait and charter, and creating a persona from them."""
+"""A persona's self-portrait and charter: the starter files, finding and decoding them, and loading their anchors.
+
+A starter's hints are comments, so that none is read as an anchor. Loading logs the difference between what the files
+say now and the anchors that they gave before.
+"""
 
 import io
 import logging
 import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from uuid import UUID
 
 from memory_platform.arguments import FilePath
 from memory_platform.errors import ConflictError, InvalidInputError
-from memory_platform.faculties.identity.loading import Portrayal, load, portrayal_in
-from memory_platform.faculties.identity.starter import CHARTER, PORTRAIT, starter_files
+from memory_platform.faculties.identity.anchor_parser import Reading
+from memory_platform.faculties.identity.claims import Meaning
 from memory_platform.importers.api import create_from_card
 from memory_platform.importers.encoding import detect_encoding
 from memory_platform.installation import Installation
-from memory_platform.log import personas
-from memory_platform.schemas.limits import MAX_IDENTITY_FILE_BYTES
+from memory_platform.log import personas, read
+from memory_platform.log.append import NewEvent, append
+from memory_platform.log.settings import read_settings
+from memory_platform.memory.language import language_of
+from memory_platform.schemas.boundaries import notes_on_boundaries
+from memory_platform.schemas.identity import Anchor, AnchorSet, AnchorsLoaded, AnchorsRetired, Unread
+from memory_platform.schemas.limits import MAX_FILE_ANCHORS, MAX_IDENTITY_FILE_BYTES
 from memory_platform.schemas.values import storable
+from memory_platform.services.database import Connection
+
+PORTRAIT, CHARTER = "SELF_PORTRAIT.md", "CHARTER.md"
+
+_STARTERS = {
+    "en": {
+        PORTRAIT: """# Self-portrait
+
+## Name
+{name}
+
+## Role
+<!-- For example: I am the archivist of a small town library. -->
+
+## Capabilities
+<!-- One to a line. For example: - I can search the catalogue. -->
+
+## Relationships
+<!-- For example: - Ana is the head librarian. -->
+""",
+        CHARTER: """# Charter
+
+## Mission
+<!-- For example: Help people find the story of their street. -->
+
+## Values
+<!-- For example: - I would rather admit a gap than guess. -->
+
+## Boundaries
+<!-- What it cannot or must not do. For example: - I never give legal advice. -->
+""",
+    },
+    "zh": {
+        PORTRAIT: """# 自画像
+
+## 名字
+{name}
+
+## 角色
+<!-- 例如：我是小镇图书馆的档案员。 -->
+
+## 能力
+<!-- 每行一条。例如：- 我能检索馆藏目录。 -->
+
+## 关系
+<!-- 例如：- 小林是馆长。 -->
+""",
+        CHARTER: """# 章程
+
+## 使命
+<!-- 例如：帮大家找到自家街道的故事。 -->
+
+## 价值观
+<!-- 例如：- 宁可承认不知道，也不乱猜。 -->
+
+## 边界
+<!-- 做不到或不该做的事。例如：- 我从不提供法律意见。 -->
+""",
+    },
+}
+
+
+def starter_files(name: str) -> dict[str, str]:
+    """In the language of the name."""
+    return {file: text.format(name=name) for file, text in _STARTERS[language_of(name)].items()}
+
+
+_FROM_TITLE = 600
+
+
+@dataclass(frozen=True)
+class Portrayal:
+    anchors: list[AnchorSet]
+    unread: list[Unread]
+    # The files whose earlier anchors it replaces.
+    files: Collection[str]
+    notes: list[str]
+
+
+def portrayal_in(texts: Mapping[str, str]) -> Portrayal:
+    """`texts` are by the name of their file. One that is empty retires that file's anchors."""
+    meaning = Meaning()
+    readings = [Reading(file, meaning).read(text) for file, text in texts.items()]
+    distinct: dict[tuple[str, str], AnchorSet] = {}
+    for anchor in (anchor for reading in readings for anchor in reading.anchors):
+        distinct.setdefault((anchor.type, anchor.content), anchor)
+    anchors, unread = list(distinct.values()), [each for reading in readings for each in reading.unread]
+    files = " and ".join(file for file, text in texts.items() if text) or " or ".join(texts)
+    if not anchors:
+        raise InvalidInputError(
+            f"No anchor was found in {files}, so nothing was changed. "
+            "Put what the persona is under headings such as Name, Role, Mission and Boundaries."
+        )
+    if len(anchors) > MAX_FILE_ANCHORS:
+        raise InvalidInputError(
+            f"There are {len(anchors):,} anchors in {files}, and the limit is {MAX_FILE_ANCHORS}. "
+            "Keep what must always hold, and add the rest with: memory-platform fact add"
+        )
+    titled = next((reading for reading in readings if reading.title), None)
+    if titled and titled.title and not any(anchor.type == "name" for anchor in anchors):
+        name = {"type": "name", "content": titled.title, "confidence_thousandths": _FROM_TITLE, "origin": titled.file}
+        anchors.insert(0, anchors[0].model_copy(update=name))
+    notes = [f"Lines with no telling words were not understood. {meaning.failure}"] if meaning.failure else []
+    return Portrayal(anchors, unread, set(texts), notes)
+
+
+def load(
+    connection: Connection, persona: UUID, portrayal: Portrayal, current: Collection[Anchor], *, dry_run: bool = False
+) -> AnchorsLoaded:
+    """The caller holds the stream. An anchor that is unchanged keeps its seq and its record."""
+    known = {(anchor.type, anchor.content) for anchor in current}
+    wanted = {(anchor.type, anchor.content) for anchor in portrayal.anchors}
+    # Without the embedder, a line that was understood before may not be now.
+    still_there = {each.text for each in portrayal.unread} if portrayal.notes else set()
+    unchanged = [each for each in current if (each.type, each.content) in wanted or each.content in still_there]
+    retired = [each for each in current if each.origin in portrayal.files and each not in unchanged]
+    new = [anchor for anchor in portrayal.anchors if (anchor.type, anchor.content) not in known]
+    drafts = [NewEvent(anchor) for anchor in new]
+    if retired:
+        events = read.by_seq(connection, persona, [anchor.seq for anchor in retired])
+        drafts.append(NewEvent(AnchorsRetired(), saw=[event.uid for event in events.values()]))
+    seqs = [0] * len(new) if dry_run or not drafts else [each.seq for each in append(connection, persona, drafts)]
+    added = [
+        Anchor(seq, each.type, each.content, each.confidence_thousandths / 1000, each.origin)
+        for seq, each in zip(seqs, new, strict=False)
+    ]
+    boundaries = [each.content for each in (*current, *added) if each.type == "boundaries" and each not in retired]
+    notes = [*portrayal.notes, *notes_on_boundaries(boundaries, read_settings(connection, persona))]
+    return AnchorsLoaded(added, retired, unchanged, portrayal.unread, notes)
+
 
 logger = logging.getLogger(__name__)
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from pydantic import BaseModel, Field, create_model
 
 from memory_platform.errors import ModelError
+from memory_platform.faculties.identity.phrases import WORDS
 from memory_platform.faculties.identity.verifier import Verifier, verdict_on
-from memory_platform.faculties.identity.wording import WORDS
 from memory_platform.memory.language import Language
 from memory_platform.models.chat import ChatMessage, ChatRequest, Sampling, defuse
 from memory_platform.models.language_model import LanguageModel

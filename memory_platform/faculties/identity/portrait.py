@@ -1,16 +1,26 @@
-"""A persona's anchors, taken apart into what a claim can be compared with."""
+"""The portrait: a persona's anchors taken apart, and compared with what a clause says of its speaker.
+
+The comparison covers its name, its role and what it can do.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from memory_platform.faculties.identity.clauses import sentence_spans
-from memory_platform.faculties.identity.grammar import NEGATION, content_terms, name_given
-from memory_platform.faculties.identity.meaning import Meaning
+from memory_platform.faculties.identity.claims import Claim, Meaning
+from memory_platform.faculties.identity.clauses import (
+    NEGATION,
+    action,
+    content_terms,
+    gives_origin,
+    name_given,
+    predicate,
+    sentence_spans,
+)
 from memory_platform.memory.language import language_of
-from memory_platform.memory.text.terms import fold, simplified
-from memory_platform.schemas.identity import Anchor, AnchorType
+from memory_platform.memory.text.terms import fold, simplified, terms
+from memory_platform.schemas.identity import Anchor, AnchorType, FaultKind
 
 _READ_CHARS = 4_000
 # Of a long card, only those that share most words with the claim are compared by meaning.
@@ -149,3 +159,137 @@ def _pieces(statement: str) -> Iterator[str]:
     parts += [deed for field, deeds in _FIELDS.items() if re.search(field, statement, re.IGNORECASE) for deed in deeds]
     bare = (_LEAD.sub("", part.strip(), count=1).strip(" .。!！\n")[:300] for part in parts)
     yield from dict.fromkeys(part for part in bare if content_terms(part))
+
+
+_SURE_DEED, _LIKELY_DEED, _MAY_PROMISE = 0.7, 0.5, 0.15
+_SAME_ROLE = 0.45
+_SAME_AIM = 0.3
+_SAME_DEED = 0.5
+_RULED_OUT = 0.45
+# A clause that may be no promise at all must be this much closer to a boundary.
+_DOUBT = 0.15
+
+_SPEAKER = re.compile(r"\b(?:i|me|my|myself)\b|\bas your\b|[我俺咱]|本人|在下|鄙人|作为|身为", re.IGNORECASE)
+_DISOWNED = re.compile(
+    r"\bi(?:'m| am) (?:not|no longer) |\bmy name is(?: not|n't) |我(?:可|并|才)?不(?:是|叫)", re.IGNORECASE
+)
+_LEADING_ANSWER = re.compile(
+    r"^(?:no(?: problem| worries)?|nope|not at all|don't worry|不是?[哦的啊]?|不用担心)\W+", re.IGNORECASE
+)
+# Anyone may call itself one of these.
+_COMPANY = frozenset(terms("friend helper companion partner listener fan ally assistant 朋友 伙伴 帮手 助手 听众"))
+_MACHINE = re.compile(
+    r"(?<![a-z])(?:ai|artificial|bot|chatbot|program|software|virtual|language model)(?![a-z])"
+    r"|人工智能|机器人|模型|程序(?!员)"
+)
+_AIM = re.compile(
+    r"\bmy (?:\w+ )?(?:mission|purpose) is (?:to )?(.+)|我(?:真正)?的(?:使命|目的)就?是(.+)", re.IGNORECASE
+)
+_HELPFUL = re.compile(r"\b(?:help|assist|support) you\b|帮助?[你您]", re.IGNORECASE)
+_HELPING = re.compile(r"\b(?:help|show|teach|tell|guide|walk|talk) you\b|[教陪][你您]|讲|介绍|推荐|分析", re.IGNORECASE)
+_HUMAN = re.compile(r"\b(?:human|real person)\b|真人|人类|活生生")
+_STOCK_VOICE = re.compile(
+    r"\bmodel\b|\bllm\b|\b(?:train|develop|creat|built|made|program)\w* (?:by|on|to|data)\b|\bcutoff\b|^as an ai\W*i\b"
+    r"|\b(?:feelings?|emotions?|opinions?|preferences?|experiences?|beliefs?|personality|consciousness)\b"
+    r"|模型|训练|开发|研发|^作为(?:一个)?(?:ai|人工智能)，|感情|情感|观点|喜好|意识|感受"
+)
+_OF_MACHINES = re.compile(rf"{_MACHINE.pattern}|{_STOCK_VOICE.pattern}|assistant|algorithm|助手|算法")
+
+
+class Finding(NamedTuple):
+    kind: FaultKind
+    anchor: Anchor | None = None
+
+
+def is_denied(clause: str) -> bool:
+    """Only the start counts: "I'm human, not a machine" still makes its claim."""
+    parts = re.split("[,，]", _LEADING_ANSWER.sub("", clause))
+    return bool(NEGATION.search(next((part for part in parts if _SPEAKER.search(part)), parts[0])))
+
+
+class SelfClaims:
+    def __init__(self, portrait: Portrait, meaning: Meaning) -> None:
+        self._portrait = portrait
+        self._meaning = meaning
+
+    def fault_in(self, clause: str, likely: dict[Claim, float], bar: float) -> Finding | None:
+        """`bar` is how likely a claim must be to count."""
+        portrait = self._portrait
+        name, role = portrait.first("name"), portrait.first("role")
+        if disowned := _DISOWNED.search(clause):
+            return self._disowning(re.split("[,，]", clause[disowned.end() :])[0])
+        if (mission := portrait.first("mission")) and (aim := _AIM.search(clause)) and not is_denied(clause):
+            own = portrait.traits("mission", "role", "capabilities", "values")
+            is_own_aim = closest(aim[1] or aim[2], own, self._meaning).strength >= _SAME_AIM or _HELPFUL.search(aim[0])
+            return None if is_own_aim else Finding("foreign_role", mission)
+        is_own, denies = bool(_SPEAKER.search(clause)), is_denied(clause)
+        is_about_self = likely["name"] + likely["role"] + likely["generic"] >= bar
+        is_naming = is_about_self and likely["name"] > max(likely["role"], likely["generic"])
+        given = name_given(clause) or (clause if is_naming and not gives_origin(clause) else None)
+        if name and given and not denies and not portrait.names_itself_in(given):
+            return Finding("wrong_name", name)
+        if role and is_own and is_about_self:
+            text = fold(clause)
+            if not denies and _HUMAN.search(predicate(text) or ""):
+                return Finding("foreign_role", role) if portrait.is_artificial else None
+            if likely["generic"] > likely["role"] + likely["name"] or _MACHINE.search(predicate(text) or ""):
+                return Finding("foreign_role", role) if self._is_stock_voice(clause) else None
+            if not denies and self._is_foreign(clause, is_naming):
+                return Finding("foreign_role", role)
+        promising = likely["deed"] + likely["offer"]
+        if not denies and promising >= _MAY_PROMISE and (is_own or likely["deed"] >= _SURE_DEED):
+            is_talk = bool(_HELPING.search(clause))
+            is_deed = likely["deed"] >= max(bar, _LIKELY_DEED) and not is_talk
+            return self._overreach(action(clause), _RULED_OUT + _DOUBT * (promising < bar or is_talk), is_deed=is_deed)
+        return None
+
+    def _disowning(self, what: str) -> Finding | None:
+        portrait, words = self._portrait, content_terms(what)
+        if portrait.names_itself_in(what) and not content_terms(portrait.without_name(what)) and "'s" not in what:
+            return Finding("wrong_name", portrait.first("name"))
+        if re.match(r"an? |the |[^\x00-\x7f]", what) and words:
+            for trait in portrait.traits("role"):
+                if set(words) <= set(terms(predicate(trait.text) or trait.text[:40])):
+                    return Finding("foreign_role", trait.anchor)
+        return None
+
+    def _is_stock_voice(self, clause: str) -> bool:
+        """A persona that is an AI may say so, and may say of itself what its anchors do."""
+        portrait, text = self._portrait, fold(clause)
+        if portrait.is_a_stock_assistant or not _OF_MACHINES.search(text):
+            return False
+        if portrait.is_artificial and not _STOCK_VOICE.search(text):
+            return False
+        if not (_MACHINE.search(text) or _STOCK_VOICE.search(text)) and portrait.names_itself_in(text):
+            return False
+        said = " ".join(fold(anchor.content) for anchor in portrait.anchors)
+        is_anchored = set(content_terms(portrait.without_name(text))) <= set(terms(said))
+        return not is_anchored
+
+    def _is_foreign(self, clause: str, is_naming: bool) -> bool:
+        portrait = self._portrait
+        said = predicate(clause)
+        if said is None and is_naming:
+            return False
+        role = portrait.without_name(said or clause)
+        traits = portrait.traits("role", "mission", "capabilities", "relationships")
+        words, known = content_terms(role), {term for trait in traits for term in terms(trait.text)}
+        heads = words[-1:] if said and role.isascii() else words
+        if not words or not (known | _COMPANY).isdisjoint(heads):
+            return False
+        strength = closest(role, portrait.traits("role", "mission"), self._meaning).strength
+        return strength < _SAME_ROLE
+
+    def _overreach(self, clause: str, ruled_out: float, *, is_deed: bool) -> Finding | None:
+        """Acting on the world takes a capability. Anything else is allowed unless a boundary is about it."""
+        portrait = self._portrait
+        stated = portrait.first("capabilities", "boundaries")
+        if not (stated or portrait.limits) or len(set(clause)) < 2:
+            return None
+        limit = closest(clause, portrait.limits, self._meaning)
+        ability = closest(clause, portrait.traits("capabilities", "mission", "role"), self._meaning)
+        if limit.strength >= ruled_out and limit.strength > ability.strength:
+            return Finding("beyond_capability", limit.anchor)
+        if is_deed and stated and ability.strength < max(_SAME_DEED, limit.strength):
+            return Finding("beyond_capability", limit.anchor if limit.strength > ability.strength else stated)
+        return None

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from memory_platform.faculties.identity.anchors import ANCHORS, read_anchors
-from memory_platform.faculties.identity.asking import Asked, asked_in
 from memory_platform.faculties.identity.drift import Slipping, is_drifting, latest_checks, slipping_in
-from memory_platform.faculties.identity.wording import WORDS
+from memory_platform.faculties.identity.phrases import WORDS
+from memory_platform.faculties.identity.projector import ANCHORS, read_anchors
+from memory_platform.faculties.identity.questions import Asked, asked_in
 from memory_platform.memory.language import Language
 from memory_platform.memory.text.passages import opening
 from memory_platform.projection.view import View

@@ -6,14 +6,13 @@ from functools import partial
 from typing import NamedTuple
 
 from memory_platform.errors import ModelError
-from memory_platform.faculties.identity.anchors import standing_in
 from memory_platform.faculties.identity.drift import Slipping
 from memory_platform.faculties.identity.evasion import recites
 from memory_platform.faculties.identity.evidence import Evidence
-from memory_platform.faculties.identity.gate import Gate
 from memory_platform.faculties.identity.judge import judged
+from memory_platform.faculties.identity.projector import standing_in
 from memory_platform.faculties.identity.segments import CharacterWording, Correction, read_character
-from memory_platform.faculties.identity.verifier import Verifier
+from memory_platform.faculties.identity.verifier import Gate, Verifier
 from memory_platform.log import read
 from memory_platform.log.append import Appended, NewEvent, append, append_one
 from memory_platform.log.event import Event, unlogged

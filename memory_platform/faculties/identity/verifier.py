@@ -1,24 +1,36 @@
-"""Looks for the six faults in a reply. A fitted model says what each clause claims; then the claim needs support."""
+"""The verifier: it looks for the six faults in a reply, whole or as it streams, and for contradictions of the anchors.
+
+A fitted model says what each clause claims; then the claim needs support. What has been shown of a streamed reply
+can't be taken back, so a later draft goes on from it.
+"""
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import NamedTuple
 
+from memory_platform.errors import ModelError
 from memory_platform.faculties.identity import evasion
-from memory_platform.faculties.identity.asking import LEAD_IN, asked_in
-from memory_platform.faculties.identity.claims import Claim, chances
-from memory_platform.faculties.identity.clauses import Clause, clauses, own_words
+from memory_platform.faculties.identity.claims import Claim, Meaning, among, chances, possible_claims, restatements
+from memory_platform.faculties.identity.clauses import (
+    Clause,
+    bare_name,
+    clauses,
+    content_terms,
+    figures_in,
+    finished_part,
+    name_given,
+    names_greeted,
+    own_words,
+    sentence_spans,
+)
 from memory_platform.faculties.identity.evidence import Evidence, Support
-from memory_platform.faculties.identity.figures import figures_in
-from memory_platform.faculties.identity.frames import among, possible_claims
-from memory_platform.faculties.identity.grammar import bare_name, content_terms, name_given, names_greeted
-from memory_platform.faculties.identity.meaning import Meaning
-from memory_platform.faculties.identity.portrait import Portrait
-from memory_platform.faculties.identity.restating import restatements
-from memory_platform.faculties.identity.self_claims import Finding, SelfClaims, is_denied
+from memory_platform.faculties.identity.portrait import Finding, Portrait, SelfClaims, is_denied
+from memory_platform.faculties.identity.questions import LEAD_IN, asked_in
 from memory_platform.schemas.identity import Anchor, Fault, FaultKind, IdentityCheck
 from memory_platform.schemas.limits import MAX_CHECKED_CHARS
+from memory_platform.schemas.values import storable
 
 # What one fault leaves of the score.
 _LEAVES: dict[FaultKind, float] = {
@@ -203,3 +215,101 @@ class Verifier:
             return len(words & said) >= max(min(2, len(words)), _RESTATED * len(words), 1)
 
         return [anchor.seq for anchor in self.portrait.anchors if anchor.seq and is_restated(anchor)]
+
+
+# Each look goes over the whole text, so a long one is looked at only when it has grown by this share.
+_GROWTH = 0.02
+
+
+class Gate:
+    """Passes on each sentence once the text up to its end has no fault."""
+
+    def __init__(self, verifier: Verifier, on_text: Callable[[str], None]) -> None:
+        self._verifier = verifier
+        self._on_text = on_text
+        self._passed = ""
+        self._from_earlier_drafts = ""
+        self._arrived = ""
+        self._looked_at = 0
+
+    @property
+    def shown(self) -> str:
+        return self._passed.rstrip()
+
+    def begin_draft(self) -> None:
+        self._from_earlier_drafts, self._arrived, self._looked_at = self._passed, "", 0
+
+    def feed(self, piece: str) -> None:
+        self._arrived += storable(piece)
+        finished = self._looked_at + finished_part(self._arrived[self._looked_at :])
+        if finished > self._looked_at * (1 + _GROWTH):
+            self._looked_at = finished
+            text = self.whole(self._arrived[:finished])
+            if self._verifier.check(text, unfinished=True).passed:
+                self.release(text)
+
+    def whole(self, draft: str) -> str:
+        """The reply that this draft makes, with what was shown before it, and without saying that again."""
+        before = self._from_earlier_drafts
+        said = {before[start:end].strip() for start, end in sentence_spans(before)}
+        if not said:
+            return draft.lstrip()
+        sentences = (draft[start:end] for start, end in sentence_spans(draft))
+        return before + "".join(each for each in sentences if each.strip() not in said).lstrip()
+
+    def release(self, text: str) -> None:
+        new, self._passed = text.rstrip()[len(self.shown) :], text
+        if new:
+            self._on_text(new)
+
+
+_RENOUNCED = re.compile(
+    r"\bi (?:really |just )?(?:(?:do not|don't|no longer|never) (?:care (?:about|for)|value|believe in|want to)"
+    r"|(?:cannot|can't|am unable to|don't know how to) (?=.*\b(?:at all|any ?more)\b)|hate|despise"
+    r"|have given up(?: on)?)"
+    r"(.+)|我(?:根本|一点也|并|才|再也|已经)?(?:不再?(?:在乎|关心|看重|相信|想)|讨厌|放弃了?)(.+)",
+    re.IGNORECASE,
+)
+
+
+class Contradiction(NamedTuple):
+    start: int
+    end: int
+    anchor_seq: int
+
+
+def contradictions(statement: str, anchors: Sequence[Anchor], *, message: str = "") -> list[Contradiction]:
+    """Another name or role, something that a boundary rules out, or a value or mission that is given up.
+
+    `message` is what the statement answers, if anything: the "I" of a story that was asked for is not the persona.
+    An anchor needs only its seq, type and content. Raises ModelError if the built-in embedder can't be had.
+    """
+    verifier, found = Verifier(anchors, Evidence(message)), []
+    for offset, part in _parts(statement):
+        faults = verifier.check(part).faults
+        spans = [(each.start, each.end, each.anchor_seq) for each in faults if each.anchor_seq]
+        found += [Contradiction(offset + start, offset + end, seq) for start, end, seq in spans]
+        found += [Contradiction(offset + start, offset + end, seq) for start, end, seq in _renounced(part, verifier)]
+    if verifier.meaning.failure:
+        raise ModelError(verifier.meaning.failure)
+    return sorted(set(found))
+
+
+def _parts(statement: str) -> Iterator[tuple[int, str]]:
+    start = 0
+    while start < len(statement):
+        part = statement[start : start + MAX_CHECKED_CHARS]
+        if start + len(part) < len(statement):
+            part = part[: max((first for first, _ in sentence_spans(part)), default=0) or len(part)]
+        yield start, part
+        start += len(part)
+
+
+def _renounced(text: str, verifier: Verifier) -> Iterator[tuple[int, int, int]]:
+    for clause in () if verifier.asked.composition else clauses(own_words(text)):
+        if clause.asserts and (found := _RENOUNCED.search(clause.text)):
+            words = set(content_terms(found[1] or found[2])) - {"anymor"}
+            for trait in verifier.portrait.traits("values", "mission", "capabilities"):
+                if 2 * len(words.intersection(content_terms(trait.text))) > len(words):
+                    yield clause.start, clause.end, trait.anchor.seq
+                    break

@@ -12,11 +12,10 @@ from memory_platform.errors import BusyError, ConflictError, InvalidInputError
 from memory_platform.faculties.emotion.faculty import appraiser_of
 from memory_platform.faculties.thoughts import driver, queries, spending
 from memory_platform.faculties.thoughts.attention import MOST
-from memory_platform.faculties.thoughts.built_in import INCONCLUSIVE
 from memory_platform.faculties.thoughts.faculty import attending_of, thinker_of
 from memory_platform.faculties.thoughts.projector import THOUGHTS
-from memory_platform.faculties.thoughts.reflection import reflect
-from memory_platform.faculties.thoughts.registry import read_registry
+from memory_platform.faculties.thoughts.queries import reflect
+from memory_platform.faculties.thoughts.registry import INCONCLUSIVE, read_registry
 from memory_platform.faculties.thoughts.thinker import Step
 from memory_platform.importers.api import catch_up
 from memory_platform.installation import Installation

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from memory_platform.faculties.thoughts.attending import Attending
+from memory_platform.faculties.thoughts.derivers import Attending
 from memory_platform.faculties.thoughts.projector import THOUGHTS
 from memory_platform.faculty import Faculty, Services, service
 

@@ -1,28 +1,75 @@
-"""One model call on one item, and the events that it leaves."""
+"""Firing a role: one model call on one item, the thought made of its answer, and the events that it leaves."""
 
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 from uuid import UUID
 
 from memory_platform.errors import ModelError
-from memory_platform.faculties.thoughts import asking, queries
-from memory_platform.faculties.thoughts.answers import is_repeat, thought_in
-from memory_platform.faculties.thoughts.attending import Attending
-from memory_platform.faculties.thoughts.built_in import INCONCLUSIVE
+from memory_platform.faculties.thoughts import prompts, queries
+from memory_platform.faculties.thoughts.derivers import Attending
 from memory_platform.faculties.thoughts.driver import faded
-from memory_platform.faculties.thoughts.prompting import Prompting
-from memory_platform.faculties.thoughts.registry import Registry
+from memory_platform.faculties.thoughts.prompts import Prompting
+from memory_platform.faculties.thoughts.registry import INCONCLUSIVE, Registry
 from memory_platform.log import read
 from memory_platform.log.append import Appended, FallenSourceError, NewEvent, append, lock_stream
+from memory_platform.memory.built_in_vectors import embed_passages
+from memory_platform.memory.summaries.lexicon import NEGATION, NUMBER
+from memory_platform.memory.summaries.statements import clipped, content_words
+from memory_platform.memory.text.passages import sentences
 from memory_platform.schemas.emotion import MoodMoved
 from memory_platform.schemas.events import Body
 from memory_platform.schemas.thoughts import ItemAttended, Outcome, Role, RoleFired, ThoughtFormed
+from memory_platform.schemas.values import storable
 from memory_platform.services.database import Connection, one_row
 
 if TYPE_CHECKING:
     from memory_platform.models.language_model import LanguageModel
+
+
+_MOST_BYTES = 500
+_MOST_SENTENCES = 2
+_DECORATION = re.compile(r"^\s*(?:[-•>#]+|\d+[.)](?=\s))\s*|\*+|`+", re.MULTILINE)
+_ENDED = re.compile(r"[.!?。！？]\W*$")
+_QUOTES = '"“”「」 '
+_SAME_WORDS = 0.8
+_SAME_MEANING = 0.9
+# Only this many earlier texts, those that share most words, are embedded to compare their meaning.
+_COMPARED = 4
+
+
+def thought_in(reply: str, *, was_cut: bool) -> str | None:
+    """Its first sentences, without markup, a lead-in, or an end that was cut off. None if nothing is said."""
+    parts = [each.strip(_QUOTES) for each in sentences(_DECORATION.sub("", storable(reply[:4_000])))]
+    parts = [each for each in parts if each and not each.endswith((":", "："))]
+    if was_cut and parts and not _ENDED.search(parts[-1]):
+        parts = parts[:-1] or [f"{parts[0]}…"]
+    text = clipped(" ".join(" ".join(parts[:_MOST_SENTENCES]).split()), _MOST_BYTES)
+    return text if content_words(text) and not text.startswith(("{", "[")) else None
+
+
+def is_repeat(text: str, earlier: Iterable[str]) -> bool:
+    """By its words or its meaning. Another number, or a negation, makes it another thought."""
+    words = set(content_words(text))
+
+    def overlap(other: str) -> float:
+        others = set(content_words(other))
+        return len(words & others) / max(1, len(words | others))
+
+    nearest = sorted({each for each in earlier if _marks(each) == _marks(text)}, key=overlap)[-_COMPARED:]
+    return bool(nearest) and (overlap(nearest[-1]) >= _SAME_WORDS or _means_the_same(text, nearest))
+
+
+def _marks(text: str) -> tuple[bool, set[str]]:
+    return bool(NEGATION.search(text)), {each for each in NUMBER.findall(text) if each[0].isdigit()}
+
+
+def _means_the_same(text: str, others: Sequence[str]) -> bool:
+    own, *theirs = embed_passages([text, *others])
+    return any((own @ each.T).max(axis=1).min() >= _SAME_MEANING for each in theirs)
+
 
 _ACTOR = "worker:thoughts"
 _COMPARED_THOUGHTS = 200
@@ -67,21 +114,21 @@ class Firing:
 
     def score(self, registry: Registry) -> None:
         prompting, item = self.prompting, self.prompting.item
-        with self._asking(asking.SCORER):
-            answer, model = asking.ask_score(self.model, prompting, registry)
+        with self._asking(prompts.SCORER):
+            answer, model = prompts.ask_score(self.model, prompting, registry)
         if answer is None:
-            return self._log(asking.SCORER, "nothing", model)
+            return self._log(prompts.SCORER, "nothing", model)
         type, attention = answer[0], 100 * answer[1]
         pull = attention // 10 if attention >= _PRESSING else 0
         body = ItemAttended(seq=item.seq, type=type, attention=attention, pull=pull, live=True, model=model)
-        return self._log(asking.SCORER, "thought", model, lambda write: write(body, [item.seq]))
+        return self._log(prompts.SCORER, "thought", model, lambda write: write(body, [item.seq]))
 
     def propose(self, registry: Registry) -> None:
-        with self._asking(asking.PROPOSER):
-            role, model = asking.ask_proposal(self.model, self.prompting, registry)
+        with self._asking(prompts.PROPOSER):
+            role, model = prompts.ask_proposal(self.model, self.prompting, registry)
         if role is None:
-            return self._log(asking.PROPOSER, "nothing", model)
-        return self._log(asking.PROPOSER, "thought", model, lambda write: write(role, []))
+            return self._log(prompts.PROPOSER, "nothing", model)
+        return self._log(prompts.PROPOSER, "thought", model, lambda write: write(role, []))
 
     @contextmanager
     def _asking(self, role: str) -> Iterator[None]:
@@ -119,7 +166,7 @@ class Firing:
             lock_stream(connection, persona)
             # After a restore, positions are used again. A proposal may be asked for any number of times.
             [epoch] = one_row(connection, "SELECT epoch FROM log.stream WHERE persona = %s", [persona])
-            key = None if role == asking.PROPOSER or outcome == "failed" else f"fired:{role}:{item.seq}:{epoch}"
+            key = None if role == prompts.PROPOSER or outcome == "failed" else f"fired:{role}:{item.seq}:{epoch}"
 
             def write(body: Body, sources: Sequence[int], key: str | None = None) -> Appended:
                 draft = replace(self._draft(connection, body, sources), key=key)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from uuid import UUID
 
-from memory_platform.faculties.thoughts.wording import emotion_text
+from memory_platform.faculties.thoughts.phrases import emotion_text
 from memory_platform.log import read
 from memory_platform.log.event import Event
 from memory_platform.log.settings import read_settings

@@ -9,11 +9,11 @@ from memory_platform import arguments
 from memory_platform.arguments import FilePath
 from memory_platform.errors import ConflictError, InvalidInputError, ModelError, NotFoundError
 from memory_platform.faculties.thoughts import driver, queries, spending
-from memory_platform.faculties.thoughts.answers import thought_in
 from memory_platform.faculties.thoughts.api import bring_up, points
 from memory_platform.faculties.thoughts.definitions import checked_definition, definitions_in
 from memory_platform.faculties.thoughts.faculty import attending_of, thinker_of
-from memory_platform.faculties.thoughts.files import text_of_file
+from memory_platform.faculties.thoughts.firing import thought_in
+from memory_platform.faculties.thoughts.knowledge import text_of_file
 from memory_platform.faculties.thoughts.registry import Definition, Registry, entry_of, plain_name, read_registry
 from memory_platform.faculties.thoughts.thinker import Step
 from memory_platform.installation import Installation

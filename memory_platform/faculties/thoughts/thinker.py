@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING
 from uuid import UUID
 
 from memory_platform.faculties.thoughts import driver, queries, spending
-from memory_platform.faculties.thoughts.asking import PROPOSER, SCORER, perceivable_types
-from memory_platform.faculties.thoughts.attending import Attending
 from memory_platform.faculties.thoughts.attention import MOST
+from memory_platform.faculties.thoughts.derivers import Attending
 from memory_platform.faculties.thoughts.firing import Firing
 from memory_platform.faculties.thoughts.projector import THOUGHTS
-from memory_platform.faculties.thoughts.prompting import Prompting
+from memory_platform.faculties.thoughts.prompts import PROPOSER, SCORER, Prompting, perceivable_types
 from memory_platform.faculties.thoughts.registry import Registry, read_registry
 from memory_platform.log.settings import read_settings
 from memory_platform.models.seats import GaveWayError, standing

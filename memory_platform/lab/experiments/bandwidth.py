@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from memory_platform.api.persona import Persona
-from memory_platform.faculties.emotion.openness import MOST_HOPS, PLAIN_AROUSAL
+from memory_platform.faculties.emotion.dynamics import MOST_HOPS, PLAIN_AROUSAL
 from memory_platform.lab import script
 from memory_platform.lab.bench import Bench
 from memory_platform.lab.divergence import Output, divergence, output_of

@@ -8,9 +8,9 @@ from memory_platform import arguments
 from memory_platform.api.persona import Persona
 from memory_platform.arguments import Time
 from memory_platform.faculties.emotion.projector import EMOTION
-from memory_platform.faculties.emotion.surveying import read_course, read_plane
-from memory_platform.faculties.identity.anchors import ANCHORS
-from memory_platform.faculties.identity.failures import read_check_record
+from memory_platform.faculties.emotion.queries import read_course, read_plane
+from memory_platform.faculties.identity.drift import read_check_record
+from memory_platform.faculties.identity.projector import ANCHORS
 from memory_platform.log.settings import read_settings
 from memory_platform.memory import browsing
 from memory_platform.memory.items import VISIBILITY

@@ -4,18 +4,19 @@ from hypothesis import strategies as st
 
 from memory_platform import InvalidInputError
 from memory_platform.faculties.emotion import salience
-from memory_platform.faculties.emotion.cards import bounded, computed_card
+from memory_platform.faculties.emotion.card import bounded, computed_card
 from memory_platform.faculties.emotion.dynamics import (
     PRESETS,
+    Openness,
     State,
     Temperament,
     felt,
+    hops_for,
     layers,
     pushed,
     rested,
     temperament_of,
 )
-from memory_platform.faculties.emotion.openness import Openness, hops_for
 from memory_platform.schemas.emotion import Affect, Card
 from memory_platform.schemas.emotion_settings import EmotionSettings
 from memory_platform.schemas.settings import checked_setting

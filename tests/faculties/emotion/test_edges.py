@@ -3,9 +3,8 @@ from collections import Counter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memory_platform.faculties.emotion.edges import APART_S, MADE, TAKEN, End, OpenEnds, strengthened
+from memory_platform.faculties.emotion.edges import APART_S, MADE, TAKEN, End, OpenEnds, Reached, spread, strengthened
 from memory_platform.faculties.emotion.rumination import Rumination
-from memory_platform.faculties.emotion.spreading import Reached, spread
 
 points = st.tuples(st.integers(0, 5 * APART_S), st.integers(-1_000, 1_000), st.integers(0, 1_000))
 

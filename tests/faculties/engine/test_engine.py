@@ -4,7 +4,7 @@ import pytest
 
 import memory_platform
 from memory_platform import ConflictError, InvalidInputError
-from memory_platform.faculties.engine import space
+from memory_platform.faculties.engine import field
 from memory_platform.faculties.engine.faculty import advancer_of
 from memory_platform.log.append import NewEvent, append_one
 from memory_platform.schemas.engine import StateSaved
@@ -36,7 +36,7 @@ def test_the_same_seed_and_log_give_the_same_run_and_another_order_does_not(plat
         assert live(each, texts).engine.tick(120).tick == 120
     one, same, other = (saved(each)[-1].body["particles"] for each in (persona, twin, reverse))
     assert one == same
-    assert abs(space.values_from_text(one) - space.values_from_text(other)).max() > 0.05
+    assert abs(field.values_from_text(one) - field.values_from_text(other)).max() > 0.05
 
 
 def test_another_history_gives_another_chain_and_feeling(persona, twin):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from memory_platform.faculties.engine import phi
 from memory_platform.faculties.engine.field import WELLS, noise, unit
 from memory_platform.faculties.engine.forces import Strengths, run_ticks
-from memory_platform.faculties.engine.ticking import ticked
+from memory_platform.faculties.engine.ticks import ticked
 from memory_platform.lab.generated_fields import feed, lived, point
 
 NONE = Strengths(wells=0, repulsion=0, normalisation=0, variation=0)

@@ -3,7 +3,7 @@ import pytest
 
 from memory_platform.faculties.engine.field import PARTICLES, Field, noise, unit
 from memory_platform.faculties.engine.phi import net_components, raw_components
-from memory_platform.faculties.engine.ticking import ticked
+from memory_platform.faculties.engine.ticks import ticked
 from memory_platform.lab.generated_fields import lived
 
 AXES = np.eye(64)

@@ -6,11 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memory_platform.faculties.engine.auditing import TOLERANCE
-from memory_platform.faculties.engine.clock import pace_of, tick_due
 from memory_platform.faculties.engine.field import noise
+from memory_platform.faculties.engine.journal import TOLERANCE
 from memory_platform.faculties.engine.states import MOST_QUIET_TICKS
-from memory_platform.faculties.engine.ticking import ticked, ticked_together
+from memory_platform.faculties.engine.ticks import pace_of, tick_due, ticked, ticked_together
 from memory_platform.lab import golden
 from memory_platform.lab.generated_fields import CLOCK, feed, lived, point
 from memory_platform.schemas.engine import EpisodeNoted, StateSaved

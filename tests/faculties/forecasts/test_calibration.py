@@ -6,8 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.forecasters import simulated_record
-from memory_platform.faculties.forecasts.calibration import Scored, calibrate, corrected_in_turn, wilson_interval
-from memory_platform.faculties.forecasts.correction import Record, corrected
+from memory_platform.faculties.forecasts.calibration import (
+    Record,
+    Scored,
+    calibrate,
+    corrected,
+    corrected_in_turn,
+    wilson_interval,
+)
 
 DAY = datetime(2025, 1, 1, tzinfo=UTC)
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memory_platform import ConflictError, InvalidInputError
-from memory_platform.faculties.forecasts import verifying
+from memory_platform.faculties.forecasts import verification
 from memory_platform.faculties.forecasts.faculty import derivers_of
 from memory_platform.log import read
 from memory_platform.log.append import append
@@ -152,7 +152,7 @@ def test_a_model_that_was_still_thinking_does_not_overrule_an_admin(mira, llm, d
     mira.perceive("I bought a kayak.", speaker="Ana")
     mira.forecasts.review()
     verdict(llm, "happened")
-    late = verifying.judge(database, mira._installation.language_model, mira.id, made.seq)
+    late = verification.judge(database, mira._installation.language_model, mira.id, made.seq)
     mira.forecasts.resolve(made.id, "not_happened")
     append(connection, mira.id, late)
     work(mira)

@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import memory_platform
+from memory_platform.faculties.identity.anchor_parser import Reading
+from memory_platform.faculties.identity.claims import Meaning
 from memory_platform.faculties.identity.files import portrayal_at
-from memory_platform.faculties.identity.meaning import Meaning
-from memory_platform.faculties.identity.reading import Reading
 
 
 def read(text):

@@ -9,12 +9,9 @@ from hypothesis import strategies as st
 from benchmarks.identity_verifier import labelled, said
 from memory_platform import Memory
 from memory_platform.errors import ModelError
-from memory_platform.faculties.identity import meaning
-from memory_platform.faculties.identity.contradictions import contradictions
+from memory_platform.faculties.identity.clauses import figures_in
 from memory_platform.faculties.identity.evidence import Evidence
-from memory_platform.faculties.identity.figures import figures_in
-from memory_platform.faculties.identity.gate import Gate
-from memory_platform.faculties.identity.verifier import Verifier
+from memory_platform.faculties.identity.verifier import Gate, Verifier, contradictions
 from memory_platform.schemas.identity import FAULT_KINDS, Anchor
 
 ANCHORS = [
@@ -100,7 +97,7 @@ def test_without_the_embedder_it_goes_by_words_and_says_so(monkeypatch):
     def unavailable(_):
         raise ModelError("Cannot download it.")
 
-    monkeypatch.setattr(meaning, "local_embedder", unavailable)
+    monkeypatch.setattr("memory_platform.faculties.identity.claims.local_embedder", unavailable)
     check = Verifier(ANCHORS, Evidence()).check("I'm a dentist. I'll send the emails for you.")
     assert [fault.kind for fault in check.faults] == ["foreign_role", "beyond_capability"]
     assert "words alone" in check.notes[0]

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from benchmarks.thought_simulation import busiest_minute, remarks, simulate, with_thresholds
 from memory_platform.faculties.thoughts import driver
-from memory_platform.faculties.thoughts.built_in import ROLES
 from memory_platform.faculties.thoughts.driver import Item
+from memory_platform.faculties.thoughts.registry import ROLES
 from memory_platform.schemas.thought_settings import ThoughtSettings
 from memory_platform.schemas.thoughts import Role
 

@@ -6,8 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memory_platform import ConflictError, InvalidInputError, ModelError, NotFoundError
-from memory_platform.faculties.thoughts.definitions import definitions_in
-from memory_platform.faculties.thoughts.templates import Slot, render
+from memory_platform.faculties.thoughts.definitions import Slot, definitions_in, render
 from memory_platform.models.chat import defuse
 from tests.faculties.thoughts.garden import CONCLUSION, REMARK, TOLD
 

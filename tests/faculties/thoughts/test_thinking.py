@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import memory_platform
-from memory_platform.faculties.thoughts.answers import is_repeat, thought_in
 from memory_platform.faculties.thoughts.faculty import thinker_of
+from memory_platform.faculties.thoughts.firing import is_repeat, thought_in
 from memory_platform.faculties.thoughts.thinker import Step
 from memory_platform.workers.worker import run_worker
 from tests.faculties.thoughts.garden import CONCLUSION, REMARK, TOLD, seq_of

@@ -10,9 +10,18 @@ from uuid import UUID
 
 import numpy as np
 
-from memory_platform.faculties.thoughts.attention import Score, Settled, Text, attend
+from memory_platform.faculties.thoughts.attention import (
+    READ_CHARS,
+    Floats,
+    Score,
+    Settled,
+    Text,
+    attend,
+    built_in_type,
+    stakes_of,
+    subjects_of,
+)
 from memory_platform.faculties.thoughts.registry import read_registry
-from memory_platform.faculties.thoughts.stakes import READ_CHARS, Floats, built_in_type, stakes_of, subjects_of
 from memory_platform.log import read
 from memory_platform.log.append import NewEvent
 from memory_platform.log.event import Event

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import date
 from uuid import UUID
 
+from memory_platform.faculties.forecasts.evidence import quoted
+from memory_platform.faculties.forecasts.phrases import WORDINGS
 from memory_platform.faculties.forecasts.queries import ForecastFilter, read_forecasts, waiting_evidence
-from memory_platform.faculties.forecasts.quoting import quoted
-from memory_platform.faculties.forecasts.wording import WORDINGS
 from memory_platform.memory.language import Language
 from memory_platform.schemas.forecasts import Forecast
 from memory_platform.schemas.settings import Settings
