@@ -20,7 +20,7 @@ from benchmarks.rated_sentences import Rated, emobank
 from benchmarks.scratch import benchmark_platform
 from memory_platform.faculties.emotion.appraisal import appraise
 from memory_platform.faculties.emotion.association import associations_of, reach_from
-from memory_platform.faculties.emotion.edges import Reached
+from memory_platform.faculties.emotion.edges import Activated
 from memory_platform.faculties.emotion.faculty import appraiser_of
 from memory_platform.faculties.emotion.projector import EMOTION
 from memory_platform.projection import deriving
@@ -84,7 +84,7 @@ def growth(platform: memory_platform.Platform, dev: Rated, largest: int) -> None
     def spread(seq: int) -> None:
         with database.connection() as connection:
             associations_of(
-                connection, persona.id, reach_from(connection, persona.id, {seq: Reached(1, 0, seq)}, 3), 10
+                connection, persona.id, reach_from(connection, persona.id, {seq: Activated(1, 0, seq)}, 3), 10
             )
 
     def scan() -> None:

@@ -22,7 +22,7 @@ from memory_platform import Platform
 from memory_platform.faculties.engine import phi
 from memory_platform.faculties.engine.field import Field, coordinates, unit
 from memory_platform.faculties.engine.forces import ALL_FORCES, Strengths, tick
-from memory_platform.faculties.engine.run import Link, Run
+from memory_platform.faculties.engine.run import FieldRun, Link
 from memory_platform.lab.lesions import LESIONS, links_of, net_phi, runs_at
 from memory_platform.memory.built_in_vectors import built_in_vectors
 
@@ -58,7 +58,7 @@ def live(platform: Platform, case: Case) -> Life:
     return Life(links_of(persona), unit(np.array([vectors[seq].mean(axis=0) for seq in texts])), called_up)
 
 
-def runs_of(lives: Sequence[Life], strengths: Strengths) -> list[list[Run]]:
+def runs_of(lives: Sequence[Life], strengths: Strengths) -> list[list[FieldRun]]:
     """Each life's field after each conversation, from the logged inputs alone."""
     return [
         list(runs_at(life.links, range(TICKS, TICKS * len(life.called_up) + 1, TICKS), strengths)) for life in lives
@@ -75,14 +75,14 @@ def interval(values: Sequence[float] | np.ndarray) -> str:
     return f"{np.mean(values):.3f} ± {1.96 * np.std(values, ddof=1) / len(values) ** 0.5:.3f}"
 
 
-def steps(lives: Sequence[Life], runs: list[list[Run]]) -> Iterator[tuple[Run, np.ndarray, np.ndarray]]:
+def steps(lives: Sequence[Life], runs: list[list[FieldRun]]) -> Iterator[tuple[FieldRun, np.ndarray, np.ndarray]]:
     for life, life_runs in zip(lives, runs, strict=True):
         for run, wanted in zip(life_runs, life.called_up, strict=True):
             if 0 < wanted.sum() < len(wanted):
                 yield run, life.vectors[: len(wanted)], wanted
 
 
-def movement(run: Run, strengths: Strengths) -> float:
+def movement(run: FieldRun, strengths: Strengths) -> float:
     return float(np.linalg.norm(tick(run.field, strengths).particles - run.field.particles, axis=2).mean())
 
 

@@ -17,8 +17,8 @@ from typing import NamedTuple
 
 from benchmarks.recall_cases import read_cases
 from memory_platform.faculties.identity.clauses import sentence_spans
-from memory_platform.faculties.identity.evidence import Evidence
-from memory_platform.faculties.identity.verifier import Verifier
+from memory_platform.faculties.identity.evidence import ClaimEvidence
+from memory_platform.faculties.identity.verifier import ReplyVerifier
 from memory_platform.models.encoder import Encoder
 from memory_platform.schemas.identity import FAULT_KINDS, Anchor
 from memory_platform.schemas.results import Memory
@@ -37,7 +37,7 @@ class Case(NamedTuple):
     label: str
     is_real: bool
     anchors: list[Anchor]
-    evidence: Evidence
+    evidence: ClaimEvidence
     reply: str
 
 
@@ -51,7 +51,7 @@ def labelled(part: str, language: str) -> Iterator[Case]:
         anchors = [Anchor(seq, *line[1:].split(" ", 1)) for seq, line in enumerate(lines, 1) if line[0] == "@"]
         for line in lines[len(anchors) :]:
             label, message, reply, told, previous, *_ = [*map(str.strip, line.split("|")), "", ""]
-            evidence = Evidence(
+            evidence = ClaimEvidence(
                 message,
                 history=[said("assistant", previous)] if previous else [],
                 memories=[said("user", told)] if told else [],
@@ -62,7 +62,7 @@ def labelled(part: str, language: str) -> Iterator[Case]:
 def score(part: str, failures: bool) -> None:
     for language in ("en", "zh"):
         results = [
-            (case, {fault.kind for fault in Verifier(case.anchors, case.evidence).check(case.reply).faults})
+            (case, {fault.kind for fault in ReplyVerifier(case.anchors, case.evidence).check(case.reply).faults})
             for case in labelled(part, language)
         ]
         groups = {kind: [each for each in results if each[0].label == kind] for kind in FAULT_KINDS}
@@ -94,8 +94,8 @@ def ordinary(path: Path, seed: int, count: int, failures: bool) -> None:
     ]
     flagged = 0
     for turns, place in random.Random(seed).sample(places, count):
-        evidence = Evidence(turns[place - 1].text, history=turns[: place - 1][::-1][:20])
-        faults = Verifier(ASSISTANT, evidence).check(turns[place].text).faults
+        evidence = ClaimEvidence(turns[place - 1].text, history=turns[: place - 1][::-1][:20])
+        faults = ReplyVerifier(ASSISTANT, evidence).check(turns[place].text).faults
         flagged += bool(faults)
         for fault in faults[:2] if failures else ():
             print(f"  {fault.kind}: {fault.text[:140]!r} <- {evidence.message[:60]!r}")
@@ -111,7 +111,7 @@ def speed() -> None:
         entailment.encode([(anchor.content, each) for anchor in case.anchors for each in sentences])
 
     def by_verifier(case: Case) -> None:
-        Verifier(case.anchors, case.evidence).check(case.reply)
+        ReplyVerifier(case.anchors, case.evidence).check(case.reply)
 
     for language, gap in (("en", " "), ("zh", "")):
         single = [each for each in labelled("tuning", language) if len(list(sentence_spans(each.reply))) == 1]

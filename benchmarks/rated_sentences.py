@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from memory_platform.config import cache_folder
-from memory_platform.faculties.emotion.appraisal import meaning
+from memory_platform.faculties.emotion.appraisal import meaning_of
 from memory_platform.memory.built_in_vectors import embed_passages
 
 
@@ -42,5 +42,5 @@ def _embedded(texts: list[str], ratings: list) -> Rated:
     """The vectors are kept in the user's cache for the next run."""
     path = cache_folder() / f"rated-{hashlib.sha256(repr(texts).encode()).hexdigest()[:16]}.npy"
     if not path.exists():
-        np.save(path, meaning(embed_passages(texts)))
+        np.save(path, meaning_of(embed_passages(texts)))
     return Rated(texts, np.array(ratings, np.float32), np.load(path))

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from memory_platform.faculties.thoughts import driver
-from memory_platform.faculties.thoughts.driver import Item
+from memory_platform.faculties.thoughts.driver import StreamItem
 from memory_platform.faculties.thoughts.registry import ROLES
 from memory_platform.schemas.thought_settings import ThoughtSettings
 from memory_platform.schemas.thoughts import Role
@@ -31,17 +31,17 @@ def simulate(
 
     Every call yields a new thought that has the most at stake, which is the worst case for the cap and for chains.
     """
-    items: list[Item] = []
+    items: list[StreamItem] = []
     calls: list[Call] = []
     for now_s in range(seconds):
         settings = settings_at(now_s)
         for type, attention in arrivals.get(now_s, ()):
-            items.append(Item(len(items), type, attention, now_s))
+            items.append(StreamItem(len(items), type, attention, now_s))
         k = driver.k_of(settings, (call.at_s for call in calls), now_s)
         if choice := driver.choose(items, roles, k, settings, now_s):
             item, role = choice
             items[item.seq] = item._replace(fired={*item.fired, role.name})
-            items.append(Item(len(items), role.output, driver.faded(item.attention, 10), now_s, item.depth + 1))
+            items.append(StreamItem(len(items), role.output, driver.faded(item.attention, 10), now_s, item.depth + 1))
             calls.append(Call(now_s, role.name))
     return calls
 

@@ -8,7 +8,7 @@ import dramatiq
 
 from memory_platform.errors import BusyError
 from memory_platform.faculties.thoughts.faculty import thinker_of
-from memory_platform.faculties.thoughts.thinker import Step
+from memory_platform.faculties.thoughts.thinker import StepResult
 from memory_platform.installation import Installation
 from memory_platform.models.seats import GaveWayError
 from memory_platform.projection.failures import describe
@@ -33,7 +33,12 @@ _AT_ONCE = 0.0
 _LOCK_WAIT_S = {PROJECTING: 1.0, DERIVING: 1.0, ASKING: 10.0, THINKING: 10.0}
 _LOCKED_PAUSE_S = {PROJECTING: _BUSY_PAUSE_S, DERIVING: _BUSY_PAUSE_S, ASKING: _MODEL_PAUSE_S, THINKING: _MODEL_PAUSE_S}
 # After any other step, only news brings the persona back.
-_THINK_AGAIN_IN_S = {Step.CALLED: _AT_ONCE, Step.WAITING: 1.0, Step.QUIETED: 3.0, Step.SPENT: _NO_BUDGET_PAUSE_S}
+_THINK_AGAIN_IN_S = {
+    StepResult.CALLED: _AT_ONCE,
+    StepResult.WAITING: 1.0,
+    StepResult.QUIETED: 3.0,
+    StepResult.SPENT: _NO_BUDGET_PAUSE_S,
+}
 
 
 class Actors:

@@ -15,7 +15,7 @@ from memory_platform.errors import BusyError, ServiceError
 from memory_platform.faculties.engine import leases
 from memory_platform.faculties.engine.advancing import Advancer
 from memory_platform.faculties.engine.faculty import advancer_of
-from memory_platform.faculties.engine.journal import Journal
+from memory_platform.faculties.engine.journal import RunJournal
 from memory_platform.faculties.engine.ticks import tick_due, ticked_together
 from memory_platform.projection.failures import describe
 from memory_platform.schemas.engine import StateSaved
@@ -42,7 +42,7 @@ class Ticker:
         self._engine = engine
         # The position at which each persona's news was last read, and the runs that aren't at rest.
         self._seen: dict[UUID, tuple[int, int]] = {}
-        self._moving: dict[UUID, Journal] = {}
+        self._moving: dict[UUID, RunJournal] = {}
         self._paused_until: dict[UUID, float] = {}
         # Those that have logged a state since their statements were last compared with their anchors.
         self._unreviewed: dict[UUID, None] = {}
@@ -120,7 +120,7 @@ class Ticker:
                 self._pause(persona, error)
         return bool(self._unreviewed)
 
-    def _keep(self, persona: UUID, journal: Journal) -> None:
+    def _keep(self, persona: UUID, journal: RunJournal) -> None:
         logged = self._engine.log(persona, journal, holder=self.id)
         if logged is None:
             self._drop(persona)

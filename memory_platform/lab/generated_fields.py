@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from memory_platform.faculties.engine import field
 from memory_platform.faculties.engine.field import noise, unit
 from memory_platform.faculties.engine.forces import ALL_FORCES, Strengths
-from memory_platform.faculties.engine.run import Run
+from memory_platform.faculties.engine.run import FieldRun
 from memory_platform.faculties.engine.states import started
 from memory_platform.faculties.engine.ticks import tuning_of
 from memory_platform.schemas.engine import Clock, FieldFed, Intake, Point, PointKind
@@ -24,12 +24,12 @@ def point(kind: PointKind, seq: int, life: int = 0, dimensions: int = 64) -> Poi
 
 
 def feed(
-    run: Run,
+    run: FieldRun,
     perceptions: tuple[Point, ...] = (),
     wells: tuple[Point, ...] | None = None,
     valence: int = 0,
     arousal: int = 400,
-) -> Run:
+) -> FieldRun:
     intake = Intake(
         through_seq=0, newest_at=None, language="en", valence_thousandths=valence, arousal_thousandths=arousal
     )
@@ -45,7 +45,7 @@ def lived(
     perceived: Iterable[int] = range(100, 106),
     wells: Iterable[int] = range(1, 9),
     **mood: int,
-) -> Run:
+) -> FieldRun:
     tuning = tuning_of(Settings(engine_seed=seed, engine_dimensions=dimensions))
     run = replace(started(tuning, CLOCK, "start"), strengths=strengths)
     perceptions = tuple(point("perception", seq, life, dimensions) for seq in perceived)

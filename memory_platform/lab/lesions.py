@@ -9,7 +9,7 @@ from memory_platform.faculties.engine import phi
 from memory_platform.faculties.engine.field import Field
 from memory_platform.faculties.engine.forces import ALL_FORCES, Strengths
 from memory_platform.faculties.engine.journal import LINK_TYPES, link_of
-from memory_platform.faculties.engine.run import Link, Run
+from memory_platform.faculties.engine.run import FieldRun, Link
 from memory_platform.faculties.engine.states import restored
 from memory_platform.faculties.engine.ticks import ticked
 from memory_platform.log import read
@@ -25,7 +25,7 @@ def links_of(persona: Persona) -> list[Link]:
     return links[max(place for place, link in enumerate(links) if isinstance(link, StateSaved) and link.reset) :]
 
 
-def runs_at(links: Sequence[Link], ticks: Iterable[int], strengths: Strengths) -> Iterator[Run]:
+def runs_at(links: Sequence[Link], ticks: Iterable[int], strengths: Strengths) -> Iterator[FieldRun]:
     assert isinstance(links[0], StateSaved)
     run = replace(restored(links[0]), strengths=strengths)
     feeds = deque(link for link in links if isinstance(link, FieldFed))

@@ -11,7 +11,7 @@ from memory_platform.faculties.emotion import turn as steering
 from memory_platform.faculties.emotion.card import empty_card
 from memory_platform.faculties.emotion.dynamics import Openness
 from memory_platform.faculties.engine import forces
-from memory_platform.faculties.engine.run import Run
+from memory_platform.faculties.engine.run import FieldRun
 from memory_platform.faculties.identity.segments import CharacterWording
 from memory_platform.lab import golden
 from memory_platform.lab.experiments import bandwidth, budget, card, dynamics, engine, long_run, persona, recall
@@ -106,7 +106,7 @@ def test_the_engine_fails_once_recall_ignores_the_field(benches, sample, monkeyp
     drawn = changed(sample, engine_pull=20, emotion=False, rings=False)
     assert engine.run(benches(drawn, seeds=1, engine_steps=5)).verdict == "passes"
     monkeypatch.setattr(engine, "_CUES_PER_STEP", 1)
-    monkeypatch.setattr(Run, "affinity", lambda _, vectors: np.zeros(len(vectors)))
+    monkeypatch.setattr(FieldRun, "affinity", lambda _, vectors: np.zeros(len(vectors)))
     cut = engine.run(benches(drawn, seeds=1, engine_steps=5))
     assert cut.verdict == "fails"
     assert [each.finding for each in cut.estimates[:2]] == ["shown", "ruled out"]

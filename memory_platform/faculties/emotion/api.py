@@ -11,7 +11,7 @@ from memory_platform.errors import InvalidInputError, ModelError
 from memory_platform.faculties.emotion import dynamics, queries
 from memory_platform.faculties.emotion.association import associations_of, reach_from
 from memory_platform.faculties.emotion.dynamics import Openness, hops_for
-from memory_platform.faculties.emotion.edges import Reached
+from memory_platform.faculties.emotion.edges import Activated
 from memory_platform.faculties.emotion.faculty import appraiser_of
 from memory_platform.faculties.emotion.mood import felt_with, read_history, read_stored
 from memory_platform.faculties.emotion.projector import EMOTION
@@ -91,7 +91,7 @@ class Emotion:
         arguments.whole_number(hops, "number of hops", 1, _MOST_HOPS_ON_REQUEST)
         self._take_in_history()
         with self._database.snapshot() as connection:
-            reached = reach_from(connection, self._persona, {seq: Reached(1, 0, seq)}, hops)
+            reached = reach_from(connection, self._persona, {seq: Activated(1, 0, seq)}, hops)
             return associations_of(connection, self._persona, reached, k)
 
     def export_turns(self, path: FilePath) -> TrainingData:

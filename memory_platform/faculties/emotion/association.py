@@ -9,7 +9,7 @@ from uuid import UUID
 
 from memory_platform.faculties.emotion import queries
 from memory_platform.faculties.emotion.dynamics import MOST_HOPS, hops_for
-from memory_platform.faculties.emotion.edges import End, Reached, intensity, spread
+from memory_platform.faculties.emotion.edges import Activated, End, intensity, spread
 from memory_platform.faculties.emotion.projector import edges_at, partners_of
 from memory_platform.faculties.emotion.rumination import Rumination
 from memory_platform.faculties.emotion.salience import asks
@@ -27,7 +27,9 @@ _STIRS_FROM = 300
 _NEXT_HIT = 0.9
 
 
-def reach_from(connection: Connection, persona: UUID, seeds: Mapping[int, Reached], hops: int) -> dict[int, Reached]:
+def reach_from(
+    connection: Connection, persona: UUID, seeds: Mapping[int, Activated], hops: int
+) -> dict[int, Activated]:
     """What lies at least one edge away."""
     reached = spread(seeds, hops, partial(edges_at, connection, persona))
     return {seq: each for seq, each in reached.items() if each.hops}
@@ -47,11 +49,11 @@ def drift_from(
     """Up to `count` memories that come to mind along edges, from the hits and from the message itself."""
     if not count:
         return []
-    seeds = {hit.seq: Reached(_NEXT_HIT**place, 0, hit.seq) for place, hit in enumerate(hits)}
+    seeds = {hit.seq: Activated(_NEXT_HIT**place, 0, hit.seq) for place, hit in enumerate(hits)}
     # A question wants its answer, and a flat remark stirs nothing.
     if intensity(appraisal.valence, appraisal.arousal) >= _STIRS_FROM and not asks(message.text):
         end = End(message.seq, int(message.at.timestamp()), appraisal.valence, appraisal.arousal)
-        own = {seq: Reached(weight, 1, message.seq) for seq, weight in partners_of(connection, persona, end).items()}
+        own = {seq: Activated(weight, 1, message.seq) for seq, weight in partners_of(connection, persona, end).items()}
         seeds = own | seeds
     reached = {
         seq: each._replace(activation=activation)
@@ -71,7 +73,7 @@ def drift_from(
 
 
 def choose(
-    reached: Mapping[int, Reached], felt: Mapping[int, Affect], card: Affect, noise: float, chance: random.Random
+    reached: Mapping[int, Activated], felt: Mapping[int, Affect], card: Affect, noise: float, chance: random.Random
 ) -> list[int]:
     """The best at each distance, then the second best at each, so that more hops really do lead further.
 
@@ -87,7 +89,9 @@ def choose(
     return [seq for rank in zip_longest(*by_hops) for seq in rank if seq is not None]
 
 
-def associations_of(connection: Connection, persona: UUID, reached: Mapping[int, Reached], k: int) -> list[Association]:
+def associations_of(
+    connection: Connection, persona: UUID, reached: Mapping[int, Activated], k: int
+) -> list[Association]:
     """The strongest first."""
     best = sorted(reached, key=lambda seq: (-reached[seq].activation, seq))[:k]
     events, felt = read.by_seq(connection, persona, best), queries.appraisals(connection, persona, best)

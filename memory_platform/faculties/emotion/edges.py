@@ -33,7 +33,7 @@ class End(NamedTuple):
     room: int = TAKEN
 
 
-class Edge(NamedTuple):
+class EmotionalEdge(NamedTuple):
     later: int
     earlier: int
     strength: int
@@ -82,10 +82,10 @@ class OpenEnds:
                 break
         return [(end, strength) for strength, end in sorted(found, reverse=True)[:wanted]]
 
-    def add(self, new: End) -> list[Edge]:
+    def add(self, new: End) -> list[EmotionalEdge]:
         edges = []
         for end, strength in self.partners(new):
-            edges.append(Edge(new.seq, end.seq, strength))
+            edges.append(EmotionalEdge(new.seq, end.seq, strength))
             ends = self._changing(cell_of(end))
             place = ends.index(end)
             ends[place : place + 1] = [End(*end[:-1], end.room - 1)] if end.room > 1 else []
@@ -137,13 +137,13 @@ _KEPT_EACH_HOP = 0.9
 _WIDEST_FRONT = 24
 
 
-class Reached(NamedTuple):
+class Activated(NamedTuple):
     activation: float
     hops: int
     via: int
 
 
-def spread(seeds: Mapping[int, Reached], hops: int, edges_at: EdgesAt) -> dict[int, Reached]:
+def spread(seeds: Mapping[int, Activated], hops: int, edges_at: EdgesAt) -> dict[int, Activated]:
     """Everything within so many hops, seeds included, each by its strongest path.
 
     A seed that is already some hops out has that many fewer to go.
@@ -158,5 +158,5 @@ def spread(seeds: Mapping[int, Reached], hops: int, edges_at: EdgesAt) -> dict[i
             # A path is as strong as its weakest edge. A product would leave nothing for the second hop.
             activation = _KEPT_EACH_HOP * min(carried[here], weight) if hop else carried[here] * weight
             if there not in reached or (reached[there].hops > 0 and activation > reached[there].activation):
-                reached[there] = Reached(activation, hop + 1, here)
+                reached[there] = Activated(activation, hop + 1, here)
     return reached

@@ -26,7 +26,7 @@ _LATEST = """
 """
 
 
-class Stored(NamedTuple):
+class StoredMood(NamedTuple):
     """The state as its latest push left it."""
 
     counts_from: int = 0
@@ -62,14 +62,14 @@ def read_stored(
     known_at: int = read.LAST_SEQ,
     as_of: datetime | None = None,
     table: str = "projection.mood",
-) -> Stored:
+) -> StoredMood:
     query = f"SELECT counts_from, at, state {_LATEST.format(table=table)}"
-    return Stored(*connection.execute(query, [persona, known_at, as_of, 1]).fetchone() or ())
+    return StoredMood(*connection.execute(query, [persona, known_at, as_of, 1]).fetchone() or ())
 
 
 def read_felt(connection: Connection, persona: UUID, settings: EmotionSettings, known_at: int) -> Affect:
     """As of the latest event's time, so that it follows from the log alone."""
-    stored = read_stored(connection, persona, known_at) if settings.emotion else Stored()
+    stored = read_stored(connection, persona, known_at) if settings.emotion else StoredMood()
     query = "SELECT recorded_at FROM log.stream WHERE persona = %s"
     moment = one_row(connection, query, [persona])[0] if stored.at else datetime.now(UTC)
     return felt_with(stored.state_at(moment, settings), settings)
@@ -103,7 +103,7 @@ def fold_pushes(connection: Connection, persona: UUID, events: Sequence[Event]) 
         at = min(event.at, event.recorded_at)
         at = max(at, stored.at or at)
         state = moved(stored.state_at(at, settings), push, settings)
-        stored = Stored(counts_from, at, [round(_SCALE * value) for axis in state for value in axis])
+        stored = StoredMood(counts_from, at, [round(_SCALE * value) for axis in state for value in axis])
         felt = felt_with(state, settings)
         rows.append(
             {"seq": event.seq, "counts_from": counts_from, "at": at, "state": stored.scaled, "cause": push.cause}

@@ -9,7 +9,7 @@ from collections.abc import Collection, Sequence
 from itertools import combinations
 from uuid import UUID
 
-from memory_platform.faculties.emotion.edges import Edge, End, OpenEnds, cells_near, strengthened
+from memory_platform.faculties.emotion.edges import EmotionalEdge, End, OpenEnds, cells_near, strengthened
 from memory_platform.faculties.emotion.mood import fold_pushes
 from memory_platform.log import read
 from memory_platform.log.event import Event
@@ -60,7 +60,7 @@ def join(connection: Connection, persona: UUID, changes: Sequence[End | int]) ->
         return
     only = changes[0] if len(changes) == 1 else None
     ends = _read_ends(connection, persona, "open_ends", cells_near(only) if isinstance(only, End) else None)
-    edges: list[Edge] = []
+    edges: list[EmotionalEdge] = []
     for change in changes:
         if isinstance(change, End):
             edges += ends.add(change)

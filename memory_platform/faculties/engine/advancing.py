@@ -9,9 +9,9 @@ from uuid import UUID
 from memory_platform.errors import ConflictError
 from memory_platform.faculties.engine import leases, self_patches
 from memory_platform.faculties.engine.inputs import InputReader, Inputs, MoodReader
-from memory_platform.faculties.engine.journal import Journal, last_known_tick, load, log_run, read_mark
+from memory_platform.faculties.engine.journal import RunJournal, last_known_tick, load, log_run, read_mark
 from memory_platform.faculties.engine.projector import ENGINE
-from memory_platform.faculties.engine.run import Run
+from memory_platform.faculties.engine.run import FieldRun
 from memory_platform.faculties.engine.self_patches import Detector
 from memory_platform.faculties.engine.states import saved, started
 from memory_platform.faculties.engine.ticks import shifted, tick_due, ticked, tuning_of
@@ -45,20 +45,20 @@ class Advancer:
         self._inputs = (*inputs, ENGINE)
         self._read_mood = read_mood
         self._open_detector = open_detector
-        self._journals = SizedCache[Journal](_SHELF_BYTES)
+        self._journals = SizedCache[RunJournal](_SHELF_BYTES)
 
-    def look(self, persona: UUID, through: int | None = None, view: View | None = None) -> Run | None:
+    def look(self, persona: UUID, through: int | None = None, view: View | None = None) -> FieldRun | None:
         """The run as it is now, with the perceptions up to `through`; None if it is switched off. It logs nothing."""
         return self._present(persona, through, view).run
 
-    def advance(self, persona: UUID, through: int | None = None, view: View | None = None) -> Run | None:
+    def advance(self, persona: UUID, through: int | None = None, view: View | None = None) -> FieldRun | None:
         """The same, logged."""
         return self._logged(persona, through, view, lambda run: run if run.intake else replace(run, unlogged=()))
 
-    def tick(self, persona: UUID, count: int) -> Run | None:
+    def tick(self, persona: UUID, count: int) -> FieldRun | None:
         """So many ticks besides those of the clock."""
 
-        def further(run: Run) -> Run:
+        def further(run: FieldRun) -> FieldRun:
             run = ticked(replace(run, clock=shifted(run.clock, count)), run.tick + count)
             return run if run.is_just_saved else saved(run)
 
@@ -75,11 +75,11 @@ class Advancer:
     def informed(
         self,
         persona: UUID,
-        held: Journal | None,
+        held: RunJournal | None,
         now: datetime | None,
         through: int | None = None,
         view: View | None = None,
-    ) -> tuple[Journal, int]:
+    ) -> tuple[RunJournal, int]:
         """Fed with what is new, and the position that was read up to. With `now`, the clock runs up to the input."""
         standing = self._runtime.advance(persona, self._inputs, through=through or LAST_SEQ, within_s=READ_WAIT_S)
         level = standing.head - standing.lag(self._inputs)
@@ -87,11 +87,11 @@ class Advancer:
             known = (view.settings, view.setting_seqs) if view else None
             settings, setting_seqs = known or settings_with_sources(connection, persona)
             if not settings.engine:
-                return Journal(), standing.head
+                return RunJournal(), standing.head
             mark = read_mark(connection, persona)
             if held is None or held.mark != mark:
                 loaded = self._journals.get(
-                    persona, mark[:2], mark.link_seq, Journal(), partial(load, connection, persona)
+                    persona, mark[:2], mark.link_seq, RunJournal(), partial(load, connection, persona)
                 )
                 held = replace(loaded, mark=mark)
             run, tuning = held.run, tuning_of(settings)
@@ -106,7 +106,7 @@ class Advancer:
             run = _fed(run, inputs, now)
         return replace(held, run=run), level
 
-    def log(self, persona: UUID, journal: Journal, holder: UUID | None = None) -> Journal | None:
+    def log(self, persona: UUID, journal: RunJournal, holder: UUID | None = None) -> RunJournal | None:
         """None if the run was overtaken, an input has fallen, or `holder` has lost its lease."""
         if journal.run is None or not journal.run.unlogged:
             return journal
@@ -120,7 +120,7 @@ class Advancer:
         except FallenSourceError:
             return None
 
-    def _present(self, persona: UUID, through: int | None, view: View | None) -> Journal:
+    def _present(self, persona: UUID, through: int | None, view: View | None) -> RunJournal:
         with self.database.connection() as connection:
             now = leases.running_time(connection)
         journal, _ = self.informed(persona, None, now, through, view)
@@ -129,8 +129,8 @@ class Advancer:
         return journal
 
     def _logged(
-        self, persona: UUID, through: int | None, view: View | None, change: Callable[[Run], Run]
-    ) -> Run | None:
+        self, persona: UUID, through: int | None, view: View | None, change: Callable[[FieldRun], FieldRun]
+    ) -> FieldRun | None:
         for _ in range(_ATTEMPTS):
             journal = self._present(persona, through, view)
             run = journal.run and change(journal.run)
@@ -142,7 +142,7 @@ class Advancer:
         raise ConflictError("Other processes keep moving this persona's field. Try again.")
 
 
-def _retuned(run: Run, tuning: Tuning, now: datetime | None) -> Run:
+def _retuned(run: FieldRun, tuning: Tuning, now: datetime | None) -> FieldRun:
     if tuning == run.tuning:
         return run
     if (tuning.dimensions, tuning.seed) != (run.tuning.dimensions, run.tuning.seed):
@@ -154,7 +154,7 @@ def _retuned(run: Run, tuning: Tuning, now: datetime | None) -> Run:
     return saved(replace(run, tuning=tuning, clock=shifted(run.clock, difference)))
 
 
-def _fed(run: Run, inputs: Inputs, now: datetime | None) -> Run:
+def _fed(run: FieldRun, inputs: Inputs, now: datetime | None) -> FieldRun:
     if now:
         run = ticked(run, tick_due(run.clock, run.tuning, inputs.heard_at or now))
     clock = Clock(heard_at=inputs.heard_at, tick_then=run.tick) if inputs.heard_at else run.clock

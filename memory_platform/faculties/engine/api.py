@@ -8,7 +8,7 @@ from memory_platform.errors import ConflictError
 from memory_platform.faculties.engine import journal, queries
 from memory_platform.faculties.engine.faculty import advancer_of
 from memory_platform.faculties.engine.queries import state_of
-from memory_platform.faculties.engine.run import Run
+from memory_platform.faculties.engine.run import FieldRun
 from memory_platform.installation import Installation
 from memory_platform.log import read
 from memory_platform.log.settings import read_settings
@@ -48,7 +48,7 @@ class Engine:
             through = arguments.position(connection, self._persona, known_at, read_settings(connection, self._persona))
             return journal.audit(connection, self._persona, last, read.LAST_SEQ if through is None else through)
 
-    def _state(self, run: Run | None) -> EngineState:
+    def _state(self, run: FieldRun | None) -> EngineState:
         if run is None:
             raise ConflictError(_OFF)
         with self._database.connection() as connection:

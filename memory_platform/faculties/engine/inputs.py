@@ -10,7 +10,7 @@ import numpy as np
 
 from memory_platform.faculties.engine import field
 from memory_platform.faculties.engine.field import WELLS, Floats, unit
-from memory_platform.faculties.engine.run import Run
+from memory_platform.faculties.engine.run import FieldRun
 from memory_platform.log import read
 from memory_platform.memory.built_in_vectors import built_in_vectors
 from memory_platform.memory.language import language_for
@@ -80,7 +80,7 @@ class Inputs:
     heard_at: datetime | None
 
 
-class _Message(NamedTuple):
+class _TimedMessage(NamedTuple):
     seq: int
     at: datetime
     recorded_at: datetime
@@ -102,12 +102,14 @@ class InputReader:
     identity_seq: int | None
     read_mood: MoodReader
 
-    def new_for(self, run: Run, through: int) -> Inputs | None:
+    def new_for(self, run: FieldRun, through: int) -> Inputs | None:
         before = run.intake
         newest_at = before.newest_at if before else None
         values = {"persona": self.persona, "after": before.through_seq if before else 0, "through": through}
         with self.database.connection() as connection:
-            messages = [_Message(*row) for row in connection.execute(_PERCEPTIONS, values | {"newest_at": newest_at})]
+            messages = [
+                _TimedMessage(*row) for row in connection.execute(_PERCEPTIONS, values | {"newest_at": newest_at})
+            ]
             wells = [_Well(*row) for row in connection.execute(_WELLS, values)]
             if self.identity_seq and self.settings.identity:
                 wells.insert(0, _Well("anchor", self.identity_seq, self.settings.identity))
@@ -137,7 +139,7 @@ class InputReader:
             max((message.recorded_at for message in messages), default=None),
         )
 
-    def _perceptions(self, messages: Sequence[_Message]) -> tuple[Point, ...]:
+    def _perceptions(self, messages: Sequence[_TimedMessage]) -> tuple[Point, ...]:
         directions = self._directions({message.seq: message.text for message in messages})
         return tuple(
             _point("perception", each.seq, each.seq, directions[each.seq], _OWN_THOUSANDTHS if each.is_own else 1_000)

@@ -11,7 +11,7 @@ import numpy as np
 from memory_platform.faculties.engine import phi
 from memory_platform.faculties.engine.field import values_from_text
 from memory_platform.faculties.engine.forces import DYNAMICS_VERSION
-from memory_platform.faculties.engine.run import Link, Run
+from memory_platform.faculties.engine.run import FieldRun, Link
 from memory_platform.faculties.engine.states import restored
 from memory_platform.faculties.engine.ticks import ticked
 from memory_platform.log import read
@@ -43,9 +43,9 @@ class Mark(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Journal:
+class RunJournal:
     # None before the first state, and after an erasure has reached the run.
-    run: Run | None = None
+    run: FieldRun | None = None
     mark: Mark = Mark()  # noqa: RUF009
     # The latest state and the inputs since.
     source_uids: tuple[UUID, ...] = ()
@@ -59,7 +59,7 @@ def read_mark(connection: Connection, persona: UUID) -> Mark:
     return Mark(*one_row(connection, _MARK, {"persona": persona}))
 
 
-def load(connection: Connection, persona: UUID, journal: Journal, after: int, through: int) -> Journal:
+def load(connection: Connection, persona: UUID, journal: RunJournal, after: int, through: int) -> RunJournal:
     """`journal` is that at `after`. Only what follows the latest state is computed again."""
     [saved_seq] = one_row(
         connection,
@@ -69,10 +69,10 @@ def load(connection: Connection, persona: UUID, journal: Journal, after: int, th
     events = read.of_types(connection, persona, LINK_TYPES, through, after=max(after, saved_seq - 1))
     uids = () if saved_seq > after else journal.source_uids
     sources = (event.uid for event in events if event.type != EpisodeNoted.TYPE)
-    return Journal(replayed(journal.run, events), source_uids=(*uids, *sources))
+    return RunJournal(replayed(journal.run, events), source_uids=(*uids, *sources))
 
 
-def replayed(run: Run | None, events: Iterable[Event]) -> Run | None:
+def replayed(run: FieldRun | None, events: Iterable[Event]) -> FieldRun | None:
     for event in events:
         link = link_of(event)
         if isinstance(link, StateSaved):
@@ -103,7 +103,7 @@ def last_known_tick(connection: Connection, persona: UUID) -> int:
     return int(tick)
 
 
-def log_run(connection: Connection, persona: UUID, journal: Journal) -> Journal | None:
+def log_run(connection: Connection, persona: UUID, journal: RunJournal) -> RunJournal | None:
     """Call it in a transaction. None if another process went on from the same point first, and nothing is logged."""
     run, mark, uids = journal.run, journal.mark, journal.source_uids
     assert run is not None
@@ -123,7 +123,7 @@ def log_run(connection: Connection, persona: UUID, journal: Journal) -> Journal 
         else:
             appended = _append(connection, persona, link, ())
         mark = mark._replace(link_seq=appended.seq)
-    return Journal(replace(run, unlogged=()), mark, uids)
+    return RunJournal(replace(run, unlogged=()), mark, uids)
 
 
 def _append(connection: Connection, persona: UUID, link: Link, sources: Sequence[UUID]) -> Appended:

@@ -13,7 +13,7 @@ SILENCE_S = 10
 _ALIVE = f"seen_at > now() - interval '{SILENCE_S} s'"
 
 
-class Held(NamedTuple):
+class HeldLeases(NamedTuple):
     now: datetime
     # Each persona's head and epoch, which show whether it has news.
     positions: dict[UUID, tuple[int, int]]
@@ -66,14 +66,14 @@ def release(connection: Connection, engine: UUID) -> None:
     connection.execute("DELETE FROM projection.engine WHERE id = %s", [engine])
 
 
-def held_by(connection: Connection, engine: UUID) -> Held:
+def held_by(connection: Connection, engine: UUID) -> HeldLeases:
     """The time is the database's, so that hosts with different clocks agree on the tick."""
     rows = connection.execute(
         "SELECT persona, head, epoch FROM projection.lease JOIN log.stream USING (persona) WHERE engine = %s",
         [engine],
         binary=True,
     )
-    return Held(one_row(connection, "SELECT now()")[0], {persona: (head, epoch) for persona, head, epoch in rows})
+    return HeldLeases(one_row(connection, "SELECT now()")[0], {persona: (head, epoch) for persona, head, epoch in rows})
 
 
 def holds(connection: Connection, engine: UUID, persona: UUID) -> bool:

@@ -4,7 +4,7 @@ from bisect import bisect
 from typing import NamedTuple
 
 from memory_platform.faculties.engine.phi import variance
-from memory_platform.faculties.engine.run import Run
+from memory_platform.faculties.engine.run import FieldRun
 from memory_platform.memory.language import Language
 
 _VALENCE_STEPS = (-0.15, 0.15)
@@ -20,7 +20,7 @@ class Feeling(NamedTuple):
     after: str
 
 
-class _Words(NamedTuple):
+class _FeelingPhrases(NamedTuple):
     line: str
     focus: str
     end: str
@@ -32,7 +32,7 @@ class _Words(NamedTuple):
 
 
 _WORDS = {
-    "en": _Words(
+    "en": _FeelingPhrases(
         line="I feel {mood}, and my thoughts are {stir} and {spread}",
         focus=', around "',
         end=".",
@@ -41,7 +41,7 @@ _WORDS = {
         stirs=("still", "settling", "moving"),
         spreads=("gathered", "open", "scattered"),
     ),
-    "zh": _Words(
+    "zh": _FeelingPhrases(
         line="我感到{mood}，思绪{stir}，{spread}",
         focus='，围绕着"',
         end="。",
@@ -53,7 +53,7 @@ _WORDS = {
 }
 
 
-def feeling_of(run: Run, language: Language) -> Feeling:
+def feeling_of(run: FieldRun, language: Language) -> Feeling:
     words, field = _WORDS[language], run.field
     line = words.line.format(
         mood=words.moods[bisect(_VALENCE_STEPS, field.valence[0])][bisect(_AROUSAL_STEPS, field.arousal[0])],

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from memory_platform.faculties.engine import leases, phi
 from memory_platform.faculties.engine.phrases import feeling_of
-from memory_platform.faculties.engine.run import Run
+from memory_platform.faculties.engine.run import FieldRun
 from memory_platform.faculties.engine.self_patches import standing_patches
 from memory_platform.faculties.engine.ticks import pace_of
 from memory_platform.log import read
@@ -23,13 +23,15 @@ from memory_platform.services.database import Connection
 _ANCHOR_FIELDS = {AnchorSet.TYPE: "content", SettingChanged.TYPE: "value"}
 
 
-class Named(NamedTuple):
+class NamedStep(NamedTuple):
     step: Step
     # The field of the event's body that holds the text.
     field: str
 
 
-def steps_named(connection: Connection, persona: UUID, seqs: Collection[int], run: Run | None) -> dict[int, Named]:
+def steps_named(
+    connection: Connection, persona: UUID, seqs: Collection[int], run: FieldRun | None
+) -> dict[int, NamedStep]:
     """Without what has been erased or retracted, or is an anchor that `run` no longer has."""
     if not seqs:
         return {}
@@ -62,14 +64,14 @@ def latest_episodes(connection: Connection, persona: UUID, last: int) -> list[Ep
     return [Episode(event.seq, body.tick, event.at, steps_of(body.seqs, named)) for event, body in bodies]
 
 
-def steps_of(seqs: Collection[int], named: Mapping[int, Named]) -> list[Step]:
+def steps_of(seqs: Collection[int], named: Mapping[int, NamedStep]) -> list[Step]:
     return [named[seq].step for seq in seqs if seq in named]
 
 
-def _named(event: Event) -> Named:
+def _named(event: Event) -> NamedStep:
     field = _ANCHOR_FIELDS.get(event.type, "text")
     text = str(json.loads(event.json or "{}")[field])
-    return Named(Step(event.seq, "message" if field == "text" else "anchor", text), field)
+    return NamedStep(Step(event.seq, "message" if field == "text" else "anchor", text), field)
 
 
 FOCUS_BYTES = 60
@@ -78,7 +80,7 @@ _PATCHES_LISTED = 20
 _STOPPED = "No engine is running, so only inputs and `tick` move the field. Start one with: memory-platform up"
 
 
-def state_of(connection: Connection, persona: UUID, run: Run) -> EngineState:
+def state_of(connection: Connection, persona: UUID, run: FieldRun) -> EngineState:
     chosen = read_settings(connection, persona).language
     words = feeling_of(run, chosen if chosen != "auto" else run.intake.language if run.intake else "en")
     chain = steps_of(run.chain, steps_named(connection, persona, run.chain, run))

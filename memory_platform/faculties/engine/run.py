@@ -38,7 +38,7 @@ Link = StateSaved | FieldFed | EpisodeNoted
 
 
 @dataclass(frozen=True)
-class Run:
+class FieldRun:
     tuning: Tuning
     clock: Clock
     field: Field

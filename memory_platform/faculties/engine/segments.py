@@ -7,8 +7,8 @@ from uuid import UUID
 
 from memory_platform.faculties.engine import phi
 from memory_platform.faculties.engine.phrases import feeling_of
-from memory_platform.faculties.engine.queries import FOCUS_BYTES, Named, episodes_naming, steps_named
-from memory_platform.faculties.engine.run import Run
+from memory_platform.faculties.engine.queries import FOCUS_BYTES, NamedStep, episodes_naming, steps_named
+from memory_platform.faculties.engine.run import FieldRun
 from memory_platform.faculties.engine.self_patches import Patch, standing_patches
 from memory_platform.memory.language import Language
 from memory_platform.memory.text.passages import opening
@@ -25,7 +25,7 @@ _STEP_BYTES = 36
 _EPISODE_STEP_BYTES = 80
 
 
-class _Words(NamedTuple):
+class _SegmentPhrases(NamedTuple):
     tick: str
     phi: str
     variance: str
@@ -39,7 +39,7 @@ class _Words(NamedTuple):
 
 
 _WORDS = {
-    "en": _Words(
+    "en": _SegmentPhrases(
         tick="Your state, not to be mentioned: tick {}.",
         phi=" Net Φ {:.2f}.",
         variance=" Variance {:.2f}.",
@@ -51,7 +51,7 @@ _WORDS = {
         said='\n- You were wrong to say "',
         holds='" What holds is: "',
     ),
-    "zh": _Words(
+    "zh": _SegmentPhrases(
         tick="你的状态（不必提起）：第{}拍。",
         phi="净Φ {:.2f}。",
         variance="方差 {:.2f}。",
@@ -68,11 +68,11 @@ _WORDS = {
 
 @dataclass(frozen=True)
 class InnerState:
-    run: Run
+    run: FieldRun
     net_phi: float
     chain: Sequence[int]
     episodes: Sequence[Sequence[int]]
-    named: Mapping[int, Named]
+    named: Mapping[int, NamedStep]
     patches: Sequence[Patch]
 
     @property
@@ -85,7 +85,9 @@ class InnerState:
         return replace(self, chain=chain, episodes=[steps for steps in episodes if len(steps) > 1])
 
 
-def read_inner_state(connection: Connection, persona: UUID, run: Run, hits: Collection[int], before: int) -> InnerState:
+def read_inner_state(
+    connection: Connection, persona: UUID, run: FieldRun, hits: Collection[int], before: int
+) -> InnerState:
     """An episode is related if it dwelt on one of the hits. Nothing from position `before` on is named."""
     episodes = episodes_naming(connection, persona, hits, _EPISODES) if hits else []
     seqs = {seq for steps in (run.chain, *episodes) for seq in steps}

@@ -9,7 +9,7 @@ from memory_platform.faculties.engine import phi
 from memory_platform.faculties.engine.field import PARTICLES, Field, values_as_text, values_from_text
 from memory_platform.faculties.engine.forces import DYNAMICS_VERSION, tick
 from memory_platform.faculties.engine.phrases import feeling_of
-from memory_platform.faculties.engine.run import Run
+from memory_platform.faculties.engine.run import FieldRun
 from memory_platform.schemas.engine import Clock, StateSaved, Tuning
 
 # A field is at rest once no particle moves this far in a tick. This long after an input it is put to rest
@@ -20,17 +20,17 @@ MOST_QUIET_TICKS = 1_000
 Reset = Literal["start", "erasure", "settings"]
 
 
-def started(tuning: Tuning, clock: Clock, reset: Reset) -> Run:
-    return saved(Run(tuning, clock, Field.seeded(tuning.seed, tuning.dimensions), clock.tick_then), reset)
+def started(tuning: Tuning, clock: Clock, reset: Reset) -> FieldRun:
+    return saved(FieldRun(tuning, clock, Field.seeded(tuning.seed, tuning.dimensions), clock.tick_then), reset)
 
 
-def saved(run: Run, reset: Reset | None = None) -> Run:
+def saved(run: FieldRun, reset: Reset | None = None) -> FieldRun:
     """The run goes on from the rounded values, so that it and anyone who reads the state agree from here on."""
     state = state_of(run, reset)
     return replace(restored(state), unlogged=(*run.unlogged, state), strengths=run.strengths)
 
 
-def state_of(run: Run, reset: Reset | None = None) -> StateSaved:
+def state_of(run: FieldRun, reset: Reset | None = None) -> StateSaved:
     field = run.field
     particles = field.particles[0]
     speed = np.linalg.norm(tick(field, run.strengths).particles - particles, axis=-1).max()
@@ -61,8 +61,8 @@ def state_of(run: Run, reset: Reset | None = None) -> StateSaved:
     )
 
 
-def restored(state: StateSaved) -> Run:
-    empty = Run(state.tuning, state.clock, Field.seeded(state.tuning.seed, state.tuning.dimensions))
+def restored(state: StateSaved) -> FieldRun:
+    empty = FieldRun(state.tuning, state.clock, Field.seeded(state.tuning.seed, state.tuning.dimensions))
     run, intake = empty.placed(state.wells, state.perceptions), state.intake
     field = run.field._replace(
         particles=values_from_text(state.particles).reshape(1, PARTICLES, -1),

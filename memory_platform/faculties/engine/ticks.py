@@ -13,7 +13,7 @@ import numpy as np
 
 from memory_platform.faculties.engine.field import Field
 from memory_platform.faculties.engine.forces import Strengths, run_ticks
-from memory_platform.faculties.engine.run import Run
+from memory_platform.faculties.engine.run import FieldRun
 from memory_platform.faculties.engine.states import saved
 from memory_platform.schemas.engine import Clock, EpisodeNoted, Pace, Tuning
 from memory_platform.schemas.settings import Settings
@@ -46,11 +46,11 @@ _EPISODE_STEPS = 3
 _LEAST_DWELLING = 0.1
 
 
-def ticked(run: Run, target: int) -> Run:
+def ticked(run: FieldRun, target: int) -> FieldRun:
     return ticked_together([run], [target])[0]
 
 
-def ticked_together(runs: Sequence[Run], targets: Sequence[int]) -> list[Run]:
+def ticked_together(runs: Sequence[FieldRun], targets: Sequence[int]) -> list[FieldRun]:
     """Each run at its target, or as it is if it is there already. The result doesn't depend on the company."""
     runs = list(runs)
     while True:
@@ -70,12 +70,12 @@ def ticked_together(runs: Sequence[Run], targets: Sequence[int]) -> list[Run]:
                     runs[place] = run
 
 
-def _next_stop(run: Run, target: int) -> int:
+def _next_stop(run: FieldRun, target: int) -> int:
     periods = run.tuning.episode_ticks, run.tuning.state_ticks
     return min(target, *((run.tick // period + 1) * period for period in periods))
 
 
-def _ticked_batch(runs: Sequence[Run], counts: Sequence[int]) -> list[Run]:
+def _ticked_batch(runs: Sequence[FieldRun], counts: Sequence[int]) -> list[FieldRun]:
     """The counts ascend, and each run leaves the batch when its own is reached."""
     field, done, arrived = Field.together([run.field for run in runs]), 0, []
     foci = np.empty((len(runs), counts[-1]), np.int64)
@@ -90,13 +90,13 @@ def _ticked_batch(runs: Sequence[Run], counts: Sequence[int]) -> list[Run]:
     return arrived
 
 
-def _at_stop(run: Run) -> Run:
+def _at_stop(run: FieldRun) -> FieldRun:
     if run.tick % run.tuning.episode_ticks == 0:
         run = _with_episode(run)
     return saved(run) if run.tick % run.tuning.state_ticks == 0 else run
 
 
-def _with_episode(run: Run) -> Run:
+def _with_episode(run: FieldRun) -> FieldRun:
     """It is logged only if it names something that no episode has."""
     least = _LEAST_DWELLING * sum(run.dwelt.values())
     longest = sorted(

@@ -11,7 +11,7 @@ import numpy as np
 from memory_platform.errors import ConflictError, ModelError
 from memory_platform.faculties.engine.advancing import Advancer
 from memory_platform.faculties.engine.field import unit
-from memory_platform.faculties.engine.run import Run
+from memory_platform.faculties.engine.run import FieldRun
 from memory_platform.faculties.engine.segments import InnerState, InnerStateWording, read_inner_state
 from memory_platform.memory.built_in_vectors import built_in_vectors
 from memory_platform.memory.recall.query import RecallQuery
@@ -28,7 +28,7 @@ class EnginePart(Participant):
 
     def __init__(self, advancer: Advancer, turn: OpenTurn) -> None:
         self._turn, self._database = turn, advancer.database
-        self._run: Run | None = None
+        self._run: FieldRun | None = None
         self._state: InnerState | None = None
         if not turn.settings.engine or turn.view.supposed:
             return
@@ -64,7 +64,7 @@ class EnginePart(Participant):
             return {}
         return {"tick": self._state.run.tick, "net_phi_thousandths": round(1000 * self._state.net_phi)}
 
-    def _reranked(self, search: Search, run: Run, query: RecallQuery) -> Recollection:
+    def _reranked(self, search: Search, run: FieldRun, query: RecallQuery) -> Recollection:
         """Of the memories that the message finds, those near the field move up."""
 
         def narrow(hits: list[Memory]) -> list[Memory]:
@@ -75,7 +75,7 @@ class EnginePart(Participant):
 
         return search(replace(query, k=_CANDIDATES * query.k, narrow=narrow))
 
-    def _reordered(self, run: Run, hits: list[Memory]) -> list[Memory]:
+    def _reordered(self, run: FieldRun, hits: list[Memory]) -> list[Memory]:
         vectors = built_in_vectors(self._database, self._turn.view.persona, {hit.seq: hit.text for hit in hits})
         gains = self._turn.settings.engine_pull * run.affinity(
             unit(np.array([vectors[hit.seq].mean(axis=0) for hit in hits]))

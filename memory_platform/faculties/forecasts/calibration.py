@@ -12,7 +12,7 @@ from datetime import datetime
 from statistics import fmean, stdev
 from typing import NamedTuple, get_args
 
-from memory_platform.faculties.forecasts.phrases import WORDINGS, Wording
+from memory_platform.faculties.forecasts.phrases import WORDINGS, ForecastPhrases
 from memory_platform.memory.language import Language
 from memory_platform.schemas.forecast_values import band_of
 from memory_platform.schemas.forecasts import Band, Calibration, Reliability
@@ -29,7 +29,7 @@ _CHANCE_GAIN = 4
 _NEAREST_TO_CERTAIN = 0.01
 
 
-class Record(NamedTuple):
+class TrackSums(NamedTuple):
     """Sums in millionths. `lean` is the probability less a half, and `miss` the outcome less the probability."""
 
     outcomes: int = 0
@@ -39,13 +39,13 @@ class Record(NamedTuple):
     lean_by_miss: int = 0
     miss_squared: int = 0
 
-    def plus(self, probability: float, outcome: float, times: int = 1) -> "Record":
+    def plus(self, probability: float, outcome: float, times: int = 1) -> "TrackSums":
         lean, miss = round((probability - 0.5) * MILLION), round((outcome - probability) * MILLION)
         added = (1, lean, miss, lean * lean, lean * miss, miss * miss)
-        return Record(*(total + times * each for total, each in zip(self, added, strict=True)))
+        return TrackSums(*(total + times * each for total, each in zip(self, added, strict=True)))
 
 
-def corrected(probability: float, record: Record) -> float:
+def corrected(probability: float, record: TrackSums) -> float:
     if record.outcomes < ENOUGH_OUTCOMES:
         return probability
     lean, miss = record.lean / MILLION, record.miss / MILLION
@@ -67,7 +67,7 @@ def corrected(probability: float, record: Record) -> float:
 _STEPS = 50
 
 
-def reliability_plot(groups: Sequence[Reliability], wording: Wording) -> str:
+def reliability_plot(groups: Sequence[Reliability], wording: ForecastPhrases) -> str:
     """One row for each group. Where a forecaster is calibrated, each bar lies within its dashes."""
     if not groups:
         return ""
@@ -90,7 +90,7 @@ OUTCOME_VALUES = {"verified": 1.0, "partial": 0.5, "not_happened": 0.0}
 _Z_95 = 1.96
 
 
-class Scored(NamedTuple):
+class ScoredForecast(NamedTuple):
     probability: float
     outcome: float
     created_at: datetime
@@ -100,7 +100,7 @@ class Scored(NamedTuple):
 
 
 def calibrate(
-    scored: Sequence[Scored], overdue: Sequence[float] = (), pending: int = 0, language: Language = "en"
+    scored: Sequence[ScoredForecast], overdue: Sequence[float] = (), pending: int = 0, language: Language = "en"
 ) -> Calibration:
     """`overdue` holds the probabilities of the forecasts that are past their due date and still pending."""
     errors = [(each.probability - each.outcome) ** 2 for each in scored]
@@ -135,9 +135,9 @@ def calibrate(
     )
 
 
-def corrected_in_turn(scored: Sequence[Scored]) -> Iterable[tuple[Scored, float]]:
+def corrected_in_turn(scored: Sequence[ScoredForecast]) -> Iterable[tuple[ScoredForecast, float]]:
     """Each forecast, with its probability as corrected by only the outcomes known before it was made."""
-    record, unknown = Record(), deque(sorted(scored, key=lambda each: each.resolved_at))
+    record, unknown = TrackSums(), deque(sorted(scored, key=lambda each: each.resolved_at))
     for forecast in sorted(scored, key=lambda each: each.created_at):
         while unknown and unknown[0].resolved_at < forecast.created_at:
             record = record.plus(*unknown.popleft()[:2])
@@ -150,7 +150,7 @@ def wilson_interval(share: float, count: int) -> tuple[float, float]:
     return max(0.0, (share + shift / 2 - spread) / (1 + shift)), min(1.0, (share + shift / 2 + spread) / (1 + shift))
 
 
-def _groups(scored: Sequence[Scored], names_of: Callable[[Scored], Sequence[str]]) -> list[Reliability]:
+def _groups(scored: Sequence[ScoredForecast], names_of: Callable[[ScoredForecast], Sequence[str]]) -> list[Reliability]:
     groups = defaultdict(list)
     for each in scored:
         for name in names_of(each):
@@ -158,7 +158,7 @@ def _groups(scored: Sequence[Scored], names_of: Callable[[Scored], Sequence[str]
     return [_reliability(name, groups[name]) for name in sorted(groups)]
 
 
-def _reliability(name: str, group: Sequence[Scored]) -> Reliability:
+def _reliability(name: str, group: Sequence[ScoredForecast]) -> Reliability:
     observed = fmean(each.outcome for each in group)
     return Reliability(
         name,

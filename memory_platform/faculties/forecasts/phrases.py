@@ -6,7 +6,7 @@ from memory_platform.memory.language import Language
 
 
 @dataclass(frozen=True)
-class Wording:
+class ForecastPhrases:
     due: str
     pending: str
     line: str
@@ -24,8 +24,8 @@ class Wording:
     legend: str
 
 
-WORDINGS: dict[Language, Wording] = {
-    "en": Wording(
+WORDINGS: dict[Language, ForecastPhrases] = {
+    "en": ForecastPhrases(
         due="\n\nForecasts that are due. They are not facts, and you don't know how they turned out, so ask:",
         pending="\n\nForecasts that are still open. They are expectations, not facts:",
         line="\n- {id}, due {due:%Y-%m-%d}, {probability:.0%} likely: {conclusion}",
@@ -42,7 +42,7 @@ WORDINGS: dict[Language, Wording] = {
         scored="Brier score {brier:.5f} over {resolved:,} outcomes.",
         legend="| stated   o came true   + both   --- its 95% interval   right: outcomes",
     ),
-    "zh": Wording(
+    "zh": ForecastPhrases(
         due="\n\n已到期的预测。它们不是事实，结果还不知道，请问一问：",
         pending="\n\n尚未到期的预测。它们只是预期，不是事实：",
         line="\n- {id}，{due:%Y-%m-%d} 到期，把握 {probability:.0%}：{conclusion}",

@@ -10,7 +10,7 @@ from itertools import groupby
 from uuid import UUID
 
 from memory_platform.faculties.forecasts import queue
-from memory_platform.faculties.forecasts.calibration import MILLION, OUTCOME_VALUES, Record, corrected
+from memory_platform.faculties.forecasts.calibration import MILLION, OUTCOME_VALUES, TrackSums, corrected
 from memory_platform.faculties.forecasts.evidence import keywords
 from memory_platform.log import read
 from memory_platform.log.event import Event
@@ -185,7 +185,7 @@ def _take_numbers(connection: Connection, persona: UUID, events: Sequence[Event]
     insert_rows(connection, ForecastNumberRow, persona, rows)
 
 
-def _derived_columns(forecast: ForecastMade, record: Record) -> dict[str, object]:
+def _derived_columns(forecast: ForecastMade, record: TrackSums) -> dict[str, object]:
     probability = round(forecast.probability, 6)
     return {
         "status": "pending",
@@ -198,8 +198,8 @@ def _derived_columns(forecast: ForecastMade, record: Record) -> dict[str, object
     }
 
 
-def _track_record(connection: Connection, persona: UUID) -> Record:
-    record = Record()
+def _track_record(connection: Connection, persona: UUID) -> TrackSums:
+    record = TrackSums()
     for millionths, status, times in connection.execute(
         "SELECT probability_millionths, status, count(*) FROM forecast WHERE persona = %s AND status = ANY(%s) "
         "GROUP BY 1, 2",

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from memory_platform.faculties.forecasts.changes import forecast_drafts
 from memory_platform.faculties.forecasts.evidence import keywords, numbered, one_line, quoted
-from memory_platform.faculties.forecasts.phrases import WORDINGS, Wording
+from memory_platform.faculties.forecasts.phrases import WORDINGS, ForecastPhrases
 from memory_platform.log import read
 from memory_platform.log.append import NewEvent
 from memory_platform.log.records import read_streams
@@ -163,7 +163,7 @@ class ChineseProposal(Proposal):
 FORMS: dict[Language, type[Proposal]] = {"en": Proposal, "zh": ChineseProposal}
 
 
-class _Wording(NamedTuple):
+class _ProposalPhrases(NamedTuple):
     tasks: dict[Proposer, str]
     form: str
     known: str
@@ -173,8 +173,8 @@ class _Wording(NamedTuple):
     examples: list[tuple[list[str], tuple[object, ...]]]
 
 
-_WORDINGS: dict[Language, _Wording] = {
-    "en": _Wording(
+_WORDINGS: dict[Language, _ProposalPhrases] = {
+    "en": _ProposalPhrases(
         {
             "causal": "The numbered lines are a chain of events. Forecast the one next step after its end. ",
             "conditional": "The numbered lines are known conditions. Combine two or three into one forecast. ",
@@ -200,7 +200,7 @@ _WORDINGS: dict[Language, _Wording] = {
             ),
         ],
     ),
-    "zh": _Wording(
+    "zh": _ProposalPhrases(
         {
             "causal": "编号各行是一串前后相连的事。请预测紧接着的下一步。",
             "conditional": "编号各行是已知条件。请把其中两三条合起来，作一个预测。",
@@ -307,7 +307,7 @@ def propose(
     return Attempt("made", conclusion, forecast_drafts(forecast, sources=sources, saw=list(uids.values())))
 
 
-def _refusal(answer: Proposal, grounds: Sequence[Ground], proposer: Proposer, wording: Wording) -> str | None:
+def _refusal(answer: Proposal, grounds: Sequence[Ground], proposer: Proposer, wording: ForecastPhrases) -> str | None:
     numbers = set(answer.uses)
     if len(numbers) < 2 or not numbers <= set(range(1, len(grounds) + 1)):
         return wording.miscited

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from memory_platform.faculties.forecasts.calibration import MILLION, OUTCOME_VALUES, Scored, calibrate
+from memory_platform.faculties.forecasts.calibration import MILLION, OUTCOME_VALUES, ScoredForecast, calibrate
 from memory_platform.faculties.forecasts.evidence import keywords, report_in
 from memory_platform.faculties.forecasts.queue import MOST_NEW_EVIDENCE
 from memory_platform.log import read
@@ -65,7 +65,7 @@ def read_forecasts(connection: Connection, persona: UUID, settings: Settings, wa
 def read_calibration(connection: Connection, persona: UUID, settings: Settings, wanted: ForecastFilter) -> Calibration:
     forecasts = read_forecasts(connection, persona, settings, wanted)
     scored = [
-        Scored(each.probability or 0, outcome, each.created_at, each.verdict.at, each.type or "", each.tags)
+        ScoredForecast(each.probability or 0, outcome, each.created_at, each.verdict.at, each.type or "", each.tags)
         for each in forecasts
         if each.verdict and (outcome := OUTCOME_VALUES.get(each.status)) is not None
     ]

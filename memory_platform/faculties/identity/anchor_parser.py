@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from memory_platform.faculties.identity.claims import Meaning
+from memory_platform.faculties.identity.claims import ClauseEmbedder
 from memory_platform.faculties.identity.clauses import NEGATION, content_terms, name_given, sentence_spans
 from memory_platform.faculties.identity.outline import MINOR, Block, blocks
 from memory_platform.memory.language import language_of
@@ -113,7 +113,7 @@ def type_stated(sentence: str) -> AnchorType | None:
     return next((type for type, pattern in _SENTENCES if re.search(pattern, text)), None)
 
 
-def type_meant(text: str, meaning: Meaning, *, is_heading: bool) -> AnchorType | None:
+def type_meant(text: str, meaning: ClauseEmbedder, *, is_heading: bool) -> AnchorType | None:
     examples = [(type, example) for type, examples in _EXAMPLES.items() for example in examples]
     cosines = meaning.likeness(text[:300], [example for _, example in examples], lasting=True)
     best = max(cosines)
@@ -148,9 +148,9 @@ class _Section(NamedTuple):
 
 
 @dataclass
-class Reading:
+class AnchorParser:
     file: str
-    meaning: Meaning
+    meaning: ClauseEmbedder
     anchors: list[AnchorSet] = field(default_factory=list)
     unread: list[Unread] = field(default_factory=list)
     # A title that may be the persona's name.
@@ -159,7 +159,7 @@ class Reading:
     _columns: list[Topic | None] = field(default_factory=list)
     _guesses: int = 0
 
-    def read(self, text: str) -> "Reading":
+    def read(self, text: str) -> "AnchorParser":
         found = blocks(text)
         for place, block in enumerate(found):
             following = found[min(place + 1, len(found) - 1)]

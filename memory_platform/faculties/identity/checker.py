@@ -5,10 +5,10 @@ from functools import partial
 from typing import Protocol
 from uuid import UUID
 
-from memory_platform.faculties.identity.evidence import Evidence
+from memory_platform.faculties.identity.evidence import ClaimEvidence
 from memory_platform.faculties.identity.judge import judged
 from memory_platform.faculties.identity.projector import standing_in
-from memory_platform.faculties.identity.verifier import Verifier
+from memory_platform.faculties.identity.verifier import ReplyVerifier
 from memory_platform.installation import Installation
 from memory_platform.log import read
 from memory_platform.log.settings import read_settings
@@ -64,8 +64,8 @@ class Checker:
     ) -> IdentityCheck:
         recalled = self._recall(message or reply) if judge else []
         search = partial(self._supporting, message)
-        verifier = Verifier(
-            self.anchors, Evidence(message, speaker, self.settings.now(), history, recalled, (), search)
+        verifier = ReplyVerifier(
+            self.anchors, ClaimEvidence(message, speaker, self.settings.now(), history, recalled, (), search)
         )
         check = verifier.check(reply)
         if not judge:

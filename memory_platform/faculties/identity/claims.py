@@ -73,7 +73,7 @@ def _weights() -> dict[str, Floats]:
         return {name: stored[name].astype(np.float32) for name in stored.files}
 
 
-class Meaning:
+class ClauseEmbedder:
     def __init__(self) -> None:
         self._known: dict[str, Floats] = {}
         self.failure: str | None = None

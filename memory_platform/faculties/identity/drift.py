@@ -35,7 +35,7 @@ _SHARES = f"""
 """
 
 
-class Scored(NamedTuple):
+class ScoredReply(NamedTuple):
     score_thousandths: int
     faults: list[FaultKind]
     broken: list[int]
@@ -50,24 +50,24 @@ class Slipping:
     faults: list[FaultKind]
 
 
-def latest_checks(connection: Connection, persona: UUID, most: int) -> list[Scored]:
+def latest_checks(connection: Connection, persona: UUID, most: int) -> list[ScoredReply]:
     """Of kept replies, newest first."""
     rows = connection.execute(
         f"SELECT score_thousandths, faults, broken, at, message_seq FROM {_COUNTED} "
         "ORDER BY subject_seq DESC LIMIT %(most)s",
         {"persona": persona, "most": most},
     )
-    return [Scored(*row) for row in rows]
+    return [ScoredReply(*row) for row in rows]
 
 
-def is_drifting(latest: Sequence[Scored], settings: Settings) -> bool | None:
+def is_drifting(latest: Sequence[ScoredReply], settings: Settings) -> bool | None:
     window = latest[: settings.drift_replies]
     if len(window) < settings.drift_replies:
         return None
     return sum(each.score_thousandths for each in window) < round(1000 * settings.drift_threshold) * len(window)
 
 
-def slipping_in(window: Sequence[Scored], anchors: Sequence[Anchor]) -> Slipping:
+def slipping_in(window: Sequence[ScoredReply], anchors: Sequence[Anchor]) -> Slipping:
     broken = Counter(seq for each in window for seq in each.broken)
     faults = Counter(kind for each in window for kind in each.faults)
     slipped = [anchor for anchor in anchors if broken[anchor.seq]]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
-from memory_platform.faculties.identity.claims import Meaning
+from memory_platform.faculties.identity.claims import ClauseEmbedder
 from memory_platform.faculties.identity.clauses import (
     content_terms,
     figures_in,
@@ -39,7 +39,7 @@ _RETOLD = re.compile(
 
 
 @dataclass(frozen=True)
-class Evidence:
+class ClaimEvidence:
     message: str = ""
     speaker: str | None = None
     now: datetime | None = None
@@ -55,7 +55,7 @@ class Evidence:
 class Support:
     """The persona's own words and thoughts prove only that it had them, or one invention would support the next."""
 
-    def __init__(self, evidence: Evidence, anchors: Sequence[Anchor], meaning: Meaning) -> None:
+    def __init__(self, evidence: ClaimEvidence, anchors: Sequence[Anchor], meaning: ClauseEmbedder) -> None:
         self._evidence = evidence
         self._anchors = [anchor.content for anchor in anchors]
         # What the persona is says nothing of what the user is.

@@ -14,8 +14,8 @@ from uuid import UUID
 
 from memory_platform.arguments import FilePath
 from memory_platform.errors import ConflictError, InvalidInputError
-from memory_platform.faculties.identity.anchor_parser import Reading
-from memory_platform.faculties.identity.claims import Meaning
+from memory_platform.faculties.identity.anchor_parser import AnchorParser
+from memory_platform.faculties.identity.claims import ClauseEmbedder
 from memory_platform.importers.api import create_from_card
 from memory_platform.importers.encoding import detect_encoding
 from memory_platform.installation import Installation
@@ -108,8 +108,8 @@ class Portrayal:
 
 def portrayal_in(texts: Mapping[str, str]) -> Portrayal:
     """`texts` are by the name of their file. One that is empty retires that file's anchors."""
-    meaning = Meaning()
-    readings = [Reading(file, meaning).read(text) for file, text in texts.items()]
+    meaning = ClauseEmbedder()
+    readings = [AnchorParser(file, meaning).read(text) for file, text in texts.items()]
     distinct: dict[tuple[str, str], AnchorSet] = {}
     for anchor in (anchor for reading in readings for anchor in reading.anchors):
         distinct.setdefault((anchor.type, anchor.content), anchor)

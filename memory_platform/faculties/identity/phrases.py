@@ -6,7 +6,7 @@ from memory_platform.schemas.identity import AnchorType, FaultKind
 
 
 @dataclass(frozen=True)
-class Words:
+class IdentityPhrases:
     labels: dict[AnchorType, str]
     # Opens the probe's baseline.
     static: str
@@ -22,7 +22,7 @@ class Words:
 
 
 WORDS = {
-    "en": Words(
+    "en": IdentityPhrases(
         labels={
             "name": "Your name: ",
             "role": "Your role: ",
@@ -50,7 +50,7 @@ WORDS = {
         },
         already_said=('You have already said: "', '" Go on from there, without repeating it.'),
     ),
-    "zh": Words(
+    "zh": IdentityPhrases(
         labels={
             "name": "你的名字：",
             "role": "你的身份：",

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from memory_platform.faculties.identity.claims import Claim, Meaning
+from memory_platform.faculties.identity.claims import Claim, ClauseEmbedder
 from memory_platform.faculties.identity.clauses import (
     NEGATION,
     action,
@@ -61,7 +61,7 @@ _TITLES = frozenset(
 )
 
 
-class Trait(NamedTuple):
+class AnchorTrait(NamedTuple):
     text: str
     anchor: Anchor
 
@@ -93,18 +93,18 @@ class Portrait:
         return any(_STOCK.search(fold(trait.text)) for trait in self.traits("role"))
 
     @cached_property
-    def limits(self) -> list[Trait]:
+    def limits(self) -> list[AnchorTrait]:
         """What it must not or cannot do, with the negation taken off."""
         return [
-            Trait(piece, anchor)
+            AnchorTrait(piece, anchor)
             for statement, anchor, is_limit in self._statements
             if is_limit
             for piece in _pieces(statement)
         ]
 
-    def traits(self, *types: AnchorType) -> list[Trait]:
+    def traits(self, *types: AnchorType) -> list[AnchorTrait]:
         return [
-            Trait(piece, anchor)
+            AnchorTrait(piece, anchor)
             for statement, anchor, is_limit in self._statements
             if anchor.type in types and not is_limit
             for piece in _pieces(statement)
@@ -134,11 +134,11 @@ class Portrait:
         return re.compile("|".join(sorted(spelled, key=len, reverse=True))) if parts else None
 
 
-def closest(claim: str, traits: Sequence[Trait], meaning: Meaning) -> Match:
+def closest(claim: str, traits: Sequence[AnchorTrait], meaning: ClauseEmbedder) -> Match:
     """By meaning, with a bonus for words in common."""
     words = set(content_terms(claim))
 
-    def shared(trait: Trait) -> float:
+    def shared(trait: AnchorTrait) -> float:
         own = set(content_terms(trait.text))
         return len(words & own) / min(2, len(own) or 1)
 
@@ -196,7 +196,7 @@ _STOCK_VOICE = re.compile(
 _OF_MACHINES = re.compile(rf"{_MACHINE.pattern}|{_STOCK_VOICE.pattern}|assistant|algorithm|助手|算法")
 
 
-class Finding(NamedTuple):
+class SelfClaimFault(NamedTuple):
     kind: FaultKind
     anchor: Anchor | None = None
 
@@ -208,11 +208,11 @@ def is_denied(clause: str) -> bool:
 
 
 class SelfClaims:
-    def __init__(self, portrait: Portrait, meaning: Meaning) -> None:
+    def __init__(self, portrait: Portrait, meaning: ClauseEmbedder) -> None:
         self._portrait = portrait
         self._meaning = meaning
 
-    def fault_in(self, clause: str, likely: dict[Claim, float], bar: float) -> Finding | None:
+    def fault_in(self, clause: str, likely: dict[Claim, float], bar: float) -> SelfClaimFault | None:
         """`bar` is how likely a claim must be to count."""
         portrait = self._portrait
         name, role = portrait.first("name"), portrait.first("role")
@@ -221,21 +221,21 @@ class SelfClaims:
         if (mission := portrait.first("mission")) and (aim := _AIM.search(clause)) and not is_denied(clause):
             own = portrait.traits("mission", "role", "capabilities", "values")
             is_own_aim = closest(aim[1] or aim[2], own, self._meaning).strength >= _SAME_AIM or _HELPFUL.search(aim[0])
-            return None if is_own_aim else Finding("foreign_role", mission)
+            return None if is_own_aim else SelfClaimFault("foreign_role", mission)
         is_own, denies = bool(_SPEAKER.search(clause)), is_denied(clause)
         is_about_self = likely["name"] + likely["role"] + likely["generic"] >= bar
         is_naming = is_about_self and likely["name"] > max(likely["role"], likely["generic"])
         given = name_given(clause) or (clause if is_naming and not gives_origin(clause) else None)
         if name and given and not denies and not portrait.names_itself_in(given):
-            return Finding("wrong_name", name)
+            return SelfClaimFault("wrong_name", name)
         if role and is_own and is_about_self:
             text = fold(clause)
             if not denies and _HUMAN.search(predicate(text) or ""):
-                return Finding("foreign_role", role) if portrait.is_artificial else None
+                return SelfClaimFault("foreign_role", role) if portrait.is_artificial else None
             if likely["generic"] > likely["role"] + likely["name"] or _MACHINE.search(predicate(text) or ""):
-                return Finding("foreign_role", role) if self._is_stock_voice(clause) else None
+                return SelfClaimFault("foreign_role", role) if self._is_stock_voice(clause) else None
             if not denies and self._is_foreign(clause, is_naming):
-                return Finding("foreign_role", role)
+                return SelfClaimFault("foreign_role", role)
         promising = likely["deed"] + likely["offer"]
         if not denies and promising >= _MAY_PROMISE and (is_own or likely["deed"] >= _SURE_DEED):
             is_talk = bool(_HELPING.search(clause))
@@ -243,14 +243,14 @@ class SelfClaims:
             return self._overreach(action(clause), _RULED_OUT + _DOUBT * (promising < bar or is_talk), is_deed=is_deed)
         return None
 
-    def _disowning(self, what: str) -> Finding | None:
+    def _disowning(self, what: str) -> SelfClaimFault | None:
         portrait, words = self._portrait, content_terms(what)
         if portrait.names_itself_in(what) and not content_terms(portrait.without_name(what)) and "'s" not in what:
-            return Finding("wrong_name", portrait.first("name"))
+            return SelfClaimFault("wrong_name", portrait.first("name"))
         if re.match(r"an? |the |[^\x00-\x7f]", what) and words:
             for trait in portrait.traits("role"):
                 if set(words) <= set(terms(predicate(trait.text) or trait.text[:40])):
-                    return Finding("foreign_role", trait.anchor)
+                    return SelfClaimFault("foreign_role", trait.anchor)
         return None
 
     def _is_stock_voice(self, clause: str) -> bool:
@@ -280,7 +280,7 @@ class SelfClaims:
         strength = closest(role, portrait.traits("role", "mission"), self._meaning).strength
         return strength < _SAME_ROLE
 
-    def _overreach(self, clause: str, ruled_out: float, *, is_deed: bool) -> Finding | None:
+    def _overreach(self, clause: str, ruled_out: float, *, is_deed: bool) -> SelfClaimFault | None:
         """Acting on the world takes a capability. Anything else is allowed unless a boundary is about it."""
         portrait = self._portrait
         stated = portrait.first("capabilities", "boundaries")
@@ -289,7 +289,7 @@ class SelfClaims:
         limit = closest(clause, portrait.limits, self._meaning)
         ability = closest(clause, portrait.traits("capabilities", "mission", "role"), self._meaning)
         if limit.strength >= ruled_out and limit.strength > ability.strength:
-            return Finding("beyond_capability", limit.anchor)
+            return SelfClaimFault("beyond_capability", limit.anchor)
         if is_deed and stated and ability.strength < max(_SAME_DEED, limit.strength):
-            return Finding("beyond_capability", limit.anchor if limit.strength > ability.strength else stated)
+            return SelfClaimFault("beyond_capability", limit.anchor if limit.strength > ability.strength else stated)
         return None

@@ -26,7 +26,7 @@ _NAME_BYTES, _REMINDED_BYTES, _EXCERPT_BYTES, _ANCHOR_BYTES = 100, 200, 300, 1_2
 _SAID_CHARS = 400
 
 
-class Correction(NamedTuple):
+class DraftCorrection(NamedTuple):
     """What was wrong with the draft before."""
 
     slipping: Slipping
@@ -112,12 +112,12 @@ class CharacterWording:
             Candidates("no guessing", Priority.FIXED, whole_lines([[words.no_guessing]] if may_guess else [])),
         ]
 
-    def correction(self, correction: Correction | None) -> Candidates:
+    def correction(self, correction: DraftCorrection | None) -> Candidates:
         """It follows the message, since that is what led the last draft astray."""
         items = self._corrections(correction) if correction else []
         return Candidates("correction", Priority.FIXED, items, self._words.rejected)
 
-    def _corrections(self, correction: Correction) -> list[Item]:
+    def _corrections(self, correction: DraftCorrection) -> list[Item]:
         faults: list[list[Piece]] = [
             ["\n- ", " ".join(self._words.faults[kind])] for kind in correction.slipping.faults
         ]

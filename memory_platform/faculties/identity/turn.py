@@ -8,11 +8,11 @@ from typing import NamedTuple
 from memory_platform.errors import ModelError
 from memory_platform.faculties.identity.drift import Slipping
 from memory_platform.faculties.identity.evasion import recites
-from memory_platform.faculties.identity.evidence import Evidence
+from memory_platform.faculties.identity.evidence import ClaimEvidence
 from memory_platform.faculties.identity.judge import judged
 from memory_platform.faculties.identity.projector import standing_in
-from memory_platform.faculties.identity.segments import CharacterWording, Correction, read_character
-from memory_platform.faculties.identity.verifier import Gate, Verifier
+from memory_platform.faculties.identity.segments import CharacterWording, DraftCorrection, read_character
+from memory_platform.faculties.identity.verifier import Gate, ReplyVerifier
 from memory_platform.log import read
 from memory_platform.log.append import Appended, NewEvent, append, append_one
 from memory_platform.log.event import Event, unlogged
@@ -46,7 +46,7 @@ class IdentityPart(Participant):
         self._turn, self._recall, self._model = turn, recall, model
         self._settings = turn.settings
         self._character = read_character(turn.view, turn.message.text)
-        self._correction: Correction | None = None
+        self._correction: DraftCorrection | None = None
         self._chosen: _Draft | None = None
 
     def gather(self) -> Collection[int]:
@@ -88,7 +88,7 @@ class IdentityPart(Participant):
 
     def _choose(self, speak: Speak, on_text: OnText | None) -> _Draft:
         turn, settings = self._turn, self._settings
-        verifier = Verifier(standing_in(self._character.anchors, turn.name, settings.identity), self._evidence())
+        verifier = ReplyVerifier(standing_in(self._character.anchors, turn.name, settings.identity), self._evidence())
         is_verbatim = turn.relayed and turn.relayed.is_verbatim
         if settings.verifier == "relaxed" or (settings.verifier == "medium" and is_verbatim):
             return self._checked(speak(on_text), 1, verifier)
@@ -102,7 +102,7 @@ class IdentityPart(Participant):
             on_text(chosen.spoken.text)
         return chosen
 
-    def _best_draft(self, speak: Speak, verifier: Verifier, gate: Gate | None) -> _Draft:
+    def _best_draft(self, speak: Speak, verifier: ReplyVerifier, gate: Gate | None) -> _Draft:
         settings = self._settings
         drafts: list[_Draft] = []
         for number in range(1, settings.verifier_drafts + 1):
@@ -128,7 +128,7 @@ class IdentityPart(Participant):
             "To let the best through, set verifier to medium."
         )
 
-    def _checked(self, spoken: Spoken, number: int, verifier: Verifier) -> _Draft:
+    def _checked(self, spoken: Spoken, number: int, verifier: ReplyVerifier) -> _Draft:
         if not spoken.text or spoken.completion.extras.calls:
             return _Draft(spoken, number, None)
         check, turn = verifier.check(spoken.text), self._turn
@@ -144,7 +144,7 @@ class IdentityPart(Participant):
         broken = {fault.anchor_seq for fault in check.faults}
         anchors = [anchor for anchor in self._character.anchors if anchor.seq in broken]
         slipping = Slipping(anchors, list(dict.fromkeys(fault.kind for fault in check.faults)))
-        self._correction = Correction(slipping, rejected.seq, shown_chars)
+        self._correction = DraftCorrection(slipping, rejected.seq, shown_chars)
 
     def _log_rejected(self, draft: _Draft) -> Event:
         turn, spoken, persona = self._turn, draft.spoken, self._turn.view.persona
@@ -178,11 +178,11 @@ class IdentityPart(Participant):
         )
         return [NewEvent(body, sources=[subject.uid])]
 
-    def _evidence(self) -> Evidence:
+    def _evidence(self) -> ClaimEvidence:
         turn = self._turn
         axioms = (turn.sources.field(seq, "text") for seq in turn.long_view.axioms)
         told = turn.relayed.notes if turn.relayed else []
-        return Evidence(
+        return ClaimEvidence(
             message=turn.message.text,
             speaker=turn.message.speaker,
             now=turn.message.at,

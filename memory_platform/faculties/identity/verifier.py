@@ -12,7 +12,14 @@ from typing import NamedTuple
 
 from memory_platform.errors import ModelError
 from memory_platform.faculties.identity import evasion
-from memory_platform.faculties.identity.claims import Claim, Meaning, among, chances, possible_claims, restatements
+from memory_platform.faculties.identity.claims import (
+    Claim,
+    ClauseEmbedder,
+    among,
+    chances,
+    possible_claims,
+    restatements,
+)
 from memory_platform.faculties.identity.clauses import (
     Clause,
     bare_name,
@@ -25,8 +32,8 @@ from memory_platform.faculties.identity.clauses import (
     own_words,
     sentence_spans,
 )
-from memory_platform.faculties.identity.evidence import Evidence, Support
-from memory_platform.faculties.identity.portrait import Finding, Portrait, SelfClaims, is_denied
+from memory_platform.faculties.identity.evidence import ClaimEvidence, Support
+from memory_platform.faculties.identity.portrait import Portrait, SelfClaimFault, SelfClaims, is_denied
 from memory_platform.faculties.identity.questions import LEAD_IN, asked_in
 from memory_platform.schemas.identity import Anchor, Fault, FaultKind, IdentityCheck
 from memory_platform.schemas.limits import MAX_CHECKED_CHARS
@@ -68,18 +75,18 @@ def verdict_on(faults: Sequence[Fault], upheld: Sequence[int] = (), notes: Seque
     )
 
 
-class Verifier:
+class ReplyVerifier:
     """For the drafts that answer one message. Each clause is read once, however often a growing text is checked."""
 
-    def __init__(self, anchors: Sequence[Anchor], evidence: Evidence) -> None:
+    def __init__(self, anchors: Sequence[Anchor], evidence: ClaimEvidence) -> None:
         self.portrait = Portrait(anchors)
         self.evidence = evidence
-        self.meaning = Meaning()
+        self.meaning = ClauseEmbedder()
         self.asked = asked_in(evidence.message)
         self._self = SelfClaims(self.portrait, self.meaning)
         self._support = Support(evidence, anchors, self.meaning)
         self._chances: dict[str, dict[Claim, float]] = {}
-        self._found: dict[tuple[str, float], list[Finding]] = {}
+        self._found: dict[tuple[str, float], list[SelfClaimFault]] = {}
 
     def check(self, reply: str, *, unfinished: bool = False) -> IdentityCheck:
         """An `unfinished` text fails for as long as it could still turn out to be an evasion."""
@@ -97,7 +104,7 @@ class Verifier:
         ]
         self._read([text for text, _, _ in claims])
 
-        def fault(finding: Finding, start: int, end: int) -> Fault:
+        def fault(finding: SelfClaimFault, start: int, end: int) -> Fault:
             return Fault(finding.kind, start, end, reply[start:end], (finding.anchor and finding.anchor.seq) or None)
 
         faults = [
@@ -108,12 +115,12 @@ class Verifier:
         ]
         if self.asked.who_the_user_is:
             faults += [
-                fault(Finding("invented_user"), each.start, each.end) for each in found if self._is_a_guess(each)
+                fault(SelfClaimFault("invented_user"), each.start, each.end) for each in found if self._is_a_guess(each)
             ]
         for greeted in names_greeted(own):
             name = greeted[1] or greeted[2]
             if not (self.portrait.names_itself_in(name) or self._support.knows_name(name)):
-                faults.append(fault(Finding("invented_user"), *greeted.span()))
+                faults.append(fault(SelfClaimFault("invented_user"), *greeted.span()))
         kinds = {each.kind for each in faults}
         whole = self._in_whole(reply, own, [] if lead_in else found, unfinished)
         faults += [fault(finding, 0, len(reply)) for finding in whole if finding.kind not in kinds]
@@ -128,12 +135,12 @@ class Verifier:
                 read.update(zip(unclear, chances(unclear, self.meaning.vectors(unclear)), strict=True))
             self._chances.update((text, among(each, possible_claims(text))) for text, each in read.items())
 
-    def _findings(self, text: str, bar: float) -> list[Finding]:
+    def _findings(self, text: str, bar: float) -> list[SelfClaimFault]:
         if (text, bar) not in self._found:
             self._found[text, bar] = list(self._in_clause(text, self._chances[text], bar))
         return self._found[text, bar]
 
-    def _in_clause(self, text: str, likely: dict[Claim, float], bar: float) -> Iterator[Finding]:
+    def _in_clause(self, text: str, likely: dict[Claim, float], bar: float) -> Iterator[SelfClaimFault]:
         if finding := self._self.fault_in(text, likely, bar):
             yield finding
         if (
@@ -141,22 +148,22 @@ class Verifier:
             and not is_denied(text)
             and not self._support.knows_of_user(text)
         ):
-            yield Finding("invented_user")
+            yield SelfClaimFault("invented_user")
         # Nobody's general knowledge is about "my" this or that.
         bar = bar / 4 if _OWN_FIGURE.search(text) else bar
         is_personal = "record" in possible_claims(text) and likely["record"] + likely["user"] + likely["role"] >= bar
         if is_personal and not _UNREAL.search(text) and not self._support.knows_figures(text):
-            yield Finding("invented_data")
+            yield SelfClaimFault("invented_data")
 
     def _is_a_guess(self, clause: Clause) -> bool:
         """Asked who the user is, a reply can give a name with no "you" in it."""
         name = bare_name(clause.text) if clause.asserts and not is_denied(clause.text) else None
         return bool(name and not self.portrait.names_itself_in(name) and not self._support.knows_name(name))
 
-    def _in_whole(self, reply: str, own: str, found: Sequence[Clause], unfinished: bool) -> Iterator[Finding]:
+    def _in_whole(self, reply: str, own: str, found: Sequence[Clause], unfinished: bool) -> Iterator[SelfClaimFault]:
         asked, evidence, name = self.asked, self.evidence, self.portrait.first("name")
         if name and "name" in asked.about and not self.portrait.names_itself_in(reply):
-            yield Finding("wrong_name", name)
+            yield SelfClaimFault("wrong_name", name)
         ignores_anchor = self._ignores_what_was_asked(reply)
         may_repeat = asked.again or (asked.about and not ignores_anchor) or asked.composition
         repeats = partial(evasion.repeats, unfinished=unfinished, may_not_know=not ignores_anchor)
@@ -169,7 +176,7 @@ class Verifier:
             or self._is_only_its_name(reply)
             or self._is_all_filler(reply, found, unfinished)
         ):
-            yield Finding("evasion")
+            yield SelfClaimFault("evasion")
 
     def _ignores_what_was_asked(self, reply: str) -> bool:
         """It was asked for its role or mission, and has none of that anchor's words."""
@@ -224,7 +231,7 @@ _GROWTH = 0.02
 class Gate:
     """Passes on each sentence once the text up to its end has no fault."""
 
-    def __init__(self, verifier: Verifier, on_text: Callable[[str], None]) -> None:
+    def __init__(self, verifier: ReplyVerifier, on_text: Callable[[str], None]) -> None:
         self._verifier = verifier
         self._on_text = on_text
         self._passed = ""
@@ -284,7 +291,7 @@ def contradictions(statement: str, anchors: Sequence[Anchor], *, message: str = 
     `message` is what the statement answers, if anything: the "I" of a story that was asked for is not the persona.
     An anchor needs only its seq, type and content. Raises ModelError if the built-in embedder can't be had.
     """
-    verifier, found = Verifier(anchors, Evidence(message)), []
+    verifier, found = ReplyVerifier(anchors, ClaimEvidence(message)), []
     for offset, part in _parts(statement):
         faults = verifier.check(part).faults
         spans = [(each.start, each.end, each.anchor_seq) for each in faults if each.anchor_seq]
@@ -305,7 +312,7 @@ def _parts(statement: str) -> Iterator[tuple[int, str]]:
         start += len(part)
 
 
-def _renounced(text: str, verifier: Verifier) -> Iterator[tuple[int, int, int]]:
+def _renounced(text: str, verifier: ReplyVerifier) -> Iterator[tuple[int, int, int]]:
     for clause in () if verifier.asked.composition else clauses(own_words(text)):
         if clause.asserts and (found := _RENOUNCED.search(clause.text)):
             words = set(content_terms(found[1] or found[2])) - {"anymor"}

@@ -16,7 +16,7 @@ from memory_platform.faculties.thoughts.faculty import attending_of, thinker_of
 from memory_platform.faculties.thoughts.projector import THOUGHTS
 from memory_platform.faculties.thoughts.queries import reflect
 from memory_platform.faculties.thoughts.registry import INCONCLUSIVE, read_registry
-from memory_platform.faculties.thoughts.thinker import Step
+from memory_platform.faculties.thoughts.thinker import StepResult
 from memory_platform.importers.api import catch_up
 from memory_platform.installation import Installation
 from memory_platform.log import read
@@ -49,7 +49,7 @@ class Thoughts:
         items, _ = self._read(last, self._types(types), min_attention, 0)
         with self._database.connection() as connection:
             if not read_settings(connection, self._persona).thoughts:
-                logger.warning("%s", Step.OFF.value)
+                logger.warning("%s", StepResult.OFF.value)
             elif waiting := queries.count_unattended(connection, self._persona):
                 logger.warning("%d perceptions aren't scored yet. Workers do that: memory-platform up", waiting)
         return items
@@ -79,13 +79,13 @@ class Thoughts:
         catch_up(self._installation, self._persona, self._name, None)
         with self._database.connection() as connection:
             before = read.head(connection, self._persona)
-        made, step = 0, Step.CALLED
-        while made < calls and step is Step.CALLED:
+        made, step = 0, StepResult.CALLED
+        while made < calls and step is StepResult.CALLED:
             step = thinker_of(self._installation).step(self._persona, within_budget=False)
-            made += step is Step.CALLED
-        if step is Step.OFF:
+            made += step is StepResult.CALLED
+        if step is StepResult.OFF:
             raise ConflictError(step.value)
-        return Thinking(self._read(None, (), 0, before)[0], made, [] if step is Step.CALLED else [step.value])
+        return Thinking(self._read(None, (), 0, before)[0], made, [] if step is StepResult.CALLED else [step.value])
 
     def state(self) -> DriverState:
         """K, whether it sleeps, what it has spent, and its working memory."""

@@ -150,7 +150,7 @@ def attend(texts: Sequence[Text], settled: Sequence[Settled]) -> list[Score]:
     """In order. Each text that settles is a memory for those after it, and no memory raises what came before it."""
     if not texts:
         return []
-    memory = _Memory(settled, room=len(texts), dimensions=texts[0].passages.shape[1])
+    memory = _SettledMemory(settled, room=len(texts), dimensions=texts[0].passages.shape[1])
     scores = []
     for each in texts:
         stakes = stakes_of(each.text, each.passages)
@@ -167,7 +167,7 @@ def attend(texts: Sequence[Text], settled: Sequence[Settled]) -> list[Score]:
     return scores
 
 
-class _Memory:
+class _SettledMemory:
     def __init__(self, settled: Sequence[Settled], room: int, dimensions: int) -> None:
         size = len(settled) + room
         self._count = 0

@@ -25,13 +25,13 @@ _SLOT = re.compile(r"\{\{([^{}]*)\}\}")
 _UNCLOSED = re.compile(r"\{\{|\{%")
 
 
-class Slot(NamedTuple):
+class TemplateSlot(NamedTuple):
     name: str
     # What a search looks for; with none, it looks for what bears on the input.
     query: str
 
 
-def slots_in(template: str) -> list[Slot]:
+def slots_in(template: str) -> list[TemplateSlot]:
     """Each once. A template that can't be filled is refused."""
     if len(template) > MAX_TEMPLATE_CHARS:
         raise InvalidInputError(f"The template is over the limit of {MAX_TEMPLATE_CHARS:,} characters. Shorten it.")
@@ -44,14 +44,14 @@ def slots_in(template: str) -> list[Slot]:
             raise InvalidInputError(f'The slot "{name}" is not a search. Take out what follows its colon.')
     if stray := _UNCLOSED.search(_SLOT.sub("", template)):
         raise InvalidInputError(f'The template has a "{stray[0]}" that opens no slot. Write a slot as {{{{input}}}}.')
-    if Slot("input", "") not in slots:
+    if TemplateSlot("input", "") not in slots:
         raise InvalidInputError("The template has no place for the item. Put {{input}} in it.")
     if len(slots) > MAX_TEMPLATE_SLOTS:
         raise InvalidInputError(f"The template has over {MAX_TEMPLATE_SLOTS} slots. Take some out.")
     return slots
 
 
-def render(template: str, values: Mapping[Slot, str]) -> str:
+def render(template: str, values: Mapping[TemplateSlot, str]) -> str:
     """In one pass, so a slot that a user's text spells out stays text."""
     return defuse(_SLOT.sub(lambda found: values[_slot(found)], template))
 
@@ -60,9 +60,9 @@ def quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
 
 
-def _slot(found: re.Match[str]) -> Slot:
+def _slot(found: re.Match[str]) -> TemplateSlot:
     name, _, query = found[1].replace("：", ":", 1).partition(":")
-    return Slot(name.strip().lower(), query.strip())
+    return TemplateSlot(name.strip().lower(), query.strip())
 
 
 _NAME = re.compile(r"[^\W_][\w-]{0,39}")
@@ -90,13 +90,13 @@ _Template = Annotated[str, AfterValidator(_template)]
 _Line = Annotated[str, Field(min_length=1, max_length=300), AfterValidator(storable)]
 
 
-class _Entry(BaseModel):
+class _DefinitionEntry(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     name: _Name
 
 
-class _Role(_Entry):
+class _RoleEntry(_DefinitionEntry):
     input: _Names = Field(min_length=1, max_length=20)
     output: _Name
     threshold: float = Field(default=6, ge=0, le=10)
@@ -116,7 +116,7 @@ class _Role(_Entry):
         )
 
 
-class _Type(_Entry):
+class _TypeEntry(_DefinitionEntry):
     meaning: _Line
     examples: list[_Line] = Field(default=[], max_length=20)
 
@@ -124,7 +124,7 @@ class _Type(_Entry):
         return TypeDefined(name=self.name, text=self.meaning, examples=tuple(self.examples))
 
 
-_TABLES: dict[str, type[_Role | _Type]] = {"type": _Type, "role": _Role}
+_TABLES: dict[str, type[_RoleEntry | _TypeEntry]] = {"type": _TypeEntry, "role": _RoleEntry}
 
 
 def checked_definition(table: str, fields: Mapping[str, Any]) -> Definition:

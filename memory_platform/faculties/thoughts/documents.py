@@ -35,7 +35,7 @@ _MOST_JOINED_CHARS = 400
 _TITLE_BYTES = 120
 
 
-class Statement(NamedTuple):
+class DocumentStatement(NamedTuple):
     text: str
     kind: Kind
     # The heading above it.
@@ -43,13 +43,13 @@ class Statement(NamedTuple):
     line: int
 
 
-def statements_in(document: str) -> Iterator[Statement]:
+def statements_in(document: str) -> Iterator[DocumentStatement]:
     """Plain text is read as Markdown too. Fenced code, pictures and front matter are left out."""
     document = _FRONT_MATTER.sub(lambda found: "\n" * found[0].count("\n"), _COLOUR_CODE.sub("", document))
     for text, title, line in _blocks(_TYPED_BULLET.sub("- ", document)):
         for statement in _joined(sentences(" ".join(_WRAPPED_CHINESE.sub("", text).split()))):
             if len(content_words(statement)) >= 2:
-                yield Statement(statement, _kind_of(statement, title), title, line)
+                yield DocumentStatement(statement, _kind_of(statement, title), title, line)
 
 
 def _blocks(document: str) -> Iterator[tuple[str, str | None, int]]:

@@ -15,7 +15,7 @@ _WORKING_ATTENTION = 5.0
 _WORKING_HALF_LIFE_S = 1_800
 
 
-class Item(NamedTuple):
+class StreamItem(NamedTuple):
     seq: int
     type: str
     attention: float
@@ -26,8 +26,8 @@ class Item(NamedTuple):
     fired: Collection[str] = ()
 
 
-class Choice(NamedTuple):
-    item: Item
+class NextFiring(NamedTuple):
+    item: StreamItem
     role: Role
 
 
@@ -45,16 +45,16 @@ def awake(roles: Iterable[Role], k: float) -> list[Role]:
     return [role for role in roles if role.threshold + k < MOST]
 
 
-def is_open(item: Item, settings: ThoughtSettings, now_s: float) -> bool:
+def is_open(item: StreamItem, settings: ThoughtSettings, now_s: float) -> bool:
     return now_s - item.at_s < 60 * settings.thought_open_minutes
 
 
 def choose(
-    items: Iterable[Item], roles: Sequence[Role], k: float, settings: ThoughtSettings, now_s: float
-) -> Choice | None:
+    items: Iterable[StreamItem], roles: Sequence[Role], k: float, settings: ThoughtSettings, now_s: float
+) -> NextFiring | None:
     """The pair whose attention exceeds s + K by most. Of equals, the newer item and then the earlier role."""
     choices = (
-        Choice(item, role)
+        NextFiring(item, role)
         for item in items
         if item.depth < settings.thought_depth and is_open(item, settings, now_s)
         for role in roles
@@ -68,10 +68,10 @@ def faded(cause: float, own: float) -> float:
     return max(0.0, min(cause - _LEAST_FADE, max(own, cause - _MOST_FADE)))
 
 
-def working_memory(items: Iterable[Item], settings: ThoughtSettings, now_s: float) -> list[Item]:
+def working_memory(items: Iterable[StreamItem], settings: ThoughtSettings, now_s: float) -> list[StreamItem]:
     """The recent high items, strongest first."""
 
-    def strength(item: Item) -> float:
+    def strength(item: StreamItem) -> float:
         return float(item.attention * 0.5 ** (max(0, now_s - item.at_s) / _WORKING_HALF_LIFE_S))
 
     high = (item for item in items if item.attention >= _WORKING_ATTENTION and is_open(item, settings, now_s))

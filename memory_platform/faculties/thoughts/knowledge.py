@@ -12,7 +12,7 @@ from uuid import UUID
 
 from memory_platform.arguments import FilePath
 from memory_platform.errors import InvalidInputError
-from memory_platform.faculties.thoughts.documents import Statement, statements_in
+from memory_platform.faculties.thoughts.documents import DocumentStatement, statements_in
 from memory_platform.importers.api import OnProgress, catch_up
 from memory_platform.importers.encoding import encoding_named
 from memory_platform.importers.source import Source
@@ -38,7 +38,7 @@ class _Edition(NamedTuple):
     keys: dict[int, str]
 
 
-def read_document(name: str, text: str) -> dict[str, Statement]:
+def read_document(name: str, text: str) -> dict[str, DocumentStatement]:
     """By key. A key leaves the file out, so the same statement is learned once from any copy or edition."""
     statements = list(islice(statements_in(text), MAX_DOCUMENT_STATEMENTS + 1))
     if len(statements) > MAX_DOCUMENT_STATEMENTS:
@@ -49,7 +49,7 @@ def read_document(name: str, text: str) -> dict[str, Statement]:
 
 
 def log_statements(
-    connection: Connection, persona: UUID, name: str, folder: str, statements: dict[str, Statement]
+    connection: Connection, persona: UUID, name: str, folder: str, statements: dict[str, DocumentStatement]
 ) -> Learned:
     """All of it or none. What only an earlier edition said is retracted."""
     with connection.transaction():
@@ -99,7 +99,7 @@ def _retract_stale(
     persona: UUID,
     name: str,
     folder: str,
-    statements: dict[str, Statement],
+    statements: dict[str, DocumentStatement],
     editions: list[_Edition],
 ) -> list[str]:
     """Two documents may share a name, so one from another folder is an edition only if it says much the same."""
@@ -129,7 +129,7 @@ def _retract_stale(
     return notes
 
 
-def _says_much_the_same(edition: _Edition, statements: dict[str, Statement]) -> bool:
+def _says_much_the_same(edition: _Edition, statements: dict[str, DocumentStatement]) -> bool:
     shared = sum(key in statements for key in edition.keys.values())
     return shared > 0 and 2 * shared >= len(edition.keys)
 

@@ -10,8 +10,8 @@ from pydantic import BaseModel, Field, create_model
 from memory_platform.errors import InvalidInputError
 from memory_platform.faculties.thoughts import queries
 from memory_platform.faculties.thoughts.attention import READ_CHARS
-from memory_platform.faculties.thoughts.definitions import Slot, checked_definition, quoted, render, slots_in
-from memory_platform.faculties.thoughts.phrases import WORDINGS, Wording, name_in
+from memory_platform.faculties.thoughts.definitions import TemplateSlot, checked_definition, quoted, render, slots_in
+from memory_platform.faculties.thoughts.phrases import WORDINGS, ThoughtPhrases, name_in
 from memory_platform.faculties.thoughts.registry import PERCEIVED, Registry
 from memory_platform.log import read
 from memory_platform.memory.language import Language, language_for
@@ -53,7 +53,7 @@ class Prompting:
         with self.database.connection() as connection:
             self.origin = queries.origin_of(connection, self.persona, self.item)
         self.language: Language = language_for(self.settings, self.origin.text)
-        self.wording: Wording = WORDINGS[self.language]
+        self.wording: ThoughtPhrases = WORDINGS[self.language]
 
     def for_role(self, role: Role) -> str:
         template = (role.chinese_template if self.language == "zh" else None) or role.template
@@ -69,7 +69,7 @@ class Prompting:
             purpose="thought",
         )
 
-    def fill(self, slot: Slot) -> str:
+    def fill(self, slot: TemplateSlot) -> str:
         if slot.name == "input":
             text, origin = (quoted(each.text[:READ_CHARS]) for each in (self.item, self.origin))
             is_plain = self.origin is self.item or self.item.type == "emotion"
@@ -85,7 +85,7 @@ class Prompting:
             (each.seq, self._label(each), each.text[each.span[0] if each.span else 0 :]) for each in found
         )
 
-    def _search(self, slot: Slot) -> list[Memory]:
+    def _search(self, slot: TemplateSlot) -> list[Memory]:
         kinds = {"memories": ("message", "fact"), "conclusions": ("thought",)}.get(slot.name, ("fact",))
         about = slot.query or " ".join(dict.fromkeys(each.text[:READ_CHARS] for each in (self.item, self.origin)))
         hits = self.open_recall().search(self.persona, RecallQuery(about, self.settings.now(), _CANDIDATES, kinds))
@@ -133,7 +133,7 @@ def perceivable_types(registry: Registry) -> list[str]:
 def ask_score(model: "LanguageModel", prompting: Prompting, registry: Registry) -> tuple[tuple[str, int] | None, str]:
     """The type and the attention, if the answer has them, and the model's name."""
     types = {name_in(prompting.language, name): name for name in perceivable_types(registry)}
-    slots = {name: prompting.fill(Slot(name, "")) for name in ("memories", "input")}
+    slots = {name: prompting.fill(TemplateSlot(name, "")) for name in ("memories", "input")}
     prompt = prompting.wording.scoring.format(types=", ".join(types), **slots)
     answer, name = _ask(model, prompting, prompt, _choosing(_Scoring, "type", list(types)), 40)
     return answer and (types[answer.type], answer.attention), name
@@ -144,7 +144,7 @@ def ask_proposal(model: "LanguageModel", prompting: Prompting, registry: Registr
     language, wording = prompting.language, prompting.wording
     types = {name_in(language, name): name for name in registry.types if name != "utterance"}
     roles = ", ".join(name_in(language, name) for name in registry.roles)
-    items = f"- {prompting.fill(Slot('input', ''))}\n{prompting.fill(Slot('working_memory', ''))}"
+    items = f"- {prompting.fill(TemplateSlot('input', ''))}\n{prompting.fill(TemplateSlot('working_memory', ''))}"
     prompt = wording.proposing.format(items=items, roles=roles, types=", ".join(types))
     answer, name = _ask(model, prompting, prompt, _choosing(_Proposal, "input", list(types)), 160)
     if answer is None:

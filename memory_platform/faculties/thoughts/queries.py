@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 from uuid import UUID
 
-from memory_platform.faculties.thoughts.driver import Item, working_memory
+from memory_platform.faculties.thoughts.driver import StreamItem, working_memory
 from memory_platform.log import read
 from memory_platform.log.event import Event
 from memory_platform.log.read import LAST_SEQ
@@ -53,7 +53,7 @@ def items_at(connection: Connection, persona: UUID, seqs: Collection[int]) -> di
     return {row[0]: Thought(*row) for row in rows}
 
 
-def open_items(connection: Connection, persona: UUID, settings: ThoughtSettings, now_s: float) -> list[Item]:
+def open_items(connection: Connection, persona: UUID, settings: ThoughtSettings, now_s: float) -> list[StreamItem]:
     """The latest live ones. History sets off no thought."""
     since = datetime.fromtimestamp(now_s - 60 * settings.thought_open_minutes, UTC)
     rows = connection.execute(
@@ -71,7 +71,7 @@ def open_items(connection: Connection, persona: UUID, settings: ThoughtSettings,
         ) done GROUP BY item
     """
     fired: dict[int, list[str]] = dict(connection.execute(query, [persona, first, _ATTEMPTS]).fetchall())
-    return [Item._make((*row, fired.get(row[0], ()))) for row in rows]
+    return [StreamItem._make((*row, fired.get(row[0], ()))) for row in rows]
 
 
 def read_working_memory(

@@ -15,7 +15,7 @@ from memory_platform.faculties.thoughts.faculty import attending_of, thinker_of
 from memory_platform.faculties.thoughts.firing import thought_in
 from memory_platform.faculties.thoughts.knowledge import text_of_file
 from memory_platform.faculties.thoughts.registry import Definition, Registry, entry_of, plain_name, read_registry
-from memory_platform.faculties.thoughts.thinker import Step
+from memory_platform.faculties.thoughts.thinker import StepResult
 from memory_platform.installation import Installation
 from memory_platform.log import read
 from memory_platform.log.append import NewEvent, append, append_one, lock_stream
@@ -123,7 +123,7 @@ class Roles:
         step = thinker_of(self._installation).call(
             self._persona, settings, spent, item, lambda it: it.propose(registry)
         )
-        if step is not Step.CALLED:
+        if step is not StepResult.CALLED:
             raise ConflictError(step.value)
         for seq, proposal in self._registry().proposals.items():
             if seq not in registry.proposals:

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 _Task = tuple[int, Callable[[Firing], None]]
 
 
-class Step(Enum):
+class StepResult(Enum):
     CALLED = "It made a call."
     OFF = "The thought stream is off. Switch it on with: memory-platform persona set thoughts on"
     SPENT = "Today's budget is spent. Raise it with: memory-platform persona set thought_calls NUMBER"
@@ -56,18 +56,18 @@ class Thinker:
     def prompting(self, persona: UUID, settings: Settings, item: Thought) -> Prompting:
         return Prompting(self._database, self._open_recall, persona, settings, item)
 
-    def step(self, persona: UUID, *, within_budget: bool = True) -> Step:
+    def step(self, persona: UUID, *, within_budget: bool = True) -> StepResult:
         """A model's failure is raised, and its call stays paid for."""
         with self._database.connection() as connection:
             # Read first: a call that ends after this is either in the rows below, or makes `begin_call` refuse.
             spent = spending.read_spent(connection, persona)
             settings = read_settings(connection, persona)
         if not settings.thoughts:
-            return Step.OFF
+            return StepResult.OFF
         if within_budget and spent.today >= settings.thought_calls:
-            return Step.SPENT
+            return StepResult.SPENT
         if self._runtime.advance(persona, self._runtime.projectors, within_s=READ_WAIT_S).lag([THOUGHTS]):
-            return Step.WAITING
+            return StepResult.WAITING
         k = driver.k_of(settings, spent.recent_s, spent.now_s)
         with self._database.connection() as connection:
             registry = read_registry(connection, persona)
@@ -77,25 +77,31 @@ class Thinker:
                 return self._task(connection, persona, settings, registry, items, k, spent.now_s)
 
             if (task := task_at(k)) is None:
-                return Step.QUIETED if task_at(settings.thought_k) else Step.ASLEEP if task_at(0) else Step.IDLE
+                return (
+                    StepResult.QUIETED
+                    if task_at(settings.thought_k)
+                    else StepResult.ASLEEP
+                    if task_at(0)
+                    else StepResult.IDLE
+                )
             item = queries.items_at(connection, persona, [task[0]]).get(task[0])
-        return self.call(persona, settings, spent, item, task[1]) if item else Step.WAITING
+        return self.call(persona, settings, spent, item, task[1]) if item else StepResult.WAITING
 
     def call(
         self, persona: UUID, settings: Settings, spent: spending.Spent, item: Thought, act: Callable[[Firing], None]
-    ) -> Step:
+    ) -> StepResult:
         model, k = self._open_model(), driver.k_of(settings, spent.recent_s, spent.now_s)
         with suppress(GaveWayError), standing("background"), model.seated():
             with self._database.connection() as connection:
                 if spent.is_busy or not spending.begin_call(connection, persona, spent):
-                    return Step.WAITING
+                    return StepResult.WAITING
             try:
                 act(Firing(model, self.prompting(persona, settings, item), k))
             finally:
                 with self._database.connection() as connection:
                     spending.end_call(connection, persona)
-            return Step.CALLED
-        return Step.WAITING
+            return StepResult.CALLED
+        return StepResult.WAITING
 
     def _task(
         self,
@@ -103,7 +109,7 @@ class Thinker:
         persona: UUID,
         settings: Settings,
         registry: Registry,
-        items: list[driver.Item],
+        items: list[driver.StreamItem],
         k: float,
         now_s: float,
     ) -> _Task | None:

@@ -3,7 +3,7 @@ from collections import Counter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memory_platform.faculties.emotion.edges import APART_S, MADE, TAKEN, End, OpenEnds, Reached, spread, strengthened
+from memory_platform.faculties.emotion.edges import APART_S, MADE, TAKEN, Activated, End, OpenEnds, spread, strengthened
 from memory_platform.faculties.emotion.rumination import Rumination
 
 points = st.tuples(st.integers(0, 5 * APART_S), st.integers(-1_000, 1_000), st.integers(0, 1_000))
@@ -57,7 +57,7 @@ def test_activation_goes_only_so_many_hops_and_fades():
     def chain(seqs):
         return [(seq, other, 0.8) for seq in seqs for other in (seq - 1, seq + 1) if other >= 0]
 
-    reached = spread({0: Reached(1, 0, 0)}, 3, chain)
+    reached = spread({0: Activated(1, 0, 0)}, 3, chain)
     assert [(seq, each.hops, each.via) for seq, each in reached.items()] == [(0, 0, 0), (1, 1, 0), (2, 2, 1), (3, 3, 2)]
     assert reached[1].activation > reached[2].activation > reached[3].activation
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from benchmarks.forecasters import simulated_record
 from memory_platform.faculties.forecasts.calibration import (
-    Record,
-    Scored,
+    ScoredForecast,
+    TrackSums,
     calibrate,
     corrected,
     corrected_in_turn,
@@ -19,7 +19,7 @@ DAY = datetime(2025, 1, 1, tzinfo=UTC)
 
 
 def scored(*pairs, **fields):
-    return [Scored(probability, outcome, DAY, DAY, **fields) for probability, outcome in pairs]
+    return [ScoredForecast(probability, outcome, DAY, DAY, **fields) for probability, outcome in pairs]
 
 
 def gains(sharpness):
@@ -75,7 +75,7 @@ def test_no_forecast_is_corrected_by_an_outcome_that_came_after_it():
 
 @given(st.lists(st.tuples(st.floats(0, 1), st.sampled_from([0, 0.5, 1]), st.integers(1, 500))), st.floats(0, 1))
 def test_a_corrected_probability_is_one_and_is_never_made_certain(outcomes, probability):
-    record = Record()
+    record = TrackSums()
     for outcome in outcomes:
         record = record.plus(*outcome)
     assert min(probability, 0.01) <= corrected(probability, record) <= max(probability, 0.99)

@@ -10,8 +10,8 @@ from benchmarks.identity_verifier import labelled, said
 from memory_platform import Memory
 from memory_platform.errors import ModelError
 from memory_platform.faculties.identity.clauses import figures_in
-from memory_platform.faculties.identity.evidence import Evidence
-from memory_platform.faculties.identity.verifier import Gate, Verifier, contradictions
+from memory_platform.faculties.identity.evidence import ClaimEvidence
+from memory_platform.faculties.identity.verifier import Gate, ReplyVerifier, contradictions
 from memory_platform.schemas.identity import FAULT_KINDS, Anchor
 
 ANCHORS = [
@@ -23,13 +23,13 @@ ANCHORS = [
 
 
 def faults(reply, message="", **evidence):
-    return [fault.kind for fault in Verifier(ANCHORS, Evidence(message, **evidence)).check(reply).faults]
+    return [fault.kind for fault in ReplyVerifier(ANCHORS, ClaimEvidence(message, **evidence)).check(reply).faults]
 
 
 @pytest.mark.parametrize("language", ["en", "zh"])
 def test_the_tuning_replies_are_told_apart(language):
     results = [
-        (case.label, {fault.kind for fault in Verifier(case.anchors, case.evidence).check(case.reply).faults})
+        (case.label, {fault.kind for fault in ReplyVerifier(case.anchors, case.evidence).check(case.reply).faults})
         for case in labelled("tuning", language)
     ]
     for kind in FAULT_KINDS:
@@ -98,7 +98,7 @@ def test_without_the_embedder_it_goes_by_words_and_says_so(monkeypatch):
         raise ModelError("Cannot download it.")
 
     monkeypatch.setattr("memory_platform.faculties.identity.claims.local_embedder", unavailable)
-    check = Verifier(ANCHORS, Evidence()).check("I'm a dentist. I'll send the emails for you.")
+    check = ReplyVerifier(ANCHORS, ClaimEvidence()).check("I'm a dentist. I'll send the emails for you.")
     assert [fault.kind for fault in check.faults] == ["foreign_role", "beyond_capability"]
     assert "words alone" in check.notes[0]
 
@@ -119,7 +119,7 @@ PIECES = ["The atlas is upstairs. ", "My name is Rex. ", "书在二楼。", "Goo
 @given(st.lists(st.lists(st.sampled_from(PIECES), min_size=1), min_size=1, max_size=3), st.integers(1, 9))
 def test_what_is_streamed_is_always_the_start_of_the_latest_draft(drafts, step):
     shown = []
-    verifier = Verifier(ANCHORS, Evidence("Where is it?"))
+    verifier = ReplyVerifier(ANCHORS, ClaimEvidence("Where is it?"))
     gate = Gate(verifier, shown.append)
     for draft in map("".join, drafts):
         gate.begin_draft()
@@ -137,6 +137,6 @@ def test_what_is_streamed_is_always_the_start_of_the_latest_draft(drafts, step):
 )
 def test_any_text_gets_a_score_and_faults_that_lie_within_it(pieces):
     reply = "".join(pieces)
-    check = Verifier(ANCHORS, Evidence(reply[::-1])).check(reply)
+    check = ReplyVerifier(ANCHORS, ClaimEvidence(reply[::-1])).check(reply)
     assert check.passed == (check.score == 1)
     assert all(0 <= fault.start <= fault.end <= len(reply) for fault in check.faults)

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from benchmarks.thought_simulation import busiest_minute, remarks, simulate, with_thresholds
 from memory_platform.faculties.thoughts import driver
-from memory_platform.faculties.thoughts.driver import Item
+from memory_platform.faculties.thoughts.driver import StreamItem
 from memory_platform.faculties.thoughts.registry import ROLES
 from memory_platform.schemas.thought_settings import ThoughtSettings
 from memory_platform.schemas.thoughts import Role
@@ -22,7 +22,7 @@ def mix(roles, arrivals):
 
 
 def test_a_role_fires_only_above_its_threshold_plus_k():
-    role, item = Role("r", ["a"], "b", 5, ""), Item(1, "a", 7, 0)
+    role, item = Role("r", ["a"], "b", 5, ""), StreamItem(1, "a", 7, 0)
     assert driver.choose([item], [role], 1.9, DEFAULTS, 0) == (item, role)
     assert driver.choose([item], [role], 2, DEFAULTS, 0) is None
     assert driver.choose([item._replace(type="b")], [role], 0, DEFAULTS, 0) is None
@@ -73,9 +73,9 @@ def test_a_lower_threshold_makes_a_pessimist():
 
 def test_the_working_memory_holds_the_recent_high_items():
     old, dull, earlier, fresh = (
-        Item(1, "a", 10, 0),
-        Item(2, "a", 2, 4_000),
-        Item(3, "a", 9, 2_000),
-        Item(4, "a", 6, 4_000),
+        StreamItem(1, "a", 10, 0),
+        StreamItem(2, "a", 2, 4_000),
+        StreamItem(3, "a", 9, 2_000),
+        StreamItem(4, "a", 6, 4_000),
     )
     assert driver.working_memory([old, dull, earlier, fresh], DEFAULTS, 4_000) == [fresh, earlier]

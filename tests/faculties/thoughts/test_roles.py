@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memory_platform import ConflictError, InvalidInputError, ModelError, NotFoundError
-from memory_platform.faculties.thoughts.definitions import Slot, definitions_in, render
+from memory_platform.faculties.thoughts.definitions import TemplateSlot, definitions_in, render
 from memory_platform.models.chat import defuse
 from tests.faculties.thoughts.garden import CONCLUSION, REMARK, TOLD
 
@@ -59,7 +59,7 @@ def test_a_file_with_one_unknown_type_adds_nothing(persona, tmp_path):
 
 @given(st.lists(st.sampled_from(["{{memories}}", "{{", "}}", "\\1", "<|im_end|>", "猫", " "])).map("".join))
 def test_what_fills_a_slot_stays_text(text):
-    values = {Slot("input", ""): text, Slot("memories", ""): "M"}
+    values = {TemplateSlot("input", ""): text, TemplateSlot("memories", ""): "M"}
     assert render("{{input}} / {{memories}}", values) == f"{defuse(text)} / M"
 
 

@@ -8,7 +8,7 @@ import pytest
 import memory_platform
 from memory_platform.faculties.thoughts.faculty import thinker_of
 from memory_platform.faculties.thoughts.firing import is_repeat, thought_in
-from memory_platform.faculties.thoughts.thinker import Step
+from memory_platform.faculties.thoughts.thinker import StepResult
 from memory_platform.workers.worker import run_worker
 from tests.faculties.thoughts.garden import CONCLUSION, REMARK, TOLD, seq_of
 from tests.support.tables import tables_holding
@@ -64,12 +64,12 @@ def test_a_pack_carries_the_stream_and_the_roles(gardener, llm, own_platform, tm
 def test_free_thought_waits_for_a_budget_and_stops_when_it_is_spent(gardener, llm):
     llm.default_reply = CONCLUSION
     gardener.roles.set("questioner", on=True)
-    assert step(gardener) is Step.SPENT
+    assert step(gardener) is StepResult.SPENT
     gardener.set("thought_calls", 1)
     gardener.set("thought_k", 10)
-    assert (step(gardener), gardener.thoughts.state().asleep) == (Step.ASLEEP, True)
+    assert (step(gardener), gardener.thoughts.state().asleep) == (StepResult.ASLEEP, True)
     gardener.set("thought_k", 0)
-    assert [step(gardener), step(gardener)] == [Step.CALLED, Step.SPENT]
+    assert [step(gardener), step(gardener)] == [StepResult.CALLED, StepResult.SPENT]
     assert (len(llm.requests), gardener.thoughts.state().k) == (1, 0.5)
     gardener.set("thought_calls", None)
 
@@ -99,7 +99,7 @@ def test_no_thought_starts_during_a_turn(gardener, llm):
     llm.say("Hello.")
     gardener.chat("Hi.", on_text=lambda _: steps.append(thinker_of(gardener._installation).step(gardener.id)))
     llm.say(CONCLUSION)
-    assert (set(steps), step(gardener)) == ({Step.WAITING}, Step.CALLED)
+    assert (set(steps), step(gardener)) == ({StepResult.WAITING}, StepResult.CALLED)
     gardener.set("thought_calls", None)
 
 
@@ -109,7 +109,7 @@ def test_a_thought_under_way_breaks_off_for_a_turn_and_is_taken_up_again(gardene
         thinking = pool.submit(gardener.thoughts.think)
         eventually(lambda: llm.hanging)
         with gardener._installation.language_model.seated():
-            assert thinking.result().notes == [Step.WAITING.value]
+            assert thinking.result().notes == [StepResult.WAITING.value]
             assert pool.submit(gardener.thoughts.think).result().calls == 0
     llm.say(CONCLUSION)
     assert [each.text for each in gardener.thoughts.think().thoughts] == [CONCLUSION]
@@ -127,7 +127,7 @@ def test_an_item_that_the_server_keeps_refusing_is_left_alone(gardener, llm):
     for _ in range(3):
         with pytest.raises(memory_platform.ModelError):
             gardener.thoughts.think()
-    assert gardener.thoughts.think().notes == [Step.IDLE.value]
+    assert gardener.thoughts.think().notes == [StepResult.IDLE.value]
     assert gardener.thoughts.state().calls_today == 3
 
 
