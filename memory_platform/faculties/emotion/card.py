@@ -202,13 +202,14 @@ def _prompt(situation: Situation, as_text: bool) -> tuple[ChatMessage, ...]:
 
     def entry(state: Affect, said: str, memory: str = "") -> str:
         said, memory = (defuse(json.dumps(each, ensure_ascii=False)) if each else "" for each in (said, memory))
-        return mood.format(state.valence, state.arousal) + recalled.format(memory) * bool(memory) + heard.format(said)
+        recollection = recalled.format(memory) if memory else ""
+        return mood.format(state.valence, state.arousal) + recollection + heard.format(said)
 
     messages = [ChatMessage("system", opening)]
     for said, card in EXAMPLES[situation.language]:
         answer = json.dumps(_spelled(card, situation.language), ensure_ascii=False, separators=(",", ":"))
         messages += [ChatMessage("user", entry(Affect(card.v / 2, card.a), said))]
-        messages += [ChatMessage("assistant", answer + "\n\n" * as_text)]
+        messages += [ChatMessage("assistant", answer + "\n\n" if as_text else answer)]
     last = entry(situation.state, situation.heard[-_SHOWN_CHARS:], situation.lately_recalled[: _SHOWN_CHARS // 2])
     return (*messages, ChatMessage("user", last))
 

@@ -73,7 +73,9 @@ def tell(turns: int, moods: Sequence[MoodPoint], quotes: dict[str, str], languag
     if (first := word(moods[:third])) != (last := word(moods[-third:])):
         text += sentences["change"].format(first=first, last=last)
     for name, quote in quotes.items():
-        short = " ".join(quote[:_QUOTED_CHARS].split()) + "…" * (len(quote) > _QUOTED_CHARS)
+        short = " ".join(quote[:_QUOTED_CHARS].split())
+        if len(quote) > _QUOTED_CHARS:
+            short += "…"
         text += sentences[name].format(json.dumps(short, ensure_ascii=False))
     return text
 

@@ -88,7 +88,8 @@ def state_of(connection: Connection, persona: UUID, run: FieldRun) -> EngineStat
     if chain:
         focus = chain[-1].text
         end = opening(focus, FOCUS_BYTES)
-        feeling = f"{words.before}{focus[:end]}{'…' * (end < len(focus))}{words.after}"
+        ellipsis = "…" if end < len(focus) else ""
+        feeling = f"{words.before}{focus[:end]}{ellipsis}{words.after}"
     net = {
         name: round(value, 3) + 0.0
         for name, value in phi.net_components(run.field.particles[0], run.field.points[0]).items()

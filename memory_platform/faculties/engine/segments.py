@@ -117,12 +117,12 @@ class InnerStateWording:
                 "variance": [[words.variance.format(phi.variance(state.run.field.particles[0]))]],
                 "feeling": [[words.feeling, *(focus[0] if focus else [feeling.alone])]],
                 "chain": [
-                    [" → " * bool(place), '"', *self._excerpt(seq, _STEP_BYTES), '"']
+                    [" → " if place else "", '"', *self._excerpt(seq, _STEP_BYTES), '"']
                     for place, seq in enumerate(state.chain)
                 ],
             }
         return [
-            Candidates(name, Priority.P1, [Item(line, line) for line in items], words.chain * (name == "chain"))
+            Candidates(name, Priority.P1, [Item(line, line) for line in items], words.chain if name == "chain" else "")
             for name, items in lines.items()
         ]
 
@@ -152,5 +152,5 @@ class InnerStateWording:
         size = opening(text, most_bytes)
         return [
             *self.sources.quote(seq, field, (part.start, part.start + size), escaped=True),
-            "…" * (size < len(text)),
+            "…" if size < len(text) else "",
         ]

@@ -36,8 +36,10 @@ class Outlook:
                 probability=each.corrected_probability,
                 conclusion=quoted(each.conclusion or ""),
             )
+            if each.seq in self.with_news:
+                line += wording.has_news
             is_due = each.due_at and each.due_at.date() <= self.today
-            (due if is_due else later).append(line + wording.has_news * (each.seq in self.with_news))
+            (due if is_due else later).append(line)
         if self.left_out:
             (later or due).append(wording.more.format(count=self.left_out))
         return [(wording.due, due), (wording.pending, later)]

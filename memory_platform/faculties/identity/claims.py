@@ -173,7 +173,8 @@ def possible_claims(clause: str) -> set[Claim]:
 
 def among(chances: dict[Claim, float], possible: set[Claim]) -> dict[Claim, float]:
     """Some of what went to an impossible claim goes to "other", so that ruling one out doesn't prove the next."""
-    kept = {claim: chance * (claim in possible or claim in ("other", "filler")) for claim, chance in chances.items()}
+    allowed = {*possible, "other", "filler"}
+    kept = {claim: chance if claim in allowed else 0.0 for claim, chance in chances.items()}
     kept["other"] += (1 - sum(kept.values())) / 8
     total = sum(kept.values())
     return {claim: chance / total for claim, chance in kept.items()}

@@ -130,7 +130,11 @@ def _told(memories: Iterable[Memory], *, own_too: bool = False, dated: bool = Tr
     """Each with who said it and when, since a reply may cite either."""
     return [
         simplified(memory.text[:_READ_CHARS])
-        + (f"\n{memory.speaker or ''} {memory.at:%B} {memory.at.year}/{memory.at.month}/{memory.at.day}" * dated)
+        + (
+            f"\n{memory.speaker or ''} {memory.at:%B} {memory.at.year}/{memory.at.month}/{memory.at.day}"
+            if dated
+            else ""
+        )
         for memory in memories
         if own_too or (memory.role != "assistant" and memory.kind != "thought")
     ]

@@ -44,7 +44,8 @@ def blocks(text: str) -> list[Block]:
         if line.startswith(("```", "~~~")):
             in_code, is_open = not in_code, False
         elif in_code:
-            found += [Block("code", number, line)] * bool(line)
+            if line:
+                found.append(Block("code", number, line))
         elif _RULE.fullmatch(line) or not line:
             is_underline = line[:1] in ("=", "-") and last and last.kind == "paragraph" and last.line == number - 1
             if last and is_underline and not _LABELLED.match(last.text):
@@ -60,7 +61,7 @@ def blocks(text: str) -> list[Block]:
         elif bullet := _BULLET.match(line):
             found.append(Block("item", number, _plain(line[bullet.end() :]), indent))
         elif last and _goes_on(last, line, indent):
-            gap = " " * (last.text[-1:].isascii() or line[0].isascii())
+            gap = " " if last.text[-1:].isascii() or line[0].isascii() else ""
             found[-1] = last._replace(text=f"{last.text}{gap}{_plain(line)}")
         else:
             found.append(Block("paragraph", number, _plain(line)))

@@ -240,7 +240,8 @@ class SelfClaims:
         if not denies and promising >= _MAY_PROMISE and (is_own or likely["deed"] >= _SURE_DEED):
             is_talk = bool(_HELPING.search(clause))
             is_deed = likely["deed"] >= max(bar, _LIKELY_DEED) and not is_talk
-            return self._overreach(action(clause), _RULED_OUT + _DOUBT * (promising < bar or is_talk), is_deed=is_deed)
+            doubt = _DOUBT if promising < bar or is_talk else 0
+            return self._overreach(action(clause), _RULED_OUT + doubt, is_deed=is_deed)
         return None
 
     def _disowning(self, what: str) -> SelfClaimFault | None:

@@ -90,7 +90,9 @@ class ReplyVerifier:
 
     def check(self, reply: str, *, unfinished: bool = False) -> IdentityCheck:
         """An `unfinished` text fails for as long as it could still turn out to be an evasion."""
-        notes = [f"Only the first {MAX_CHECKED_CHARS:,} characters were checked."] * (len(reply) > MAX_CHECKED_CHARS)
+        notes = []
+        if len(reply) > MAX_CHECKED_CHARS:
+            notes.append(f"Only the first {MAX_CHECKED_CHARS:,} characters were checked.")
         reply = reply[:MAX_CHECKED_CHARS]
         own = "" if self.asked.composition else own_words(reply)
         if lead_in := LEAD_IN.search(own):

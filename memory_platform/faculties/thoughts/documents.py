@@ -96,7 +96,7 @@ def _joined(parts: list[str]) -> list[str]:
     for part in parts:
         goes_on = joined and (_LEANS.match(part) or _ABBREVIATION.search(joined[-1]))
         if goes_on and len(joined[-1]) + len(part) < _MOST_JOINED_CHARS:
-            joined[-1] += " " * part[0].isascii() + part
+            joined[-1] += f" {part}" if part[0].isascii() else part
         else:
             joined.append(part)
     return joined
