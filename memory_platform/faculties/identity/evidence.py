@@ -128,13 +128,11 @@ class Support:
 
 def _told(memories: Iterable[Memory], *, own_too: bool = False, dated: bool = True) -> list[str]:
     """Each with who said it and when, since a reply may cite either."""
-    return [
-        simplified(memory.text[:_READ_CHARS])
-        + (
-            f"\n{memory.speaker or ''} {memory.at:%B} {memory.at.year}/{memory.at.month}/{memory.at.day}"
-            if dated
-            else ""
-        )
-        for memory in memories
-        if own_too or (memory.role != "assistant" and memory.kind != "thought")
-    ]
+    told = []
+    for memory in memories:
+        if own_too or (memory.role != "assistant" and memory.kind != "thought"):
+            text = simplified(memory.text[:_READ_CHARS])
+            if dated:
+                text += f"\n{memory.speaker or ''} {memory.at:%B} {memory.at.year}/{memory.at.month}/{memory.at.day}"
+            told.append(text)
+    return told

@@ -8,7 +8,7 @@ from memory_platform import arguments
 from memory_platform.api.persona import Persona
 from memory_platform.arguments import Time
 from memory_platform.faculties.emotion.projector import EMOTION
-from memory_platform.faculties.emotion.queries import read_course, read_plane
+from memory_platform.faculties.emotion.survey import read_course, read_plane
 from memory_platform.faculties.identity.drift import read_check_record
 from memory_platform.faculties.identity.projector import ANCHORS
 from memory_platform.log.settings import read_settings
