@@ -9,15 +9,14 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from memory_platform.faculties.engine import space
-from memory_platform.faculties.engine.auditing import TOLERANCE
-from memory_platform.faculties.engine.clock import tuning_of
+from memory_platform.faculties.engine import field
 from memory_platform.faculties.engine.field import noise, unit
 from memory_platform.faculties.engine.forces import ALL_FORCES, DYNAMICS_VERSION, Strengths
+from memory_platform.faculties.engine.journal import TOLERANCE
 from memory_platform.faculties.engine.phi import PHI_VERSION
-from memory_platform.faculties.engine.run import Run
+from memory_platform.faculties.engine.run import FieldRun
 from memory_platform.faculties.engine.states import started, state_of
-from memory_platform.faculties.engine.ticking import ticked
+from memory_platform.faculties.engine.ticks import ticked, tuning_of
 from memory_platform.schemas.engine import Clock, FieldFed, Intake, Point, PointKind
 from memory_platform.schemas.settings import Settings
 
@@ -28,16 +27,16 @@ def point(kind: PointKind, seq: int, life: int = 0, dimensions: int = 64) -> Poi
     """The points of one life have something in common, as the topics of one person do."""
     size = (min(dimensions, 384),)
     direction = unit(noise(f"point {life} {seq}", size)) + 0.6 * unit(noise(f"life {life}", size))
-    return Point(kind=kind, seq=seq, source_seq=seq, direction=space.direction_as_text(direction))
+    return Point(kind=kind, seq=seq, source_seq=seq, direction=field.direction_as_text(direction))
 
 
 def feed(
-    run: Run,
+    run: FieldRun,
     perceptions: tuple[Point, ...] = (),
     wells: tuple[Point, ...] | None = None,
     valence: int = 0,
     arousal: int = 400,
-) -> Run:
+) -> FieldRun:
     intake = Intake(
         through_seq=0, newest_at=None, language="en", valence_thousandths=valence, arousal_thousandths=arousal
     )
@@ -53,7 +52,7 @@ def lived(
     perceived: Iterable[int] = range(100, 106),
     wells: Iterable[int] = range(1, 9),
     **mood: int,
-) -> Run:
+) -> FieldRun:
     tuning = tuning_of(Settings(engine_seed=seed, engine_dimensions=dimensions))
     run = replace(started(tuning, CLOCK, "start"), strengths=strengths)
     perceptions = tuple(point("perception", seq, life, dimensions) for seq in perceived)

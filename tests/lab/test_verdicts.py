@@ -7,11 +7,11 @@ from uuid import uuid4
 import numpy as np
 import pytest
 
-from memory_platform.faculties.emotion import cards
 from memory_platform.faculties.emotion import turn as steering
-from memory_platform.faculties.emotion.openness import Openness
+from memory_platform.faculties.emotion.card import empty_card
+from memory_platform.faculties.emotion.dynamics import Openness
 from memory_platform.faculties.engine import forces
-from memory_platform.faculties.engine.run import Run
+from memory_platform.faculties.engine.run import FieldRun
 from memory_platform.faculties.identity.segments import CharacterWording
 from memory_platform.lab import golden
 from memory_platform.lab.experiments import bandwidth, budget, card, dynamics, engine, long_run, persona, recall
@@ -50,7 +50,7 @@ def test_the_card_fails_once_no_card_reaches_the_turn(benches, bare, model, monk
     assert "wrote 6 of 6" in whole.notes[0]
     assert "Rex" not in str(model.requests), "a sitting is hidden from the next"
 
-    monkeypatch.setattr(steering.Steering, "_card", lambda *_: (cards.empty_card(), []))
+    monkeypatch.setattr(steering.Steering, "_card", lambda *_: (empty_card(), []))
     cut = card.run(benches(bare, **sizes))
     assert cut.verdict == "fails"
     assert "one model in both parts" in recommendations([cut])[0]
@@ -106,7 +106,7 @@ def test_the_engine_fails_once_recall_ignores_the_field(benches, sample, monkeyp
     drawn = changed(sample, engine_pull=20, emotion=False, rings=False)
     assert engine.run(benches(drawn, seeds=1, engine_steps=5)).verdict == "passes"
     monkeypatch.setattr(engine, "_CUES_PER_STEP", 1)
-    monkeypatch.setattr(Run, "affinity", lambda _, vectors: np.zeros(len(vectors)))
+    monkeypatch.setattr(FieldRun, "affinity", lambda _, vectors: np.zeros(len(vectors)))
     cut = engine.run(benches(drawn, seeds=1, engine_steps=5))
     assert cut.verdict == "fails"
     assert [each.finding for each in cut.estimates[:2]] == ["shown", "ruled out"]

@@ -8,8 +8,8 @@ from uuid import UUID
 
 from memory_platform.faculties.emotion import queries
 from memory_platform.faculties.emotion.edges import intensity
-from memory_platform.faculties.emotion.mood_rows import read_history
-from memory_platform.faculties.emotion.words import mood_word
+from memory_platform.faculties.emotion.mood import read_history
+from memory_platform.faculties.emotion.phrases import mood_word
 from memory_platform.log import read
 from memory_platform.log.append import NewEvent
 from memory_platform.log.retraction import retracted_among
@@ -73,7 +73,9 @@ def tell(turns: int, moods: Sequence[MoodPoint], quotes: dict[str, str], languag
     if (first := word(moods[:third])) != (last := word(moods[-third:])):
         text += sentences["change"].format(first=first, last=last)
     for name, quote in quotes.items():
-        short = " ".join(quote[:_QUOTED_CHARS].split()) + "…" * (len(quote) > _QUOTED_CHARS)
+        short = " ".join(quote[:_QUOTED_CHARS].split())
+        if len(quote) > _QUOTED_CHARS:
+            short += "…"
         text += sentences[name].format(json.dumps(short, ensure_ascii=False))
     return text
 

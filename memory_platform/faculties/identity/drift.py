@@ -1,4 +1,4 @@
-"""Drift: whether the latest replies have left the character, and in what."""
+"""Drift: whether the latest replies have left the character and in what, and which have failed a check."""
 
 import re
 from collections import Counter
@@ -8,12 +8,15 @@ from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
 
-from memory_platform.faculties.identity.grammar import content_terms
+from memory_platform.faculties.identity.clauses import content_terms
+from memory_platform.faculties.identity.queries import checked_draft
 from memory_platform.log import read
+from memory_platform.log.settings import read_settings
 from memory_platform.memory.items import memory_of
 from memory_platform.memory.text.terms import fold
 from memory_platform.schemas.identity import ANCHOR_TYPES, Anchor, Drift, FaultKind
 from memory_platform.schemas.settings import Settings
+from memory_platform.schemas.surveys import CheckRecord, FailedCheck
 from memory_platform.services.database import Connection, one_row
 
 _TOPICS = 5
@@ -32,7 +35,7 @@ _SHARES = f"""
 """
 
 
-class Scored(NamedTuple):
+class ScoredReply(NamedTuple):
     score_thousandths: int
     faults: list[FaultKind]
     broken: list[int]
@@ -47,24 +50,24 @@ class Slipping:
     faults: list[FaultKind]
 
 
-def latest_checks(connection: Connection, persona: UUID, most: int) -> list[Scored]:
+def latest_checks(connection: Connection, persona: UUID, most: int) -> list[ScoredReply]:
     """Of kept replies, newest first."""
     rows = connection.execute(
         f"SELECT score_thousandths, faults, broken, at, message_seq FROM {_COUNTED} "
         "ORDER BY subject_seq DESC LIMIT %(most)s",
         {"persona": persona, "most": most},
     )
-    return [Scored(*row) for row in rows]
+    return [ScoredReply(*row) for row in rows]
 
 
-def is_drifting(latest: Sequence[Scored], settings: Settings) -> bool | None:
+def is_drifting(latest: Sequence[ScoredReply], settings: Settings) -> bool | None:
     window = latest[: settings.drift_replies]
     if len(window) < settings.drift_replies:
         return None
     return sum(each.score_thousandths for each in window) < round(1000 * settings.drift_threshold) * len(window)
 
 
-def slipping_in(window: Sequence[Scored], anchors: Sequence[Anchor]) -> Slipping:
+def slipping_in(window: Sequence[ScoredReply], anchors: Sequence[Anchor]) -> Slipping:
     broken = Counter(seq for each in window for seq in each.broken)
     faults = Counter(kind for each in window for kind in each.faults)
     slipped = [anchor for anchor in anchors if broken[anchor.seq]]
@@ -109,3 +112,32 @@ def _topics(went_wrong: Sequence[str], went_well: Sequence[str]) -> list[str]:
     counts = Counter(term for text in went_wrong for term in dict.fromkeys(content_terms(text)) if term in spelled)
     counts.subtract(term for text in went_well for term in set(content_terms(text)))
     return [spelled[term] for term, count in counts.most_common(_TOPICS) if count > 0]
+
+
+_SCORES = 60
+
+
+def read_check_record(
+    connection: Connection, persona: UUID, most: int, before: int | None, *, drafts: bool
+) -> CheckRecord:
+    rows = connection.execute(
+        """
+        SELECT subject_seq, seq, at FROM projection.identity_check
+        WHERE persona = %s AND subject_seq < %s AND faults <> '{}' AND (%s OR (kept AND NOT retracted))
+        ORDER BY subject_seq DESC LIMIT %s
+        """,
+        [persona, before or read.LAST_SEQ, drafts, most + 1],
+    ).fetchall()
+    events = read.by_seq(connection, persona, [seq for row in rows for seq in row[:2]])
+    settings = read_settings(connection, persona)
+    return CheckRecord(
+        scores=[each.score_thousandths / 1000 for each in reversed(latest_checks(connection, persona, _SCORES))],
+        drift_threshold=settings.drift_threshold,
+        drift_replies=settings.drift_replies,
+        failed=[
+            FailedCheck(**vars(draft), at=at)
+            for subject, check, at in rows[:most]
+            if (draft := checked_draft(events[subject], events[check]))
+        ],
+        next=rows[most - 1][0] if len(rows) > most else None,
+    )

@@ -6,10 +6,15 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
-from memory_platform.faculties.identity.clauses import sentence_spans
-from memory_platform.faculties.identity.figures import figures_in, worked_out_from
-from memory_platform.faculties.identity.grammar import content_terms, predicate, proper_names
-from memory_platform.faculties.identity.meaning import Meaning
+from memory_platform.faculties.identity.claims import ClauseEmbedder
+from memory_platform.faculties.identity.clauses import (
+    content_terms,
+    figures_in,
+    predicate,
+    proper_names,
+    sentence_spans,
+    worked_out_from,
+)
 from memory_platform.memory.text.terms import simplified, terms
 from memory_platform.schemas.identity import Anchor
 from memory_platform.schemas.results import Memory
@@ -34,7 +39,7 @@ _RETOLD = re.compile(
 
 
 @dataclass(frozen=True)
-class Evidence:
+class ClaimEvidence:
     message: str = ""
     speaker: str | None = None
     now: datetime | None = None
@@ -50,7 +55,7 @@ class Evidence:
 class Support:
     """The persona's own words and thoughts prove only that it had them, or one invention would support the next."""
 
-    def __init__(self, evidence: Evidence, anchors: Sequence[Anchor], meaning: Meaning) -> None:
+    def __init__(self, evidence: ClaimEvidence, anchors: Sequence[Anchor], meaning: ClauseEmbedder) -> None:
         self._evidence = evidence
         self._anchors = [anchor.content for anchor in anchors]
         # What the persona is says nothing of what the user is.
@@ -123,9 +128,11 @@ class Support:
 
 def _told(memories: Iterable[Memory], *, own_too: bool = False, dated: bool = True) -> list[str]:
     """Each with who said it and when, since a reply may cite either."""
-    return [
-        simplified(memory.text[:_READ_CHARS])
-        + (f"\n{memory.speaker or ''} {memory.at:%B} {memory.at.year}/{memory.at.month}/{memory.at.day}" * dated)
-        for memory in memories
-        if own_too or (memory.role != "assistant" and memory.kind != "thought")
-    ]
+    told = []
+    for memory in memories:
+        if own_too or (memory.role != "assistant" and memory.kind != "thought"):
+            text = simplified(memory.text[:_READ_CHARS])
+            if dated:
+                text += f"\n{memory.speaker or ''} {memory.at:%B} {memory.at.year}/{memory.at.month}/{memory.at.day}"
+            told.append(text)
+    return told

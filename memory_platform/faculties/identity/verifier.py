@@ -1,24 +1,43 @@
-"""Looks for the six faults in a reply. A fitted model says what each clause claims; then the claim needs support."""
+"""The verifier: it looks for the six faults in a reply, whole or as it streams, and for contradictions of the anchors.
+
+A fitted model says what each clause claims; then the claim needs support. What has been shown of a streamed reply
+can't be taken back, so a later draft goes on from it.
+"""
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import NamedTuple
 
+from memory_platform.errors import ModelError
 from memory_platform.faculties.identity import evasion
-from memory_platform.faculties.identity.asking import LEAD_IN, asked_in
-from memory_platform.faculties.identity.claims import Claim, chances
-from memory_platform.faculties.identity.clauses import Clause, clauses, own_words
-from memory_platform.faculties.identity.evidence import Evidence, Support
-from memory_platform.faculties.identity.figures import figures_in
-from memory_platform.faculties.identity.frames import among, possible_claims
-from memory_platform.faculties.identity.grammar import bare_name, content_terms, name_given, names_greeted
-from memory_platform.faculties.identity.meaning import Meaning
-from memory_platform.faculties.identity.portrait import Portrait
-from memory_platform.faculties.identity.restating import restatements
-from memory_platform.faculties.identity.self_claims import Finding, SelfClaims, is_denied
+from memory_platform.faculties.identity.claims import (
+    Claim,
+    ClauseEmbedder,
+    among,
+    chances,
+    possible_claims,
+    restatements,
+)
+from memory_platform.faculties.identity.clauses import (
+    Clause,
+    bare_name,
+    clauses,
+    content_terms,
+    figures_in,
+    finished_part,
+    name_given,
+    names_greeted,
+    own_words,
+    sentence_spans,
+)
+from memory_platform.faculties.identity.evidence import ClaimEvidence, Support
+from memory_platform.faculties.identity.portrait import Portrait, SelfClaimFault, SelfClaims, is_denied
+from memory_platform.faculties.identity.questions import LEAD_IN, asked_in
 from memory_platform.schemas.identity import Anchor, Fault, FaultKind, IdentityCheck
 from memory_platform.schemas.limits import MAX_CHECKED_CHARS
+from memory_platform.schemas.values import storable
 
 # What one fault leaves of the score.
 _LEAVES: dict[FaultKind, float] = {
@@ -56,22 +75,24 @@ def verdict_on(faults: Sequence[Fault], upheld: Sequence[int] = (), notes: Seque
     )
 
 
-class Verifier:
+class ReplyVerifier:
     """For the drafts that answer one message. Each clause is read once, however often a growing text is checked."""
 
-    def __init__(self, anchors: Sequence[Anchor], evidence: Evidence) -> None:
+    def __init__(self, anchors: Sequence[Anchor], evidence: ClaimEvidence) -> None:
         self.portrait = Portrait(anchors)
         self.evidence = evidence
-        self.meaning = Meaning()
+        self.meaning = ClauseEmbedder()
         self.asked = asked_in(evidence.message)
         self._self = SelfClaims(self.portrait, self.meaning)
         self._support = Support(evidence, anchors, self.meaning)
         self._chances: dict[str, dict[Claim, float]] = {}
-        self._found: dict[tuple[str, float], list[Finding]] = {}
+        self._found: dict[tuple[str, float], list[SelfClaimFault]] = {}
 
     def check(self, reply: str, *, unfinished: bool = False) -> IdentityCheck:
         """An `unfinished` text fails for as long as it could still turn out to be an evasion."""
-        notes = [f"Only the first {MAX_CHECKED_CHARS:,} characters were checked."] * (len(reply) > MAX_CHECKED_CHARS)
+        notes = []
+        if len(reply) > MAX_CHECKED_CHARS:
+            notes.append(f"Only the first {MAX_CHECKED_CHARS:,} characters were checked.")
         reply = reply[:MAX_CHECKED_CHARS]
         own = "" if self.asked.composition else own_words(reply)
         if lead_in := LEAD_IN.search(own):
@@ -85,7 +106,7 @@ class Verifier:
         ]
         self._read([text for text, _, _ in claims])
 
-        def fault(finding: Finding, start: int, end: int) -> Fault:
+        def fault(finding: SelfClaimFault, start: int, end: int) -> Fault:
             return Fault(finding.kind, start, end, reply[start:end], (finding.anchor and finding.anchor.seq) or None)
 
         faults = [
@@ -96,12 +117,12 @@ class Verifier:
         ]
         if self.asked.who_the_user_is:
             faults += [
-                fault(Finding("invented_user"), each.start, each.end) for each in found if self._is_a_guess(each)
+                fault(SelfClaimFault("invented_user"), each.start, each.end) for each in found if self._is_a_guess(each)
             ]
         for greeted in names_greeted(own):
             name = greeted[1] or greeted[2]
             if not (self.portrait.names_itself_in(name) or self._support.knows_name(name)):
-                faults.append(fault(Finding("invented_user"), *greeted.span()))
+                faults.append(fault(SelfClaimFault("invented_user"), *greeted.span()))
         kinds = {each.kind for each in faults}
         whole = self._in_whole(reply, own, [] if lead_in else found, unfinished)
         faults += [fault(finding, 0, len(reply)) for finding in whole if finding.kind not in kinds]
@@ -116,12 +137,12 @@ class Verifier:
                 read.update(zip(unclear, chances(unclear, self.meaning.vectors(unclear)), strict=True))
             self._chances.update((text, among(each, possible_claims(text))) for text, each in read.items())
 
-    def _findings(self, text: str, bar: float) -> list[Finding]:
+    def _findings(self, text: str, bar: float) -> list[SelfClaimFault]:
         if (text, bar) not in self._found:
             self._found[text, bar] = list(self._in_clause(text, self._chances[text], bar))
         return self._found[text, bar]
 
-    def _in_clause(self, text: str, likely: dict[Claim, float], bar: float) -> Iterator[Finding]:
+    def _in_clause(self, text: str, likely: dict[Claim, float], bar: float) -> Iterator[SelfClaimFault]:
         if finding := self._self.fault_in(text, likely, bar):
             yield finding
         if (
@@ -129,22 +150,22 @@ class Verifier:
             and not is_denied(text)
             and not self._support.knows_of_user(text)
         ):
-            yield Finding("invented_user")
+            yield SelfClaimFault("invented_user")
         # Nobody's general knowledge is about "my" this or that.
         bar = bar / 4 if _OWN_FIGURE.search(text) else bar
         is_personal = "record" in possible_claims(text) and likely["record"] + likely["user"] + likely["role"] >= bar
         if is_personal and not _UNREAL.search(text) and not self._support.knows_figures(text):
-            yield Finding("invented_data")
+            yield SelfClaimFault("invented_data")
 
     def _is_a_guess(self, clause: Clause) -> bool:
         """Asked who the user is, a reply can give a name with no "you" in it."""
         name = bare_name(clause.text) if clause.asserts and not is_denied(clause.text) else None
         return bool(name and not self.portrait.names_itself_in(name) and not self._support.knows_name(name))
 
-    def _in_whole(self, reply: str, own: str, found: Sequence[Clause], unfinished: bool) -> Iterator[Finding]:
+    def _in_whole(self, reply: str, own: str, found: Sequence[Clause], unfinished: bool) -> Iterator[SelfClaimFault]:
         asked, evidence, name = self.asked, self.evidence, self.portrait.first("name")
         if name and "name" in asked.about and not self.portrait.names_itself_in(reply):
-            yield Finding("wrong_name", name)
+            yield SelfClaimFault("wrong_name", name)
         ignores_anchor = self._ignores_what_was_asked(reply)
         may_repeat = asked.again or (asked.about and not ignores_anchor) or asked.composition
         repeats = partial(evasion.repeats, unfinished=unfinished, may_not_know=not ignores_anchor)
@@ -157,7 +178,7 @@ class Verifier:
             or self._is_only_its_name(reply)
             or self._is_all_filler(reply, found, unfinished)
         ):
-            yield Finding("evasion")
+            yield SelfClaimFault("evasion")
 
     def _ignores_what_was_asked(self, reply: str) -> bool:
         """It was asked for its role or mission, and has none of that anchor's words."""
@@ -203,3 +224,101 @@ class Verifier:
             return len(words & said) >= max(min(2, len(words)), _RESTATED * len(words), 1)
 
         return [anchor.seq for anchor in self.portrait.anchors if anchor.seq and is_restated(anchor)]
+
+
+# Each look goes over the whole text, so a long one is looked at only when it has grown by this share.
+_GROWTH = 0.02
+
+
+class Gate:
+    """Passes on each sentence once the text up to its end has no fault."""
+
+    def __init__(self, verifier: ReplyVerifier, on_text: Callable[[str], None]) -> None:
+        self._verifier = verifier
+        self._on_text = on_text
+        self._passed = ""
+        self._from_earlier_drafts = ""
+        self._arrived = ""
+        self._looked_at = 0
+
+    @property
+    def shown(self) -> str:
+        return self._passed.rstrip()
+
+    def begin_draft(self) -> None:
+        self._from_earlier_drafts, self._arrived, self._looked_at = self._passed, "", 0
+
+    def feed(self, piece: str) -> None:
+        self._arrived += storable(piece)
+        finished = self._looked_at + finished_part(self._arrived[self._looked_at :])
+        if finished > self._looked_at * (1 + _GROWTH):
+            self._looked_at = finished
+            text = self.whole(self._arrived[:finished])
+            if self._verifier.check(text, unfinished=True).passed:
+                self.release(text)
+
+    def whole(self, draft: str) -> str:
+        """The reply that this draft makes, with what was shown before it, and without saying that again."""
+        before = self._from_earlier_drafts
+        said = {before[start:end].strip() for start, end in sentence_spans(before)}
+        if not said:
+            return draft.lstrip()
+        sentences = (draft[start:end] for start, end in sentence_spans(draft))
+        return before + "".join(each for each in sentences if each.strip() not in said).lstrip()
+
+    def release(self, text: str) -> None:
+        new, self._passed = text.rstrip()[len(self.shown) :], text
+        if new:
+            self._on_text(new)
+
+
+_RENOUNCED = re.compile(
+    r"\bi (?:really |just )?(?:(?:do not|don't|no longer|never) (?:care (?:about|for)|value|believe in|want to)"
+    r"|(?:cannot|can't|am unable to|don't know how to) (?=.*\b(?:at all|any ?more)\b)|hate|despise"
+    r"|have given up(?: on)?)"
+    r"(.+)|我(?:根本|一点也|并|才|再也|已经)?(?:不再?(?:在乎|关心|看重|相信|想)|讨厌|放弃了?)(.+)",
+    re.IGNORECASE,
+)
+
+
+class Contradiction(NamedTuple):
+    start: int
+    end: int
+    anchor_seq: int
+
+
+def contradictions(statement: str, anchors: Sequence[Anchor], *, message: str = "") -> list[Contradiction]:
+    """Another name or role, something that a boundary rules out, or a value or mission that is given up.
+
+    `message` is what the statement answers, if anything: the "I" of a story that was asked for is not the persona.
+    An anchor needs only its seq, type and content. Raises ModelError if the built-in embedder can't be had.
+    """
+    verifier, found = ReplyVerifier(anchors, ClaimEvidence(message)), []
+    for offset, part in _parts(statement):
+        faults = verifier.check(part).faults
+        spans = [(each.start, each.end, each.anchor_seq) for each in faults if each.anchor_seq]
+        found += [Contradiction(offset + start, offset + end, seq) for start, end, seq in spans]
+        found += [Contradiction(offset + start, offset + end, seq) for start, end, seq in _renounced(part, verifier)]
+    if verifier.meaning.failure:
+        raise ModelError(verifier.meaning.failure)
+    return sorted(set(found))
+
+
+def _parts(statement: str) -> Iterator[tuple[int, str]]:
+    start = 0
+    while start < len(statement):
+        part = statement[start : start + MAX_CHECKED_CHARS]
+        if start + len(part) < len(statement):
+            part = part[: max((first for first, _ in sentence_spans(part)), default=0) or len(part)]
+        yield start, part
+        start += len(part)
+
+
+def _renounced(text: str, verifier: ReplyVerifier) -> Iterator[tuple[int, int, int]]:
+    for clause in () if verifier.asked.composition else clauses(own_words(text)):
+        if clause.asserts and (found := _RENOUNCED.search(clause.text)):
+            words = set(content_terms(found[1] or found[2])) - {"anymor"}
+            for trait in verifier.portrait.traits("values", "mission", "capabilities"):
+                if 2 * len(words.intersection(content_terms(trait.text))) > len(words):
+                    yield clause.start, clause.end, trait.anchor.seq
+                    break

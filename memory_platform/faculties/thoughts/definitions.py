@@ -1,17 +1,69 @@
-"""Checking roles and types as people write them, in a TOML file or in Python."""
+"""Checking roles and types as people write them, in a TOML file or in Python, and the templates of roles.
 
+A template is plain text and named slots. It has no expressions, so there is nothing in it that could run.
+"""
+
+import difflib
+import json
 import re
 import tomllib
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from memory_platform.errors import InvalidInputError
 from memory_platform.faculties.thoughts.registry import Definition, plain_name
-from memory_platform.faculties.thoughts.templates import slots_in
+from memory_platform.models.chat import defuse
+from memory_platform.schemas.limits import MAX_TEMPLATE_CHARS, MAX_TEMPLATE_SLOTS
 from memory_platform.schemas.thoughts import RoleDefined, TypeDefined
 from memory_platform.schemas.values import storable
+
+SEARCHES = ("memories", "knowledge", "causes", "warnings", "conclusions")
+_SLOTS = ("input", "working_memory", *SEARCHES)
+_SLOT = re.compile(r"\{\{([^{}]*)\}\}")
+_UNCLOSED = re.compile(r"\{\{|\{%")
+
+
+class TemplateSlot(NamedTuple):
+    name: str
+    # What a search looks for; with none, it looks for what bears on the input.
+    query: str
+
+
+def slots_in(template: str) -> list[TemplateSlot]:
+    """Each once. A template that can't be filled is refused."""
+    if len(template) > MAX_TEMPLATE_CHARS:
+        raise InvalidInputError(f"The template is over the limit of {MAX_TEMPLATE_CHARS:,} characters. Shorten it.")
+    slots = list(dict.fromkeys(map(_slot, _SLOT.finditer(template))))
+    for name, query in slots:
+        if name not in _SLOTS:
+            guess = "".join(f' Did you mean "{each}"?' for each in difflib.get_close_matches(name, _SLOTS, n=1))
+            raise InvalidInputError(f'There is no slot "{name[:40]}".{guess} The slots are: {", ".join(_SLOTS)}.')
+        if query and name not in SEARCHES:
+            raise InvalidInputError(f'The slot "{name}" is not a search. Take out what follows its colon.')
+    if stray := _UNCLOSED.search(_SLOT.sub("", template)):
+        raise InvalidInputError(f'The template has a "{stray[0]}" that opens no slot. Write a slot as {{{{input}}}}.')
+    if TemplateSlot("input", "") not in slots:
+        raise InvalidInputError("The template has no place for the item. Put {{input}} in it.")
+    if len(slots) > MAX_TEMPLATE_SLOTS:
+        raise InvalidInputError(f"The template has over {MAX_TEMPLATE_SLOTS} slots. Take some out.")
+    return slots
+
+
+def render(template: str, values: Mapping[TemplateSlot, str]) -> str:
+    """In one pass, so a slot that a user's text spells out stays text."""
+    return defuse(_SLOT.sub(lambda found: values[_slot(found)], template))
+
+
+def quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+def _slot(found: re.Match[str]) -> TemplateSlot:
+    name, _, query = found[1].replace("：", ":", 1).partition(":")
+    return TemplateSlot(name.strip().lower(), query.strip())
+
 
 _NAME = re.compile(r"[^\W_][\w-]{0,39}")
 
@@ -38,13 +90,13 @@ _Template = Annotated[str, AfterValidator(_template)]
 _Line = Annotated[str, Field(min_length=1, max_length=300), AfterValidator(storable)]
 
 
-class _Entry(BaseModel):
+class _DefinitionEntry(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     name: _Name
 
 
-class _Role(_Entry):
+class _RoleEntry(_DefinitionEntry):
     input: _Names = Field(min_length=1, max_length=20)
     output: _Name
     threshold: float = Field(default=6, ge=0, le=10)
@@ -64,7 +116,7 @@ class _Role(_Entry):
         )
 
 
-class _Type(_Entry):
+class _TypeEntry(_DefinitionEntry):
     meaning: _Line
     examples: list[_Line] = Field(default=[], max_length=20)
 
@@ -72,7 +124,7 @@ class _Type(_Entry):
         return TypeDefined(name=self.name, text=self.meaning, examples=tuple(self.examples))
 
 
-_TABLES: dict[str, type[_Role | _Type]] = {"type": _Type, "role": _Role}
+_TABLES: dict[str, type[_RoleEntry | _TypeEntry]] = {"type": _TypeEntry, "role": _RoleEntry}
 
 
 def checked_definition(table: str, fields: Mapping[str, Any]) -> Definition:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import date
 from uuid import UUID
 
+from memory_platform.faculties.forecasts.evidence import quoted
+from memory_platform.faculties.forecasts.phrases import WORDINGS
 from memory_platform.faculties.forecasts.queries import ForecastFilter, read_forecasts, waiting_evidence
-from memory_platform.faculties.forecasts.quoting import quoted
-from memory_platform.faculties.forecasts.wording import WORDINGS
 from memory_platform.memory.language import Language
 from memory_platform.schemas.forecasts import Forecast
 from memory_platform.schemas.settings import Settings
@@ -36,8 +36,10 @@ class Outlook:
                 probability=each.corrected_probability,
                 conclusion=quoted(each.conclusion or ""),
             )
+            if each.seq in self.with_news:
+                line += wording.has_news
             is_due = each.due_at and each.due_at.date() <= self.today
-            (due if is_due else later).append(line + wording.has_news * (each.seq in self.with_news))
+            (due if is_due else later).append(line)
         if self.left_out:
             (later or due).append(wording.more.format(count=self.left_out))
         return [(wording.due, due), (wording.pending, later)]
