@@ -77,7 +77,7 @@ def pin(id: int, off: bool, persona: str | None) -> None:
 @persona_option
 def extract(persona: str | None, **options: Any) -> None:
     """Have the model look for facts in the messages that wait, without waiting for the workers."""
-    with closing(output.Progress()) as progress:
+    with closing(output.ProgressLine()) as progress:
         result = open_persona(persona).facts.extract(on_progress=progress, **options)
     summary = f"Examined {result.examined:,} message(s); {result.pending:,} still wait."
     output.show(result, [*map(fact_line, result.facts), summary])

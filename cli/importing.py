@@ -58,7 +58,7 @@ def import_(files: tuple[str, ...], persona: str | None, **choices: Any) -> None
 
     # A pack knows its persona's name.
     name = persona if is_pack(Path(files[0])) else persona_name(persona)
-    with closing(output.Progress()) as progress:
+    with closing(output.ProgressLine()) as progress:
         result = open_platform().import_files(files, name, on_progress=progress, **choices)
     output.show(result, _lines(result), result.notes)
 

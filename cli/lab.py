@@ -48,7 +48,7 @@ def lab(experiments: tuple[str, ...], persona: str | None, check: bool, discard:
         count = discard_lab_runs(open_platform())
         output.show({"discarded": count}, [f"Discarded {count} stopped run(s)."])
         return
-    with closing(output.Progress()) as progress:
+    with closing(output.ProgressLine()) as progress:
         report = run_lab(
             open_platform(), experiments, persona=persona or config().persona, on_progress=progress, **plan
         )

@@ -108,7 +108,7 @@ def verdict(passed: bool | None) -> str:
     return {True: "ok", False: "FAILED", None: "-"}[passed].ljust(7)
 
 
-class Progress:
+class ProgressLine:
     """One line that is rewritten on a terminal; elsewhere, a line every few seconds."""
 
     def __init__(self) -> None:

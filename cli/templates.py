@@ -71,7 +71,7 @@ def update(name: str, **options: Any) -> None:
 @click.option("--dry-run", is_flag=True, help="Show what would change, and log nothing.")
 def apply(name: str, dry_run: bool) -> None:
     """Bring its personas level with it, but for their own changes. If it is cut short, run it again."""
-    with closing(output.Progress()) as progress:
+    with closing(output.ProgressLine()) as progress:
         rollout = open_platform().templates.apply(name, dry_run=dry_run, on_progress=progress)
     output.show(rollout, _rollout_lines(rollout))
 
@@ -112,7 +112,7 @@ def delete(name: str, personas: Literal["keep", "delete"] | None, yes: bool) -> 
     count = templates.get(name).personas
     if not yes and (personas or not count):
         confirm(f'Delete "{name}"' + f" and its {count:,} persona(s)" * (personas == "delete") + " for good?")
-    with closing(output.Progress()) as progress:
+    with closing(output.ProgressLine()) as progress:
         gone = templates.delete(name, personas=personas, on_progress=progress)
     output.show({"deleted": name, "personas": gone}, [f'Deleted "{name}" and {gone:,} persona(s).'])
 

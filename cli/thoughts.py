@@ -78,7 +78,7 @@ def driver(persona: str | None) -> None:
 @persona_option
 def learn(file: str, encoding: str | None, persona: str | None) -> None:
     """Learn the statements of a text or Markdown document. It needs no language model."""
-    with closing(output.Progress()) as progress:
+    with closing(output.ProgressLine()) as progress:
         learned = open_persona(persona).learn(file, encoding=encoding, on_progress=progress)
     kinds = ", ".join(f"{kind}: {count}" for kind, count in sorted(learned.kinds.items()))
     line = f"#{learned.seq} {learned.name}: {learned.added} new, {learned.duplicates} already known ({kinds})."

@@ -21,7 +21,7 @@ from memory_platform.audit import heads
 from memory_platform.audit.chain_check import ChainCheck, OutsideEvidence
 from memory_platform.audit.heads import DamagedHeadError, SignedHead, sign_head
 from memory_platform.audit.keys import MAX_KEY_FILE_BYTES, Signer, TrustedKeys
-from memory_platform.audit.ledger import MAX_FILE_BYTES, Acknowledgement, Fault, sign_acknowledgement
+from memory_platform.audit.ledger import MAX_FILE_BYTES, Acknowledgement, LogFault, sign_acknowledgement
 from memory_platform.audit.verifying import LogFinding, examining, summed_up
 from memory_platform.errors import InvalidInputError, NotFoundError, ServiceError
 from memory_platform.log.chain import EventRecord
@@ -251,7 +251,7 @@ def _examine(pack: Pack, store: Store | None, keys: TrustedKeys, notes: list[str
     verdict.faults.extend(other.verdict(keys, may_end_early=True).faults)
     if pack.head.seq != stream.head:
         problem = "A pack is signed to its end, but this one goes on past its signed head."
-        verdict.faults.append(Fault(pack.head.seq + 1, problem))
+        verdict.faults.append(LogFault(pack.head.seq + 1, problem))
     if later and later.seq > stream.head:
         notes.append(f"The log of {stream.name} has gone on to {later.seq} since this pack was made.")
     return LogFinding(stream, pack.head, own, verdict)

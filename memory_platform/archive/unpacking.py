@@ -14,7 +14,14 @@ from memory_platform.archive.lines import DamagedError
 from memory_platform.archive.pack import Pack, open_pack
 from memory_platform.audit.chain_check import ChainCheck, ErasureCheck, lost_body
 from memory_platform.audit.keys import Signer
-from memory_platform.audit.ledger import Fault, Ledger, LedgerEntry, read_ledger, sign_acknowledgement, write_entry
+from memory_platform.audit.ledger import (
+    Ledger,
+    LedgerEntry,
+    LogFault,
+    read_ledger,
+    sign_acknowledgement,
+    write_entry,
+)
 from memory_platform.erasure.forgetting import apply_ledger, for_this_database
 from memory_platform.errors import ConflictError
 from memory_platform.log import erasure, personas, read, users
@@ -78,7 +85,7 @@ class _Unpacking:
     known: int = 0
     notes: list[str] = field(default_factory=list)
     _erasures: list[LedgerEntry] = field(default_factory=list)
-    _damage: dict[UUID, list[Fault]] = field(default_factory=dict)
+    _damage: dict[UUID, list[LogFault]] = field(default_factory=dict)
 
     def add(self, pack: Pack, check: ChainCheck, name: str, parent: UUID | None) -> UUID:
         connection, head, damage = self.connection, pack.description.head, check.verdict(pack.keys).acknowledged
@@ -135,7 +142,11 @@ def _erased_after(known: int, packed: ErasureCheck) -> dict[bytes, int]:
 
 
 def _entry_for(
-    connection: Connection, persona: UUID, brought: Iterable[bytes], damage: list[Fault], ledger: list[LedgerEntry]
+    connection: Connection,
+    persona: UUID,
+    brought: Iterable[bytes],
+    damage: list[LogFault],
+    ledger: list[LedgerEntry],
 ) -> LedgerEntry:
     """A pack's erasures hold for the persona and its forks: it has no say over anyone else. Damage is no erasure."""
     listed, acknowledged = Ledger(ledger).erased_in(persona), {fault.fingerprint for fault in damage}

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from memory_platform.audit.heads import SignedHead, restore_statement
 from memory_platform.audit.keys import TrustedKeys
-from memory_platform.audit.ledger import Acknowledgement, Fault, Ledger, fingerprint_of
+from memory_platform.audit.ledger import Acknowledgement, Ledger, LogFault, fingerprint_of
 from memory_platform.log.chain import GENESIS, EventRecord, body_is_intact, event_hash, split_uids
 from memory_platform.log.erasure import deletion_statement, erasure_statement
 from memory_platform.log.records import Stream
@@ -74,18 +74,18 @@ class ErasureCheck:
         if self._first_body is None and record.type != _RESTORED:
             self._first_body = record.seq
 
-    def faults(self, copied_through: int) -> Iterator[Fault]:
+    def faults(self, copied_through: int) -> Iterator[LogFault]:
         """A fork came with its events up to `copied_through`, and the ledger lists those erasures under its origin."""
         deleted_at = 0
         for deletion in self.deletions:
             if not self._is_vouched_deletion(deletion):
                 problem = "The ledger doesn't vouch for this deletion."
-                yield Fault(deletion.seq, problem, fingerprint_of("deletion", deletion.uid))
+                yield LogFault(deletion.seq, problem, fingerprint_of("deletion", deletion.uid))
             else:
                 deleted_at = deletion.seq
             if self._first_body is not None and self._first_body < deletion.seq:
                 problem = "This deletion left bodies behind."
-                yield Fault(deletion.seq, problem, fingerprint_of("undone deletion", deletion.uid))
+                yield LogFault(deletion.seq, problem, fingerprint_of("undone deletion", deletion.uid))
         unexplained = {uid: seq for uid, seq in self.bodiless.items() if seq > deleted_at}
         for erasure in (each for each in self.erasures if each.seq > deleted_at):
             yield from self._faults_of(erasure, is_copied=erasure.seq <= copied_through)
@@ -94,14 +94,14 @@ class ErasureCheck:
         last_deletion = self.deletions[-1].seq if self.deletions else 0
         for uid, seq in unexplained.items():
             if seq < last_deletion:
-                yield Fault(last_deletion, "The ledger doesn't vouch for this deletion.", lost_body(uid))
+                yield LogFault(last_deletion, "The ledger doesn't vouch for this deletion.", lost_body(uid))
             else:
-                yield Fault(seq, "Its body is missing, and no erasure accounts for that.", lost_body(uid))
+                yield LogFault(seq, "Its body is missing, and no erasure accounts for that.", lost_body(uid))
 
-    def _faults_of(self, erasure: EventRecord, *, is_copied: bool) -> Iterator[Fault]:
+    def _faults_of(self, erasure: EventRecord, *, is_copied: bool) -> Iterator[LogFault]:
         ledger, named = self._evidence.ledger, split_uids(erasure.saw)
         if not named:
-            yield Fault(erasure.seq, "This erasure names no event.", fingerprint_of("empty erasure", erasure.uid))
+            yield LogFault(erasure.seq, "This erasure names no event.", fingerprint_of("empty erasure", erasure.uid))
         is_signed = self._is_signed(erasure, erasure_statement(self._persona, erasure.saw))
         for uid in named:
             is_vouched = ledger is None or is_signed or uid in self._forgotten or (is_copied and ledger.lists(uid))
@@ -110,10 +110,10 @@ class ErasureCheck:
                 problem = "This erasure names an event whose body is still there."
                 if not is_vouched:
                     problem = "The ledger doesn't vouch for this erasure. What it names is still there."
-                yield Fault(erasure.seq, problem, fingerprint_of("undone erasure", erasure.uid, uid))
+                yield LogFault(erasure.seq, problem, fingerprint_of("undone erasure", erasure.uid, uid))
             elif not is_vouched:
                 problem = f"The ledger doesn't vouch for this erasure, and the body of event {seq} is gone."
-                yield Fault(erasure.seq, problem, lost_body(uid))
+                yield LogFault(erasure.seq, problem, lost_body(uid))
 
     def _is_vouched_deletion(self, deletion: EventRecord) -> bool:
         ledger = self._evidence.ledger
@@ -137,10 +137,10 @@ _TELLING_TYPES = frozenset({_DELETED, _RESTORED, _FORKED, _CREATED, _TEMPLATE})
 _OUT_OF_PLACE = "An event is missing or out of place here."
 
 
-class Verdict(NamedTuple):
+class ChainVerdict(NamedTuple):
     # The first is the one to report.
-    faults: list[Fault]
-    acknowledged: list[Fault]
+    faults: list[LogFault]
+    acknowledged: list[LogFault]
 
     def departs(self) -> bool:
         """Whether the log disagrees with its signed head, or with its own row."""
@@ -167,7 +167,7 @@ class ChainCheck:
         # The hashes at the positions that something outside the log refers to.
         marked = [seq for seq, _ in signed.marks] if signed else []
         self._hashes: dict[int, str | None] = dict.fromkeys([*marked, *(each.seq for each in self._acknowledgements)])
-        self._chain_faults: list[Fault] = []
+        self._chain_faults: list[LogFault] = []
         self._last = GENESIS
         # Each event that creates or forks a persona or template.
         self._beginnings: list[EventRecord] = []
@@ -197,8 +197,8 @@ class ChainCheck:
         return self
 
     def verdict(
-        self, keys: TrustedKeys | None = None, *, may_end_early: bool = False, other_faults: Iterable[Fault] = ()
-    ) -> Verdict:
+        self, keys: TrustedKeys | None = None, *, may_end_early: bool = False, other_faults: Iterable[LogFault] = ()
+    ) -> ChainVerdict:
         """With `may_end_early`, as for a pack or a backup, the signed head may lie past the last event."""
         copied_through = self._copied_through()
         rest = [
@@ -210,7 +210,7 @@ class ChainCheck:
         ]
         # Past a break in the chain, other faults are most likely its effects.
         found = [*self._chain_faults, *sorted(rest, key=lambda fault: fault.seq)]
-        verdict = Verdict([], [])
+        verdict = ChainVerdict([], [])
         if not found:
             return verdict
         holding = [each for each in self._acknowledgements if self._hashes[each.seq] == each.hash]
@@ -221,7 +221,7 @@ class ChainCheck:
             (verdict.acknowledged if is_acknowledged else verdict.faults).append(fault)
         return verdict
 
-    def first_fault(self, keys: TrustedKeys | None = None, *, may_end_early: bool = False) -> Fault | None:
+    def first_fault(self, keys: TrustedKeys | None = None, *, may_end_early: bool = False) -> LogFault | None:
         return next(iter(self.verdict(keys, may_end_early=may_end_early).faults), None)
 
     def unsigned(self) -> int:
@@ -232,7 +232,7 @@ class ChainCheck:
         return max((restore.epoch for _, restore in self.restores), default=0)
 
     def _fail(self, seq: int, problem: str, kind: str, *parts: bytes) -> None:
-        self._chain_faults.append(Fault(seq, problem, fingerprint_of(kind, *parts)))
+        self._chain_faults.append(LogFault(seq, problem, fingerprint_of(kind, *parts)))
 
     def _accept(self, record: EventRecord) -> None:
         previous, self._last, self.events = self._last, record.hash, record.seq
@@ -284,17 +284,17 @@ class ChainCheck:
             through += 1
         return through
 
-    def _false_beginnings(self) -> Iterator[Fault]:
+    def _false_beginnings(self) -> Iterator[LogFault]:
         for record in self._beginnings:
             if record.seq > self._first_signed():
                 problem = "It claims that the log was created or forked here, but the log had been signed before."
-                yield Fault(record.seq, problem, fingerprint_of("beginning", record.uid))
+                yield LogFault(record.seq, problem, fingerprint_of("beginning", record.uid))
 
-    def _stream_faults(self) -> Iterator[Fault]:
+    def _stream_faults(self) -> Iterator[LogFault]:
         stream, after = self._stream, self.events + 1
         if (stream.head, stream.hash) != (self.events, self._last):
             problem = f"The log ends at {self.events}, but its head is another event, at {stream.head}."
-            yield Fault(min(stream.head, self.events) + 1, problem)
+            yield LogFault(min(stream.head, self.events) + 1, problem)
         if stream.name != (None if self.is_deleted else self.name):
             yield self._changed("The persona's name was changed or removed", stream.name)
         if stream.template_name != (None if self.is_deleted else self.template_name):
@@ -302,43 +302,45 @@ class ChainCheck:
         if not self.is_deleted and (stream.template, stream.template_user) != self.link:
             yield self._changed("The persona's template or user was changed", stream.template, stream.template_user)
         if stream.epoch != self.epoch():
-            yield Fault(after, "The epoch was changed, with no restore to say so.")
+            yield LogFault(after, "The epoch was changed, with no restore to say so.")
 
-    def _changed(self, what: str, *values: object) -> Fault:
+    def _changed(self, what: str, *values: object) -> LogFault:
         # Salted, so that the fingerprint can't confirm a guess at a name once the persona is deleted.
         salt = b"".join(record.salt or b"" for record in self._beginnings)
         fingerprint = fingerprint_of(what, salt, *(str(value or "").encode() for value in values))
-        return Fault(self.events + 1, f"{what}, with no event to say so.", fingerprint)
+        return LogFault(self.events + 1, f"{what}, with no event to say so.", fingerprint)
 
-    def _signature_faults(self, keys: TrustedKeys | None, may_end_early: bool) -> Iterator[Fault]:
+    def _signature_faults(self, keys: TrustedKeys | None, may_end_early: bool) -> Iterator[LogFault]:
         signed = self._signed
         if signed is None or keys is None:
             return
         if not signed.is_genuine(keys):
-            yield Fault(signed.seq, "Its signed head was altered, or was signed by a key that isn't trusted.")
+            yield LogFault(signed.seq, "Its signed head was altered, or was signed by a key that isn't trusted.")
             return
         departure = self._departure(signed, may_end_early=False)
         if departure and self.epoch() > signed.epoch:
             record, restore = self.restores[-1]
             statement = restore_statement(self._stream.id, record.seq, restore)
             if not keys.vouch_for(statement, restore.key_id, restore.signature):
-                yield Fault(record.seq, "It claims to be a restore, but no trusted key signed it.")
+                yield LogFault(record.seq, "It claims to be a restore, but no trusted key signed it.")
         elif may_end_early:
             if self.epoch() >= signed.epoch and (departure := self._departure(signed, may_end_early=True)):
                 yield departure
         elif departure:
             yield departure
         elif self.epoch() < signed.epoch:
-            yield Fault(self.events + 1, f"It was signed in epoch {signed.epoch}, but has gone back to an earlier one.")
+            yield LogFault(
+                self.events + 1, f"It was signed in epoch {signed.epoch}, but has gone back to an earlier one."
+            )
 
-    def _departure(self, signed: SignedHead, *, may_end_early: bool) -> Fault | None:
+    def _departure(self, signed: SignedHead, *, may_end_early: bool) -> LogFault | None:
         good = 0
         for seq, mark in signed.marks:
             if seq > self.events:
                 problem = f"The log was cut: it ends at {self.events}, but was signed at {signed.seq}."
-                return None if may_end_early else Fault(self.events + 1, problem)
+                return None if may_end_early else LogFault(self.events + 1, problem)
             if self._hashes[seq] != mark:
                 problem = f"The log was rewritten: some event from {good + 1} to {seq} is not what was signed."
-                return Fault(good + 1, problem)
+                return LogFault(good + 1, problem)
             good = seq
         return None

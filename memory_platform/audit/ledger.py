@@ -20,7 +20,7 @@ from memory_platform.schemas.events import Part
 from memory_platform.services.storage import Store
 
 
-class Fault(NamedTuple):
+class LogFault(NamedTuple):
     seq: int
     problem: str
     # Tells this very damage from any other, so that acknowledging it excuses nothing else. A departure from the
@@ -47,7 +47,7 @@ class Acknowledgement(Part):
         return keys.vouch_for(self.statement(), self.key_id, self.signature)
 
 
-def sign_acknowledgement(signer: Signer, stream: Stream, faults: Iterable[Fault]) -> Acknowledgement:
+def sign_acknowledgement(signer: Signer, stream: Stream, faults: Iterable[LogFault]) -> Acknowledgement:
     unsigned = Acknowledgement(
         persona=stream.id,
         seq=stream.head,

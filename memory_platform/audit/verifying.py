@@ -8,10 +8,10 @@ from uuid import UUID
 import psycopg
 
 from memory_platform.audit import alarms
-from memory_platform.audit.chain_check import ChainCheck, OutsideEvidence, Verdict
+from memory_platform.audit.chain_check import ChainCheck, ChainVerdict, OutsideEvidence
 from memory_platform.audit.heads import SignedHead, read_heads, signed_personas
 from memory_platform.audit.keys import TrustedKeys
-from memory_platform.audit.ledger import Fault, Ledger, read_ledger
+from memory_platform.audit.ledger import Ledger, LogFault, read_ledger
 from memory_platform.errors import ServiceError
 from memory_platform.log.chain import GENESIS
 from memory_platform.log.personas import SYSTEM
@@ -28,7 +28,7 @@ class LogFinding:
     stream: Stream
     signed: SignedHead | None
     check: ChainCheck
-    verdict: Verdict
+    verdict: ChainVerdict
     # The ledger lists an erasure that the log has yet to take in: it is under way, or a crash interrupted it.
     is_unfinished: bool = False
     # False if Postgres fails on its rows.
@@ -85,7 +85,7 @@ class LogVerifier:
         for persona in sorted((self._heads.keys() | self._unreadable) - {stream.id for stream in streams}):
             if scope[0] is None or persona in scope[0]:
                 nothing = Stream(persona, None, 0, GENESIS, 0)
-                verdict = Verdict([Fault(1, "This persona has a signed head, but has vanished.")], [])
+                verdict = ChainVerdict([LogFault(1, "This persona has a signed head, but has vanished.")], [])
                 yield LogFinding(nothing, self._heads.get(persona), ChainCheck(nothing), verdict)
 
     def _examine(
@@ -101,20 +101,24 @@ class LogVerifier:
                 check.run(read_every_record(connection, stream.id))
         except (psycopg.DataError, psycopg.InternalError) as error:
             problem = f"The database fails on reading it, here or later ({type(error).__name__})."
-            return LogFinding(stream, signed, check, Verdict([Fault(check.events + 1, problem)], []), is_readable=False)
+            return LogFinding(
+                stream, signed, check, ChainVerdict([LogFault(check.events + 1, problem)], []), is_readable=False
+            )
         is_named = (stream.name or stream.template_name) is not None
         other_faults = []
         if stream.id in self._unreadable:
-            other_faults.append(Fault(stream.head, "Its signed head cannot be read. Put a good copy in its place."))
+            other_faults.append(LogFault(stream.head, "Its signed head cannot be read. Put a good copy in its place."))
         if is_closed and (is_named or stream.id == SYSTEM):
-            other_faults.append(Fault(stream.head + 1, "The log was closed to new events, with no deletion to say so."))
+            other_faults.append(
+                LogFault(stream.head + 1, "The log was closed to new events, with no deletion to say so.")
+            )
         verdict = check.verdict(keys, other_faults=other_faults)
 
         back = None
         if is_named and ledger and stream.id in ledger.deleted_personas:
-            back = Fault(1, "It was deleted, and is back.")
+            back = LogFault(1, "It was deleted, and is back.")
         elif seq := check.erasure_check.first_forgotten:
-            back = Fault(seq, "It was forgotten, and is back.")
+            back = LogFault(seq, "It was forgotten, and is back.")
         # An erasure that had committed can be taken back only by cutting or rewriting what was then signed.
         if back and verdict.departs():
             verdict.faults.insert(0, back)

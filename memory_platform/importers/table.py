@@ -101,7 +101,7 @@ class Header(NamedTuple):
     names: list[str]
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     place: str
     # It lacks the last columns if the line did.
     cells: dict[str, str]
@@ -119,7 +119,7 @@ def find_header(source: Source, score: Callable[[list[str]], int]) -> Header | N
     return best[1] if best and best[0] > 0 else None
 
 
-def table_rows(source: Source, header: Header) -> Iterator[Row | Skipped]:
+def table_rows(source: Source, header: Header) -> Iterator[TableRow | Skipped]:
     # The csv module has one limit for the whole process, so it is only ever raised.
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
     lines = source.lines()
@@ -151,10 +151,10 @@ def table_rows(source: Source, header: Header) -> Iterator[Row | Skipped]:
             if any(cells):
                 yield Skipped(place, "repeats of the header")
         elif any(cells):
-            yield Row(place, dict(zip(names, cells, strict=False)))
+            yield TableRow(place, dict(zip(names, cells, strict=False)))
 
 
-def require_cells(source: Source, row: Row, *names: str) -> None:
+def require_cells(source: Source, row: TableRow, *names: str) -> None:
     for name in names:
         if name not in row.cells:
             cause = f'The row ends before its column "{name}". Mend or remove it, or export again if it is cut short.'

@@ -20,7 +20,7 @@ from memory_platform.importers.source import Source
 from memory_platform.importers.table import (
     ABSENT,
     Header,
-    Row,
+    TableRow,
     checked_columns,
     find_header,
     match_columns,
@@ -105,9 +105,9 @@ def _header(source: Source, chosen: Mapping[str, str]) -> tuple[Header, dict[str
     return header, columns
 
 
-def _rows(source: Source, header: Header, columns: Mapping[str, str]) -> tuple[list[Row], list[str]]:
+def _rows(source: Source, header: Header, columns: Mapping[str, str]) -> tuple[list[TableRow], list[str]]:
     """The cells are renamed to their fields, and a field with no column is empty."""
-    rows: list[Row] = []
+    rows: list[TableRow] = []
     skipped = Counter[str]()
     for row in table_rows(source, header):
         if isinstance(row, Skipped):
@@ -125,13 +125,13 @@ def _rows(source: Source, header: Header, columns: Mapping[str, str]) -> tuple[l
                 raise source.refusal(
                     row.place, f'The column "{columns[field]}" is empty. Fill it in, or remove the row.'
                 )
-        rows.append(Row(row.place, cells))
+        rows.append(TableRow(row.place, cells))
     if not rows:
         raise source.refusal("", "There is no forecast under the header. Check that it is the right file.")
     return rows, [f"Left out {count:,} {reason}." for reason, count in skipped.items()]
 
 
-def _is_in_percent(source: Source, rows: Sequence[Row], heading: str) -> bool:
+def _is_in_percent(source: Source, rows: Sequence[TableRow], heading: str) -> bool:
     """Whether 70 stands for 70%. The whole column decides, since 1 could be either."""
     bare = [(number, row) for row in rows if (number := values.bare_number(row.cells["probability"])) is not None]
     highest, row = max(bare, key=lambda each: each[0], default=(0, rows[0]))
@@ -147,7 +147,7 @@ def _is_in_percent(source: Source, rows: Sequence[Row], heading: str) -> bool:
     return True
 
 
-def _times(source: Source, rows: Sequence[Row], given_order: str | None) -> Times:
+def _times(source: Source, rows: Sequence[TableRow], given_order: str | None) -> Times:
     """Reads every date once, to learn whether the day or the month comes first."""
     times = Times(checked_order(given_order) if given_order else None)
     for field in _TIMES:
@@ -195,7 +195,7 @@ def _by_the_end_of(moment: datetime, settings: Settings) -> datetime:
 
 
 @contextmanager
-def _at(source: Source, row: Row) -> Iterator[None]:
+def _at(source: Source, row: TableRow) -> Iterator[None]:
     try:
         yield
     except (ShapeError, InvalidInputError) as error:

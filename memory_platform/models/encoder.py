@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 from memory_platform.config import cache_folder, usable_cores
 from memory_platform.errors import ModelError
 from memory_platform.models.hub import download
-from memory_platform.models.text_tokenizer import Input, TextTokenizer, Tokens, write_tokenizer
+from memory_platform.models.text_tokenizer import Input, TextTokenizer, Tokenized, write_tokenizer
 from memory_platform.services.process import give_way
 
 _log = logging.getLogger(__name__)
@@ -56,7 +56,7 @@ class Encoder:
         self._classifier = classifier
         self._loading = threading.Lock()
         self._model: _Model | None = None
-        self._latest: deque[tuple[Tokens, Future[NDArray[np.float32]]]] = deque(maxlen=_REMEMBERED)
+        self._latest: deque[tuple[Tokenized, Future[NDArray[np.float32]]]] = deque(maxlen=_REMEMBERED)
 
     def encode(self, inputs: Sequence[Input]) -> NDArray[np.float32]:
         with self._loading:
@@ -70,7 +70,7 @@ class Encoder:
         with ThreadPoolExecutor(threads, initializer=give_way if is_bulk else None) as pool:
             return np.stack([each.result() for each in pool.map(run, tokens)])
 
-    def _run_once(self, model: "_Model", tokens: Tokens) -> Future[NDArray[np.float32]]:
+    def _run_once(self, model: "_Model", tokens: Tokenized) -> Future[NDArray[np.float32]]:
         """It doesn't wait for an input that another thread is running, so that it can take the next."""
         with self._loading:
             if output := next((output for known, output in self._latest if known == tokens), None):
@@ -101,11 +101,11 @@ class _Model:
                 folder / "model.onnx", options, ["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"]
             )
 
-    def tokenize(self, inputs: Sequence[Input]) -> list[Tokens]:
+    def tokenize(self, inputs: Sequence[Input]) -> list[Tokenized]:
         with self._reading():
             return self._tokenizer.encode(inputs)
 
-    def run(self, tokens: Tokens) -> NDArray[np.float32]:
+    def run(self, tokens: Tokenized) -> NDArray[np.float32]:
         types = np.minimum(np.array([tokens.types], np.int32), self._layout.token_types - 1)
         [[output]] = self._session.run(None, {"ids": np.array([tokens.ids], np.int32), "types": types})
         if output.ndim == 1:

@@ -25,7 +25,7 @@ _START, _END, _UNKNOWN = 0, 2, 3
 _PIECES_FILE, _GENERAL_FILE = "sentencepiece.model", "tokenizer.json"
 
 
-class Tokens(NamedTuple):
+class Tokenized(NamedTuple):
     ids: list[int]
     types: list[int]
 
@@ -40,19 +40,19 @@ def write_tokenizer(source: Path, folder: Path) -> None:
 
 class TextTokenizer:
     def __init__(self, folder: Path, max_tokens: int) -> None:
-        self._encode: Callable[[list[str]], Tokens]
+        self._encode: Callable[[list[str]], Tokenized]
         if (folder / _PIECES_FILE).exists():
             pieces = SentencePieceProcessor(model_proto=(folder / _PIECES_FILE).read_bytes())
             self._encode = partial(_by_sentencepiece, pieces, max_tokens)
         else:
             self._encode = partial(_by_spec, Tokenizer.from_file(str(folder / _GENERAL_FILE)).compile(), max_tokens)
 
-    def encode(self, inputs: Sequence[Input]) -> list[Tokens]:
+    def encode(self, inputs: Sequence[Input]) -> list[Tokenized]:
         """A special token's name in a text is read as plain text."""
         return [self._encode(list(map(_clean, [each] if isinstance(each, str) else each))) for each in inputs]
 
 
-def _by_sentencepiece(pieces: SentencePieceProcessor, max_tokens: int, texts: list[str]) -> Tokens:
+def _by_sentencepiece(pieces: SentencePieceProcessor, max_tokens: int, texts: list[str]) -> Tokenized:
     first, *others = map(pieces.encode, texts)
     if others:
         # The longer text is cut first.
@@ -61,17 +61,17 @@ def _by_sentencepiece(pieces: SentencePieceProcessor, max_tokens: int, texts: li
         ids = [_START, *first, _END, _END, *others[0][: room - len(first)], _END]
     else:
         ids = [_START, *first[: max_tokens - 2], _END]
-    return Tokens(ids, [0] * len(ids))
+    return Tokenized(ids, [0] * len(ids))
 
 
-def _by_spec(tokenizer: CompiledTokenizer, max_tokens: int, texts: list[str]) -> Tokens:
+def _by_spec(tokenizer: CompiledTokenizer, max_tokens: int, texts: list[str]) -> Tokenized:
     encoding = tokenizer.encode(
         texts if len(texts) > 1 else texts[0],
         encode_special_tokens=True,
         padding=None,
         truncation=Truncation(max_length=max_tokens),
     )
-    return Tokens(encoding.ids, encoding.type_ids)
+    return Tokenized(encoding.ids, encoding.type_ids)
 
 
 def _is_xlm_r(spec: dict[str, Any]) -> bool:

@@ -31,7 +31,7 @@ OnProgress = Callable[[str, int, int], None]
 
 
 @dataclass
-class Standing:
+class Positions:
     """Where some projections stood after an attempt to advance them."""
 
     head: int
@@ -55,7 +55,7 @@ class Standing:
         return self.position(follower) < target
 
 
-_CAUGHT_UP: ContextVar[dict[UUID, Standing]] = ContextVar("caught_up")
+_CAUGHT_UP: ContextVar[dict[UUID, Positions]] = ContextVar("caught_up")
 
 
 class Runtime:
@@ -85,7 +85,7 @@ class Runtime:
         through: int = read.LAST_SEQ,
         within_s: float = math.inf,
         on_progress: OnProgress | None = None,
-    ) -> Standing:
+    ) -> Positions:
         """Work towards the head as it is now, or at least `through`.
 
         Projectors go first, then caches. The time is checked between batches.
@@ -94,12 +94,12 @@ class Runtime:
         chosen = self.followers if followers is None else followers
         found = _CAUGHT_UP.get({}).get(persona)
         if found and through <= found.head:
-            standing = Standing(through, dict(found.checkpoints))
+            standing = Positions(through, dict(found.checkpoints))
             if not any(standing.has_work(follower) for follower in chosen):
                 return standing
         with self.database.connection() as connection:
             head, known = checkpoints.read_with_head(connection, persona)
-        standing = Standing(min(head, through), known)
+        standing = Positions(min(head, through), known)
         if not any(standing.has_work(follower) for follower in chosen):
             return standing
         # A share of its own, so that a read doesn't queue behind writers that wait for the stream.
@@ -144,12 +144,12 @@ class Runtime:
         standing = self.advance(persona, [projector], within_s=within_s)
         with self.database.transaction(persona) as connection:
             if lock_stream(connection, persona) != standing.position(projector):
-                standing = Standing(*checkpoints.read_with_head(connection, persona))
+                standing = Positions(*checkpoints.read_with_head(connection, persona))
                 deadline = time.monotonic() + within_s
                 # On this same connection: all the others may be waiting for the lock that it holds.
                 while standing.has_work(projector) and time.monotonic() < deadline:
                     _fold(connection, persona, [projector])
-                    standing = Standing(*checkpoints.read_with_head(connection, persona))
+                    standing = Positions(*checkpoints.read_with_head(connection, persona))
                 if standing.lag([projector]):
                     state = "behind" if standing.has_work(projector) else "halted"
                     raise ServiceError(f"The projection of {projector.name} is {state}. See: memory-platform status")
@@ -157,7 +157,7 @@ class Runtime:
 
     def catch_up(
         self, persona: UUID, on_progress: OnProgress | None = None, *, without: Sequence[Deriver] = ()
-    ) -> Standing:
+    ) -> Positions:
         """Everything but the work of the language model."""
         while True:
             standing = self.advance(persona, on_progress=on_progress)
@@ -203,7 +203,7 @@ class Runtime:
 
 
 def _step(
-    connection: Connection, persona: UUID, work: Sequence[Projector] | Follower, standing: Standing, deadline: float
+    connection: Connection, persona: UUID, work: Sequence[Projector] | Follower, standing: Positions, deadline: float
 ) -> None:
     wait_ms = None if deadline == math.inf else str(max(_LEAST_WAIT_MS, round(1000 * (deadline - time.monotonic()))))
     with suppress(psycopg.errors.LockNotAvailable), connection.transaction():
@@ -230,7 +230,7 @@ def _fold(connection: Connection, persona: UUID, projectors: Sequence[Projector]
         folding.advance(connection, persona, positions, read.head(connection, persona))
 
 
-def _fill(connection: Connection, persona: UUID, cache: Cache, standing: Standing) -> None:
+def _fill(connection: Connection, persona: UUID, cache: Cache, standing: Positions) -> None:
     [checkpoint] = checkpoints.lock(connection, persona, cache)
     after = checkpoint.seq
     if not checkpoint.belongs_to(cache):
@@ -239,7 +239,7 @@ def _fill(connection: Connection, persona: UUID, cache: Cache, standing: Standin
         after = 0
         checkpoints.move(connection, persona, after, cache, afresh=True)
     # Read again under the lock: an erasure or a restore may have come in between.
-    through = Standing(*checkpoints.read_with_head(connection, persona)).position(cache.follows)
+    through = Positions(*checkpoints.read_with_head(connection, persona)).position(cache.follows)
     if after >= through:
         return
     try:

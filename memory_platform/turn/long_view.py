@@ -14,7 +14,7 @@ from memory_platform.services.database import Connection
 from memory_platform.turn.budget import Priority
 from memory_platform.turn.phrases import Phrases
 from memory_platform.turn.prompt import Piece, Sources
-from memory_platform.turn.segments import Candidates, Item
+from memory_platform.turn.segments import Candidates, SegmentItem
 
 _CHAPTER_LINES = 6
 
@@ -63,13 +63,13 @@ class LongViewWording:
 
     def axioms(self) -> Candidates:
         lines = (["\n- ", *self.sources.quote(seq, escaped=True)] for seq in self.long_view.axioms if self._stands(seq))
-        return Candidates("axioms", Priority.FIXED, [Item(line, line) for line in lines], self.phrases.axioms)
+        return Candidates("axioms", Priority.FIXED, [SegmentItem(line, line) for line in lines], self.phrases.axioms)
 
     def layers(self, in_view: Collection[int]) -> list[Candidates]:
         """The scene, the chapter and the rings, each with its newest line first. No message is told of twice."""
         told = set(in_view)
         return [
-            Candidates(name, Priority.P0, [Item(line, line) for line in lines], heading, gap="")
+            Candidates(name, Priority.P0, [SegmentItem(line, line) for line in lines], heading, gap="")
             for name, heading, lines in (
                 ("scene", self.phrases.scene, self._scene(told)),
                 ("chapter", self.phrases.chapter, self._chapter(told)),

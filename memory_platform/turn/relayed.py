@@ -15,7 +15,7 @@ _BREAK = "\n\n"
 _STEP = 16
 
 
-class Part(NamedTuple):
+class RelayedPart(NamedTuple):
     sent: ChatMessage
     # The event that holds its text. None for our own wording, and where nothing is logged.
     seq: int | None = None
@@ -25,14 +25,14 @@ class Part(NamedTuple):
 class Relayed:
     relay: Relay
     # The client's opening system messages, which join ours.
-    instructions: Sequence[Part] = ()
-    history: Sequence[Part] = ()
+    instructions: Sequence[RelayedPart] = ()
+    history: Sequence[RelayedPart] = ()
     # Whether that holds lines of the conversation. If not, the context shows them from the log.
     has_turns: bool = False
     # What came with the latest message: images, or passages that the client has looked up.
-    enclosure: Part | None = None
+    enclosure: RelayedPart | None = None
     # Tool calls and their results, a nudge, or the start of the reply.
-    tail: Sequence[Part] = ()
+    tail: Sequence[RelayedPart] = ()
     events: Mapping[int, Event] = field(default_factory=dict)
     # The reply that this request keeps. That is logged after the message, so no projection holds it yet.
     just_kept: Sequence[int] = ()
@@ -64,10 +64,10 @@ class Relayed:
             yield start
 
     def as_logged(self, ours: Sequence[PromptMessage], start: int, sources: Sources) -> tuple[PromptMessage, ...]:
-        def pieces(part: Part) -> list[Piece]:
+        def pieces(part: RelayedPart) -> list[Piece]:
             return sources.quote(part.seq) if part.seq else [part.sent.content]
 
-        def whole(parts: Sequence[Part]) -> Iterator[PromptMessage]:
+        def whole(parts: Sequence[RelayedPart]) -> Iterator[PromptMessage]:
             return (PromptMessage(role=part.sent.role, pieces=tuple(pieces(part))) for part in parts)
 
         system, *between, last = ours

@@ -23,7 +23,7 @@ _SENTENCE = re.compile(r".{1,300}?(?:[.!?]\s+|[。！？\n]+|$)|.{1,300}", re.DO
 
 
 @dataclass(frozen=True)
-class Item:
+class SegmentItem:
     whole: Sequence[Piece]
     excerpt: Sequence[Piece]
     memory: Memory | None = None
@@ -33,7 +33,7 @@ class Item:
 class Candidates:
     name: str
     priority: Priority
-    items: Sequence[Item]
+    items: Sequence[SegmentItem]
     heading: str = ""
     urgent: int = 0
     # For items that read as one text, what stands for those left out between them.
@@ -46,9 +46,9 @@ class Candidates:
         return Claim(self.priority, sizes, len(self.heading), self.urgent, None if self.gap is None else len(self.gap))
 
 
-def whole_lines(lines: Iterable[Sequence[Piece]]) -> list[Item]:
+def whole_lines(lines: Iterable[Sequence[Piece]]) -> list[SegmentItem]:
     """Items that are too short to need an excerpt."""
-    return [Item(line, line) for line in lines]
+    return [SegmentItem(line, line) for line in lines]
 
 
 @dataclass(frozen=True)
@@ -59,13 +59,13 @@ class Wording:
 
     def opening(self, name: str) -> Candidates:
         pieces = [self.phrases.opening.format(name=defuse(name))]
-        return Candidates("name", Priority.FIXED, [Item(pieces, pieces)])
+        return Candidates("name", Priority.FIXED, [SegmentItem(pieces, pieces)])
 
     def today(self, at: datetime, *, found_nothing: bool) -> Candidates:
         pieces = [
             f"{self.phrases.no_memories}\n\n" * found_nothing + self.phrases.today.format(date=self.phrases.date(at))
         ]
-        return Candidates("date", Priority.FIXED, [Item(pieces, pieces)])
+        return Candidates("date", Priority.FIXED, [SegmentItem(pieces, pieces)])
 
     def supplement(self, seq: int | None, most_chars: int) -> list[Piece]:
         if seq is None or not most_chars:
@@ -80,7 +80,7 @@ class Wording:
         if setting_seq is not None:
             for sentence in _SENTENCE.finditer(self.sources.field(setting_seq, "value") or ""):
                 pieces = self.sources.quote(setting_seq, "value", sentence.span())
-                items.append(Item(pieces, pieces))
+                items.append(SegmentItem(pieces, pieces))
         return Candidates("identity", Priority.P2, items, heading="\n\n", gap=f"{_ELLIPSIS} ")
 
     def memories(self, memories: Sequence[Memory]) -> Candidates:
@@ -88,14 +88,14 @@ class Wording:
         for memory in memories:
             label = [f"\n- {self.phrases.date(memory.at)}. ", *self.who(memory), '"']
             whole, excerpt = self._text(memory, _EXCERPT_SHARE, escaped=True)
-            items.append(Item([*label, *whole, '"'], [*label, *excerpt, '"'], memory))
+            items.append(SegmentItem([*label, *whole, '"'], [*label, *excerpt, '"'], memory))
         return Candidates("memories", Priority.P1, items, heading=self.phrases.memories, urgent=_BEST_MEMORIES)
 
     def facts(self, name: str, priority: Priority, heading: str, facts: Sequence[Memory]) -> Candidates:
         items = []
         for fact in facts:
             pieces = ["\n- ", *self._subject_of(fact), '"', *self.sources.quote(fact.seq, escaped=True), '"']
-            items.append(Item(pieces, pieces, fact))
+            items.append(SegmentItem(pieces, pieces, fact))
         return Candidates(name, priority, items, heading)
 
     def history(self, turns: Sequence[Memory]) -> Candidates:
@@ -103,7 +103,7 @@ class Wording:
         for turn in turns:
             label = self.speaker_of(turn)
             whole, excerpt = self._text(turn, 2 * _EXCERPT_SHARE, escaped=False)
-            items.append(Item([*label, *whole], [*label, *excerpt], turn))
+            items.append(SegmentItem([*label, *whole], [*label, *excerpt], turn))
         return Candidates("history", Priority.P0, items, heading=GAP, urgent=_NEWEST_TURNS, gap=GAP)
 
     def speaker_of(self, turn: Memory) -> list[Piece]:

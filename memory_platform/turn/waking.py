@@ -21,7 +21,7 @@ from memory_platform.services.database import Connection
 from memory_platform.turn.long_view import LongViewWording, read_long_view
 from memory_platform.turn.phrases import PHRASES
 from memory_platform.turn.prompt import Sources
-from memory_platform.turn.segments import Item, Wording
+from memory_platform.turn.segments import SegmentItem, Wording
 
 _TURNS_SHOWN = 8
 _TURNS_SEARCHED = 60
@@ -74,7 +74,7 @@ def waking_text(
     identity, axioms = wording.identity(setting_seqs.get("identity")), long_view.axioms()
     _, chapter, rings = long_view.layers(in_view=seqs[:_TURNS_SHOWN])
 
-    def lines(items: Sequence[Item]) -> list[str]:
+    def lines(items: Sequence[SegmentItem]) -> list[str]:
         return [sources.text_of(item.whole) for item in items]
 
     def quoted(turn: Memory, text: str) -> str:

@@ -15,7 +15,7 @@ from memory_platform.memory.text.passages import opening
 from memory_platform.services.database import Connection
 from memory_platform.turn.budget import Priority
 from memory_platform.turn.prompt import Piece, Sources
-from memory_platform.turn.segments import Candidates, Item
+from memory_platform.turn.segments import Candidates, SegmentItem
 
 _EPISODES = 2
 _PATCHES = 3
@@ -122,7 +122,9 @@ class InnerStateWording:
                 ],
             }
         return [
-            Candidates(name, Priority.P1, [Item(line, line) for line in items], words.chain if name == "chain" else "")
+            Candidates(
+                name, Priority.P1, [SegmentItem(line, line) for line in items], words.chain if name == "chain" else ""
+            )
             for name, items in lines.items()
         ]
 
@@ -132,7 +134,7 @@ class InnerStateWording:
             line: list[Piece] = []
             for seq in steps:
                 line += [words.beside if line else "\n- ", '"', *self._excerpt(seq, _EPISODE_STEP_BYTES), '"']
-            items.append(Item(line, line))
+            items.append(SegmentItem(line, line))
         return Candidates("episodes", Priority.P0, items, words.episodes, urgent=len(items))
 
     def self_patches(self) -> Candidates:
@@ -140,7 +142,7 @@ class InnerStateWording:
         for patch in self.state.patches if self.state else ():
             said = self._opening_of(patch.statement_seq, "text", _PATCH_BYTES, slice(patch.start, patch.end))
             line = [words.said, *said, words.holds, *self._opening_of(patch.anchor_seq, "content", _PATCH_BYTES), '"']
-            items.append(Item(line, line))
+            items.append(SegmentItem(line, line))
         return Candidates("self_patches", Priority.P2, items, words.patches)
 
     def _excerpt(self, seq: int, most_bytes: int) -> list[Piece]:

@@ -17,7 +17,7 @@ from memory_platform.schemas.settings import Settings
 from memory_platform.turn.budget import Priority
 from memory_platform.turn.phrases import PHRASES
 from memory_platform.turn.prompt import Piece, Sources
-from memory_platform.turn.segments import Candidates, Item, whole_lines
+from memory_platform.turn.segments import Candidates, SegmentItem, whole_lines
 
 # Reminders are never cut, so they have a cap.
 _REMINDER_CHARS = 500
@@ -74,7 +74,7 @@ class CharacterWording:
             return []
         before, after = self._opening.split("{name}")
         pieces = [before, *self._quoted(names[0], _NAME_BYTES), after]
-        return [Candidates("name", Priority.FIXED, [Item(pieces, pieces)])]
+        return [Candidates("name", Priority.FIXED, [SegmentItem(pieces, pieces)])]
 
     def standing(self) -> list[Candidates]:
         """A card's description is in the identity setting already."""
@@ -83,12 +83,14 @@ class CharacterWording:
         for each, fits in zip(boundaries, assured([each.content for each in boundaries], self._settings), strict=True):
             if fits:
                 line: list[Piece] = ["\n- ", *self._quoted(each, None)]
-                fixed.append(Item(line, line))
+                fixed.append(SegmentItem(line, line))
             else:
-                left_over.append(Item(self._line(each, None), self._line(each, _EXCERPT_BYTES)))
+                left_over.append(SegmentItem(self._line(each, None), self._line(each, _EXCERPT_BYTES)))
         shown = [*self._of_type("name")[:1], *boundaries]
         rest = [each for each in self._anchors if each not in shown and each.content not in self._settings.identity]
-        items = [Item(self._line(each, None), self._line(each, _ANCHOR_BYTES)) for each in _each_type_first(rest)]
+        items = [
+            SegmentItem(self._line(each, None), self._line(each, _ANCHOR_BYTES)) for each in _each_type_first(rest)
+        ]
         return [
             Candidates("anchors", Priority.P2, items, self._words.anchors),
             Candidates("boundaries", Priority.FIXED, fixed, self._words.boundaries),
@@ -117,16 +119,16 @@ class CharacterWording:
         items = self._corrections(correction) if correction else []
         return Candidates("correction", Priority.FIXED, items, self._words.rejected)
 
-    def _corrections(self, correction: DraftCorrection) -> list[Item]:
+    def _corrections(self, correction: DraftCorrection) -> list[SegmentItem]:
         faults: list[list[Piece]] = [
             ["\n- ", " ".join(self._words.faults[kind])] for kind in correction.slipping.faults
         ]
-        items = [Item(line, line) for line in faults]
+        items = [SegmentItem(line, line) for line in faults]
         items += self._capped(self._lines(correction.slipping.anchors), _REMINDER_CHARS)
         if end := correction.shown_chars:
             said = self._sources.quote(correction.draft_seq, span=(max(0, end - _SAID_CHARS), end), escaped=True)
             line = ["\n", self._words.already_said[0], *said, self._words.already_said[1]]
-            items.append(Item(line, line))
+            items.append(SegmentItem(line, line))
         return items
 
     def _remedies(self, faults: Sequence[FaultKind]) -> list[list[Piece]]:
@@ -143,13 +145,13 @@ class CharacterWording:
             return self._sources.quote(anchor.seq, "content")
         return [*self._sources.quote(anchor.seq, "content", (0, opening(anchor.content, most_bytes))), "…"]
 
-    def _capped(self, lines: Iterable[list[Piece]], most_chars: int) -> list[Item]:
+    def _capped(self, lines: Iterable[list[Piece]], most_chars: int) -> list[SegmentItem]:
         items = []
         for line in lines:
             most_chars -= len(self._sources.text_of(line))
             if most_chars < 0:
                 break
-            items.append(Item(line, line))
+            items.append(SegmentItem(line, line))
         return items
 
     def _of_type(self, type: str) -> list[Anchor]:

@@ -40,7 +40,7 @@ from memory_platform.memory.text.period import is_southern, may_name_a_season
 from memory_platform.memory.text.terms import fold
 from memory_platform.models.reranker import Reranker
 from memory_platform.projection.kinds import Follower
-from memory_platform.projection.runtime import READ_WAIT_S, Runtime, Standing
+from memory_platform.projection.runtime import READ_WAIT_S, Positions, Runtime
 from memory_platform.schemas.results import Memory, Recollection
 from memory_platform.services.database import Database
 
@@ -157,7 +157,7 @@ class Recall:
                 southern = is_southern(read_settings(connection, persona).timezone)
         return read_question(query.text, query.now.date(), timeline.index.speakers, southern=southern)
 
-    def _timeline(self, persona: UUID, query: RecallQuery, standing: Standing) -> Timeline:
+    def _timeline(self, persona: UUID, query: RecallQuery, standing: Positions) -> Timeline:
         known_at = standing.head - standing.lag(_PROJECTORS)
         with self._database.connection() as connection:
             generation, through = _generations(standing, RECALL_ITEMS), standing.position(RECALL_ITEMS)
@@ -176,7 +176,7 @@ class Recall:
                 loans = summarised_messages(connection, persona, summaries)
         return measure(question, timeline, similarity.vectors.best_by_memory(similarity.cosines, seqs, loans))
 
-    def _similarity(self, persona: UUID, question: Question, standing: Standing, notes: list[str]) -> _Similarity:
+    def _similarity(self, persona: UUID, question: Question, standing: Positions, notes: list[str]) -> _Similarity:
         vector, chance_cosine = self._question_embedder.embed(question.text)
         try:
             vectors = self._current_vectors(persona, len(vector), standing, notes)
@@ -188,7 +188,7 @@ class Recall:
             ) from None
         return _Similarity(vectors, vectors.cosines(vector), chance_cosine)
 
-    def _current_vectors(self, persona: UUID, dimensions: int, standing: Standing, notes: list[str]) -> Vectors:
+    def _current_vectors(self, persona: UUID, dimensions: int, standing: Positions, notes: list[str]) -> Vectors:
         cache = self._embeddings
         if standing.has_work(cache):
             standing = self._runtime.advance(persona, [cache], through=standing.head, within_s=_EMBEDDING_WAIT_S)
@@ -202,7 +202,7 @@ class Recall:
         return vectors
 
 
-def _generations(standing: Standing, *followers: Follower) -> tuple[UUID | None, ...]:
+def _generations(standing: Positions, *followers: Follower) -> tuple[UUID | None, ...]:
     checkpoints = (standing.checkpoints.get(follower.name) for follower in followers)
     return tuple(checkpoint.generation if checkpoint else None for checkpoint in checkpoints)
 

@@ -159,7 +159,7 @@ class Sketch(NamedTuple):
     term_ids: Sequence[int]
 
 
-class Cause(NamedTuple):
+class RingCause(NamedTuple):
     at: datetime
     seq: int
     reason: Reason
@@ -186,8 +186,8 @@ class Placing:
         self._full_bytes = chapter_bytes * CHAPTER_RATIO
         self.changed: dict[int, PlacedRing] = {}
 
-    def take(self, scenes: Iterable[Sketch], causes: Iterable[Cause]) -> None:
-        arrivals: list[Sketch | Cause] = [*scenes, *causes]
+    def take(self, scenes: Iterable[Sketch], causes: Iterable[RingCause]) -> None:
+        arrivals: list[Sketch | RingCause] = [*scenes, *causes]
         for each in sorted(arrivals, key=lambda each: each[:2]):
             self._add_scene(each) if isinstance(each, Sketch) else self._add_cause(each)
 
@@ -214,7 +214,7 @@ class Placing:
             ring.started_at, ring.ended_at = min(ring.started_at, scene.started_at), max(ring.ended_at, scene.ended_at)
         self.changed[ring.number] = ring
 
-    def _add_cause(self, cause: Cause) -> None:
+    def _add_cause(self, cause: RingCause) -> None:
         """Several in a row open one ring."""
         if self._rings and self._rings[-1].scenes:
             newest = self._rings[-1]

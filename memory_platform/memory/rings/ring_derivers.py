@@ -15,7 +15,7 @@ from memory_platform.log.settings import read_settings
 from memory_platform.memory.language import Language, language_for
 from memory_platform.memory.rings.chapters import chapter_of, lines_of
 from memory_platform.memory.rings.lines import RingLine, ring_line
-from memory_platform.memory.rings.placement import MAX_SCENES, Cause, PlacedRing, Placing, Sketch
+from memory_platform.memory.rings.placement import MAX_SCENES, PlacedRing, Placing, RingCause, Sketch
 from memory_platform.memory.rings.projector import CAUSES
 from memory_platform.memory.summaries.loss import Loss, loss_of
 from memory_platform.memory.summaries.wording import WORDINGS
@@ -50,7 +50,8 @@ def place_scenes(connection: Connection, persona: UUID) -> list[NewEvent]:
     scenes = _sketches(connection, persona, None, _BATCH_SCENES + 1)
     [cause_seqs] = one_row(connection, "SELECT cause_seqs FROM projection.ring_cursor WHERE persona = %s", [persona])
     causes = [
-        Cause(each.at, each.seq, CAUSES[each.type]) for each in read.by_seq(connection, persona, cause_seqs).values()
+        RingCause(each.at, each.seq, CAUSES[each.type])
+        for each in read.by_seq(connection, persona, cause_seqs).values()
     ]
     if has_more := len(scenes) > _BATCH_SCENES:
         causes = [cause for cause in causes if cause.at < scenes[-1].started_at]

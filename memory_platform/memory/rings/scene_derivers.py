@@ -17,7 +17,7 @@ from memory_platform.log.append import NewEvent
 from memory_platform.log.event import Event
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.language import Language, language_for
-from memory_platform.memory.rings.scenes import Arrival, Stretch, cut
+from memory_platform.memory.rings.scenes import Arrival, SceneStretch, cut
 from memory_platform.memory.rings.transcripts import Transcript, read_transcripts
 from memory_platform.memory.summaries.loss import scene_loss, unsupported
 from memory_platform.memory.summaries.scene import budget_bytes, digest, rarity_among
@@ -69,7 +69,7 @@ def cut_scenes(connection: Connection, persona: UUID) -> list[NewEvent]:
     known = []
     if times := [arrival.at for arrival in arrivals]:
         known = [
-            Stretch(*row) for row in connection.execute(_NEARBY, [persona, min(times) - quiet, max(times) + quiet])
+            SceneStretch(*row) for row in connection.execute(_NEARBY, [persona, min(times) - quiet, max(times) + quiet])
         ]
     [last] = one_row(connection, "SELECT coalesce(max(number), 0) FROM projection.scene WHERE persona = %s", [persona])
     scenes = (

@@ -16,7 +16,7 @@ class Arrival(NamedTuple):
 
 
 @dataclass
-class Stretch:
+class SceneStretch:
     number: int
     conversation: str
     started_at: datetime
@@ -26,13 +26,13 @@ class Stretch:
 
 
 def cut(
-    arrivals: Iterable[Arrival], known: Iterable[Stretch], last_number: int, quiet: timedelta, most_messages: int
-) -> list[Stretch]:
+    arrivals: Iterable[Arrival], known: Iterable[SceneStretch], last_number: int, quiet: timedelta, most_messages: int
+) -> list[SceneStretch]:
     """The scenes that gain messages. Scenes are never merged, so a message between two joins the earlier."""
-    by_conversation: dict[str, list[Stretch]] = defaultdict(list)
+    by_conversation: dict[str, list[SceneStretch]] = defaultdict(list)
     for scene in sorted(known, key=_start):
         by_conversation[scene.conversation].append(scene)
-    changed: dict[int, Stretch] = {}
+    changed: dict[int, SceneStretch] = {}
     for arrival in sorted(arrivals):
         scenes = by_conversation[arrival.conversation]
         place = bisect_right(scenes, arrival.at, key=_start)
@@ -40,7 +40,7 @@ def cut(
         home = next((each for each in neighbours if _takes(each, arrival.at, quiet, most_messages)), None)
         if home is None:
             last_number += 1
-            home = Stretch(last_number, arrival.conversation, arrival.at, arrival.at)
+            home = SceneStretch(last_number, arrival.conversation, arrival.at, arrival.at)
             insort(scenes, home, key=_start)
         home.started_at, home.ended_at = min(home.started_at, arrival.at), max(home.ended_at, arrival.at)
         home.messages += 1
@@ -49,11 +49,11 @@ def cut(
     return list(changed.values())
 
 
-def _start(scene: Stretch) -> datetime:
+def _start(scene: SceneStretch) -> datetime:
     return scene.started_at
 
 
-def _takes(scene: Stretch, at: datetime, quiet: timedelta, most_messages: int) -> bool:
+def _takes(scene: SceneStretch, at: datetime, quiet: timedelta, most_messages: int) -> bool:
     # A latecomer from the middle of a full scene belongs nowhere else, so there is spare room for those.
     if scene.started_at < at < scene.ended_at:
         return scene.messages < 2 * most_messages

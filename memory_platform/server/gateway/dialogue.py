@@ -74,7 +74,7 @@ _COMMAND = re.compile(r"[!！/]\s?(?P<word>why|forget|为什么|忘记)(?:\s*(?P
 _LONGEST_COMMAND_CHARS = 40
 
 
-class Command(NamedTuple):
+class ChatCommand(NamedTuple):
     name: Literal["why", "forget"]
     is_confirmed: bool
     language: Language
@@ -99,7 +99,7 @@ class Dialogue:
     lines: list[ClientLine]
     # What the client put before that line: the passages that it retrieved.
     preface: str
-    command: Command | None
+    command: ChatCommand | None
     # Who is speaking, where the persona's log holds the talk of several users.
     user: str | None = None
 
@@ -140,16 +140,16 @@ def read_dialogue(sent: Sequence[Json], speaker: str | None) -> Dialogue:
     return Dialogue(messages, lines, preface, command)
 
 
-def command_in(text: str) -> Command | None:
+def command_in(text: str) -> ChatCommand | None:
     if len(text) > _LONGEST_COMMAND_CHARS or not (found := _COMMAND.fullmatch(text.strip())):
         return None
     word = found["word"].lower()
-    return Command(
+    return ChatCommand(
         "why" if word in ("why", "为什么") else "forget", bool(found["yes"]), "en" if word.isascii() else "zh"
     )
 
 
-def _without_commands(sent: Sequence[Json]) -> tuple[list[Json], Command | None]:
+def _without_commands(sent: Sequence[Json]) -> tuple[list[Json], ChatCommand | None]:
     messages, command = [], None
     for message in sent:
         if message["role"] == "user" and not _NUDGE.fullmatch(text_of(message).strip()):

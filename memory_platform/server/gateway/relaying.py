@@ -16,7 +16,7 @@ from memory_platform.server.gateway.dialogue import Dialogue, attachments_of, de
 from memory_platform.server.gateway.recording import Recorded
 from memory_platform.services.database import Connection
 from memory_platform.turn.prompt import ERASED
-from memory_platform.turn.relayed import Part, Relayed
+from memory_platform.turn.relayed import Relayed, RelayedPart
 
 # An over-long history loses this share of its room at a time, so that its start stays put in between.
 _CUT_SHARE = 4
@@ -60,7 +60,7 @@ class Layout:
             chosen[self.latest] = {"role": "user", "content": parts if attachments else preface}
         return dict(sorted(chosen.items()))
 
-    def fill(self, relayed: Relayed, parts: dict[int, Part]) -> Relayed:
+    def fill(self, relayed: Relayed, parts: dict[int, RelayedPart]) -> Relayed:
         opening = self.dialogue.opening
         return replace(
             relayed,
@@ -73,7 +73,7 @@ class Layout:
 
 
 def unlogged(layout: Layout, relayed: Relayed) -> Relayed:
-    return layout.fill(relayed, {n: Part(for_the_model(message)) for n, message in layout.messages().items()})
+    return layout.fill(relayed, {n: RelayedPart(for_the_model(message)) for n, message in layout.messages().items()})
 
 
 def logged(connection: Connection, persona: UUID, layout: Layout, recorded: Recorded, relayed: Relayed) -> Relayed:
@@ -81,7 +81,7 @@ def logged(connection: Connection, persona: UUID, layout: Layout, recorded: Reco
     events = read.by_seq(connection, persona, [seq for n, seq in recorded.seqs.items() if n >= layout.start])
     latest = events[recorded.seqs[layout.latest]]
     asked = {line.place for line in layout.dialogue.lines if line.role == "user"}
-    parts: dict[int, Part] = {}
+    parts: dict[int, RelayedPart] = {}
     others: dict[int, _Other] = {}
     source: Event | None = latest
     for n, message in layout.messages().items():
@@ -90,11 +90,11 @@ def logged(connection: Connection, persona: UUID, layout: Layout, recorded: Reco
             source = None if n in recorded.withheld else line or latest
         source = latest if n > layout.latest else source
         if n in recorded.withheld:
-            parts[n] = Part(ChatMessage(message["role"], ERASED))
+            parts[n] = RelayedPart(ChatMessage(message["role"], ERASED))
         elif line and n != layout.latest and not attachments_of(message) and (said := memory_of(line)):
-            parts[n] = Part(for_the_model(message, said.text), line.seq)
+            parts[n] = RelayedPart(for_the_model(message, said.text), line.seq)
         elif source or line:
-            parts[n] = Part(for_the_model(message))
+            parts[n] = RelayedPart(for_the_model(message))
             if text := described(message):
                 others[n] = _Other(text, (line or source or latest).uid)
     in_view = [event.uid for event in events.values()]
