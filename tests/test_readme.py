@@ -59,4 +59,4 @@ def test_every_link_in_the_docs_leads_somewhere():
             re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in re.findall(r"(?m)^#+ (.*)", text)
         ]
         assert not anchor or anchor in headings, (page.name, link)
-    assert {ROOT / link for page, link in links if page == PAGES[0]} >= set(PAGES[1:])
+    assert {page.parent / link for page, link in links if page.name == "README.md"} >= set(PAGES[1:])

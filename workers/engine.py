@@ -151,7 +151,7 @@ def run_engine(config: Config, stopping: Event, supervisor_pid: int | None = Non
     with closing(open_installation(config)) as installation:
         ticker = Ticker(advancer_of(installation))
         ticker.renew()
-        logger.info("Advancer %s is ready", ticker.id)
+        logger.info("Engine %s is ready", ticker.id)
 
         def tick() -> None:
             while ticker.work() and not stopping.is_set():

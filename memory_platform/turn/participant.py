@@ -42,7 +42,7 @@ class TurnRequest:
 
 
 class Slot(Enum):
-    """Where a segment goes in the prompt. Of equal priorities, the earlier slot gets its room first."""
+    """A segment's place, which `context.py` lays out. Of equal priorities, the slot listed first gets room first."""
 
     # These make up the system message, which stays the same from turn to turn.
     OPENING = auto()
@@ -95,7 +95,10 @@ Speak = Callable[[OnText | None], Spoken]
 
 
 class Participant:
-    """One faculty's part in one turn. Every hook is optional, and they are called in this order."""
+    """One faculty's part in one turn. It is made before recall, and may do work then.
+
+    Every hook is optional. They are called in this order, and the three after `speak` again for each prompt.
+    """
 
     def recall(self, search: Search) -> Search:
         """May wrap the search for the message's memories."""

@@ -7,7 +7,7 @@ from uuid import uuid4
 import numpy as np
 import pytest
 
-from memory_platform.faculties.emotion import turn as steering
+from memory_platform.faculties.emotion import turn
 from memory_platform.faculties.emotion.card import empty_card
 from memory_platform.faculties.emotion.dynamics import Openness
 from memory_platform.faculties.engine import forces
@@ -50,7 +50,7 @@ def test_the_card_fails_once_no_card_reaches_the_turn(benches, bare, model, monk
     assert "wrote 6 of 6" in whole.notes[0]
     assert "Rex" not in str(model.requests), "a sitting is hidden from the next"
 
-    monkeypatch.setattr(steering.Steering, "_card", lambda *_: (empty_card(), []))
+    monkeypatch.setattr(turn.EmotionPart, "_make_card", lambda *_: empty_card())
     cut = card.run(benches(bare, **sizes))
     assert cut.verdict == "fails"
     assert "one model in both parts" in recommendations([cut])[0]
@@ -70,8 +70,8 @@ def test_the_dynamics_fail_once_nothing_leads_recall_away(benches, sample, monke
     narrow = changed(sample, memories_per_turn=4)
     sizes = {"dampings": (0.8,), "noises": (0.5,), "unattended_turns": 8}
     assert dynamics.run(benches(narrow, **sizes)).verdict == "passes"
-    monkeypatch.setattr(steering, "_damping", lambda *_: lambda hits: hits[:1])
-    monkeypatch.setattr(steering, "drift_from", lambda *_: [])
+    monkeypatch.setattr(turn, "_damping", lambda *_: lambda hits: hits[:1])
+    monkeypatch.setattr(turn, "drift_from", lambda *_: [])
     assert dynamics.run(benches(narrow, **sizes | {"unattended_turns": 4})).verdict == "fails"
 
 

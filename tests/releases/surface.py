@@ -62,7 +62,8 @@ def unexplained(broken, changelog):
 
 
 def _python():
-    known = {name: kind for package in ("api", "faculties", "schemas") for name, kind in _classes_in(package)}
+    packages = ("api", "operations", "faculties", "schemas")
+    known = {name: kind for package in packages for name, kind in _classes_in(package)}
     waiting, seen = [getattr(memory_platform, name) for name in memory_platform.__all__], set()
     yield "python", memory_platform.__all__
     while waiting:

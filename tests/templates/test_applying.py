@@ -22,7 +22,7 @@ def test_each_kind_of_trait_can_be_added_changed_and_removed(platform, templates
     ana = templates.persona(baker, "ana")
     ana.perceive("Hello.")
     at_first = traits(ana)
-    templates.update(baker, anchors=[("values", "RetryPolicy.")], axioms=["Be kind."], roles=role_file(tmp_path))
+    templates.update(baker, anchors=[("values", "Patience.")], axioms=["Be kind."], roles=role_file(tmp_path))
     templates.update(baker, settings={"language": "zh"}, roles_on={"inferrer": False})
     assert {each.action for each in templates.apply(baker).changes} == {"add"}
     assert traits(ana) == traits(templates.persona(baker, "second"))
