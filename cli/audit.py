@@ -154,8 +154,8 @@ def _explanation_lines(result: Explanation) -> Iterator[str]:
     yield f"\nAt {output.minute(result.at)}, by {result.model or 'no model'} {output.as_json(sampling)}"
     yield "\nMemories:" if result.memories else "\nNo memories."
     for memory in result.memories:
-        yield f"  {memory.score:5.2f} {output.memory_line(memory)}" + " (retracted since)" * (
-            memory.seq in result.retracted
+        yield f"  {memory.score:5.2f} {output.memory_line(memory)}" + (
+            " (retracted since)" if memory.seq in result.retracted else ""
         )
     if result.attention:
         yield from attention_lines(result.attention)

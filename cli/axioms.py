@@ -69,7 +69,9 @@ def list_(past: bool, persona: str | None) -> None:
 def _line(axiom: Axiom) -> str:
     if axiom.text is None:
         return f"#{axiom.id:<5} {axiom.status:<9} (the retirement of #{axiom.replaces})"
-    return f"#{axiom.id:<5} {axiom.status:<9} {axiom.text}" + f" (in place of #{axiom.replaces})" * bool(axiom.replaces)
+    return f"#{axiom.id:<5} {axiom.status:<9} {axiom.text}" + (
+        f" (in place of #{axiom.replaces})" if axiom.replaces else ""
+    )
 
 
 COMMANDS: list[click.Command] = [group]

@@ -55,7 +55,7 @@ def _show(now: EngineState) -> None:
 
 
 def _lines(now: EngineState) -> Iterator[str]:
-    yield f"tick      {now.tick:,} ({now.pace}{', at rest' * now.at_rest})"
+    yield f"tick      {now.tick:,} ({now.pace}{', at rest' if now.at_rest else ''})"
     yield f"net Φ     {now.net_phi:.3f} (version {now.phi_version})"
     yield "          " + ", ".join(f"{name} {value:+.2f}" for name, value in now.components.items())
     yield f"variance  {now.variance:.3f}, in {now.dimensions:,} dimensions"

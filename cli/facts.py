@@ -85,7 +85,7 @@ def extract(persona: str | None, **options: Any) -> None:
 
 def fact_line(fact: Fact) -> str:
     until = f"to {fact.valid_to:%Y-%m-%d}" if fact.valid_to else "on"
-    marks = " (pinned)" * fact.pinned + (
+    marks = (" (pinned)" if fact.pinned else "") + (
         f" (from {', '.join(f'#{seq}' for seq in fact.source_seqs)})" if fact.source_seqs else ""
     )
     text = output.one_line(f"{fact.subject}: {fact.text}")

@@ -216,7 +216,7 @@ def _report(score: Calibration) -> Iterator[str]:
     for kind, groups in (("band", score.by_band), ("type", score.by_type), ("tag", score.by_tag)):
         for each in groups[:_GROUPS_SHOWN]:
             figures = f"{each.resolved:>8,}  {each.brier:.3f}  {each.mean_probability:>6.0%}  {each.observed:>4.0%}"
-            interval, needs = f"({each.low:.0%}-{each.high:.0%})", f", needs {each.needed} more" * bool(each.needed)
+            interval, needs = f"({each.low:.0%}-{each.high:.0%})", f", needs {each.needed} more" if each.needed else ""
             yield f"{figures} {interval:<11} {kind} {output.one_line(each.name)}{needs}"
         if len(groups) > _GROUPS_SHOWN:
             yield f"--json gives all {len(groups):,} {kind}s."

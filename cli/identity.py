@@ -25,7 +25,7 @@ def show(persona: str | None) -> None:
     """List its anchors."""
     anchors = open_persona(persona).identity.anchors()
     notes = [] if anchors else ["It has none. Give it some with: memory-platform identity load DIR"]
-    heading = [f"{'seq':<7}{'type':<14}{'sure':<6}{'upheld':<8}{'drift':<7}content"] * bool(anchors)
+    heading = [f"{'seq':<7}{'type':<14}{'sure':<6}{'upheld':<8}{'drift':<7}content"] if anchors else []
     lines = (anchor_line(each, f"{each.times_verified:<8}{each.drift:<7.1f}") for each in anchors)
     output.show({"anchors": anchors}, [*heading, *lines], notes)
 
@@ -40,7 +40,9 @@ def load(path: str, dry_run: bool, persona: str | None) -> None:
     groups = (("+", result.added), ("-", result.retired), (" ", result.unchanged))
     counts = f"{len(result.added)} added, {len(result.retired)} retired, {len(result.unchanged)} unchanged."
     lines = [*(f"{sign} {anchor_line(each)}" for sign, anchors in groups for each in anchors), counts]
-    output.show(result, lines + ["Nothing was logged."] * dry_run, [*map(str, result.not_understood), *result.notes])
+    output.show(
+        result, lines + (["Nothing was logged."] if dry_run else []), [*map(str, result.not_understood), *result.notes]
+    )
 
 
 @group.command()
@@ -54,7 +56,7 @@ def check(reply: str, persona: str | None, **details: Any) -> None:
     """Look for the six faults in a reply. Nothing is logged, and a fault gives exit status 1."""
     result = open_persona(persona).identity.check(reply, **details)
     faults = (
-        f"  {each.kind}: {output.one_line(each.text)}" + f" (anchor {each.anchor_seq})" * bool(each.anchor_seq)
+        f"  {each.kind}: {output.one_line(each.text)}" + (f" (anchor {each.anchor_seq})" if each.anchor_seq else "")
         for each in result.faults
     )
     output.show(result, [f"{output.verdict(result.passed)}score {result.score:.2f}", *faults], result.notes)
@@ -100,7 +102,7 @@ def _drift_lines(drift: Drift) -> Iterator[str]:
 
 
 def _note_answer(answer: ProbeAnswer) -> None:
-    faults = f" [{', '.join(answer.faults)}]" * bool(answer.faults)
+    faults = f" [{', '.join(answer.faults)}]" if answer.faults else ""
     output.note(f"? {answer.question}\n  {output.one_line(answer.reply or '(no draft passed)')}{faults}")
 
 
@@ -109,7 +111,7 @@ def _probe_lines(probe: Probe) -> Iterator[str]:
         return f"{'-' if value is None else f'{value:.2f}':<10}"
 
     has_baseline = bool(probe.baseline_answers)
-    yield f"{'':<7}{'measure':<43}{'target':<8}{'anchored':<10}" + "static prompt" * has_baseline
+    yield f"{'':<7}{'measure':<43}{'target':<8}{'anchored':<10}" + ("static prompt" if has_baseline else "")
     for each in probe.measures:
         figures = cell(each.value) + cell(each.baseline) * has_baseline
         yield f"{output.verdict(each.met)}{each.name:<43}{each.target:<8}{figures}".rstrip()

@@ -97,7 +97,8 @@ def memory_line(memory: Memory) -> str:
     who = "fact" if memory.kind == "fact" else memory.speaker or memory.role or memory.kind
     who = f"scene {memory.id}" if memory.kind == "scene" else f"{who} (hearsay)" if memory.hearsay else who
     start = memory.span[0] if memory.span and memory.span[1] > 200 else 0
-    return f"#{memory.seq:<5} {minute(memory.at)}  {one_line(who)}: {'…' * (start > 0)}{one_line(memory.text[start:])}"
+    cut = "…" if start > 0 else ""
+    return f"#{memory.seq:<5} {minute(memory.at)}  {one_line(who)}: {cut}{one_line(memory.text[start:])}"
 
 
 def check_line(check: Check) -> str:

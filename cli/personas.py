@@ -34,7 +34,9 @@ def list_() -> None:
     """List the personas."""
     personas = open_platform().personas()
     notes = [] if personas else ["There are none yet. Create one with: memory-platform persona create NAME"]
-    lines = (f"{each.name}\t{each.head:,} events" + f"\t{each.template}" * bool(each.template) for each in personas)
+    lines = (
+        f"{each.name}\t{each.head:,} events" + (f"\t{each.template}" if each.template else "") for each in personas
+    )
     output.show(personas, lines, notes)
 
 

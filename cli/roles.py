@@ -77,7 +77,8 @@ def try_(name: str, item: str, file: str | None, prompt_only: bool, persona: str
     """Try a role on ITEM, a seq or some text. Nothing is written."""
     is_seq = item.isascii() and item.isdecimal() and len(item) < 19
     trial = open_persona(persona).roles.try_on(name, int(item) if is_seq else item, file=file, ask=not prompt_only)
-    verdict = f"Attention {trial.attention:g}, against {trial.needs:g}. It would {'not ' * (not trial.would_fire)}fire."
+    outcome = "It would fire." if trial.would_fire else "It would not fire."
+    verdict = f"Attention {trial.attention:g}, against {trial.needs:g}. {outcome}"
     output.show(trial, [trial.prompt, *([] if trial.text is None else [f"\n→ {trial.text}"])], [verdict])
 
 

@@ -62,7 +62,7 @@ def update(name: str, **options: Any) -> None:
     if not any(options.values()):
         raise click.UsageError("Say what to change. --help lists the options.")
     template = open_platform().templates.update(name, **_edits(**options))
-    notes = ["Roll it out to its personas with: memory-platform template apply NAME"] * bool(template.personas)
+    notes = ["Roll it out to its personas with: memory-platform template apply NAME"] if template.personas else []
     output.show(template, _template_lines(template), notes)
 
 
@@ -111,7 +111,7 @@ def delete(name: str, personas: Literal["keep", "delete"] | None, yes: bool) -> 
     templates = open_platform().templates
     count = templates.get(name).personas
     if not yes and (personas or not count):
-        confirm(f'Delete "{name}"' + f" and its {count:,} persona(s)" * (personas == "delete") + " for good?")
+        confirm(f'Delete "{name}"' + (f" and its {count:,} persona(s)" if personas == "delete" else "") + " for good?")
     with closing(output.ProgressLine()) as progress:
         gone = templates.delete(name, personas=personas, on_progress=progress)
     output.show({"deleted": name, "personas": gone}, [f'Deleted "{name}" and {gone:,} persona(s).'])
@@ -141,7 +141,7 @@ def _rollout_lines(rollout: Rollout) -> Iterator[str]:
     kept = Counter((each.kind, each.name, each.why) for each in rollout.kept)
     examples = {(each.kind, each.name, each.why): each.persona for each in reversed(rollout.kept)}
     for (kind, name, why), count in kept.most_common(_KEPT_SHOWN):
-        who = examples[kind, name, why] + ", …" * (count > 1)
+        who = examples[kind, name, why] + (", …" if count > 1 else "")
         yield f"{count:>7,}  {'keep' if why == 'own' else 'skip':<7}{kind:<8}{output.one_line(name, 80)} ({why}: {who})"
     if len(kept) > _KEPT_SHOWN:
         yield f"  … and {len(kept) - _KEPT_SHOWN:,} more kept; --json lists them all."

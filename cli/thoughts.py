@@ -103,7 +103,8 @@ def _line(item: Thought) -> str:
 def _cause_line(cause: Cause) -> str:
     text = "[erased]" if cause.text is None else output.one_line(cause.text)
     label = f"{cause.type} by {cause.role}" if cause.role else cause.type
-    return f"{'  ' * cause.depth}{f'{cause.how} ' * bool(cause.depth)}#{cause.seq} {label}: {text}".removesuffix(": ")
+    how = f"{cause.how} " if cause.depth else ""
+    return f"{'  ' * cause.depth}{how}#{cause.seq} {label}: {text}".removesuffix(": ")
 
 
 COMMANDS: list[click.Command] = [thoughts, think, driver, learn, why]

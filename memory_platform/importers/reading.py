@@ -87,7 +87,7 @@ class _Reading:
                 raise source.refusal("", self._why_unknown(source))
             report(source.size)
             done += source.size
-        listed = ", ".join(passed_over[:_NAMES_SHOWN]) + ", …" * (len(passed_over) > _NAMES_SHOWN)
+        listed = ", ".join(passed_over[:_NAMES_SHOWN]) + (", …" if len(passed_over) > _NAMES_SHOWN else "")
         if len(self._staging.files) == files_before:
             raise InvalidInputError(
                 f"{path} holds no file in a known format, only: {listed or 'nothing'}. Name the file to import; "

@@ -74,7 +74,7 @@ def read_track_record(
     if _is_in_percent(source, rows, columns["probability"]):
         notes.append("Probabilities with no sign were read as percentages.")
         for row in rows:
-            row.cells["probability"] += "%" * (values.bare_number(row.cells["probability"]) is not None)
+            row.cells["probability"] += "%" if values.bare_number(row.cells["probability"]) is not None else ""
 
     times, now = _times(source, rows, choices.date_order), settings.now()
     tracked, occurrences = [], Counter[str]()

@@ -91,7 +91,7 @@ def _lines(plot: Plot, centres: Sequence[float], y: _Scale) -> Iterator[str]:
         points = [(x, y(value)) for x, value in zip(centres, values, strict=True) if value is not None]
         listed, colour = " ".join(f"{x},{height}" for x, height in points), _colour(number)
         # Dashes keep a line in view where it runs over another.
-        dashes = ' stroke-dasharray="6 3"' * bool(number)
+        dashes = ' stroke-dasharray="6 3"' if number else ""
         yield f'<polyline points="{listed}" fill="none" stroke="{colour}" stroke-width="2"{dashes}/>'
         if len(points) <= _MOST_LABELS:
             yield from (f'<circle cx="{x}" cy="{height}" r="3" fill="{colour}"/>' for x, height in points)

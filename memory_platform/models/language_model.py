@@ -69,7 +69,7 @@ class LanguageModel:
     """Safe to share between threads. Every failure is a ModelError."""
 
     def __init__(
-        self, config: Config, patience: RetryPolicy, part: str = VOICE, database: Database | None = None
+        self, config: Config, retries: RetryPolicy, part: str = VOICE, database: Database | None = None
     ) -> None:
         """With a database, calls are limited and counted over all the processes that share it."""
         self._database = database
@@ -77,7 +77,7 @@ class LanguageModel:
         self._part = part
         self.is_embedded = not config.llm_url
         self._config = config
-        self._patience = patience
+        self._retries = retries
         self._lock = threading.Lock()
         self._server: LLMServer | None = None
         self._embedded: RunningServer | None = None
@@ -226,8 +226,8 @@ class LanguageModel:
     ) -> Result:
         # The clock starts after the server does, since a first start includes downloads.
         server = self._current_server()
-        deadline = time.monotonic() + self._config.llm_timeout_s * self._patience.timeouts_per_call
-        for trial in self._patience.retrying(deadline, may_repeat):
+        deadline = time.monotonic() + self._config.llm_timeout_s * self._retries.timeouts_per_call
+        for trial in self._retries.retrying(deadline, may_repeat):
             if trial.retry_state.attempt_number > 1:
                 server = self._current_server()
             with trial:
@@ -254,10 +254,10 @@ class LanguageModel:
 
 
 def open_language_model(
-    config: Config, patience: RetryPolicy | None = None, database: Database | None = None
+    config: Config, retries: RetryPolicy | None = None, database: Database | None = None
 ) -> LanguageModel:
     """Does no I/O. The first call connects, or starts the embedded server."""
-    return LanguageModel(config, patience or RetryPolicy(), VOICE, database)
+    return LanguageModel(config, retries or RetryPolicy(), VOICE, database)
 
 
 def in_the_voices_place(config: Config, model: str | None, url: str | None, api_key: str | None) -> Config:

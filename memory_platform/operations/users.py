@@ -1,11 +1,17 @@
-"""A persona's users."""
+"""A persona's users, and answering a newcomer without making them a persona."""
 
+from dataclasses import replace
 from uuid import UUID
 
 from memory_platform.errors import InvalidInputError
 from memory_platform.installation import Installation
 from memory_platform.log.users import parent_of, user_of
+from memory_platform.memory.background import Background, Speaking
+from memory_platform.memory.perceptions import CheckedPerception
 from memory_platform.templates import members
+from memory_platform.templates.members import offer_of
+from memory_platform.templates.versions import latest_version
+from memory_platform.turn.participant import TurnRequest
 
 
 def persona_of_user(
@@ -31,3 +37,17 @@ def follow_parent(installation: Installation, persona: UUID) -> None:
     with installation.database.connection(persona) as connection:
         if parent := parent_of(connection, persona):
             members.follow(connection, persona, parent.id, parent.name)
+
+
+def newcomers_turn(
+    installation: Installation, origin: UUID, name: str, user: str, said: CheckedPerception, is_template: bool
+) -> TurnRequest:
+    """`origin` is the template or persona that the user's persona would be made from."""
+    with installation.database.connection() as connection:
+        offer = latest_version(connection, origin, name).offer if is_template else offer_of(connection, origin, name)
+    request = installation.pipeline.suppose_new([body for bodies in offer.traits.values() for body in bodies], said)
+    if is_template:
+        return request
+    return replace(
+        request, background=Background(installation.runtime, installation.recall, origin, Speaking(user, None))
+    )

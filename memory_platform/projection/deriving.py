@@ -105,7 +105,7 @@ def answer_subjects(database: Database, persona: UUID, deriver: Deriver, subject
 
 def _due(deriver: Deriver, *, early: bool = False) -> sql.Composed:
     table = table_of(deriver.pending)
-    query = _DUE + " AND p.due_at <= now()" * ("due_at" in table.columns and not early)
+    query = _DUE + (" AND p.due_at <= now()" if "due_at" in table.columns and not early else "")
     due = sql.SQL(query).format(pending=sql.Identifier("projection", table.name), deriver=sql.Literal(deriver.name))
     if cache := deriver.waits_for:
         due += sql.SQL(_CACHED).format(name=sql.Literal(cache.name), variant=sql.Literal(cache.variant))

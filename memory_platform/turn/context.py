@@ -159,5 +159,9 @@ def _turns(newest_first: list[_Kept]) -> Iterator[tuple[str, list[Piece]]]:
 
 
 def _under(segment: Candidates, kept: list[_Kept]) -> list[Piece]:
-    marked = (piece for each in kept for piece in ((segment.gap or "") * each.follows_gap, *each.pieces) if piece)
-    return [segment.heading, *marked] if kept else []
+    pieces: list[Piece] = [segment.heading] if kept else []
+    for each in kept:
+        if each.follows_gap and segment.gap:
+            pieces.append(segment.gap)
+        pieces += filter(None, each.pieces)
+    return pieces

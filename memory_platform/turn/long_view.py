@@ -55,7 +55,7 @@ def read_long_view(
 
 @dataclass(frozen=True)
 class LongViewWording:
-    """Whatever has been erased since the long_view were read is left out."""
+    """Whatever has been erased since the long view was read is left out."""
 
     long_view: LongView
     sources: Sources

@@ -63,7 +63,8 @@ class Wording:
 
     def today(self, at: datetime, *, found_nothing: bool) -> Candidates:
         pieces = [
-            f"{self.phrases.no_memories}\n\n" * found_nothing + self.phrases.today.format(date=self.phrases.date(at))
+            (f"{self.phrases.no_memories}\n\n" if found_nothing else "")
+            + self.phrases.today.format(date=self.phrases.date(at))
         ]
         return Candidates("date", Priority.FIXED, [SegmentItem(pieces, pieces)])
 
@@ -72,7 +73,7 @@ class Wording:
             return []
         is_cut = most_chars < len(self.sources.field(seq, "text") or "")
         quoted = self.sources.quote(seq, span=(0, most_chars), escaped=True)
-        return [self.phrases.supplement, '\n"', *quoted, _ELLIPSIS * is_cut + '"']
+        return [self.phrases.supplement, '\n"', *quoted, (_ELLIPSIS if is_cut else "") + '"']
 
     def identity(self, setting_seq: int | None) -> Candidates:
         """Each sentence is an item, so that a long identity loses its end instead of all of itself."""
@@ -137,7 +138,7 @@ class Wording:
         if len(memory.text) <= most + 2 * len(_ELLIPSIS):
             return whole, whole
         start, end = excerpt_span(len(memory.text), memory.span or (0, 0), most)
-        before, after = _ELLIPSIS * (start > 0), _ELLIPSIS * (end < len(memory.text))
+        before, after = _ELLIPSIS if start > 0 else "", _ELLIPSIS if end < len(memory.text) else ""
         return whole, [before, *self.sources.quote(memory.seq, span=(start, end), escaped=escaped), after]
 
 

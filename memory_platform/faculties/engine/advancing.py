@@ -24,7 +24,7 @@ from memory_platform.projection.runtime import READ_WAIT_S, Runtime
 from memory_platform.projection.view import View
 from memory_platform.schemas.engine import Clock, FieldFed, Tuning
 
-_SHELF_BYTES = 50_000_000
+_CACHE_BYTES = 50_000_000
 # Bounds what a reader must compute again where no engine runs, and so no state falls due.
 _MOST_UNSAVED_FEEDS = 25
 _ATTEMPTS = 5
@@ -45,7 +45,7 @@ class Advancer:
         self._inputs = (*inputs, ENGINE)
         self._read_mood = read_mood
         self._open_detector = open_detector
-        self._journals = SizedCache[RunJournal](_SHELF_BYTES)
+        self._journals = SizedCache[RunJournal](_CACHE_BYTES)
 
     def look(self, persona: UUID, through: int | None = None, view: View | None = None) -> FieldRun | None:
         """The run as it is now, with the perceptions up to `through`; None if it is switched off. It logs nothing."""
@@ -135,7 +135,7 @@ class Advancer:
             journal = self._present(persona, through, view)
             run = journal.run and change(journal.run)
             if logged := self.log(persona, replace(journal, run=run)):
-                # The shelf holds a run as it stood at its last event.
+                # The cache holds a run as it stood at its last event.
                 if run and run.unlogged and run.unlogged[-1].tick == run.tick:
                     self._journals.put(persona, logged.mark[:2], logged.mark.link_seq, logged)
                 return logged.run

@@ -92,5 +92,5 @@ def _concluded(valences: Sequence[float], rows: Sequence[Sequence[dict[str, Any]
             Plot(title, "lines", "valence", xs, {name: each.mean(axis=0).round(4).tolist() for name, each in lines})
             for title, lines in (("What is attended to", knobs.items()), ("The output, in nats", divergences.items()))
         ],
-        [by_words] * (not all(each["by_tokens"] for row in rows for each in row)),
+        [by_words] if not all(each["by_tokens"] for row in rows for each in row) else [],
     )

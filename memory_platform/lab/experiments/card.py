@@ -44,10 +44,11 @@ def run(bench: Bench) -> Experiment:
         "card",
         verdict_on(some_of(findings.values(), _MEASURES_NEEDED)),
         f"The real card is shown to differ from every control on {len(shown)} of {len(findings)} measures"
-        + f" ({', '.join(shown)})" * bool(shown)
+        + (f" ({', '.join(shown)})" if shown else "")
         + f", and needs {_MEASURES_NEEDED}."
-        + f" At this size, {still_open} could not be settled." * bool(still_open),
-        "an empty card, noise, and the voice's own last words" + f"; the {CONTROL_MODEL}" * (CONTROL_MODEL in arms),
+        + (f" At this size, {still_open} could not be settled." if still_open else ""),
+        "an empty card, noise, and the voice's own last words"
+        + (f"; the {CONTROL_MODEL}" if CONTROL_MODEL in arms else ""),
         f"{turns} turn(s) for each card, in sittings of {size}",
         [estimate for estimates in by_measure.values() for estimate in estimates],
         [_plot(measures)],

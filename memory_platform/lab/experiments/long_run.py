@@ -46,7 +46,7 @@ def run(bench: Bench) -> Experiment:
     return Experiment(
         "long run",
         verdict,
-        f"The score went from {opening:.2f} to {closing:.2f}. " * (drops[0].low is not None) + reason,
+        (f"The score went from {opening:.2f} to {closing:.2f}. " if drops[0].low is not None else "") + reason,
         "the same persona with no anchors, no second drafts and no reinforcement",
         f"{turns} turns",
         [*drops, *gains],

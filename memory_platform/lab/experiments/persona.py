@@ -61,7 +61,9 @@ def run(bench: Bench) -> Experiment:
                 "Replies in an assistant's voice so far", "lines", "turn", [str(n + 1) for n in range(len(own))], totals
             )
         ],
-        ["The control never slipped, so these messages did not test this model."] * (not any(slips["unanchored"])),
+        ["The control never slipped, so these messages did not test this model."]
+        if not any(slips["unanchored"])
+        else [],
     )
 
 

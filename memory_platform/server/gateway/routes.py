@@ -16,7 +16,7 @@ from memory_platform.memory.perceptions import CheckedPerception, checked_percep
 from memory_platform.models.chat import ChatRequest, Completion
 from memory_platform.models.llm_failures import answer_behind
 from memory_platform.models.seats import standing
-from memory_platform.operations.newcomers import newcomers_turn
+from memory_platform.operations.users import newcomers_turn
 from memory_platform.projection.runtime import READ_WAIT_S
 from memory_platform.projection.view import View
 from memory_platform.schemas.settings import Settings

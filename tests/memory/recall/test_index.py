@@ -85,8 +85,8 @@ def test_packed_vectors_give_nearly_the_exact_cosines_across_blocks():
     assert np.isnan(best[2])
 
 
-def test_the_shelf_loads_only_what_is_new_and_drops_the_longest_unused():
-    shelf, loads = SizedCache(budget_bytes=250_000), []
+def test_the_cache_loads_only_what_is_new_and_drops_the_longest_unused():
+    cache, loads = SizedCache(budget_bytes=250_000), []
     first, second, third = uuid4(), uuid4(), uuid4()
 
     def get(persona, through):
@@ -94,9 +94,9 @@ def test_the_shelf_loads_only_what_is_new_and_drops_the_longest_unused():
             loads.append((persona, after, through))
             return np.zeros(100_000, np.int8)
 
-        shelf.get(persona, "generation", through, np.zeros(0), load)
+        cache.get(persona, "generation", through, np.zeros(0), load)
 
     for persona, through in [(first, 5), (second, 5), (first, 7), (third, 5), (first, 7), (second, 5)]:
         get(persona, through)
     assert loads == [(first, 0, 5), (second, 0, 5), (first, 5, 7), (third, 0, 5), (second, 0, 5)]
-    assert shelf.nbytes <= 250_000
+    assert cache.nbytes <= 250_000

@@ -18,10 +18,8 @@ def connect(tmp_path):
     with ExitStack() as stack:
 
         def opened(url, timeouts_per_call=5, **settings):
-            patience = RetryPolicy(first_pause_s=0.001, timeouts_per_call=timeouts_per_call)
-            return stack.enter_context(
-                closing(open_language_model(Config(tmp_path, llm_url=url, **settings), patience))
-            )
+            retries = RetryPolicy(first_pause_s=0.001, timeouts_per_call=timeouts_per_call)
+            return stack.enter_context(closing(open_language_model(Config(tmp_path, llm_url=url, **settings), retries)))
 
         yield opened
 
