@@ -1,4 +1,4 @@
-"""The time that a turn takes at 10,000 memories, less the model's and the verifier's, beside a bare recall.
+"""A turn's time and statements at 10,000 memories, less the model's and the verifier's, beside a bare recall.
 
     python -m benchmarks.turn_speed [--home DIR] FILE
 
@@ -10,8 +10,13 @@ import argparse
 import statistics
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from functools import partial
+from itertools import islice
 from pathlib import Path
+from unittest.mock import patch
+
+from psycopg import Cursor
 
 from benchmarks.filling import fill
 from benchmarks.recall_cases import read_cases
@@ -22,6 +27,8 @@ from memory_platform.models.chat import ChatRequest, Completion
 MEMORIES = 10_000
 TURNS = 40
 WARMING_TURNS = 10
+# Counting slows a turn, so these are not timed.
+COUNTED_TURNS = 5
 # Between turns, so that the workers have done their part.
 PAUSE_S = 1.2
 
@@ -43,12 +50,26 @@ class StandIn:
         pass
 
 
-def median_turn_ms(persona: Persona, messages: list[str], pause_s: float) -> float:
-    times = []
+def statements_sent(work: Callable[[], object]) -> int:
+    """A batch of one statement counts once. Those that begin or end a transaction or a savepoint are not counted."""
+    with ExitStack() as stack:
+        spies = [
+            stack.enter_context(patch.object(Cursor, name, autospec=True, side_effect=getattr(Cursor, name)))
+            for name in ("execute", "copy", "executemany")
+        ]
+        work()
+    executes, copies, batches = spies
+    return executes.call_count + copies.call_count + sum(bool(call.args[2]) for call in batches.call_args_list)
+
+
+def median_turn(
+    persona: Persona, messages: list[str], pause_s: float, measure: Callable[[Callable[[], object]], float]
+) -> float:
+    values = []
     for message in messages:
-        times.append(seconds(lambda: persona.chat(message)))  # noqa: B023
+        values.append(measure(partial(persona.chat, message)))
         time.sleep(pause_s)
-    return 1_000 * statistics.median(times[WARMING_TURNS:])
+    return statistics.median(values)
 
 
 def main() -> None:
@@ -72,8 +93,10 @@ def main() -> None:
             if pause_s:
                 platform.up()
             for kind, messages in (("a question", questions), ("a chat message", texts)):
-                median_ms = median_turn_ms(mira, [next(messages) for _ in range(TURNS)], pause_s)
-                print(f"a turn on {kind}, {setting}: {median_ms:.0f} ms", flush=True)
+                median_turn(mira, list(islice(messages, WARMING_TURNS)), pause_s, seconds)
+                took = median_turn(mira, list(islice(messages, TURNS - WARMING_TURNS)), pause_s, seconds)
+                sent = median_turn(mira, list(islice(messages, COUNTED_TURNS)), pause_s, statements_sent)
+                print(f"a turn on {kind}, {setting}: {1_000 * took:.0f} ms, {sent:.0f} statements", flush=True)
         platform.down()
 
 

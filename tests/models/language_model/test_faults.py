@@ -1,4 +1,6 @@
 import itertools
+import threading
+import time
 
 import pytest
 from pydantic import BaseModel
@@ -43,22 +45,27 @@ def test_retries_end(llm, model):
     assert len(llm.requests) == 3
 
 
-def test_the_pause_doubles_and_none_outlasts_the_call(monkeypatch):
-    pauses = []
-    monkeypatch.setattr(language_model.time, "sleep", pauses.append)
+@pytest.fixture
+def pauses(monkeypatch):
+    """The test's own pauses, noted and not waited out. Other threads sleep as usual."""
+    noted, own, sleep = [], threading.get_ident(), time.sleep
+    monkeypatch.setattr(
+        time, "sleep", lambda seconds: (noted.append if threading.get_ident() == own else sleep)(seconds)
+    )
+    return noted
 
+
+def test_the_pause_doubles_and_none_outlasts_the_call(pauses):
     def fail():
         raise TransientError("Busy.")
 
     policy = language_model.RetryPolicy(attempts=9, first_pause_s=100, longest_pause_s=10_000)
     with pytest.raises(TransientError, match="Busy"):
-        policy.retrying(language_model.time.monotonic() + 799, lambda _: True)(fail)
+        policy.retrying(time.monotonic() + 799, lambda _: True)(fail)
     assert [pause // 100 for pause in pauses] == [1, 2, 4]
 
 
-def test_retry_after_is_honoured_unless_it_is_long(llm, model, monkeypatch):
-    pauses = []
-    monkeypatch.setattr(language_model.time, "sleep", pauses.append)
+def test_retry_after_is_honoured_unless_it_is_long(llm, model, pauses):
     llm.fail(429, retry_after=7)
     llm.fail(429, retry_after="Fri, 01 Jan 2100 00:00:00 GMT")
     with pytest.raises(ModelError, match="rate limit"):
