@@ -125,3 +125,9 @@ def latest_in_conversation(
         [persona, conversation, known_at, count],
     )
     return [seq for (seq,) in rows]
+
+
+def is_live(event: Event) -> bool:
+    # Looking for this first spares an import the parsing of each of its messages.
+    message = event.body(MessagePerceived) if "true" in (event.json or "") else None
+    return bool(message and message.live)

@@ -37,11 +37,6 @@ def personas_with_work(connection: Connection, deriver: Deriver) -> set[UUID]:
     return {row[0] for row in connection.execute(sql.SQL("SELECT DISTINCT p.persona ") + _due(deriver))}
 
 
-def has_work(connection: Connection, persona: UUID, deriver: Deriver, *, early: bool = False) -> bool:
-    query = sql.SQL("SELECT {} AND p.persona = %s LIMIT 1").format(_due(deriver, early=early))
-    return bool(connection.execute(query, [persona]).rowcount)
-
-
 def with_work(connection: Connection, persona: UUID, derivers: Sequence[Deriver], *, early: bool) -> list[Deriver]:
     """Asked in one statement, since usually none has any."""
     if not derivers:
@@ -56,7 +51,7 @@ def derive_batch(database: Database, persona: UUID, deriver: Deriver, daily_call
     """Answer the next subjects, live ones first; if `early`, even before their due time. Returns whether it did."""
     with database.connection() as connection:
         subjects = _next_subjects(connection, persona, deriver, early=early)
-        if subjects and any(has_work(connection, persona, each) for each in deriver.after):
+        if subjects and with_work(connection, persona, deriver.after, early=False):
             return False
         if subjects and deriver.uses_llm:
             subjects = _reserve(connection, persona, deriver, subjects, daily_calls)

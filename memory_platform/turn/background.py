@@ -13,9 +13,7 @@ from memory_platform.log.append import NewEvent, append
 from memory_platform.log.event import Event, unlogged
 from memory_platform.memory.background import Background, together
 from memory_platform.memory.items import memory_of
-from memory_platform.memory.recall.query import RecallQuery
 from memory_platform.schemas.events import BackgroundQuoted
-from memory_platform.schemas.limits import MAX_QUERY_CHARS
 from memory_platform.schemas.results import Memory, Recollection
 from memory_platform.services.database import Connection
 from memory_platform.turn.participant import OpenTurn
@@ -34,8 +32,7 @@ def add_background(turn: OpenTurn) -> None:
         return
     message, settings, hits = turn.message, turn.settings, turn.hits
     if settings.recall:
-        query = RecallQuery(message.text[:MAX_QUERY_CHARS], message.at, settings.memories_per_turn)
-        hits = together(hits, background.search(query), settings.memories_per_turn)
+        hits = together(hits, background.search(turn.query), settings.memories_per_turn)
     pinned, profile = background.facts(settings.now(), message.speaker)
     profile = profile if settings.profile else []
     if not (wanted := {*pinned, *profile, *(-hit.seq for hit in hits if hit.background)}):

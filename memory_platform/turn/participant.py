@@ -15,6 +15,7 @@ from memory_platform.memory.recall.query import RecallQuery
 from memory_platform.models.chat import Completion
 from memory_platform.projection.view import View
 from memory_platform.schemas.events import PromptMessage
+from memory_platform.schemas.limits import MAX_QUERY_CHARS
 from memory_platform.schemas.results import Memory, Recollection, Segment
 from memory_platform.turn.long_view import LongView
 from memory_platform.turn.prompt import Piece, Sources
@@ -166,6 +167,11 @@ class OpenTurn:
     def supplement(self) -> str:
         given = self.request.supplement
         return (given and self.sources.field(given.seq, "text")) or ""
+
+    @property
+    def query(self) -> RecallQuery:
+        """What the message asks of recall."""
+        return RecallQuery(self.message.text[:MAX_QUERY_CHARS], self.message.at, self.settings.memories_per_turn)
 
     def quote_from(self, events: Iterable[Event]) -> None:
         self.sources = Sources(self.sources.events | {event.seq: event for event in events})

@@ -27,7 +27,6 @@ from memory_platform.projection.presence import live_workers
 from memory_platform.projection.runtime import READ_WAIT_S, Runtime
 from memory_platform.projection.view import View
 from memory_platform.schemas.events import Body, SupplementGiven
-from memory_platform.schemas.limits import MAX_QUERY_CHARS
 from memory_platform.schemas.results import Context, Recollection
 from memory_platform.schemas.turns import Turn
 from memory_platform.turn.background import add_background
@@ -199,8 +198,7 @@ class Pipeline:
         search: Search = plain
         for participant in turn.participants:
             search = participant.recall(search)
-        text, most = message.text[:MAX_QUERY_CHARS], turn.settings.memories_per_turn
-        return search(RecallQuery(text, message.at, most, known_at=view.position, without=[message.seq]))
+        return search(replace(turn.query, known_at=view.position, without=[message.seq]))
 
     def _speak(self, turn: OpenTurn, on_text: OnText | None) -> Spoken:
         def plain(on_text: OnText | None) -> Spoken:

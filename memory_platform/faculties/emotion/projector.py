@@ -13,6 +13,7 @@ from memory_platform.faculties.emotion.edges import EmotionalEdge, End, OpenEnds
 from memory_platform.faculties.emotion.mood import fold_pushes
 from memory_platform.log import read
 from memory_platform.log.event import Event
+from memory_platform.memory.messages import is_live
 from memory_platform.projection.kinds import Projector
 from memory_platform.projection.rows import insert_rows
 from memory_platform.schemas.emotion import Appraised, CardWritten, MoodMoved, NarrativeWritten, RecalledTogether
@@ -128,9 +129,7 @@ def _fold(connection: Connection, persona: UUID, events: Sequence[Event]) -> Non
         if event.json is None:
             lost += event.sources if event.type == Appraised.TYPE else []
         elif event.type == MessagePerceived.TYPE:
-            # Looking for this first spares an import the parsing of each of its messages.
-            message = event.body(MessagePerceived) if "true" in event.json else None
-            waiting[event.seq] = bool(message and message.live)
+            waiting[event.seq] = is_live(event)
         elif appraisal := event.body(Appraised):
             ends.append(End(appraisal.seq, int(event.happened_at.timestamp()), appraisal.valence, appraisal.arousal))
         elif retraction := event.body(EventRetracted):

@@ -8,6 +8,7 @@ from memory_platform.log import read
 from memory_platform.log.event import Event
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.language import language_for
+from memory_platform.memory.messages import is_live
 from memory_platform.projection.kinds import Projector
 from memory_platform.projection.rows import insert_rows
 from memory_platform.schemas.emotion import MoodMoved
@@ -32,9 +33,7 @@ def _fold(connection: Connection, persona: UUID, events: Sequence[Event]) -> Non
         if event.json is None:
             lost += event.sources if event.type == ItemAttended.TYPE else []
         elif event.type == MessagePerceived.TYPE:
-            # Looking for this first spares an import the parsing of each of its messages.
-            message = event.body(MessagePerceived) if "true" in event.json else None
-            waiting[event.seq] = bool(message and message.live)
+            waiting[event.seq] = is_live(event)
         elif score := event.body(ItemAttended):
             items[score.seq] = vars(score) | {"scored_seq": event.seq, "at": event.happened_at, "depth": 0}
             answered.append(score.seq)

@@ -6,6 +6,7 @@ from uuid import UUID
 
 from memory_platform.log.event import Event
 from memory_platform.log.settings import read_settings
+from memory_platform.memory.messages import is_live
 from memory_platform.memory.rings.chapters import is_misdated
 from memory_platform.memory.rings.page import PageEntry, eras_of, page_of
 from memory_platform.projection.kinds import Projector
@@ -317,7 +318,8 @@ class _Cursor:
     def note(self, event: Event) -> None:
         if event.type in (MessagePerceived.TYPE, ReplyKept.TYPE):
             if event.json is not None:
-                due_at = event.recorded_at + SETTLING if _is_live(event) else event.recorded_at
+                settles = event.type == ReplyKept.TYPE or is_live(event)
+                due_at = event.recorded_at + SETTLING if settles else event.recorded_at
                 self.latest_message, self.cut_due_at = event.seq, min(due_at, self.cut_due_at or due_at)
         elif cut := event.body(rings.ScenesCut):
             self.cut_seq, self.cut_through = event.seq, cut.through
@@ -341,12 +343,6 @@ class _Cursor:
             """,
             [persona, *(getattr(self, name) for name in _COLUMNS)],
         )
-
-
-def _is_live(event: Event) -> bool:
-    # Looking for this first spares an import the parsing of each of its messages.
-    message = event.body(MessagePerceived) if "true" in (event.json or "") else None
-    return event.type == ReplyKept.TYPE or bool(message and message.live)
 
 
 def _fold(connection: Connection, persona: UUID, events: Sequence[Event]) -> None:
