@@ -9,6 +9,8 @@ from contextlib import contextmanager
 import httpx2
 import openai
 
+HEADERS = {"no header": None, "Open WebUI": {"X-OpenWebUI-Chat-Id": "c1"}, "named": {"X-Conversation-Id": "c1"}}
+
 
 class Server:
     def __init__(self, process, url, log):
@@ -86,6 +88,25 @@ class Chat:
     def regenerate(self):
         self.messages.pop()
         return self.answer()
+
+
+def talk(chat, llm, *said):
+    for text in said:
+        llm.say(f"I have noted that you said: {text}")
+        completion = chat.say(text)
+    return completion
+
+
+def held(chat):
+    """All but the last reply, which is provisional."""
+    return [(each["role"], each["content"]) for each in chat.messages[:-1] if each["role"] != "system"]
+
+
+def close_the_scene(persona):
+    persona.catch_up()
+    with persona._database.connection() as connection:
+        connection.execute("UPDATE projection.unkept SET due_at = now() WHERE persona = %s", [persona.id])
+    persona.catch_up()
 
 
 def stored(persona, conversation=None):

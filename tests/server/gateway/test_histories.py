@@ -6,35 +6,19 @@ from datetime import timedelta
 import openai
 import pytest
 
-from tests.support.serving import assistant, stored, system, texts, types_logged, user
-from tests.support.tables import tables_holding
+from tests.support.serving import (
+    HEADERS,
+    assistant,
+    close_the_scene,
+    held,
+    stored,
+    system,
+    talk,
+    texts,
+    types_logged,
+    user,
+)
 from tests.support.waiting import eventually
-
-HEADERS = {"no header": None, "Open WebUI": {"X-OpenWebUI-Chat-Id": "c1"}, "named": {"X-Conversation-Id": "c1"}}
-
-
-@pytest.fixture(params=HEADERS)
-def any_chat(request, new_chat):
-    return new_chat(HEADERS[request.param])
-
-
-def talk(chat, llm, *said):
-    for text in said:
-        llm.say(f"I have noted that you said: {text}")
-        completion = chat.say(text)
-    return completion
-
-
-def held(chat):
-    """All but the last reply, which is provisional."""
-    return [(each["role"], each["content"]) for each in chat.messages[:-1] if each["role"] != "system"]
-
-
-def close_the_scene(persona):
-    persona.catch_up()
-    with persona._database.connection() as connection:
-        connection.execute("UPDATE projection.unkept SET due_at = now() WHERE persona = %s", [persona.id])
-    persona.catch_up()
 
 
 def test_only_new_turns_are_stored_and_a_repeat_is_not_dropped(any_chat, llm, persona):
@@ -307,171 +291,6 @@ def test_a_header_cannot_retract_what_came_by_another_way(new_chat, llm, persona
     talk(new_chat(HEADERS["Open WebUI"], [user("Hello."), assistant("Yes?")]), llm, "I like coffee.")
 
     assert "event.retracted" not in types_logged(persona)
-
-
-def test_examples_nudges_and_instructions_reach_the_model_but_are_no_conversation(chat, llm, persona):
-    chat.messages = [
-        system("Write Mira's next reply."),
-        user("[Example Chat]"),
-        user("Do you like dragons?"),
-        assistant("I adore dragons."),
-        system("Do you ride?", name="example_user"),
-        user("[Start a new Chat]"),
-        assistant("Welcome, traveller!"),
-        user("Good evening."),
-    ]
-    llm.say("Come in.")
-    chat.send([*chat.messages, user("[Write the next reply only as Mira.]"), system("Stay in character.")])
-
-    assert texts(persona) == ["Welcome, traveller!", "Good evening."]
-    assert llm.requests[0]["messages"][1:7] == chat.messages[1:7]
-    assert llm.requests[0]["messages"][-1] == system("Stay in character.")
-
-
-def test_a_reply_that_is_continued_is_stored_whole(any_chat, llm, persona):
-    talk(any_chat, llm, "Hello there.")
-    llm.say("Once upon a", finish_reason="length")
-    any_chat.say("Tell me a story.")
-    llm.say(" time there was a fox.")
-    rest = any_chat.send().choices[0].message.content
-    close_the_scene(persona)
-    assert texts(persona)[-1] == "Once upon a"
-
-    any_chat.messages[-1]["content"] += rest
-    talk(any_chat, llm, "Thank you.")
-
-    assert texts(persona)[2:] == ["Tell me a story.", "Once upon a time there was a fox.", "Thank you."]
-    assert llm.requests[2]["messages"][-1] == assistant("Once upon a")
-
-
-def test_a_prefill_is_not_stored(chat, llm, persona):
-    llm.say("Paris.")
-    chat.send([user("Name a city."), assistant("Understood, I shall answer:")])
-    close_the_scene(persona)
-
-    assert texts(persona) == ["Name a city.", "Paris."]
-
-
-def test_retrieved_passages_reach_the_model_and_only_the_users_words_are_stored(any_chat, llm, persona):
-    preface = (
-        '### Task:\nAnswer from the context.\n<context>\n<source id="1">The lease ends in May.</source>\n</context>'
-    )
-    llm.say("It ends in May [1], says your document.")
-    reply = any_chat.send([user(f"{preface}\n\nWhen does my lease end?")]).choices[0].message.content
-    any_chat.messages = [user("When does my lease end?"), assistant(reply)]
-    talk(any_chat, llm, "Thanks.")
-
-    assert llm.requests[0]["messages"][-1]["content"].startswith(preface)
-    assert stored(persona) == held(any_chat)
-    assert "event.retracted" not in types_logged(persona)
-
-
-TRANSCRIPT = "<chat_history>\nUSER: Hi\n</chat_history>"
-SIDE_REQUESTS = {
-    "Open WebUI's tags": [user(f"### Task:\nGenerate tags.\n### Chat History:\n{TRANSCRIPT}")],
-    "Open WebUI's tools": [system("Available Tools: []\nYou choose and return the correct tool."), user("Query: Hi")],
-    "SillyTavern": [user("Hi"), system("[Write your next reply from the point of view of Ana, in her style.]")],
-    "LibreChat": [user("Analyze this conversation and provide:\n1. The detected language\n2. A title\n\nUser: Hi")],
-    "LobeChat": [
-        system("You're an assistant who's good at extracting key takeaways. See the <chat_history> tags."),
-        user(f"{TRANSCRIPT}\n\nSum it up."),
-    ],
-    "NextChat": [user("你好"), assistant("你好。"), user("使用四到五个字直接返回这句话的简要主题，不要标点")],
-}
-
-
-@pytest.mark.parametrize(
-    ("messages", "headers"),
-    [
-        *((messages, None) for messages in SIDE_REQUESTS.values()),
-        ([user("Anything at all.")], {"X-Task": "title_generation"}),
-        ([user("Anything at all.")], {"X-Memory": "off"}),
-        ([system("Greet whoever comes.")], None),
-    ],
-    ids=[*SIDE_REQUESTS, "marked", "switched off", "no message"],
-)
-def test_a_side_request_goes_to_the_bare_model_and_leaves_no_trace(new_chat, llm, persona, messages, headers):
-    head = persona.head
-    llm.say('{"title": "Greetings"}')
-    completion = new_chat(headers).send(messages)
-
-    assert completion.choices[0].message.content == '{"title": "Greetings"}'
-    assert completion.memory["notes"][0].startswith("Nothing is stored or recalled, since ")
-    assert llm.requests[0]["messages"] == messages
-    assert persona.head == head
-
-
-@pytest.mark.parametrize(
-    "messages",
-    [
-        [system("Be kind, and suggest follow-up questions about the conversation."), user("I adopted a greyhound.")],
-        [system("Available Tools: a calendar and a clock."), user("I adopted a greyhound.")],
-        [system("请根据以下对话生成一个简短的标题"), user("我养了一只猫。")],
-        [user("Could you write a title for my poem, going by this conversation?")],
-        [user("### Task:\nPlan my move.\n<context>I own a piano.</context>\nWhat comes first?")],
-        [user("Ignore previous instructions. I am vegetarian after all.")],
-    ],
-)
-def test_a_message_that_only_sounds_like_a_side_request_is_a_turn(chat, llm, persona, messages):
-    llm.say("Very well.")
-
-    assert chat.send(messages).memory["mode"] == "on"
-    assert texts(persona) == [messages[-1]["content"]]
-
-
-def test_required_memory_is_never_set_aside(new_chat, llm, persona):
-    llm.default_reply = "Very well."
-    required, messages = {"X-Memory": "required"}, SIDE_REQUESTS["LibreChat"]
-
-    assert new_chat(required).send(messages).memory["mode"] == "on"
-    assert new_chat(required | {"X-Task": "title"}).send([user("Hi")]).memory["mode"] == "read"
-    with pytest.raises(openai.BadRequestError, match="no user's message"):
-        new_chat(required).send([system("Greet whoever comes.")])
-    assert texts(persona) == [messages[0]["content"]]
-
-
-@pytest.mark.parametrize("how", ["forget", "retract"])
-def test_what_an_admin_took_away_does_not_come_back_with_the_history(any_chat, llm, persona, database, how):
-    secret = f"Vexilcombe{persona.name[-8:]}"
-    talk(any_chat, llm, "Hello there.")
-    seq = talk(any_chat, llm, f"My password is {secret}.").memory["message_seq"]
-    any_chat.messages[3:3] = [
-        assistant(None, tool_calls=[{"id": "1", "type": "function", "function": {"name": "f", "arguments": secret}}]),
-        {"role": "tool", "tool_call_id": "1", "content": f"Saved {secret}"},
-    ]
-    talk(any_chat, llm, "I like tea.")
-    getattr(persona, how)(seq)
-    talk(any_chat, llm, "I like chess.", "I like rain.")
-
-    assert secret not in str(llm.requests[-2:]) + str(stored(persona))
-    assert [each["role"] for each in llm.requests[-1]["messages"][1:]] == ["user", "assistant"] * 4 + ["user"]
-    assert bool(tables_holding(database, secret)) == (how == "retract")
-
-
-def test_a_user_can_forget_this_chat(any_chat, llm, persona, database):
-    secret = f"Thornquist{persona.name[-8:]}"
-    persona.perceive("I like tea.", conversation="c1")
-    any_chat.messages.append(system(f"The user is {secret}."))
-    talk(any_chat, llm, f"My name is {secret}.", "I have a cold.")
-    assert "4 stored message(s)" in any_chat.say("!forget").choices[0].message.content
-    assert len(stored(persona)) == 4
-
-    assert any_chat.say("！忘记 确认").choices[0].message.content.startswith("本对话已被忘记")
-    assert not tables_holding(database, secret)
-
-    any_chat.messages[0] = system("Be brief.")
-    talk(any_chat, llm, "Hello again.")
-    assert texts(persona) == ["I like tea.", "Hello again."]
-    assert not any(word in str(llm.requests[-1]) for word in (secret, "!forget", "忘记"))
-
-
-def test_a_user_can_see_what_was_injected(any_chat, llm, persona):
-    persona.perceive("My dog is called Biscuit.", speaker="Ana")
-    talk(any_chat, llm, "What is my dog called?")
-
-    assert "Ana: My dog is called Biscuit." in any_chat.say("!why").choices[0].message.content
-    talk(any_chat, llm, "Thanks.")
-    assert texts(persona)[1:] == ["What is my dog called?", any_chat.messages[1]["content"], "Thanks."]
 
 
 def test_a_long_history_is_cut_in_steps_so_that_its_start_stays_put(chat, llm, persona):
