@@ -2401,6 +2401,8 @@ CREATE INDEX copy_by_original ON log.event USING btree ((saw[1])) WHERE (actor =
 
 CREATE UNIQUE INDEX event_by_key ON log.event USING btree (key, persona) WHERE (key IS NOT NULL);
 
+CREATE INDEX event_by_link ON log.event USING gin (((sources || saw))) WITH (fastupdate=off) WHERE ((sources || saw) <> '{}'::uuid[]);
+
 CREATE INDEX event_by_type ON log.event USING btree (persona, type, seq) WHERE (type <> 'message.perceived'::text);
 
 CREATE UNIQUE INDEX event_by_uid ON log.event USING btree (uid, persona);

@@ -59,6 +59,14 @@ class EventRow(Row, table=True):
         Index("retraction_by_target", text("(sources[1])"), "persona", postgresql_where="type = 'event.retracted'"),
         # What was copied between a parent and a user's persona, by the original, so that erasing that finds the copies.
         Index("copy_by_original", text("(saw[1])"), postgresql_where="actor = 'copy'"),
+        # What was made from an event, or saw it. A list of pending entries would make some turn pay for all of them.
+        Index(
+            "event_by_link",
+            text("(sources || saw)"),
+            postgresql_using="gin",
+            postgresql_with={"fastupdate": "off"},
+            postgresql_where="(sources || saw) <> '{}'",
+        ),
         {"schema": "log"},
     )
 

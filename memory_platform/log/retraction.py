@@ -6,6 +6,7 @@ from uuid import UUID
 from memory_platform.errors import InvalidInputError
 from memory_platform.log import read
 from memory_platform.log.append import NewEvent, append, lock_stream
+from memory_platform.log.links import descendants
 from memory_platform.schemas.bodies import types_where
 from memory_platform.schemas.events import EventRetracted
 from memory_platform.services.database import Connection
@@ -24,16 +25,8 @@ def retract(
                     f"Event {event.seq} is a {event.type}. Only a message, reply, fact or thought can be retracted."
                 )
             targets[event.uid] = event.seq
-        for seq, uid, sources in connection.execute(
-            """
-            SELECT seq, uid, sources FROM log.event
-            WHERE persona = %s AND seq > %s AND sources <> '{}' AND type <> ALL(%s)
-            ORDER BY seq
-            """,
-            [persona, min(seqs), types_where(lambda body: not body.FALLS_WITH_SOURCE)],
-        ):
-            if not targets.keys().isdisjoint(sources):
-                targets[uid] = seq
+        standing_alone = types_where(lambda body: not body.FALLS_WITH_SOURCE)
+        targets |= descendants(connection, persona, list(targets), except_types=standing_alone)
         query = "SELECT uid FROM unnest(%s::uuid[]) uid WHERE log.stands(%s, uid)"
         standing = sorted((targets[uid], uid) for (uid,) in connection.execute(query, [list(targets), persona]))
         append(
