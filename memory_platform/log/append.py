@@ -105,14 +105,19 @@ def lock_stream(connection: Connection, persona: UUID) -> int:
     return int(row[0])
 
 
+def hashed_key(secret: bytes | None, key: str) -> bytes:
+    """A key as the stream with this secret stores it."""
+    if secret is None:
+        raise NotFoundError(_DELETED)
+    return hmac.digest(secret, key.encode(), "sha256")
+
+
 def _hmacs(connection: Connection, persona: UUID, keys: list[str | bytes | None]) -> list[bytes | None]:
-    secret = b""
+    secret = None
     if any(isinstance(key, str) for key in keys):
         row = connection.execute("SELECT secret FROM log.stream WHERE persona = %s", [persona]).fetchone()
-        if row is None or row[0] is None:
-            raise NotFoundError(_DELETED)
-        secret = row[0]
-    return [hmac.digest(secret, key.encode(), "sha256") if isinstance(key, str) else key for key in keys]
+        secret = row[0] if row else None
+    return [hashed_key(secret, key) if isinstance(key, str) else key for key in keys]
 
 
 def _array_literal(uids: Sequence[UUID]) -> str | None:

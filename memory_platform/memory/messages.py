@@ -22,7 +22,7 @@ _ONE_WAS_KEPT = """EXISTS (
 
 
 def _fold(connection: Connection, persona: UUID, events: Sequence[Event]) -> None:
-    rows: list[dict[str, object]] = []
+    rows: dict[int, dict[str, object]] = {}
     kept, retracted = {}, {}
     # The conversations that a chat client has moved on. The gateway has then kept what it should of their replies.
     moved_on = set()
@@ -30,19 +30,24 @@ def _fold(connection: Connection, persona: UUID, events: Sequence[Event]) -> Non
     waiting: dict[int, tuple[int, ReplyGenerated]] = {}
     for event in events:
         if message := event.body(MessagePerceived):
-            rows.append(_message_row(event, message))
+            rows[event.seq] = _message_row(event, message)
             if message.relayed:
                 moved_on.add(message.conversation)
                 waiting = {seq: each for seq, each in waiting.items() if each[1].conversation != message.conversation}
         elif reply := event.body(ReplyGenerated):
-            rows.append(_reply_row(event, reply))
+            rows[event.seq] = _reply_row(event, reply)
             if reply.keep_at:
                 waiting[reply.message_seq] = event.seq, reply
         elif keeping := event.body(ReplyKept):
             kept[keeping.seq] = event.seq
         elif retraction := event.body(EventRetracted):
             retracted[retraction.seq] = event.seq
-    insert_rows(connection, MessageRow, persona, rows)
+    # A whole turn of which no reply is waiting is stored as kept at once, and leaves nothing to mend below.
+    for seq in rows.keys() & kept.keys():
+        message_seq = rows[seq].get("message_seq")
+        if message_seq in rows and message_seq not in waiting:
+            rows[seq]["kept_seq"] = kept.pop(seq)
+    insert_rows(connection, MessageRow, persona, rows.values())
     for column, marks in (("kept_seq", kept), ("retracted_seq", retracted)):
         connection.cursor().executemany(
             f"UPDATE message SET {column} = %s WHERE persona = %s AND seq = %s",

@@ -8,7 +8,8 @@ from uuid import UUID
 
 from psycopg import sql
 
-from memory_platform.log.append import FallenSourceError, NewEvent, append
+from memory_platform.log.append import FallenSourceError, NewEvent, append, hashed_key
+from memory_platform.log.stream_state import StreamState, read_state
 from memory_platform.models.seats import GaveWayError, standing
 from memory_platform.projection.failures import describe, is_transient
 from memory_platform.projection.kinds import Deriver, Subject
@@ -170,22 +171,31 @@ def _log_answers(
 
 
 def append_answers(
-    connection: Connection, persona: UUID, deriver: Deriver, answers: Sequence[tuple[Subject, Sequence[NewEvent]]]
+    connection: Connection,
+    persona: UUID,
+    deriver: Deriver,
+    answers: Sequence[tuple[Subject, Sequence[NewEvent]]],
+    stream: StreamState | None = None,
 ) -> list[Subject]:
-    """Returns the subjects that had no answer before."""
-    actor = f"worker:{deriver.name}"
+    """Returns the subjects that had no answer before. A caller that has read the stream's state may pass it."""
+    stream = stream or read_state(connection, persona)
+    while answers:
+        firsts = [replace(drafts[0], key=_key_of(stream, deriver, subject)) for subject, drafts in answers]
+        rest = [draft for _, drafts in answers for draft in drafts[1:]]
+        # Nearly always every answer is the first. If not, the rest of a late one must not stay in the log.
+        with connection.transaction() as attempt:
+            appended = append(connection, persona, [*firsts, *rest], actor=f"worker:{deriver.name}")
+            won = [answer for answer, first in zip(answers, appended, strict=False) if first.added]
+            attempt.force_rollback = len(won) < len(answers)
+        if len(won) == len(answers):
+            break
+        answers = won
+    return [subject for subject, _ in answers]
+
+
+def _key_of(stream: StreamState, deriver: Deriver, subject: Subject) -> bytes:
     # After a restore, positions are used again, and the keys of erased answers from the lost epoch stay spent.
-    [epoch] = one_row(connection, "SELECT epoch FROM log.stream WHERE persona = %s", [persona])
-    firsts = [
-        replace(drafts[0], key=f"derived:{deriver.name}:{subject.seq}:{subject.generation}:{epoch}")
-        for subject, drafts in answers
-    ]
-    with connection.transaction():
-        appended = append(connection, persona, firsts, actor=actor)
-        won = [answer for answer, each in zip(answers, appended, strict=True) if each.added]
-        if rest := [draft for _, drafts in won for draft in drafts[1:]]:
-            append(connection, persona, rest, actor=actor)
-    return [subject for subject, _ in won]
+    return hashed_key(stream.secret, f"derived:{deriver.name}:{subject.seq}:{subject.generation}:{stream.epoch}")
 
 
 def _for_attempts(

@@ -1,12 +1,14 @@
 """Running a projector. The caller has a transaction open."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 from uuid import UUID
 
 from memory_platform.log import read
 from memory_platform.log.event import Event
+from memory_platform.log.stream_state import StreamState, read_state
 from memory_platform.projection import checkpoints
 from memory_platform.projection.failures import describe, is_transient
 from memory_platform.projection.kinds import Projector
@@ -22,11 +24,25 @@ class Failure(NamedTuple):
     error: str
 
 
-def advance(connection: Connection, persona: UUID, positions: Mapping[Projector, int], head: int) -> None:
-    """Fold one batch into projectors that stand at these positions, under their checkpoints' locks."""
-    through = min(head, min(positions.values()) + read.BATCH_EVENTS)
+@contextmanager
+def tables_in(connection: Connection, schema: str) -> Iterator[None]:
+    """Projectors name their tables without a schema. A failure leaves it to the rollback to put the path back."""
+    [(usual_path, _)] = connection.execute(
+        "SELECT current_setting('search_path'), set_config('search_path', %s, true)", [schema]
+    )
+    yield
+    connection.execute("SELECT set_config('search_path', %s, true)", [usual_path])
+
+
+def advance(connection: Connection, persona: UUID, positions: Mapping[Projector, int]) -> None:
+    """Fold one batch into projectors that stand at these positions.
+
+    The caller holds their checkpoints' locks, and has put their tables on the search path.
+    """
+    stream = read_state(connection, persona)
+    through = min(stream.head, min(positions.values()) + read.BATCH_EVENTS)
     behind = {projector: after for projector, after in positions.items() if after < through}
-    _move(connection, persona, behind, through, fold_between(connection, persona, behind, through))
+    _move(connection, persona, behind, through, fold_between(connection, persona, stream, behind, through))
 
 
 def rebuild(connection: Connection, persona: UUID, *projectors: Projector) -> dict[str, Failure]:
@@ -35,25 +51,21 @@ def rebuild(connection: Connection, persona: UUID, *projectors: Projector) -> di
     for projector in projectors:
         for table in projector.tables:
             delete_rows(connection, table, persona)
-    head, positions = read.head(connection, persona), dict.fromkeys(projectors, 0)
-    failures = fold_between(connection, persona, positions, head)
-    _move(connection, persona, positions, head, failures, afresh=True)
+    stream, positions = read_state(connection, persona), dict.fromkeys(projectors, 0)
+    with tables_in(connection, "projection"):
+        failures = fold_between(connection, persona, stream, positions, stream.head)
+    _move(connection, persona, positions, stream.head, failures, afresh=True)
     return failures
 
 
 def fold_between(
-    connection: Connection, persona: UUID, positions: Mapping[Projector, int], through: int, schema: str = "projection"
+    connection: Connection, persona: UUID, stream: StreamState, positions: Mapping[Projector, int], through: int
 ) -> dict[str, Failure]:
-    """Fold into the tables in `schema`, reading the log once. Each stops before the first event that it fails on."""
+    """Fold into the tables on the search path, reading the log once. Each stops before an event that it fails on."""
     after = min(positions.values(), default=through)
-    skipped = {
-        (skip.projection, skip.seq)
-        for event in read.of_types(connection, persona, [ProjectionSkipped.TYPE], after=after)
-        if (skip := event.body(ProjectionSkipped))
-    }
-    [(usual_path, _)] = connection.execute(
-        "SELECT current_setting('search_path'), set_config('search_path', %s, true)", [schema]
-    )
+    has_skips = stream.latest([ProjectionSkipped.TYPE]) > after
+    skips = read.of_types(connection, persona, [ProjectionSkipped.TYPE], after=after) if has_skips else []
+    skipped = {(skip.projection, skip.seq) for event in skips if (skip := event.body(ProjectionSkipped))}
     failures: dict[str, Failure] = {}
     while after < through and (going := [each for each in positions if each.name not in failures]):
         events, after = read.read_batch(connection, persona, after, through, {t for each in going for t in each.types})
@@ -66,7 +78,6 @@ def fold_between(
             ]
             if failure := _fold(connection, persona, projector, own):
                 failures[projector.name] = failure
-    connection.execute("SELECT set_config('search_path', %s, true)", [usual_path])
     return failures
 
 

@@ -6,6 +6,7 @@ from uuid import UUID
 
 from psycopg import sql
 
+from memory_platform.log.stream_state import read_state
 from memory_platform.projection import checkpoints, folding
 from memory_platform.projection.folding import Failure
 from memory_platform.projection.kinds import Projector
@@ -68,9 +69,10 @@ def _compare_one(connection: Connection, persona: UUID, projector: Projector) ->
     checkpoint = checkpoints.read_with_head(connection, persona)[1].get(projector.name)
     if checkpoint and not checkpoint.belongs_to(projector):
         return [], None
-    with connection.transaction(force_rollback=True):
+    with connection.transaction(force_rollback=True), folding.tables_in(connection, "pg_temp"):
         through = checkpoint.seq if checkpoint else 0
-        failure = folding.fold_between(connection, persona, {projector: 0}, through, "pg_temp").get(projector.name)
+        stream = read_state(connection, persona)
+        failure = folding.fold_between(connection, persona, stream, {projector: 0}, through).get(projector.name)
         if failure is None and checkpoint and checkpoint.halted:
             failure = Failure(checkpoint.failed_seq or 0, checkpoint.error or "")
         differences = [_difference(connection, persona, row_type) for row_type in projector.tables]

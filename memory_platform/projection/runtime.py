@@ -18,6 +18,7 @@ from memory_platform.projection import checkpoints, deriving, folding
 from memory_platform.projection.checkpoints import Checkpoint
 from memory_platform.projection.failures import describe
 from memory_platform.projection.kinds import Cache, Deriver, Follower, Projector
+from memory_platform.projection.reuse import ReusedAnswers
 from memory_platform.services.database import Connection, Database, plan_afresh
 from memory_platform.services.lock_watch import waiting_at_most
 
@@ -47,6 +48,11 @@ class Positions:
     def lag(self, followers: Sequence[Follower]) -> int:
         return max([0, *(self.head - self.position(follower) for follower in followers)])
 
+    def generations(self, followers: Sequence[Follower]) -> list[UUID | None]:
+        """One changes whenever rows may have gone, as in a rebuild."""
+        found = (self.checkpoints.get(follower.name) for follower in followers)
+        return [checkpoint.generation if checkpoint else None for checkpoint in found]
+
     def has_work(self, follower: Follower) -> bool:
         checkpoint = self.checkpoints.get(follower.name)
         if follower.name in self.model_errors or (checkpoint and checkpoint.belongs_to(follower) and checkpoint.halted):
@@ -71,6 +77,7 @@ class Runtime:
         self.caches = tuple(caches)
         self.derivers = tuple(derivers)
         self.followers: tuple[Follower, ...] = (*self.projectors, *self.caches)
+        self.answers = ReusedAnswers()
         self.register()
 
     def register(self) -> None:
@@ -94,11 +101,10 @@ class Runtime:
         chosen = self.followers if followers is None else followers
         found = _CAUGHT_UP.get({}).get(persona)
         if found and through <= found.head:
-            standing = Positions(through, dict(found.checkpoints))
-            if not any(standing.has_work(follower) for follower in chosen):
-                return standing
-        with self.database.connection() as connection:
-            head, known = checkpoints.read_with_head(connection, persona)
+            head, known = found.head, dict(found.checkpoints)
+        else:
+            with self.database.connection() as connection:
+                head, known = checkpoints.read_with_head(connection, persona)
         standing = Positions(min(head, through), known)
         if not any(standing.has_work(follower) for follower in chosen):
             return standing
@@ -120,11 +126,13 @@ class Runtime:
                     on_progress(last.name, standing.position(last), standing.head)
                 if time.monotonic() >= deadline:
                     break
+        if found:
+            found.checkpoints = dict(standing.checkpoints)
         return standing
 
     @contextmanager
     def caught_up(self, persona: UUID, through: int, within_s: float) -> Iterator[None]:
-        """Advance every projector together. Inside the block, `advance` doesn't look again at what was found level."""
+        """Advance every projector together. Inside the block, `advance` starts from what was last found."""
         before = _CAUGHT_UP.set({persona: self.advance(persona, self.projectors, through=through, within_s=within_s)})
         try:
             yield
@@ -148,7 +156,8 @@ class Runtime:
                 deadline = time.monotonic() + within_s
                 # On this same connection: all the others may be waiting for the lock that it holds.
                 while standing.has_work(projector) and time.monotonic() < deadline:
-                    _fold(connection, persona, [projector])
+                    with folding.tables_in(connection, "projection"):
+                        _fold(connection, persona, [projector])
                     standing = Positions(*checkpoints.read_with_head(connection, persona))
                 if standing.lag([projector]):
                     state = "behind" if standing.has_work(projector) else "halted"
@@ -180,15 +189,25 @@ class Runtime:
                 worked |= deriving.derive_batch(self.database, persona, deriver, daily_calls, early=hurried)
         return worked
 
-    def settle(self, persona: UUID, projectors: Sequence[Projector], *, within_s: float, early: bool = False) -> bool:
+    def settle(
+        self,
+        persona: UUID,
+        projectors: Sequence[Projector],
+        *,
+        within_s: float,
+        early: bool = False,
+        along: Sequence[Projector] = (),
+    ) -> bool:
         """For a read of what derivers make without the language model. Returns whether they finished in time.
 
         It runs the derivers that these projectors find work for. With `early`, that is taken up before it is due.
+        Those in `along` are folded with them, which costs far less than folding them apart.
         """
         own = [each for each in self.derivers if any(each.pending in projector.tables for projector in projectors)]
+        folded = list(dict.fromkeys([*projectors, *along]))
         deadline = time.monotonic() + within_s
         while (left_s := deadline - time.monotonic()) > 0:
-            if self.advance(persona, projectors, within_s=left_s).lag(projectors):
+            if self.advance(persona, folded, within_s=left_s).lag(projectors):
                 return False
             try:
                 with waiting_at_most(within_s):
@@ -198,7 +217,7 @@ class Runtime:
                 # Nothing can be logged just now, so the read answers with what there is.
                 return False
             early = False
-        self.advance(persona, projectors, within_s=0)
+        self.advance(persona, folded, within_s=0)
         return False
 
 
@@ -211,9 +230,10 @@ def _step(
         connection.execute(
             """
             SELECT set_config('synchronous_commit', 'off', true),
-                set_config('lock_timeout', coalesce(%s, current_setting('lock_timeout')), true)
+                set_config('lock_timeout', coalesce(%s, current_setting('lock_timeout')), true),
+                set_config('search_path', coalesce(%s, current_setting('search_path')), true)
             """,
-            [wait_ms],
+            [wait_ms, "projection" if isinstance(work, Sequence) else None],
         )
         if isinstance(work, Sequence):
             _fold(connection, persona, work)
@@ -227,7 +247,7 @@ def _fold(connection: Connection, persona: UUID, projectors: Sequence[Projector]
     if outdated := [projector for projector, checkpoint in locked.items() if not checkpoint.belongs_to(projector)]:
         folding.rebuild(connection, persona, *outdated)
     elif positions := {projector: checkpoint.seq for projector, checkpoint in locked.items() if not checkpoint.halted}:
-        folding.advance(connection, persona, positions, read.head(connection, persona))
+        folding.advance(connection, persona, positions)
 
 
 def _fill(connection: Connection, persona: UUID, cache: Cache, standing: Positions) -> None:

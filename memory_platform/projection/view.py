@@ -1,14 +1,30 @@
 """One persona as a turn sees it."""
 
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import NamedTuple, TypeVar
 from uuid import UUID
 
 from memory_platform.log import read
 from memory_platform.log.event import Event
-from memory_platform.projection.kinds import Follower
-from memory_platform.projection.runtime import READ_WAIT_S, Runtime
+from memory_platform.log.settings import settings_with_sources
+from memory_platform.log.stream_state import StreamState, read_state
+from memory_platform.projection.kinds import Follower, Projector
+from memory_platform.projection.runtime import READ_WAIT_S, Positions, Runtime
+from memory_platform.schemas.events import LogErased, SettingChanged
 from memory_platform.schemas.settings import Settings
+from memory_platform.services.database import Connection
+
+T = TypeVar("T")
+
+
+class LastingRead(NamedTuple):
+    """A read of these projectors' tables, whose answer changes only with an event of one of these types."""
+
+    name: str
+    projectors: Sequence[Projector]
+    types: Collection[str]
 
 
 @dataclass(frozen=True)
@@ -21,13 +37,38 @@ class View:
     settings: Settings
     # The event behind each setting that isn't at its default.
     setting_seqs: Mapping[str, int]
+    # As the turn found it, at the position or later.
+    stream: StreamState
     # For a persona that doesn't exist yet: the anchors, axioms and settings that it would be given.
     supposed: Collection[Event] = ()
     _events: dict[int, Event] = field(default_factory=dict)
 
-    def catch_up(self, *followers: Follower) -> None:
+    def before(self, message: Event) -> "View":
+        """For a message that was logged right at the head, so that the stream needn't be read again."""
+        assert message.seq == self.stream.head + 1
+        return replace(self, stream=replace(self.stream, head=message.seq, recorded_at=message.recorded_at))
+
+    def moved_to(self, connection: Connection, position: int) -> "View":
+        return replace(self, position=position, stream=read_state(connection, self.persona))
+
+    def catch_up(self, *followers: Follower) -> Positions:
         """It costs nothing if the turn found them level."""
-        self.runtime.advance(self.persona, followers, through=self.position, within_s=READ_WAIT_S)
+        return self.runtime.advance(self.persona, followers, through=self.position, within_s=READ_WAIT_S)
+
+    def reuse(self, lasting: LastingRead, read_answer: Callable[[Connection], T], given: object = None) -> T:
+        """An earlier turn's answer, if that still holds. `given` is whatever else the answer depends on."""
+
+        def read_now() -> T:
+            with self.runtime.database.connection() as connection:
+                return read_answer(connection)
+
+        standing = self.catch_up(*lasting.projectors)
+        changed_at = self.stream.latest(lasting.types)
+        # A read that doesn't see the last change is good for this turn only.
+        if changed_at > standing.head - standing.lag(lasting.projectors):
+            return read_now()
+        basis = changed_at, _rewritten(self.stream), standing.generations(lasting.projectors), given
+        return self.runtime.answers.get((self.persona, lasting.name), basis, read_now)
 
     def remember(self, events: Iterable[Event]) -> None:
         self._events.update((event.seq, event) for event in events)
@@ -37,3 +78,16 @@ class View:
             with self.runtime.database.connection() as connection:
                 self._events.update(read.by_seq(connection, self.persona, unread))
         return {seq: self._events[seq] for seq in seqs if seq in self._events}
+
+
+def view_at_head(runtime: Runtime, connection: Connection, persona: UUID) -> View:
+    stream = read_state(connection, persona)
+    basis = stream.latest([SettingChanged.TYPE]), _rewritten(stream)
+    read_settings = partial(settings_with_sources, connection, persona, stream.head)
+    settings, setting_seqs = runtime.answers.get((persona, "settings"), basis, read_settings)
+    return View(runtime, persona, stream.head, settings, setting_seqs, stream)
+
+
+def _rewritten(stream: StreamState) -> tuple[int, int]:
+    """It changes with a restore and with an erasure, after which earlier events may read differently."""
+    return stream.epoch, stream.latest([LogErased.TYPE])

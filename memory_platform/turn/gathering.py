@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from memory_platform.memory.axioms import AXIOMS
 from memory_platform.memory.facts.extraction import UNNAMED
 from memory_platform.memory.facts.queries import FactFilter, read_facts
 from memory_platform.memory.items import VISIBILITY, memory_of
@@ -21,16 +20,14 @@ _PROFILE_FACTS = 12
 def gather(turn: OpenTurn) -> None:
     view, settings, message, relayed = turn.view, turn.settings, turn.message, turn.relayed
     assert message.conversation is not None
-    view.catch_up(*VISIBILITY, AXIOMS)
+    view.catch_up(*VISIBILITY)
     with view.runtime.database.connection() as connection:
         latest = latest_in_conversation(
             connection, view.persona, message.conversation, settings.history_turns, view.position
         )
         history = [seq for seq in (*(relayed.just_kept if relayed else ()), *latest) if seq != message.seq]
         pinned, profile = _facts_for(connection, turn)
-        turn.long_view = read_long_view(
-            connection, view.persona, settings, view.position, history, with_rings=settings.rings_in_context
-        )
+    turn.long_view = read_long_view(view, history)
     turn.long_view.axioms.extend(event.seq for event in view.supposed if event.type == AxiomProposed.TYPE)
 
     wanted = {*history, *pinned, *profile, *turn.long_view.seqs, *view.setting_seqs.values()}

@@ -2,13 +2,17 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import accumulate
 from uuid import UUID
 
-from memory_platform.memory.axioms import approved_seqs
+from memory_platform.log.read import LAST_SEQ
+from memory_platform.memory.axioms import AXIOMS, approved_seqs
 from memory_platform.memory.rings.page import HeldWords, Line
+from memory_platform.memory.rings.projector import LAYER_TYPES, RINGS
 from memory_platform.memory.rings.queries import latest_summary_seq, newest_chapter_seq, read_page
-from memory_platform.schemas.rings import ChapterWritten, SceneSummarised
+from memory_platform.projection.view import LastingRead, View
+from memory_platform.schemas.rings import ChapterWritten, ScenesCut, SceneSummarised
 from memory_platform.schemas.settings import Settings
 from memory_platform.services.database import Connection
 from memory_platform.turn.budget import Priority
@@ -17,6 +21,8 @@ from memory_platform.turn.prompt import Piece, Sources
 from memory_platform.turn.segments import Candidates, SegmentItem
 
 _CHAPTER_LINES = 6
+_AXIOMS = LastingRead("axioms", [AXIOMS], AXIOMS.types)
+_RINGS = LastingRead("rings", [RINGS], LAYER_TYPES)
 
 
 @dataclass(frozen=True)
@@ -32,25 +38,36 @@ class LongView:
         return {*self.axioms, *held, *filter(None, (self.chapter_seq, self.summary_seq))}
 
 
-def read_long_view(
-    connection: Connection,
-    persona: UUID,
-    settings: Settings,
-    known_at: int,
-    turns: Collection[int],
-    *,
-    with_rings: bool,
-) -> LongView:
-    """`turns` are the latest of the current conversation."""
-    axioms = approved_seqs(connection, persona, known_at)
-    if not (settings.rings and with_rings):
+def read_long_view(view: View, turns: Collection[int]) -> LongView:
+    """As a turn shows it. `turns` are the latest of the current conversation."""
+    persona, settings, known_at = view.persona, view.settings, view.position
+    axioms = list(view.reuse(_AXIOMS, partial(approved_seqs, persona=persona, known_at=known_at)))
+    if not (settings.rings and settings.rings_in_context):
         return LongView(axioms)
-    return LongView(
-        axioms,
-        [row.line for row in read_page(connection, persona, settings, known_at)],
-        newest_chapter_seq(connection, persona, known_at),
-        latest_summary_seq(connection, persona, turns, known_at),
-    )
+    read_rings = partial(_read_rings, persona=persona, settings=settings, known_at=known_at)
+    page, chapter_seq = view.reuse(_RINGS, read_rings, given=settings.page_chars)
+    # A message is in no scene until a cut has come after it.
+    last_cut_seq, summary_seq = view.stream.latest([ScenesCut.TYPE]), None
+    if any(seq < last_cut_seq for seq in turns):
+        with view.runtime.database.connection() as connection:
+            summary_seq = latest_summary_seq(connection, persona, turns, known_at)
+    return LongView(axioms, page, chapter_seq, summary_seq)
+
+
+def read_for_waking(connection: Connection, persona: UUID, settings: Settings) -> LongView:
+    """A waking has no current scene."""
+    axioms = approved_seqs(connection, persona)
+    if not settings.rings:
+        return LongView(axioms)
+    return LongView(axioms, *_read_rings(connection, persona, settings, LAST_SEQ))
+
+
+def _read_rings(
+    connection: Connection, persona: UUID, settings: Settings, known_at: int
+) -> tuple[list[Line], int | None]:
+    """The page, and the newest chapter's seq."""
+    page = [row.line for row in read_page(connection, persona, settings, known_at)]
+    return page, newest_chapter_seq(connection, persona, known_at)
 
 
 @dataclass(frozen=True)

@@ -40,6 +40,8 @@ class TurnRequest:
     relayed: Relayed | None = None
     # For a newcomer, whose view leads to no parent.
     background: Background | None = None
+    # Whether it came with an idempotency key, so that another turn may be answering the same message.
+    is_keyed: bool = False
 
 
 class Slot(Enum):

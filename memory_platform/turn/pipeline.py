@@ -15,7 +15,8 @@ from memory_platform.log import read
 from memory_platform.log.append import NewEvent, append_one
 from memory_platform.log.event import unlogged
 from memory_platform.log.idempotency import written_before
-from memory_platform.log.settings import settings_in, settings_with_sources
+from memory_platform.log.settings import settings_in
+from memory_platform.log.stream_state import StreamState
 from memory_platform.memory.background import background_of
 from memory_platform.memory.items import VISIBILITY
 from memory_platform.memory.perceptions import CheckedPerception, notes_on
@@ -25,7 +26,7 @@ from memory_platform.models.chat import Completion, PromptTooLongError
 from memory_platform.models.language_model import LanguageModel
 from memory_platform.projection.presence import live_workers
 from memory_platform.projection.runtime import READ_WAIT_S, Runtime
-from memory_platform.projection.view import View
+from memory_platform.projection.view import View, view_at_head
 from memory_platform.schemas.events import Body, SupplementGiven
 from memory_platform.schemas.results import Context, Recollection
 from memory_platform.schemas.turns import Turn
@@ -48,7 +49,7 @@ from memory_platform.turn.participant import (
 from memory_platform.turn.prompt import transcript
 from memory_platform.turn.voice import log_reply, speak
 
-_SETTLING_S = 0.5
+_SETTLING_S = 1.0
 
 
 class Answer(NamedTuple):
@@ -116,15 +117,14 @@ class Pipeline:
     ) -> TurnRequest:
         """A dry turn's request, with the message as it would be logged."""
         with self._database.connection() as connection:
-            settings, setting_seqs = settings_with_sources(connection, persona)
-            view = View(self._runtime, persona, read.head(connection, persona), settings, setting_seqs)
+            view = view_at_head(self._runtime, connection, persona)
         return _dry_request(view, name, perception, supplement)
 
     def suppose_new(self, traits: Iterable[Body], perception: CheckedPerception) -> TurnRequest:
         """The same for a persona that doesn't exist, and would be given these anchors, axioms and settings."""
         now = datetime.now(UTC)
         events = [unlogged(seq, now, body) for seq, body in enumerate(traits, start=1)]
-        view = View(self._runtime, uuid4(), len(events), *settings_in(events), supposed=events)
+        view = View(self._runtime, uuid4(), len(events), *settings_in(events), StreamState(), supposed=events)
         view.remember(events)
         return _dry_request(view, "", perception, None)
 
@@ -137,7 +137,8 @@ class Pipeline:
             turn.participants = [join(turn) for join in self._joins]
             turn.hits = self._find_memories(turn)
             gather(turn)
-        turn.background = turn.background or background_of(self._runtime, self._recall, view.persona)
+        if view.stream.user is not None:
+            turn.background = turn.background or background_of(self._runtime, self._recall, view.persona)
         add_background(turn)
         for participant in turn.participants if turn.logs else ():
             participant.deliberate()
@@ -164,17 +165,16 @@ class Pipeline:
         with self._database.connection() as connection:
             if live_workers(connection):
                 return
-        # The next turn needs every projection, and they cost far less together than one at a time.
-        self._runtime.advance(persona, self._runtime.projectors, within_s=_SETTLING_S)
-        self._runtime.settle(persona, VISIBILITY, within_s=_SETTLING_S)
+        # The next turn needs every projection.
+        self._runtime.settle(persona, VISIBILITY, within_s=_SETTLING_S, along=self._runtime.projectors)
 
     def _record(
         self, persona: UUID, name: str, perception: CheckedPerception, supplement: str | None, key: str | None
     ) -> TurnRequest | Turn:
         """Logs the message, or finds the turn that has answered it already."""
         with self._database.connection(persona) as connection:
-            settings, setting_seqs = settings_with_sources(connection, persona)
-            said = perception.draft(settings, live=True, key=key, chat=True)
+            view = view_at_head(self._runtime, connection, persona)
+            said = perception.draft(view.settings, live=True, key=key, chat=True)
             seq, uid, is_new = append_one(connection, persona, said)
             if not is_new:
                 written_before(connection, persona, key, said.body)
@@ -185,9 +185,11 @@ class Pipeline:
                 given = NewEvent(SupplementGiven(text=supplement), sources=[uid])
                 seqs.append(append_one(connection, persona, given).seq)
             message, *supplements = read.require(connection, persona, seqs)
-            position = seq - 1 if is_new else read.head(connection, persona)
-        view = View(self._runtime, persona, position, settings, setting_seqs)
-        return TurnRequest(view, name, message, "kept", next(iter(supplements), None))
+            if is_new and seqs == [view.position + 1]:
+                view = view.before(message)
+            else:
+                view = view.moved_to(connection, seq - 1 if is_new else read.head(connection, persona))
+        return TurnRequest(view, name, message, "kept", next(iter(supplements), None), is_keyed=key is not None)
 
     def _find_memories(self, turn: OpenTurn) -> Recollection:
         view, message = turn.view, turn.message

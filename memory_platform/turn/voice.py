@@ -82,7 +82,7 @@ def log_reply(turn: OpenTurn, spoken: Spoken, keeping: Keeping, *, is_default: b
         key = None
         if not is_kept:
             [key] = free_keys(connection, persona, body.conversation, [digest_of("assistant", body.text)])
-        elif read.made_from(connection, persona, turn.request.message, body.TYPE):
+        elif turn.request.is_keyed and read.made_from(connection, persona, turn.request.message, body.TYPE):
             raise ConflictError("A request with the same idempotency key was answered first. Send it again for that.")
         reply = append_one(connection, persona, linked(turn, spoken, NewEvent(body, at=body.at, key=key)))
         events = [event for participant in turn.participants for event in participant.events(reply)]

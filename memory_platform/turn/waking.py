@@ -18,7 +18,7 @@ from memory_platform.models.chat import defuse
 from memory_platform.schemas.results import Memory
 from memory_platform.schemas.settings import Settings
 from memory_platform.services.database import Connection
-from memory_platform.turn.long_view import LongViewWording, read_long_view
+from memory_platform.turn.long_view import LongViewWording, read_for_waking
 from memory_platform.turn.phrases import PHRASES
 from memory_platform.turn.prompt import Sources
 from memory_platform.turn.segments import SegmentItem, Wording
@@ -59,7 +59,7 @@ def waking_text(
     seqs = latest_in_conversation(connection, persona, hand_over, _TURNS_SEARCHED, read.LAST_SEQ) if hand_over else []
     if hand_over and not seqs:
         raise NotFoundError(f'No conversation is named "{hand_over}". See what there is with: memory-platform log')
-    known = read_long_view(connection, persona, settings, read.LAST_SEQ, (), with_rings=True)
+    known = read_for_waking(connection, persona, settings)
     events = read.by_seq(connection, persona, {*seqs, *known.seqs, *setting_seqs.values()})
     turns = [memory for seq in seqs[::-1] if (memory := memory_of(events[seq]))]
     briefings = [brief(connection, persona, settings) for brief in briefs]

@@ -115,7 +115,8 @@ class History:
         elif step == "crash":
             with runtime.database.connection() as connection, connection.transaction(force_rollback=True):
                 [checkpoint] = checkpoints.lock(connection, persona.id, MESSAGES)
-                folding.advance(connection, persona.id, {MESSAGES: checkpoint.seq}, persona.head)
+                with folding.tables_in(connection, "projection"):
+                    folding.advance(connection, persona.id, {MESSAGES: checkpoint.seq})
         elif step == "fork":
             self.persona = persona.fork(f"random history {next(numbers)}")
         elif step == "restart":

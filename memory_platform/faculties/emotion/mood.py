@@ -10,13 +10,13 @@ from memory_platform.faculties.emotion import dynamics
 from memory_platform.faculties.emotion.dynamics import Axis, State, temperament_of
 from memory_platform.log import read
 from memory_platform.log.event import Event
-from memory_platform.log.settings import read_settings
+from memory_platform.log.settings import settings_in
 from memory_platform.projection.rows import insert_rows
 from memory_platform.schemas.emotion import Affect, MoodMoved, MoodPoint
 from memory_platform.schemas.emotion_settings import EmotionSettings
 from memory_platform.schemas.emotion_tables import MoodRow
 from memory_platform.schemas.events import SettingChanged
-from memory_platform.services.database import Connection, one_row
+from memory_platform.services.database import Connection
 
 _SCALE = 1_000_000
 
@@ -67,12 +67,11 @@ def read_stored(
     return StoredMood(*connection.execute(query, [persona, known_at, as_of, 1]).fetchone() or ())
 
 
-def read_felt(connection: Connection, persona: UUID, settings: EmotionSettings, known_at: int) -> Affect:
-    """As of the latest event's time, so that it follows from the log alone."""
+def read_felt(
+    connection: Connection, persona: UUID, settings: EmotionSettings, known_at: int, moment: datetime | None
+) -> Affect:
     stored = read_stored(connection, persona, known_at) if settings.emotion else StoredMood()
-    query = "SELECT recorded_at FROM log.stream WHERE persona = %s"
-    moment = one_row(connection, query, [persona])[0] if stored.at else datetime.now(UTC)
-    return felt_with(stored.state_at(moment, settings), settings)
+    return felt_with(stored.state_at(moment or datetime.now(UTC), settings), settings)
 
 
 def read_history(
@@ -92,13 +91,15 @@ def fold_pushes(connection: Connection, persona: UUID, events: Sequence[Event]) 
     if not pushes:
         return
     stored = read_stored(connection, persona, table="mood")
-    changes = [event.seq for event in read.of_types(connection, persona, [SettingChanged.TYPE], events[-1].seq)]
+    changes = read.of_types(connection, persona, [SettingChanged.TYPE], events[-1].seq)
+    change_seqs = [change.seq for change in changes]
     settings_after = {0: EmotionSettings()}
     rows = []
     for event, push in pushes:
         counts_from = max(stored.counts_from, min(event.seq, push.seq or event.seq))
-        if (changed := bisect_left(changes, counts_from)) not in settings_after:
-            settings_after[changed] = read_settings(connection, persona, counts_from)
+        changed = bisect_left(change_seqs, counts_from)
+        if changed not in settings_after:
+            settings_after[changed], _ = settings_in(changes[:changed])
         settings = settings_after[changed]
         at = min(event.at, event.recorded_at)
         at = max(at, stored.at or at)

@@ -45,14 +45,13 @@ def narrative_if_due(connection: Connection, persona: UUID, settings: Settings, 
     """For a turn that is being kept, which counts although it isn't projected yet."""
     if not settings.narrative_turns:
         return None
-    since, _ = queries.latest_narrative(connection, persona) or (0, "")
-    turns = queries.recalled_lately(connection, persona, settings.narrative_turns - 1, after=since)
+    since, turns = queries.recalled_since_narrative(connection, persona, settings.narrative_turns - 1)
     if len(turns) + 1 < settings.narrative_turns:
         return None
     history = read_history(connection, persona, read.LAST_SEQ, None, _MOODS_FOR_EACH_TURN * settings.narrative_turns)
     if not (moods := [point for point in history if point.seq > since]):
         return None
-    chosen = _worth_quoting(connection, persona, moods, list(turns.values()))
+    chosen = _worth_quoting(connection, persona, moods, turns)
     events = read.by_seq(
         connection, persona, set(chosen.values()) - set(retracted_among(connection, persona, chosen.values()))
     )

@@ -40,15 +40,15 @@ def live_unappraised(connection: Connection, persona: UUID, through: int, most: 
 
 
 def recalled_lately(
-    connection: Connection, persona: UUID, turns: int = WINDOW_TURNS, known_at: int = LAST_SEQ, after: int = 0
+    connection: Connection, persona: UUID, turns: int = WINDOW_TURNS, known_at: int = LAST_SEQ
 ) -> dict[int, list[int]]:
     """What each of the latest turns recalled, newest first, by the seq at which that was logged."""
     rows = connection.execute(
         """
         SELECT seq, seqs FROM projection.recollection
-        WHERE persona = %s AND seq > %s AND seq <= %s ORDER BY seq DESC LIMIT %s
+        WHERE persona = %s AND seq <= %s ORDER BY seq DESC LIMIT %s
         """,
-        [persona, after, known_at, turns],
+        [persona, known_at, turns],
     )
     return dict(rows.fetchall())
 
@@ -80,6 +80,23 @@ def latest_narrative(
         """,
         [persona, known_at, as_of],
     ).fetchone()
+
+
+def recalled_since_narrative(connection: Connection, persona: UUID, turns: int) -> tuple[int, list[list[int]]]:
+    """The latest narrative's seq or 0, and what so many of the latest turns after it recalled, newest first."""
+    rows = connection.execute(
+        """
+        SELECT since, seqs
+        FROM (SELECT coalesce(max(seq), 0) AS since FROM projection.narrative WHERE persona = %(persona)s) narrative
+        LEFT JOIN LATERAL (
+            SELECT seq, seqs FROM projection.recollection
+            WHERE persona = %(persona)s AND seq > since ORDER BY seq DESC LIMIT %(turns)s
+        ) recollection ON true
+        ORDER BY seq DESC
+        """,
+        {"persona": persona, "turns": turns},
+    ).fetchall()
+    return rows[0][0], [seqs for _, seqs in rows if seqs is not None]
 
 
 def count_unappraised(connection: Connection, persona: UUID) -> int:

@@ -24,6 +24,7 @@ from memory_platform.faculties.emotion.derivers import drafts_of
 from memory_platform.faculties.emotion.dynamics import hops_for
 from memory_platform.faculties.emotion.monologue import LeakFilter, think
 from memory_platform.faculties.emotion.phrases import EMOTION_PHRASES
+from memory_platform.faculties.emotion.projector import EMOTION
 from memory_platform.faculties.emotion.rumination import Rumination
 from memory_platform.faculties.emotion.salience import asks, most_salient_last
 from memory_platform.faculties.emotion.segments import Stance
@@ -37,8 +38,9 @@ from memory_platform.memory.recall.query import RecallQuery
 from memory_platform.models.language_model import LanguageModel
 from memory_platform.projection import deriving
 from memory_platform.projection.kinds import Deriver, Subject
-from memory_platform.schemas.emotion import CardWritten
-from memory_platform.schemas.events import ReplyGenerated
+from memory_platform.projection.view import LastingRead
+from memory_platform.schemas.emotion import CardWritten, NarrativeWritten
+from memory_platform.schemas.events import EventRetracted, ReplyGenerated
 from memory_platform.schemas.limits import MAX_QUERY_CHARS, MAX_RECALLED
 from memory_platform.schemas.results import Memory, Recollection
 from memory_platform.schemas.values import storable
@@ -54,6 +56,7 @@ _UNDAMPED_HITS = 3
 _DAMPED_DEPTH = 3
 # Of a full context's memories, the direction may take a third and the edges a quarter.
 _DIRECTION_SHARE, _EDGES_SHARE = 3, 4
+_NARRATIVE = LastingRead("narrative", [EMOTION], {NarrativeWritten.TYPE, EventRetracted.TYPE})
 
 
 class EmotionPart(Participant):
@@ -73,8 +76,10 @@ class EmotionPart(Participant):
 
     def gather(self) -> Collection[int]:
         if self._stance.sensed and self._settings.narrative_turns:
-            with self._database.connection() as connection:
-                narrative = queries.latest_narrative(connection, self._persona, self._turn.message.seq)
+            view = self._turn.view
+            known_at = min(self._turn.message.seq, view.stream.latest([NarrativeWritten.TYPE]))
+            read_latest = partial(queries.latest_narrative, persona=self._persona, known_at=known_at)
+            narrative = view.reuse(_NARRATIVE, read_latest, given=known_at)
             self._stance.narrative_seq = narrative[0] if narrative else None
         return [self._stance.narrative_seq] if self._stance.narrative_seq else []
 
@@ -189,7 +194,7 @@ class EmotionPart(Participant):
             connection.execute("SET LOCAL synchronous_commit = off")
             if self._saw:
                 hold_if_standing(connection, persona, [each.seq for each in self._saw])
-            deriving.append_answers(connection, persona, self._appraiser, [answer])
+            deriving.append_answers(connection, persona, self._appraiser, [answer], self._turn.view.stream)
             written = NewEvent(card, sources=[event.uid], saw=[each.uid for each in self._saw])
             return append_one(connection, persona, written).seq
 

@@ -8,8 +8,8 @@ from uuid import UUID
 
 from memory_platform.errors import ConflictError
 from memory_platform.faculties.engine import leases, self_patches
-from memory_platform.faculties.engine.inputs import InputReader, Inputs, MoodReader
-from memory_platform.faculties.engine.journal import RunJournal, last_known_tick, load, log_run, read_mark
+from memory_platform.faculties.engine.inputs import InputReader, Inputs, MoodReader, Well, read_wells
+from memory_platform.faculties.engine.journal import RunJournal, last_known_tick, load, log_run, mark_of
 from memory_platform.faculties.engine.projector import ENGINE
 from memory_platform.faculties.engine.run import FieldRun
 from memory_platform.faculties.engine.self_patches import Detector
@@ -18,10 +18,11 @@ from memory_platform.faculties.engine.ticks import shifted, tick_due, ticked, tu
 from memory_platform.log.append import FallenSourceError
 from memory_platform.log.read import LAST_SEQ
 from memory_platform.log.settings import settings_with_sources
+from memory_platform.log.stream_state import read_state
 from memory_platform.memory.recall.cache import SizedCache
 from memory_platform.projection.kinds import Projector
 from memory_platform.projection.runtime import READ_WAIT_S, Runtime
-from memory_platform.projection.view import View
+from memory_platform.projection.view import LastingRead, View
 from memory_platform.schemas.engine import Clock, FieldFed, Tuning
 
 _CACHE_BYTES = 50_000_000
@@ -38,12 +39,14 @@ class Advancer:
         runtime: Runtime,
         inputs: Sequence[Projector],
         read_mood: MoodReader,
+        wells: LastingRead,
         open_detector: Callable[[UUID], Detector],
     ) -> None:
         self.database = runtime.database
         self._runtime = runtime
         self._inputs = (*inputs, ENGINE)
         self._read_mood = read_mood
+        self._lasting_wells = wells
         self._open_detector = open_detector
         self._journals = SizedCache[RunJournal](_CACHE_BYTES)
 
@@ -88,10 +91,11 @@ class Advancer:
             settings, setting_seqs = known or settings_with_sources(connection, persona)
             if not settings.engine:
                 return RunJournal(), standing.head
-            mark = read_mark(connection, persona)
+            stream = view.stream if view else read_state(connection, persona)
+            mark = mark_of(stream)
             if held is None or held.mark != mark:
                 loaded = self._journals.get(
-                    persona, mark[:2], mark.link_seq, RunJournal(), partial(load, connection, persona)
+                    persona, mark[:2], mark.link_seq, RunJournal(), partial(load, connection, persona, stream)
                 )
                 held = replace(loaded, mark=mark)
             run, tuning = held.run, tuning_of(settings)
@@ -102,7 +106,7 @@ class Advancer:
                 run = started(tuning, clock, "erasure" if mark.link_seq else "start")
         run = _retuned(run, tuning, now)
         reader = InputReader(self.database, persona, settings, setting_seqs.get("identity"), self._read_mood)
-        if inputs := reader.new_for(run, level):
+        if inputs := reader.new_for(run, level, stream.recorded_at, self._wells(persona, view)):
             run = _fed(run, inputs, now)
         return replace(held, run=run), level
 
@@ -119,6 +123,12 @@ class Advancer:
                 return log_run(connection, persona, journal)
         except FallenSourceError:
             return None
+
+    def _wells(self, persona: UUID, view: View | None) -> Sequence[Well]:
+        if view:
+            return view.reuse(self._lasting_wells, partial(read_wells, persona=persona))
+        with self.database.connection() as connection:
+            return read_wells(connection, persona)
 
     def _present(self, persona: UUID, through: int | None, view: View | None) -> RunJournal:
         with self.database.connection() as connection:
@@ -139,6 +149,9 @@ class Advancer:
                 if run and run.unlogged and run.unlogged[-1].tick == run.tick:
                     self._journals.put(persona, logged.mark[:2], logged.mark.link_seq, logged)
                 return logged.run
+            if view:
+                with self.database.connection() as connection:
+                    view = view.moved_to(connection, view.position)
         raise ConflictError("Other processes keep moving this persona's field. Try again.")
 
 

@@ -23,9 +23,10 @@ def advancer_of(services: Services) -> Advancer:
     from memory_platform.faculties.emotion.mood import read_felt
     from memory_platform.faculties.emotion.projector import EMOTION
     from memory_platform.faculties.engine.advancing import Advancer
-    from memory_platform.faculties.identity.projector import ANCHORS, read_anchors
+    from memory_platform.faculties.identity.projector import ANCHOR_CHANGES, ANCHORS, read_anchors
     from memory_platform.memory.messages import MESSAGES
-    from memory_platform.memory.rings.projector import RINGS
+    from memory_platform.memory.rings.projector import LAYER_TYPES, RINGS
+    from memory_platform.projection.view import LastingRead
 
     def open_detector(persona: UUID) -> Detector:
         from memory_platform.faculties.identity.verifier import contradictions
@@ -34,7 +35,8 @@ def advancer_of(services: Services) -> Advancer:
             anchors = read_anchors(connection, persona)
         return lambda statement, message: contradictions(statement, anchors, message=message)
 
-    return Advancer(services.runtime, (MESSAGES, RINGS, ANCHORS, EMOTION), read_felt, open_detector)
+    wells = LastingRead("wells", [ANCHORS, RINGS], ANCHOR_CHANGES | LAYER_TYPES)
+    return Advancer(services.runtime, (MESSAGES, RINGS, ANCHORS, EMOTION), read_felt, wells, open_detector)
 
 
 def _join(services: Services, turn: OpenTurn) -> Participant:

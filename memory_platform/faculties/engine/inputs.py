@@ -67,8 +67,8 @@ _WELLS = f"""
     )
 """
 
-# A persona's valence and arousal at a position of its log.
-MoodReader = Callable[[Connection, UUID, Settings, int], Affect]
+# A persona's valence and arousal at a position of its log, and at a time.
+MoodReader = Callable[[Connection, UUID, Settings, int, datetime | None], Affect]
 
 
 @dataclass(frozen=True)
@@ -88,10 +88,14 @@ class _TimedMessage(NamedTuple):
     text: str
 
 
-class _Well(NamedTuple):
+class Well(NamedTuple):
     kind: PointKind
     source_seq: int
     text: str
+
+
+def read_wells(connection: Connection, persona: UUID) -> Sequence[Well]:
+    return [Well(*row) for row in connection.execute(_WELLS, {"persona": persona})]
 
 
 @dataclass(frozen=True)
@@ -102,7 +106,10 @@ class InputReader:
     identity_seq: int | None
     read_mood: MoodReader
 
-    def new_for(self, run: FieldRun, through: int) -> Inputs | None:
+    def new_for(
+        self, run: FieldRun, through: int, recorded_at: datetime | None, wells: Sequence[Well]
+    ) -> Inputs | None:
+        """The mood is taken at the time of the log's last event, so that it follows from the log alone."""
         before = run.intake
         newest_at = before.newest_at if before else None
         values = {"persona": self.persona, "after": before.through_seq if before else 0, "through": through}
@@ -110,11 +117,10 @@ class InputReader:
             messages = [
                 _TimedMessage(*row) for row in connection.execute(_PERCEPTIONS, values | {"newest_at": newest_at})
             ]
-            wells = [_Well(*row) for row in connection.execute(_WELLS, values)]
-            if self.identity_seq and self.settings.identity:
-                wells.insert(0, _Well("anchor", self.identity_seq, self.settings.identity))
-            has_new_wells = [well.source_seq for well in wells] != [well.source_seq for well in run.wells]
-            mood = self.read_mood(connection, self.persona, self.settings, through)
+            mood = self.read_mood(connection, self.persona, self.settings, through, recorded_at)
+        if self.identity_seq and self.settings.identity:
+            wells = [Well("anchor", self.identity_seq, self.settings.identity), *wells]
+        has_new_wells = [well.source_seq for well in wells] != [well.source_seq for well in run.wells]
         valence, arousal = round(1_000 * mood.valence), round(1_000 * mood.arousal)
         shift = (
             max(abs(valence - before.valence_thousandths), abs(arousal - before.arousal_thousandths)) if before else 0
@@ -146,7 +152,7 @@ class InputReader:
             for each in messages
         )
 
-    def _placed(self, wells: Sequence[_Well], known: Mapping[int, Point]) -> tuple[Point, ...]:
+    def _placed(self, wells: Sequence[Well], known: Mapping[int, Point]) -> tuple[Point, ...]:
         placed = [point for well in wells if (point := known.get(well.source_seq) or self._new_well(well))]
         scenes = [point for point in placed if point.kind == "scene"]
         return (
@@ -157,7 +163,7 @@ class InputReader:
             ),
         )
 
-    def _new_well(self, well: _Well) -> Point | None:
+    def _new_well(self, well: Well) -> Point | None:
         """A scene lies at the mean of the messages that its summary stands for."""
         texts = {well.source_seq: well.text} if well.kind == "anchor" else self._summarised_by(well.source_seq)
         if not texts:

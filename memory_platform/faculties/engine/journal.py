@@ -17,21 +17,12 @@ from memory_platform.faculties.engine.ticks import ticked
 from memory_platform.log import read
 from memory_platform.log.append import Appended, NewEvent, append, lock_stream
 from memory_platform.log.event import Event
+from memory_platform.log.stream_state import StreamState, read_state
 from memory_platform.schemas.engine import EngineAudit, EpisodeNoted, FieldFed, StateSaved, Stretch
 from memory_platform.schemas.events import LogErased
 from memory_platform.services.database import Connection, one_row
 
 LINK_TYPES = (StateSaved.TYPE, FieldFed.TYPE, EpisodeNoted.TYPE)
-
-
-def _latest(event_type: str) -> str:
-    return f"coalesce((SELECT max(seq) FROM log.event WHERE persona = %(persona)s AND type = '{event_type}'), 0)"
-
-
-_MARK = f"""
-    SELECT epoch, {_latest(LogErased.TYPE)}, greatest({", ".join(map(_latest, LINK_TYPES))})
-    FROM log.stream WHERE persona = %(persona)s
-"""
 
 
 class Mark(NamedTuple):
@@ -55,17 +46,15 @@ class RunJournal:
         return self.run.nbytes if self.run else 0
 
 
-def read_mark(connection: Connection, persona: UUID) -> Mark:
-    return Mark(*one_row(connection, _MARK, {"persona": persona}))
+def mark_of(stream: StreamState) -> Mark:
+    return Mark(stream.epoch, stream.latest([LogErased.TYPE]), stream.latest(LINK_TYPES))
 
 
-def load(connection: Connection, persona: UUID, journal: RunJournal, after: int, through: int) -> RunJournal:
-    """`journal` is that at `after`. Only what follows the latest state is computed again."""
-    [saved_seq] = one_row(
-        connection,
-        "SELECT coalesce(max(seq), 0) FROM log.event WHERE persona = %s AND type = %s AND seq <= %s",
-        [persona, StateSaved.TYPE, through],
-    )
+def load(
+    connection: Connection, persona: UUID, stream: StreamState, journal: RunJournal, after: int, through: int
+) -> RunJournal:
+    """`journal` is that at `after`, and `through` is the stream's last link. It computes from the latest state on."""
+    saved_seq = stream.latest([StateSaved.TYPE])
     events = read.of_types(connection, persona, LINK_TYPES, through, after=max(after, saved_seq - 1))
     uids = () if saved_seq > after else journal.source_uids
     sources = (event.uid for event in events if event.type != EpisodeNoted.TYPE)
@@ -108,7 +97,7 @@ def log_run(connection: Connection, persona: UUID, journal: RunJournal) -> RunJo
     run, mark, uids = journal.run, journal.mark, journal.source_uids
     assert run is not None
     lock_stream(connection, persona)
-    if read_mark(connection, persona) != mark:
+    if mark_of(read_state(connection, persona)) != mark:
         return None
     for link in run.unlogged:
         if isinstance(link, StateSaved):

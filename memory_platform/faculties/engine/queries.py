@@ -36,6 +36,11 @@ def steps_named(
     if not seqs:
         return {}
     events = read.by_seq(connection, persona, set(seqs).difference(retracted_among(connection, persona, seqs)))
+    return steps_in(events, run)
+
+
+def steps_in(events: Mapping[int, Event], run: FieldRun | None) -> dict[int, NamedStep]:
+    """The same for events that have been read, and are not retracted."""
     anchors = {well.seq for well in run.wells} if run else events.keys()
     named = {seq: _named(event) for seq, event in events.items() if event.json is not None}
     return {seq: each for seq, each in named.items() if each.step.kind != "anchor" or seq in anchors}

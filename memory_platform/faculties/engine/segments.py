@@ -3,16 +3,19 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
-from uuid import UUID
 
 from memory_platform.faculties.engine import phi
 from memory_platform.faculties.engine.phrases import feeling_of
-from memory_platform.faculties.engine.queries import FOCUS_BYTES, NamedStep, episodes_naming, steps_named
+from memory_platform.faculties.engine.queries import FOCUS_BYTES, NamedStep, episodes_naming, steps_in
 from memory_platform.faculties.engine.run import FieldRun
 from memory_platform.faculties.engine.self_patches import Patch, standing_patches
+from memory_platform.log.event import Event
+from memory_platform.log.retraction import retracted_among
 from memory_platform.memory.language import Language
 from memory_platform.memory.text.passages import opening
-from memory_platform.services.database import Connection
+from memory_platform.projection.view import View
+from memory_platform.schemas.engine import SelfPatched
+from memory_platform.schemas.events import EventRetracted
 from memory_platform.turn.budget import Priority
 from memory_platform.turn.prompt import Piece, Sources
 from memory_platform.turn.segments import Candidates, SegmentItem
@@ -72,12 +75,21 @@ class InnerState:
     net_phi: float
     chain: Sequence[int]
     episodes: Sequence[Sequence[int]]
-    named: Mapping[int, NamedStep]
     patches: Sequence[Patch]
+    named: Mapping[int, NamedStep]
+
+    @property
+    def steps(self) -> set[int]:
+        return {seq for steps in (self.chain, *self.episodes) for seq in steps}
 
     @property
     def seqs(self) -> set[int]:
-        return {*self.named, *(seq for patch in self.patches for seq in (patch.statement_seq, patch.anchor_seq))}
+        return {*self.steps, *(seq for patch in self.patches for seq in (patch.statement_seq, patch.anchor_seq))}
+
+    def named_from(self, events: Mapping[int, Event]) -> "InnerState":
+        """Once the turn has read its seqs. A step that can't be named is left out."""
+        named = steps_in({seq: events[seq] for seq in self.steps if seq in events}, self.run)
+        return replace(self, named=named).without(self.steps - named.keys())
 
     def without(self, seqs: Collection[int]) -> "InnerState":
         episodes = ([seq for seq in steps if seq not in seqs] for steps in self.episodes)
@@ -85,17 +97,21 @@ class InnerState:
         return replace(self, chain=chain, episodes=[steps for steps in episodes if len(steps) > 1])
 
 
-def read_inner_state(
-    connection: Connection, persona: UUID, run: FieldRun, hits: Collection[int], before: int
-) -> InnerState:
+def read_inner_state(view: View, run: FieldRun, hits: Collection[int], before: int) -> InnerState:
     """An episode is related if it dwelt on one of the hits. Nothing from position `before` on is named."""
-    episodes = episodes_naming(connection, persona, hits, _EPISODES) if hits else []
-    seqs = {seq for steps in (run.chain, *episodes) for seq in steps}
-    named = steps_named(connection, persona, [seq for seq in seqs if seq < before], run)
+    persona = view.persona
+    with view.runtime.database.connection() as connection:
+        episodes = episodes_naming(connection, persona, hits, _EPISODES) if hits else []
+        steps = {seq for steps in (run.chain, *episodes) for seq in steps}
+        # A retraction comes after what it retracts.
+        last_retraction_seq = view.stream.latest([EventRetracted.TYPE])
+        older = [seq for seq in steps if seq < last_retraction_seq]
+        retracted = retracted_among(connection, persona, older) if older else []
+        has_patches = view.stream.latest([SelfPatched.TYPE]) and any(well.kind == "anchor" for well in run.wells)
+        patches = standing_patches(connection, persona, _PATCHES) if has_patches else []
     net_phi = phi.net_components(run.field.particles[0], run.field.points[0])["phi"]
-    has_anchors = any(well.kind == "anchor" for well in run.wells)
-    patches = standing_patches(connection, persona, _PATCHES) if has_anchors else []
-    return InnerState(run, net_phi, run.chain, episodes, named, patches).without(seqs - named.keys())
+    state = InnerState(run, net_phi, run.chain, episodes, patches, named={})
+    return state.without({*retracted, *(seq for seq in steps if seq >= before)})
 
 
 @dataclass(frozen=True)

@@ -47,13 +47,14 @@ class EnginePart(Participant):
         if self._run is None:
             return ()
         hits = [hit.seq for hit in self._turn.hits]
-        with self._database.connection() as connection:
-            self._state = read_inner_state(connection, self._turn.view.persona, self._run, hits, self._turn.message.seq)
+        self._state = read_inner_state(self._turn.view, self._run, hits, self._turn.message.seq)
         return self._state.seqs
 
     def segments(self) -> Mapping[Slot, Sequence[Candidates]]:
         turn = self._turn
-        state = self._state.without(turn.vetoed) if self._state and turn.settings.engine_in_context else None
+        state = None
+        if self._state and turn.settings.engine_in_context:
+            state = self._state.named_from(turn.sources.events).without(turn.vetoed)
         wording = InnerStateWording(state, turn.sources, turn.language)
         # These lines are what a model most often reads out.
         figures = replace(wording, state=None).figures() if turn.was_recited else wording.figures()

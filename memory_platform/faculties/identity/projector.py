@@ -113,6 +113,8 @@ ANCHORS = Projector(
     tables=(AnchorRow, IdentityCheckRow),
     fold=_fold,
 )
+# The events that can change the anchors themselves, and not only the record of checks.
+ANCHOR_CHANGES = ANCHORS.types - {IdentityChecked.TYPE, ReplyKept.TYPE}
 
 
 def read_anchors(connection: Connection, persona: UUID) -> list[Anchor]:

@@ -6,7 +6,7 @@ from uuid import UUID
 from memory_platform.faculties.thoughts.phrases import emotion_text
 from memory_platform.log import read
 from memory_platform.log.event import Event
-from memory_platform.log.settings import read_settings
+from memory_platform.log.settings import settings_in
 from memory_platform.memory.language import language_for
 from memory_platform.memory.messages import is_live
 from memory_platform.projection.kinds import Projector
@@ -60,7 +60,7 @@ def _fold(connection: Connection, persona: UUID, events: Sequence[Event]) -> Non
     pending = ({"subject": seq, "generation": 0, "live": live} for seq, live in waiting.items())
     insert_rows(connection, UnattendedRow, persona, pending)
     _delete(connection, persona, "stream_item", "seq", replaced)
-    insert_rows(connection, StreamItemRow, persona, [*items.values(), *_emotions(connection, persona, pushes)])
+    insert_rows(connection, StreamItemRow, persona, [*items.values(), *_emotions(connection, persona, pushes, events)])
     insert_rows(connection, WatchedRow, persona, watched)
     insert_rows(connection, FiringRow, persona, firings)
     for table in ("stream_item", "watched"):
@@ -71,13 +71,17 @@ def _own_row(event: Event) -> _Row:
     return {"seq": event.seq, "scored_seq": event.seq, "at": event.happened_at, "pull": 0, "live": True}
 
 
-def _emotions(connection: Connection, persona: UUID, pushes: Sequence[tuple[Event, MoodMoved]]) -> list[_Row]:
+def _emotions(
+    connection: Connection, persona: UUID, pushes: Sequence[tuple[Event, MoodMoved]], batch: Sequence[Event]
+) -> list[_Row]:
     if not pushes:
         return []
-    causes = read.by_seq(connection, persona, [push.seq for _, push in pushes if push.seq])
-    changes = [event.seq for event in read.of_types(connection, persona, [SettingChanged.TYPE], pushes[-1][0].seq)]
-    changed = [max((seq for seq in changes if seq < event.seq), default=0) for event, _ in pushes]
-    settings = {seq: read_settings(connection, persona, seq) for seq in set(changed)}
+    causes = {event.seq: event for event in batch}
+    if earlier := [push.seq for _, push in pushes if push.seq and push.seq not in causes]:
+        causes |= read.by_seq(connection, persona, earlier)
+    changes = read.of_types(connection, persona, [SettingChanged.TYPE], pushes[-1][0].seq)
+    changed = [sum(change.seq < event.seq for change in changes) for event, _ in pushes]
+    settings = {count: settings_in(changes[:count])[0] for count in set(changed)}
     rows = []
     for (event, push), then in zip(pushes, map(settings.__getitem__, changed), strict=True):
         if then.thoughts and push.seq and (message := causes[push.seq].body(MessagePerceived)):

@@ -347,14 +347,15 @@ class _Cursor:
 
 def _fold(connection: Connection, persona: UUID, events: Sequence[Event]) -> None:
     cursor = _Cursor(connection, persona)
+    uncut_before = cursor.cut_seq, cursor.cut_due_at
     for event in events:
         cursor.note(event)
     cursor.save(connection, persona)
-    connection.execute("DELETE FROM uncut WHERE persona = %s", [persona])
-    if cursor.cut_due_at:
+    if (cursor.cut_seq, cursor.cut_due_at) != uncut_before:
+        connection.execute("DELETE FROM uncut WHERE persona = %s", [persona])
         row = {"subject": cursor.cut_seq, "generation": 0, "live": False, "due_at": cursor.cut_due_at}
-        insert_rows(connection, tables.UncutRow, persona, [row])
-    if events := [event for event in events if event.type not in (MessagePerceived.TYPE, ReplyKept.TYPE)]:
+        insert_rows(connection, tables.UncutRow, persona, [row] if cursor.cut_due_at else [])
+    if events := [event for event in events if event.type in LAYER_TYPES]:
         scenes = _fold_scenes(connection, persona, events)
         _fold_rings(connection, persona, events, scenes)
         _note_pending(connection, persona, cursor, is_after_erasure=cursor.erasure_seq >= events[0].seq)
@@ -404,3 +405,5 @@ RINGS = Projector(
     fold=_fold,
     effort=4,
 )
+# The events that can change a scene, a chapter or a ring. Talk only moves the cursor.
+LAYER_TYPES = RINGS.types - {MessagePerceived.TYPE, ReplyKept.TYPE}

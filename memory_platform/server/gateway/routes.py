@@ -10,7 +10,6 @@ from fastapi import APIRouter, Depends, Response
 
 from memory_platform.api.persona import Persona
 from memory_platform.errors import InvalidInputError, MemoryPlatformError, ServiceError
-from memory_platform.log.settings import settings_with_sources
 from memory_platform.memory.messages import MESSAGES
 from memory_platform.memory.perceptions import CheckedPerception, checked_perception
 from memory_platform.models.chat import ChatRequest, Completion
@@ -18,7 +17,7 @@ from memory_platform.models.llm_failures import answer_behind
 from memory_platform.models.seats import standing
 from memory_platform.operations.users import newcomers_turn
 from memory_platform.projection.runtime import READ_WAIT_S
-from memory_platform.projection.view import View
+from memory_platform.projection.view import view_at_head
 from memory_platform.schemas.settings import Settings
 from memory_platform.server.admission import Caller, NamedStream
 from memory_platform.server.dependencies import Calling, Sharing
@@ -152,18 +151,19 @@ class Exchange:
     def _record(self, persona: Persona, dialogue: Dialogue, relayed: Relayed) -> tuple[TurnRequest, list[str]]:
         installation = self._installation
         with installation.runtime.level_and_locked(persona.id, MESSAGES, READ_WAIT_S) as connection:
-            settings, setting_seqs = settings_with_sources(connection, persona.id)
+            view = view_at_head(installation.runtime, connection, persona.id)
+            settings = view.settings
             quiet = timedelta(minutes=settings.scene_quiet_minutes)
             thread = find_thread(connection, persona.id, dialogue, self._hints, quiet)
             other = in_other_log(connection, persona.id, dialogue, self._hints, quiet, unless=thread)
             recorded = record(connection, installation.keeping, persona.id, settings, thread, dialogue, other)
             layout = relaying.Layout.of(dialogue, settings.client_history)
             relayed = relaying.logged(connection, persona.id, layout, recorded, relayed)
+            message = relayed.events[recorded.seqs[layout.latest]]
+            view = view.moved_to(connection, recorded.again_at or message.seq - 1)
         if recorded.edited_originals:
             retract_originals(installation.database, persona.id, dialogue, recorded.edited_originals)
         self._afterwards.callback(self._tidy_up, persona)
-        message = relayed.events[recorded.seqs[layout.latest]]
-        view = View(installation.runtime, persona.id, recorded.again_at or message.seq - 1, settings, setting_seqs)
         return TurnRequest(view, persona.name, message, "provisional", relayed=relayed), recorded.notes
 
     def _tidy_up(self, persona: Persona) -> None:
