@@ -23,6 +23,9 @@ class Embedder(Protocol):
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """One unit row for each text. Raises ModelError if the model is out of reach."""
 
+    def embed_queries(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        """The same for what is searched with, which some models want marked."""
+
 
 def open_embedder(config: Config) -> Embedder:
     """Recall's embedder. Nothing is loaded or contacted before the first `embed`."""
@@ -39,7 +42,8 @@ def local_embedder(model: str = BUILT_IN_MODEL) -> Embedder:
 
 @cache
 def _one_copy_of(model: str) -> Embedder:
-    return _UnitEmbedder(model, Encoder(model))
+    # The first release cached other models' vectors under their bare names, and made them without their prefixes.
+    return _UnitEmbedder(model if model == BUILT_IN_MODEL else f"local:{model}", Encoder(model))
 
 
 class _UnitEmbedder:
@@ -48,9 +52,14 @@ class _UnitEmbedder:
         self._source = source
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        if not texts:
-            return np.empty((0, 0), dtype=np.float32)
-        vectors = self._source.encode(texts)
+        return self._unit(self._source.encode(texts)) if texts else np.empty((0, 0), dtype=np.float32)
+
+    def embed_queries(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        if texts and isinstance(self._source, Encoder):
+            return self._unit(self._source.encode(texts, as_queries=True))
+        return self.embed(texts)
+
+    def _unit(self, vectors: NDArray[np.float32]) -> NDArray[np.float32]:
         lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
         if not np.isfinite(lengths).all():
             raise ModelError(f"The embedder {self.name} gave NaN or infinite values. Run it at a higher precision.")

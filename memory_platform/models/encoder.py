@@ -10,10 +10,10 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from filelock import FileLock
@@ -28,8 +28,16 @@ from memory_platform.services.process import give_way
 _log = logging.getLogger(__name__)
 
 # Part of a converted model's folder name. Raise it when the graph or the tokenizer changes.
-_FORMAT = 4
+_FORMAT = 5
 _ARCHITECTURES = ("bert", "roberta", "xlm-roberta")
+# By their keys in 1_Pooling/config.json. A mean over the root of the length has the mean's direction.
+_POOLINGS = {
+    "cls_token": "first",
+    "mean_tokens": "mean",
+    "mean_sqrt_len_tokens": "mean",
+    "max_tokens": "max",
+    "lasttoken": "last",
+}
 _MAX_THREADS = 8
 # One turn's message is wanted for its appraisal, as a question and for the cache. It is run once.
 _REMEMBERED = 32
@@ -41,7 +49,17 @@ _BULK_INPUTS = 24
 class _Layout:
     max_tokens: int
     token_types: int
-    pools_first_token: bool
+    pooling: str = "mean"
+    # What the model wants before a question and before what is searched, and whether those words are pooled.
+    query_prefix: str = ""
+    passage_prefix: str = ""
+    pools_prefix: bool = True
+
+
+class _Job(NamedTuple):
+    tokens: Tokenized
+    # So many at the start are left out of the pooling.
+    skipped: int
 
 
 class Encoder:
@@ -56,12 +74,12 @@ class Encoder:
         self._classifier = classifier
         self._loading = threading.Lock()
         self._model: _Model | None = None
-        self._latest: deque[tuple[Tokenized, Future[NDArray[np.float32]]]] = deque(maxlen=_REMEMBERED)
+        self._latest: deque[tuple[_Job, Future[NDArray[np.float32]]]] = deque(maxlen=_REMEMBERED)
 
-    def encode(self, inputs: Sequence[Input]) -> NDArray[np.float32]:
+    def encode(self, inputs: Sequence[Input], *, as_queries: bool = False) -> NDArray[np.float32]:
         with self._loading:
             model = self._model = self._model or _Model(_converted(self._repo, self._classifier))
-        tokens = model.tokenize(inputs)
+        tokens = model.tokenize(inputs, as_queries=as_queries)
         run = partial(self._run_once, model)
         if len(tokens) <= 1:
             return np.array([run(each).result() for each in tokens], dtype=np.float32)
@@ -70,7 +88,7 @@ class Encoder:
         with ThreadPoolExecutor(threads, initializer=give_way if is_bulk else None) as pool:
             return np.stack([each.result() for each in pool.map(run, tokens)])
 
-    def _run_once(self, model: "_Model", tokens: Tokenized) -> Future[NDArray[np.float32]]:
+    def _run_once(self, model: "_Model", tokens: _Job) -> Future[NDArray[np.float32]]:
         """It doesn't wait for an input that another thread is running, so that it can take the next."""
         with self._loading:
             if output := next((output for known, output in self._latest if known == tokens), None):
@@ -101,16 +119,25 @@ class _Model:
                 folder / "model.onnx", options, ["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"]
             )
 
-    def tokenize(self, inputs: Sequence[Input]) -> list[Tokenized]:
+    def tokenize(self, inputs: Sequence[Input], *, as_queries: bool) -> list[_Job]:
+        prefix = self._layout.query_prefix if as_queries else self._layout.passage_prefix
+        prefixed = [prefix + each if isinstance(each, str) else each for each in inputs]
         with self._reading():
-            return self._tokenizer.encode(inputs)
+            skipped = 0
+            if prefix and not self._layout.pools_prefix:
+                skipped = len(self._tokenizer.encode([prefix])[0].ids) - 1
+            return [_Job(tokens, min(skipped, len(tokens.ids) - 1)) for tokens in self._tokenizer.encode(prefixed)]
 
-    def run(self, tokens: Tokenized) -> NDArray[np.float32]:
-        types = np.minimum(np.array([tokens.types], np.int32), self._layout.token_types - 1)
-        [[output]] = self._session.run(None, {"ids": np.array([tokens.ids], np.int32), "types": types})
+    def run(self, job: _Job) -> NDArray[np.float32]:
+        types = np.minimum(np.array([job.tokens.types], np.int32), self._layout.token_types - 1)
+        [[output]] = self._session.run(None, {"ids": np.array([job.tokens.ids], np.int32), "types": types})
+        pooling = self._layout.pooling
         if output.ndim == 1:
             return np.array(output)
-        return np.array(output[0] if self._layout.pools_first_token else output.mean(axis=0))
+        if pooling in ("first", "last"):
+            return np.array(output[0 if pooling == "first" else -1])
+        states = output[job.skipped :]
+        return np.array(states.max(axis=0) if pooling == "max" else states.mean(axis=0))
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -140,22 +167,26 @@ def _converted(repo: str, classifier: bool) -> Path:
 def _convert(repo: str, classifier: bool, folder: Path) -> None:
     from safetensors import SafetensorError
 
-    from memory_platform.models.bert_graph import first_position, write_graph
+    from memory_platform.models.bert_graph import BertGraph, first_position
+    from memory_platform.models.modernbert_graph import MAX_TOKENS, ModernBertGraph
 
     draft = folder.with_name(f"{folder.name}.draft")
     shutil.rmtree(draft, ignore_errors=True)
     try:
         architecture = json.loads(download(repo, "config.json").read_bytes())
-        _check_supported(repo, architecture)
-        layout = _Layout(
-            max_tokens=architecture["max_position_embeddings"] - first_position(architecture),
-            token_types=architecture["type_vocab_size"],
-            pools_first_token=not classifier and _pools_first_token(repo),
-        )
+        _check_supported(repo, architecture, classifier)
+        is_modern = architecture["model_type"] == "modernbert"
+        if is_modern:
+            layout = _Layout(MAX_TOKENS, token_types=1)
+        else:
+            max_tokens = architecture["max_position_embeddings"] - first_position(architecture)
+            layout = _Layout(max_tokens, architecture["type_vocab_size"])
+        if not classifier:
+            layout = _with_prefixes(repo, _with_pooling(repo, layout))
         tokenizer, checkpoint = download(repo, "tokenizer.json"), download(repo, "model.safetensors")
         _log.info("Converting %s for this machine (first use only)", repo)
         draft.mkdir()
-        write_graph(checkpoint, architecture, draft / "model.onnx")
+        (ModernBertGraph if is_modern else BertGraph).write(checkpoint, architecture, draft / "model.onnx")
         write_tokenizer(tokenizer, draft)
     except (KeyError, ValueError, SafetensorError) as error:
         raise ModelError(f"Cannot convert {repo}: {error!r}. Its files are damaged; fetch them again.") from error
@@ -163,15 +194,42 @@ def _convert(repo: str, classifier: bool, folder: Path) -> None:
     draft.rename(folder)
 
 
-def _check_supported(repo: str, architecture: dict[str, Any]) -> None:
+def _check_supported(repo: str, architecture: dict[str, Any], classifier: bool) -> None:
     kind = architecture.get("model_type")
+    has_biases = any(architecture.get(f"{part}_bias") for part in ("attention", "mlp", "norm"))
+    if (
+        kind == "modernbert"
+        and architecture["hidden_activation"] in ("gelu", "silu")
+        and not (classifier or has_biases)
+    ):
+        return
     positions = architecture.get("position_embedding_type", "absolute")
     if kind not in _ARCHITECTURES or architecture.get("hidden_act") != "gelu" or positions != "absolute":
         raise ModelError(
-            f'{repo} is a "{kind}" model, and only plain {", ".join(_ARCHITECTURES)} models run in process. '
-            "Serve it over /v1/embeddings and set MEMORY_PLATFORM_EMBEDDER_URL."
+            f'{repo} is a "{kind}" model, and only plain {", ".join(_ARCHITECTURES)} and modernbert models run '
+            "in process. Serve it over /v1/embeddings and set MEMORY_PLATFORM_EMBEDDER_URL."
         )
 
 
-def _pools_first_token(repo: str) -> bool:
-    return bool(json.loads(download(repo, "1_Pooling/config.json").read_bytes()).get("pooling_mode_cls_token"))
+def _with_pooling(repo: str, layout: _Layout) -> _Layout:
+    wanted = json.loads(download(repo, "1_Pooling/config.json").read_bytes())
+    modes = [key.removeprefix("pooling_mode_") for key in wanted if key.startswith("pooling_mode_") and wanted[key]]
+    if len(modes) > 1 or not set(modes) <= _POOLINGS.keys():
+        raise ModelError(
+            f"{repo} pools its tokens by {' and '.join(modes)}, which doesn't run in process. "
+            "Serve it over /v1/embeddings and set MEMORY_PLATFORM_EMBEDDER_URL."
+        )
+    pooling = _POOLINGS[modes[0]] if modes else "mean"
+    return replace(layout, pooling=pooling, pools_prefix=wanted.get("include_prompt", True))
+
+
+def _with_prefixes(repo: str, layout: _Layout) -> _Layout:
+    try:
+        wanted = json.loads(download(repo, "config_sentence_transformers.json").read_bytes())
+    except ModelError:
+        _log.info("%s has no config_sentence_transformers.json, so its texts get no prefix", repo)
+        return layout
+    prefixes = wanted.get("prompts") or {}
+    usual = prefixes.get(wanted.get("default_prompt_name"), "")
+    passage = next((prefixes[name] for name in ("document", "passage", "corpus") if prefixes.get(name)), usual)
+    return replace(layout, query_prefix=prefixes.get("query") or usual, passage_prefix=passage)

@@ -33,6 +33,34 @@ def test_a_converted_checkpoint_agrees_with_an_independent_onnx_export():
         assert vector @ expected / np.linalg.norm(expected) > 0.97
 
 
+def test_a_modernbert_checkpoint_gives_the_cosines_that_its_makers_publish():
+    # The texts and the figures are from the model's card, by IBM (Apache-2.0).
+    embedder = local_embedder("ibm-granite/granite-embedding-97m-multilingual-r2")
+    queries = ["What is the tallest mountain in Japan?", "Wer hat das Lied Achy Breaky Heart geschrieben?"]
+    passage = "富士山は、静岡県と山梨県にまたがる活火山で、標高3776.12 mで日本最高峰の独立峰である。"
+
+    assert embedder.embed_queries(queries) @ embedder.embed([passage])[0] == pytest.approx([0.8869, 0.6792], abs=0.01)
+
+
+def test_a_model_gets_the_prefixes_and_the_pooling_that_its_files_ask_for(tmp_path, monkeypatch):
+    repo, folder = "sentence-transformers/all-MiniLM-L6-v2", tmp_path / "model"
+    plain = local_embedder(repo).embed(["query: ferries", "passage: ferries"])
+    (folder / "1_Pooling").mkdir(parents=True)
+    for name in ("config.json", "tokenizer.json", "model.safetensors"):
+        (folder / name).symlink_to(download(repo, name))
+    prefixes = {"prompts": {"query": "query: ", "passage": "passage: "}}
+    (folder / "config_sentence_transformers.json").write_text(json.dumps(prefixes))
+    monkeypatch.setattr(encoder, "cache_folder", lambda: tmp_path)
+
+    (folder / "1_Pooling/config.json").write_text(json.dumps({"pooling_mode_weightedmean_tokens": True}))
+    with pytest.raises(ModelError, match="pools its tokens by weightedmean_tokens"):
+        local_embedder(str(folder)).embed(["ferries"])
+
+    (folder / "1_Pooling/config.json").write_text(json.dumps({"pooling_mode_mean_tokens": True}))
+    embedder = local_embedder(str(folder))
+    np.testing.assert_array_equal([*embedder.embed_queries(["ferries"]), *embedder.embed(["ferries"])], plain)
+
+
 def test_a_translation_lies_closer_than_another_topic():
     english, chinese, other = local_embedder().embed(["I'm allergic to milk.", "我对牛奶过敏。", "The bus was late."])
     assert english @ chinese > 0.8 > 0.3 > english @ other
@@ -51,7 +79,7 @@ def test_any_text_gets_a_unit_vector(text):
 
 def test_a_model_is_named_without_being_loaded_and_says_what_it_lacks(tmp_path):
     embedder = open_embedder(Config(home=tmp_path, embedder_model=str(tmp_path)))
-    assert embedder.name == str(tmp_path)
+    assert embedder.name == f"local:{tmp_path}"
     with pytest.raises(ModelError, match=r"has no config\.json"):
         embedder.embed(["hello"])
 

@@ -176,10 +176,10 @@ class QuestionEmbedder:
         if started < self._rests_until:
             raise ModelError(self._last_failure)
         try:
-            [vector] = self._embedder.embed([text])
+            [vector] = self._embedder.embed_queries([text])
             if len(vector) not in self._chance_cosines:
-                unrelated = self._embedder.embed(_UNRELATED)
-                pairs = (unrelated @ unrelated.T)[np.triu_indices(len(unrelated), 1)]
+                cosines = self._embedder.embed_queries(_UNRELATED) @ self._embedder.embed(_UNRELATED).T
+                pairs = cosines[np.triu_indices(len(cosines), 1)]
                 self._chance_cosines[len(vector)] = float(pairs.mean())
         except ModelError as error:
             if time.monotonic() - started > _SLOW_FAILURE_S:
