@@ -12,7 +12,8 @@ _MOST_ANSWERS = 4_000
 
 
 class ReusedAnswers:
-    def __init__(self) -> None:
+    def __init__(self, most: int = _MOST_ANSWERS) -> None:
+        self._most = most
         self._held: OrderedDict[Hashable, tuple[object, Any]] = OrderedDict()
         self._changing = threading.Lock()
 
@@ -23,6 +24,6 @@ class ReusedAnswers:
         with self._changing:
             self._held[question] = basis, answer
             self._held.move_to_end(question)
-            if len(self._held) > _MOST_ANSWERS:
+            if len(self._held) > self._most:
                 self._held.popitem(last=False)
         return answer

@@ -56,6 +56,14 @@ def test_the_first_answer_wins_whole(persona, database, deriver_that):
     assert answers(persona) == [(2, "rival")] * 2
 
 
+def test_a_batch_that_is_late_for_one_subject_still_answers_the_others_whole(persona, database, deriver_that):
+    persona.perceive_many([{"text": "I own a goat."}, {"text": "I own a hen."}], live=True)
+    rival = deriver_that(name="rival")
+    slow = deriver_that(lambda _: deriving.derive_batch(database, persona.id, rival, 0), batch_size=2)
+    Runtime(database, [FACTS], derivers=[slow]).catch_up(persona.id)
+    assert answers(persona) == [(2, "rival"), (2, "rival"), (3, "first"), (3, "first")]
+
+
 @pytest.mark.parametrize("removal", ["forget", "retract"])
 def test_an_answer_whose_source_fell_meanwhile_is_not_logged(persona, database, deriver_that, removal):
     persona.perceive_many([{"text": "I own a goat."}, {"text": "I own a hen."}], live=True)
