@@ -8,17 +8,19 @@ from uuid import UUID
 from memory_platform.schemas.events import MessagePerceived
 from memory_platform.services.database import Connection
 
-_INDEXED = f"SELECT type, seq FROM log.event WHERE persona = %(persona)s AND type <> '{MessagePerceived.TYPE}'"
-_LAST = "ORDER BY type DESC, seq DESC LIMIT 1"
-# It steps through the index from one type to the next, so a long log costs no more than a short one.
-_STATE = f"""
+_INDEXED = f"SELECT persona, type, seq FROM log.event WHERE type <> '{MessagePerceived.TYPE}'"
+_LAST = "ORDER BY persona DESC, type DESC, seq DESC LIMIT 1"
+# It steps back through the index from one type to the next, so a long log costs no more than a short one.
+# With `persona =`, the planner would sort a log that is too new to have statistics, once for each type.
+STATE_QUERY = f"""
     WITH RECURSIVE latest AS (
-        ({_INDEXED} {_LAST})
+        ({_INDEXED} AND persona <= (SELECT %(persona)s::uuid) {_LAST})
         UNION ALL
-        SELECT e.* FROM latest, LATERAL ({_INDEXED} AND type < latest.type {_LAST}) e
+        SELECT e.* FROM latest, LATERAL ({_INDEXED} AND (persona, type) < (latest.persona, latest.type) {_LAST}) e
+        WHERE latest.persona = %(persona)s
     )
     SELECT head, epoch, nullif(recorded_at, '-infinity'), template_user, secret,
-        (SELECT coalesce(json_object_agg(type, seq), '{{}}') FROM latest)
+        (SELECT coalesce(json_object_agg(type, seq), '{{}}') FROM latest WHERE persona = %(persona)s)
     FROM log.stream WHERE persona = %(persona)s
 """
 
@@ -43,4 +45,4 @@ class StreamState:
 
 def read_state(connection: Connection, persona: UUID) -> StreamState:
     """A persona that doesn't exist has an empty stream."""
-    return StreamState(*connection.execute(_STATE, {"persona": persona}).fetchone() or ())
+    return StreamState(*connection.execute(STATE_QUERY, {"persona": persona}).fetchone() or ())

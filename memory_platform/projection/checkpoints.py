@@ -5,6 +5,7 @@ from typing import NamedTuple
 from uuid import UUID
 
 from memory_platform.errors import ServiceError
+from memory_platform.log.stream_state import STATE_QUERY, StreamState
 from memory_platform.projection.kinds import Follower, Projector
 from memory_platform.services.database import Connection
 
@@ -51,6 +52,20 @@ def read_with_head(connection: Connection, persona: UUID) -> tuple[int, dict[str
         binary=True,
     ).fetchall()
     return rows[0][0] if rows else 0, {name: Checkpoint(*rest) for _, name, *rest in rows if name}
+
+
+def read_with_state(connection: Connection, persona: UUID) -> tuple[StreamState, dict[str, Checkpoint]]:
+    """The same with all of the stream's state, which takes a little longer."""
+    rows = connection.execute(
+        f"""
+        WITH state AS MATERIALIZED ({STATE_QUERY})
+        SELECT c.name, {_COLUMNS}, state.* FROM state LEFT JOIN projection.checkpoint c ON c.persona = %(persona)s
+        """,
+        {"persona": persona},
+    ).fetchall()
+    end = 1 + len(Checkpoint._fields)
+    state = StreamState(*rows[0][end:]) if rows else StreamState()
+    return state, {row[0]: Checkpoint(*row[1:end]) for row in rows if row[0]}
 
 
 def lock(connection: Connection, persona: UUID, *followers: Follower) -> list[Checkpoint]:

@@ -131,10 +131,11 @@ class Runtime:
         return standing
 
     @contextmanager
-    def caught_up(self, persona: UUID, through: int, within_s: float) -> Iterator[None]:
-        """Advance every projector together. Inside the block, `advance` starts from what was last found."""
-        before = _CAUGHT_UP.set({persona: self.advance(persona, self.projectors, through=through, within_s=within_s)})
+    def caught_up(self, persona: UUID, found: Positions, within_s: float) -> Iterator[None]:
+        """Advance every projector to that head. Inside the block, `advance` starts from what was last found."""
+        before = _CAUGHT_UP.set({persona: found})
         try:
+            self.advance(persona, self.projectors, through=found.head, within_s=within_s)
             yield
         finally:
             _CAUGHT_UP.reset(before)

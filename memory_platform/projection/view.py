@@ -1,6 +1,7 @@
 """One persona as a turn sees it."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple, TypeVar
@@ -9,7 +10,8 @@ from uuid import UUID
 from memory_platform.log import read
 from memory_platform.log.event import Event
 from memory_platform.log.settings import settings_with_sources
-from memory_platform.log.stream_state import StreamState, read_state
+from memory_platform.log.stream_state import StreamState
+from memory_platform.projection.checkpoints import Checkpoint, read_with_state
 from memory_platform.projection.kinds import Follower, Projector
 from memory_platform.projection.runtime import READ_WAIT_S, Positions, Runtime
 from memory_platform.schemas.events import LogErased, SettingChanged
@@ -37,8 +39,9 @@ class View:
     settings: Settings
     # The event behind each setting that isn't at its default.
     setting_seqs: Mapping[str, int]
-    # As the turn found it, at the position or later.
-    stream: StreamState
+    # Both are as the turn found them, at the position or later.
+    stream: StreamState = field(default_factory=StreamState)
+    checkpoints: Mapping[str, Checkpoint] = field(default_factory=dict)
     # For a persona that doesn't exist yet: the anchors, axioms and settings that it would be given.
     supposed: Collection[Event] = ()
     _events: dict[int, Event] = field(default_factory=dict)
@@ -49,7 +52,13 @@ class View:
         return replace(self, stream=replace(self.stream, head=message.seq, recorded_at=message.recorded_at))
 
     def moved_to(self, connection: Connection, position: int) -> "View":
-        return replace(self, position=position, stream=read_state(connection, self.persona))
+        stream, checkpoints = read_with_state(connection, self.persona)
+        return replace(self, position=position, stream=stream, checkpoints=checkpoints)
+
+    def caught_up(self, within_s: float) -> AbstractContextManager[None]:
+        """Folds what the projectors lack, once for everything inside the block."""
+        found = Positions(min(self.position, self.stream.head), dict(self.checkpoints))
+        return self.runtime.caught_up(self.persona, found, within_s)
 
     def catch_up(self, *followers: Follower) -> Positions:
         """It costs nothing if the turn found them level."""
@@ -81,11 +90,11 @@ class View:
 
 
 def view_at_head(runtime: Runtime, connection: Connection, persona: UUID) -> View:
-    stream = read_state(connection, persona)
+    stream, checkpoints = read_with_state(connection, persona)
     basis = stream.latest([SettingChanged.TYPE]), _rewritten(stream)
     read_settings = partial(settings_with_sources, connection, persona, stream.head)
     settings, setting_seqs = runtime.answers.get((persona, "settings"), basis, read_settings)
-    return View(runtime, persona, stream.head, settings, setting_seqs, stream)
+    return View(runtime, persona, stream.head, settings, setting_seqs, stream, checkpoints)
 
 
 def _rewritten(stream: StreamState) -> tuple[int, int]:

@@ -16,7 +16,6 @@ from memory_platform.log.append import NewEvent, append_one
 from memory_platform.log.event import unlogged
 from memory_platform.log.idempotency import written_before
 from memory_platform.log.settings import settings_in
-from memory_platform.log.stream_state import StreamState
 from memory_platform.memory.background import background_of
 from memory_platform.memory.items import VISIBILITY
 from memory_platform.memory.perceptions import CheckedPerception, notes_on
@@ -124,7 +123,7 @@ class Pipeline:
         """The same for a persona that doesn't exist, and would be given these anchors, axioms and settings."""
         now = datetime.now(UTC)
         events = [unlogged(seq, now, body) for seq, body in enumerate(traits, start=1)]
-        view = View(self._runtime, uuid4(), len(events), *settings_in(events), StreamState(), supposed=events)
+        view = View(self._runtime, uuid4(), len(events), *settings_in(events), supposed=events)
         view.remember(events)
         return _dry_request(view, "", perception, None)
 
@@ -133,7 +132,7 @@ class Pipeline:
         view, turn = request.view, OpenTurn(request)
         # A message that is answered again has events after it, which nobody may have folded yet.
         wait_s = READ_WAIT_S if view.position >= request.message.seq else 0
-        with self._runtime.caught_up(view.persona, view.position, wait_s):
+        with view.caught_up(wait_s):
             turn.participants = [join(turn) for join in self._joins]
             turn.hits = self._find_memories(turn)
             gather(turn)

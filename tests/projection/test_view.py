@@ -40,14 +40,21 @@ def axioms(persona):
     return Axioms(persona)
 
 
-def test_a_streams_state_has_the_last_event_of_each_type(persona, connection):
+def test_a_streams_state_has_the_last_event_of_each_type_and_none_of_another_persona(platform, persona, connection):
     two_rings(persona)
+    others = [platform.create_persona(f"{persona.name}-{number}") for number in range(3)]
     persona.set("temperature", 0.2)
     persona.set("temperature", 0.3)
     events = persona.log()
     state = read_state(connection, persona.id)
     assert state.latest_seqs == {event.type: event.seq for event in events if event.type != "message.perceived"}
     assert (state.head, state.recorded_at) == (events[-1].seq, events[-1].recorded_at)
+    assert checkpoints.read_with_state(connection, persona.id) == (
+        state,
+        checkpoints.read_with_head(connection, persona.id)[1],
+    )
+    for other in others:
+        assert read_state(connection, other.id).latest_seqs == {event.type: event.seq for event in other.log()}
     assert read_state(connection, uuid4()) == StreamState()
 
 
