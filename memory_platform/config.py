@@ -1,6 +1,7 @@
 """An installation's settings: arguments over the environment over config.toml."""
 
 import difflib
+import json
 import os
 import tomllib
 from dataclasses import dataclass, field, fields
@@ -26,6 +27,8 @@ class Config:
     llm_url: str | None = field(default=None, repr=False)
     llm_model: str | None = None
     llm_api_key: str | None = field(default=None, repr=False)
+    # A JSON object, whose fields are sent with every call.
+    llm_extra_body: str | None = field(default=None, repr=False)
     llm_timeout_s: int = 120
     # The most model calls at once, over the whole installation. 0 leaves it to the kind of server.
     llm_concurrency: int = 0
@@ -130,8 +133,26 @@ def _checked(key: str, value: object, origin: str) -> str | int:
         if not str(value).isdecimal():
             raise InvalidInputError(f'"{key}" in {origin} is {value!r}. Give a whole number, 0 or more.')
         return int(str(value))
+    if key == "llm_extra_body":
+        return _checked_extra_body(value, origin)
     if key.startswith("allowed_") and isinstance(value, list):
         return ",".join(map(str, value))
     if not isinstance(value, str | Path):
         raise InvalidInputError(f'"{key}" in {origin} is {value!r}. Give it as text, in quotes.')
     return str(value)
+
+
+def _checked_extra_body(value: object, origin: str) -> str:
+    """JSON text, a TOML table or a dict."""
+    try:
+        body = json.loads(value) if isinstance(value, str) else value
+        text = json.dumps(body, allow_nan=False)
+    except (RecursionError, TypeError, ValueError):
+        body = None
+    if not isinstance(body, dict):
+        example = '{"reasoning_effort": "none"}'
+        raise InvalidInputError(f'"llm_extra_body" in {origin} is not a JSON object. Write it like this: {example}')
+    for name in ("model", "messages", "prompt"):
+        if name in body:
+            raise InvalidInputError(f'"llm_extra_body" in {origin} has "{name}", which each call sets. Leave it out.')
+    return text

@@ -25,6 +25,7 @@ class ChatMessage:
 class Sampling:
     temperature: float = 0.75
     top_p: float = 0.9
+    # For the answer. A model that thinks gets room for that on top.
     max_tokens: int | None = 300
 
 
@@ -56,6 +57,8 @@ class ChatRequest:
     seed: int | None = None
     # Asks for so many of the likeliest tokens at each place of the reply.
     alternatives: int = 0
+    # False for a small call that a turn waits on. Thinking is then switched off, where the server has a switch.
+    may_think: bool = True
 
 
 @dataclass(frozen=True)
@@ -65,12 +68,16 @@ class ReplyToken:
     alternatives: dict[str, float]
 
 
+# The reasons for which a reply stops short: max_tokens or the end of the window, and the provider's filter.
+CUT_OFF = ("length", "content_filter")
+
+
 @dataclass(frozen=True)
 class Completion:
     text: str
     reasoning: str
     model: str
-    # "length" means that the text was cut off, by max_tokens or by the end of the window.
+    # "stop", "tool_calls", one of CUT_OFF, or a word of the server's own.
     finish_reason: str
     prompt_tokens: int | None
     completion_tokens: int | None

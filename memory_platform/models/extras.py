@@ -1,5 +1,6 @@
 """Whatever a server sends beside the reply's text: tool calls, reasoning, usage, and fields that we don't know."""
 
+import secrets
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +13,24 @@ _OURS_IN_MESSAGE = frozenset({"role", "content"})
 _NEVER_SPLIT = frozenset({"id", "type", "name", "format"})
 
 
+class CallNumbers:
+    """Gives each piece of a tool call the number and id that clients need. Gemini gives no number, or 0 to all."""
+
+    def __init__(self) -> None:
+        # The server's own number and id for each call so far.
+        self._calls: list[tuple[Any, Any]] = []
+
+    def numbered(self, piece: Json) -> Json:
+        index, id, function = piece.get("index"), piece.get("id"), piece.get("function")
+        begins = not id and index is None and isinstance(function, dict) and function.get("name")
+        for number, (its_index, its_id) in reversed(list(enumerate(self._calls))):
+            if not begins and index in (None, its_index) and (not id or id == its_id):
+                return piece | {"index": number}
+        self._calls.append((index, id))
+        own = {"index": len(self._calls) - 1, "id": id or f"call_{secrets.token_hex(12)}"}
+        return piece | own | {"type": piece.get("type") or "function"}
+
+
 @dataclass
 class Extras:
     top: Json = field(default_factory=dict)
@@ -19,12 +38,11 @@ class Extras:
     message: Json = field(default_factory=dict)
 
     @classmethod
-    def of(cls, event: Json) -> "Extras":
+    def of(cls, event: Json, numbers: CallNumbers) -> "Extras":
         choice: Json = next(iter(event.get("choices") or ()), {})
         message = _without(choice.get("delta") or choice.get("message") or {}, _OURS_IN_MESSAGE)
-        if not choice.get("delta") and isinstance(calls := message.get("tool_calls"), list):
-            # A server that won't stream doesn't number them.
-            message["tool_calls"] = [{"index": n} | call for n, call in enumerate(calls) if isinstance(call, dict)]
+        if isinstance(calls := message.get("tool_calls"), list):
+            message["tool_calls"] = [numbers.numbered(call) for call in calls if isinstance(call, dict)]
         return cls(_without(event, _OURS), _without(choice, _OURS_IN_CHOICE), message)
 
     def add(self, more: "Extras") -> None:

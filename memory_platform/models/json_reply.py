@@ -23,17 +23,23 @@ def response_format(schema: type[BaseModel]) -> dict[str, Any]:
     return {"type": "json_schema", "json_schema": {"name": name, "schema": schema.model_json_schema()}}
 
 
+def without_lengths(schema: Any) -> Any:
+    """xgrammar allows no escape, such as \\", in a string whose length is bounded. The caller checks lengths anyway."""
+    if isinstance(schema, list):
+        return [without_lengths(each) for each in schema]
+    if not isinstance(schema, dict):
+        return schema
+    bounds = ("minLength", "maxLength") if schema.get("type") == "string" else ()
+    return {key: without_lengths(value) for key, value in schema.items() if key not in bounds}
+
+
 def with_schema_in_prompt(request: ChatRequest, schema: type[BaseModel], fault: str = "") -> ChatRequest:
     """For a server that refuses or ignores response_format."""
     wanted = json.dumps(schema.model_json_schema(), ensure_ascii=False)
     instruction = f"Answer with only one JSON value that fits this JSON Schema: {wanted}"
     if fault:
         instruction += f"\nAn earlier answer was rejected: {defuse(fault)}."
-    messages = list(request.messages)
-    # Some chat templates refuse two user turns in a row.
-    if messages and messages[-1].role == "user":
-        instruction = f"{messages.pop().content}\n\n{instruction}"
-    return replace(request, messages=(*messages, ChatMessage("user", instruction)))
+    return replace(request, messages=(*request.messages, ChatMessage("user", instruction)))
 
 
 def parse_json_reply(text: str, schema: type[T]) -> T:

@@ -19,9 +19,10 @@ from memory_platform.models import seats
 from memory_platform.models.cancellation import Cancellation, CancelledError
 from memory_platform.models.chat import ChatMessage, ChatRequest, Completion, estimate_tokens
 from memory_platform.models.json_reply import parse_json_reply, response_format, with_schema_in_prompt
+from memory_platform.models.llm_call import Call
 from memory_platform.models.llm_connection import Connection
 from memory_platform.models.llm_failures import RefusalError, TransientError, answer_behind
-from memory_platform.models.llm_server import LLMServer
+from memory_platform.models.llm_server import ExtraBody, LLMServer
 from memory_platform.models.local_models import absolute_choice, fetch_model
 from memory_platform.models.usage import count_call
 from memory_platform.services.database import Database
@@ -120,6 +121,8 @@ class LanguageModel:
                 return parse_json_reply(completion.text, schema), completion
             except ValueError as error:
                 fault = "it was cut off at max_tokens" if completion.finish_reason == "length" else str(error)
+            if self._deserves_more_tokens(completion):
+                request = _with_twice_the_tokens(request)
             asked = with_schema_in_prompt(request, schema, fault)
         raise ModelError(
             f"{completion.model} gave no valid {schema.__name__} in {_JSON_ATTEMPTS} attempts ({fault}). "
@@ -129,13 +132,18 @@ class LanguageModel:
     def complete_guided(
         self, request: ChatRequest, schema: type[BaseModel], on_text: Callable[[str], None] | None = None
     ) -> Completion:
-        """One attempt, held to the schema if the server can do that. The caller checks the text."""
+        """Held to the schema if the server can do that. The caller checks the text."""
+        extra = {"response_format": response_format(schema)}
         try:
-            return self._complete(request, {"response_format": response_format(schema)}, on_text)
+            completion = self._complete(request, extra, on_text)
         except RefusalError as refusal:
             if not _is_about_the_format(refusal):
                 raise
-            return self._complete(request, {}, on_text)
+            request, extra = request if request.as_text else with_schema_in_prompt(request, schema), {}
+            completion = self._complete(request, extra, on_text)
+        if self._deserves_more_tokens(completion) and not on_text:
+            return self._complete(_with_twice_the_tokens(request), extra, None)
+        return completion
 
     def context_tokens(self) -> int | None:
         """The window that prompt and reply share, if the server tells."""
@@ -166,6 +174,10 @@ class LanguageModel:
                     server.connection.close()
             self._server = self._superseded = self._embedded = None
 
+    def _deserves_more_tokens(self, completion: Completion) -> bool:
+        """A large model's JSON is cut off by its indentation or its tokenizer. A tiny one's is cut off by rambling."""
+        return completion.finish_reason == "length" and not self.is_embedded
+
     def _complete(
         self, request: ChatRequest, extra: dict[str, Any], on_text: Callable[[str], None] | None
     ) -> Completion:
@@ -194,12 +206,11 @@ class LanguageModel:
     ) -> Completion:
         has_shown, relay = False, request.relay
 
-        def showing(pass_on: Callable[[Shown], None] | None) -> Callable[[Shown], None]:
+        def showing(pass_on: Callable[[Shown], None]) -> Callable[[Shown], None]:
             def show(piece: Shown) -> None:
                 nonlocal has_shown
-                if pass_on:
-                    has_shown = True
-                    pass_on(piece)
+                has_shown = True
+                pass_on(piece)
 
             return show
 
@@ -207,8 +218,8 @@ class LanguageModel:
             if cancellation:
                 cancellation.check()
             try:
-                show = showing(on_text)
-                return self.around(request, lambda sent: server.complete(sent, extra, show, deadline, cancellation))
+                show = showing(on_text) if on_text else None
+                return self.around(request, lambda sent: Call(server, sent, extra, deadline, cancellation).run(show))
             except ModelError:
                 if cancellation:
                     cancellation.check()
@@ -238,9 +249,7 @@ class LanguageModel:
         config = self._config
         with self._lock:
             if config.llm_url:
-                self._server = self._server or LLMServer(
-                    Connection(config.llm_url, config.llm_api_key, config.llm_timeout_s), config.llm_model
-                )
+                self._server = self._server or self._connect(config.llm_url, config.llm_api_key, config.llm_model)
                 return self._server
             # Checked before every request: the server may have died, or come back on another port.
             running = _start_embedded(config, self._part)
@@ -249,8 +258,12 @@ class LanguageModel:
                 if self._superseded:
                     self._superseded.connection.close()
                 self._superseded, self._embedded = self._server, running
-                self._server = LLMServer(Connection(running.url, running.api_key, config.llm_timeout_s), running.model)
+                self._server = self._connect(running.url, running.api_key, running.model)
             return self._server
+
+    def _connect(self, url: str, api_key: str | None, model: str | None) -> LLMServer:
+        extra_body = ExtraBody(json.loads(self._config.llm_extra_body or "{}"), is_optional=self._part != VOICE)
+        return LLMServer(Connection(url, api_key, self._config.llm_timeout_s), model, extra_body)
 
 
 def open_language_model(
@@ -278,6 +291,11 @@ def _limit_for(config: Config) -> seats.Limit:
         return seats.Limit("", config.llm_concurrency or _SEATS_OUTSIDE, config.llm_queue_s)
     # The embedded server answers one request at a time, and each home has its own.
     return seats.Limit(f"{socket.gethostname()}:{config.home}", 1, config.llm_queue_s)
+
+
+def _with_twice_the_tokens(request: ChatRequest) -> ChatRequest:
+    limit = request.sampling.max_tokens
+    return replace(request, sampling=replace(request.sampling, max_tokens=limit and 2 * limit))
 
 
 def _is_about_the_format(refusal: RefusalError) -> bool:

@@ -17,6 +17,9 @@ _TOO_LONG = re.compile(
     re.IGNORECASE,
 )
 
+# llama.cpp answers 500 when a chat template raises an error.
+_FROM_A_TEMPLATE = re.compile(r"jinja|roles must alternate|tool call ids should", re.IGNORECASE)
+
 
 class TransientError(ModelError):
     """The same request may succeed in a moment."""
@@ -58,7 +61,7 @@ def failure(server: str, status: int, complaint: str, retry_after: str | None = 
         return PromptTooLongError(f"{said} Shorten the message, or use a model with a larger window.")
     if status == 429:
         return TransientError(f"{said} Wait a while, or check your rate limit and quota.", _seconds(retry_after))
-    if status == 408 or (status >= 500 and status != 501):
+    if status == 408 or (status >= 500 and status != 501 and not _FROM_A_TEMPLATE.search(complaint)):
         return TransientError(f"{said} {LOG_ADVICE}", _seconds(retry_after))
     if status in (401, 403):
         advice = "Set MEMORY_PLATFORM_LLM_API_KEY to a key that this server accepts."
@@ -71,6 +74,8 @@ def failure(server: str, status: int, complaint: str, retry_after: str | None = 
 
 def complaint_in(body: object) -> str:
     """The message in an error body. Servers nest it under various keys."""
+    if isinstance(body, list) and len(body) == 1:
+        [body] = body
     for key in ("error", "message", "detail"):
         if isinstance(body, dict) and body.get(key):
             body = body[key]

@@ -1,34 +1,50 @@
-"""One OpenAI-compatible server: what it serves, and the requests that it understands."""
+"""One OpenAI-compatible server: what it serves, what it can tell us, and what has been learnt of its models."""
 
-import hashlib
-import re
-from collections.abc import Callable, Sequence
-from contextlib import closing
-from dataclasses import asdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from memory_platform.errors import ModelError
-from memory_platform.models.cancellation import Cancellation
-from memory_platform.models.chat import ChatMessage, ChatRequest, Completion
+from memory_platform.models.chat import ChatMessage
+from memory_platform.models.extras import Json
 from memory_platform.models.llm_connection import Connection
 from memory_platform.models.llm_failures import RefusalError
-from memory_platform.models.reply_stream import read_reply
+from memory_platform.models.roles import Reshaping, alternating, ends_in_prefill
 
 _MAX_NAMES_SHOWN = 20
-# A request still means much the same without these. max_tokens is renamed instead of dropped.
-_NEGOTIABLE_FIELDS = ("stream_options", "max_tokens", "top_p", "temperature", "seed", "logprobs")
-_UNSUPPORTED = re.compile(r"unsupported|not support|unknown|unrecognized|not permitted|cannot both", re.IGNORECASE)
-_UNKNOWN_MODEL = re.compile(r"model.{0,200}(not exist|not found)|(invalid|unknown|no such) model", re.IGNORECASE)
+# As `owned_by` names them in the list of models.
+_PROGRAMS = ("vllm", "llamacpp", "sglang", "deepseek", "google")
+_GREETING = [{"role": "user", "content": "Hello"}]
+GOING_ON = {"continue_final_message": True, "add_generation_prompt": False}
+
+
+@dataclass
+class Habits:
+    """What has been learnt of one model. It lasts as long as the process."""
+
+    thinks: bool = False
+    # Whether the chat template opens <think> in the prompt, so that only the closing tag tells thinking from a reply.
+    opens_thinking: bool | None = None
+    refused_fields: frozenset[str] = frozenset()
+    reshapings: frozenset[Reshaping] = frozenset()
+
+
+@dataclass(frozen=True)
+class ExtraBody:
+    fields: Json = field(default_factory=dict)
+    # It was written for another server, so this one may refuse parts of it.
+    is_optional: bool = False
 
 
 class LLMServer:
     """Each method makes one attempt. Threads may share it: at worst, two of them learn the same thing twice."""
 
-    def __init__(self, connection: Connection, configured_model: str | None) -> None:
+    def __init__(self, connection: Connection, configured_model: str | None, extra_body: ExtraBody) -> None:
         self.connection = connection
+        self.extra_body = extra_body
         self._configured_model = configured_model
-        self._cards: dict[str, dict[str, Any]] | None = None
-        self._refused_fields: set[tuple[str, str]] = set()
+        self._cards: dict[str, Json] | None = None
+        self._habits: dict[str, Habits] = {}
 
     def model_name(self, deadline: float) -> str:
         if self._configured_model:
@@ -41,58 +57,52 @@ class LLMServer:
             )
         return names[0]
 
-    def complete(
-        self,
-        request: ChatRequest,
-        extra: dict[str, Any],
-        on_text: Callable[[str], None],
-        deadline: float,
-        cancellation: Cancellation | None,
-    ) -> Completion:
-        model = request.model or self.model_name(deadline)
-        path = "chat/completions"
-        prompt: dict[str, Any] = {"messages": [message.as_sent() for message in request.messages]}
-        if request.as_text:
-            path, prompt = "completions", {"prompt": "".join(message.content for message in request.messages)}
-            # On this route llama.cpp takes a schema only under a name of its own.
-            if "response_format" in extra and self._is_run_by("llamacpp", deadline):
-                extra = {"json_schema": extra["response_format"]["json_schema"]["schema"]}
-            extra = extra | {"stop": ["\n\n"]}
-        shown: list[str] = []
-        relayed = request.relay.fields if request.relay else {}
+    def no_such_model(self, model: str, deadline: float) -> ModelError:
+        self._cards = None
+        return ModelError(
+            f'{self.connection.server} has no model named "{model}". It serves {_listed([*self._served(deadline)])}. '
+            "Set MEMORY_PLATFORM_LLM_MODEL to a model that it serves."
+        )
 
-        def show(text: str) -> None:
-            shown.append(text)
-            on_text(text)
+    def program(self, deadline: float) -> str | None:
+        """The program or provider behind the URL, if it is one that we know."""
+        for name, card in self._served(deadline).items():
+            owner = card.get("owned_by")
+            if owner in _PROGRAMS:
+                return str(owner)
+            # Ollama's names are [NAMESPACE/]MODEL:TAG, and it gives the namespace as the owner.
+            if ":" in name and (owner == "library" or f"/{owner}/" in f"/{name}"):
+                return "ollama"
+        return None
 
-        for _ in range(len(_NEGOTIABLE_FIELDS) + 1):
-            own = self._parameters(model, request, deadline)
-            parameters = relayed | own | extra
-            events = self.connection.stream(path, prompt | parameters, deadline, cancellation)
-            try:
-                with closing(events):
-                    return read_reply(self.connection.server, events, parameters, show, request.relay)
-            except RefusalError as error:
-                refusal = error
-            if shown or not self._learn_from(refusal, own):
-                break
-        raise self._explained(refusal, model, deadline)
+    def habits(self, model: str, deadline: float) -> Habits:
+        if model not in self._habits:
+            opens = self._template_opens_thinking(model, deadline)
+            self._habits.setdefault(model, Habits(bool(opens) or self._is_known_to_think(model, deadline), opens))
+        return self._habits[model]
 
     def context_tokens(self, deadline: float) -> int | None:
-        cards = self._served(deadline)
-        if self._is_run_by("llamacpp", deadline):
+        return self.window(self.model_name(deadline), deadline)
+
+    def window(self, model: str, deadline: float) -> int | None:
+        cards, program = self._served(deadline), self.program(deadline)
+        if program == "llamacpp":
             settings = self._ask("../props", None, deadline).get("default_generation_settings")
             return _count(settings.get("n_ctx")) if isinstance(settings, dict) else None
-        card = cards.get(self.model_name(deadline), {})
+        if program == "ollama":
+            return self._ollama_window(model, deadline)
+        card = cards.get(model, {})
         # A LoRA adapter has its parent's window.
         return _count(card.get("max_model_len") or cards.get(str(card.get("parent")), {}).get("max_model_len"))
 
     def count_tokens(self, messages: Sequence[ChatMessage], tools: Any, deadline: float) -> int | None:
-        texts = [ChatMessage(_plain_role(message.role), message.content).as_sent() for message in messages]
-        body = {"model": self.model_name(deadline), "messages": texts} | ({"tools": tools} if tools else {})
-        if self._is_run_by("vllm", deadline):
-            return _count(self._ask("../tokenize", body | {"add_generation_prompt": True}, deadline).get("count"))
-        if self._is_run_by("llamacpp", deadline):
+        texts = alternating({"role": _plain_role(each.role), "content": each.content} for each in messages)
+        body = self._to_render(self.model_name(deadline), texts) | ({"tools": tools} if tools else {})
+        program = self.program(deadline)
+        if program == "vllm":
+            ending = GOING_ON if ends_in_prefill(texts) else {"add_generation_prompt": True}
+            return _count(self._ask("../tokenize", body | ending, deadline).get("count"))
+        if program == "llamacpp":
             prompt = self._ask("../apply-template", body, deadline).get("prompt")
             question = {"model": body["model"], "content": prompt, "add_special": True, "parse_special": True}
             tokens = self._ask("../tokenize", question, deadline).get("tokens") if prompt else None
@@ -101,47 +111,53 @@ class LLMServer:
 
     def batches(self, deadline: float) -> bool:
         """Whether one more request hardly slows the others."""
-        return self._is_run_by("vllm", deadline)
+        return self.program(deadline) == "vllm"
 
-    def _parameters(self, model: str, request: ChatRequest, deadline: float) -> dict[str, Any]:
-        wanted = {"model": model, "stream": True, "stream_options": {"include_usage": True}, **asdict(request.sampling)}
-        wanted |= {} if request.seed is None else {"seed": request.seed}
-        wanted |= {"logprobs": True} if request.alternatives else {}
-        parameters = {
-            name: value
-            for name, value in wanted.items()
-            if value is not None and (model, name) not in self._refused_fields
-        }
-        if "logprobs" in parameters:
-            parameters["top_logprobs"] = request.alternatives
-        if request.sampling.max_tokens and "max_tokens" not in parameters:
-            parameters["max_completion_tokens"] = request.sampling.max_tokens
-        if request.cache_salt and self._is_run_by("vllm", deadline):
-            parameters["cache_salt"] = _acceptable_salt(request.cache_salt)
-        return parameters
+    def _to_render(self, model: str, messages: list[Json]) -> Json:
+        options = self.extra_body.fields.get("chat_template_kwargs")
+        return {"model": model, "messages": messages} | ({"chat_template_kwargs": options} if options else {})
 
-    def _learn_from(self, refusal: RefusalError, parameters: dict[str, Any]) -> bool:
-        """Whether the server named a field that the next request can do without."""
-        named = [name for name in _NEGOTIABLE_FIELDS if name in parameters and name in refusal.complaint]
-        if not named or refusal.status not in (400, 422) or not _UNSUPPORTED.search(refusal.complaint):
-            return False
-        self._refused_fields.add((parameters["model"], named[0]))
-        return True
+    def _template_opens_thinking(self, model: str, deadline: float) -> bool | None:
+        """None if the server won't show a prompt."""
+        program, body, prompt = self.program(deadline), self._to_render(model, _GREETING), None
+        if program == "vllm":
+            tokens = self._ask("../tokenize", body | {"return_token_strs": True}, deadline).get("token_strs")
+            prompt = "".join(map(str, tokens)) if isinstance(tokens, list) else None
+        elif program == "llamacpp":
+            prompt = self._ask("../apply-template", body, deadline).get("prompt")
+        if not isinstance(prompt, str):
+            return None
+        ending = prompt.rpartition(_GREETING[0]["content"])[2]
+        return ending.rfind("<think>") > ending.rfind("</think>")
 
-    def _explained(self, refusal: RefusalError, model: str, deadline: float) -> ModelError:
-        if not _UNKNOWN_MODEL.search(refusal.complaint):
-            return refusal
-        self._cards = None
-        served = _listed(list(self._served(deadline)))
-        return ModelError(
-            f'{self.connection.server} has no model named "{model}". It serves {served}. '
-            "Set MEMORY_PLATFORM_LLM_MODEL to a model that it serves."
-        )
+    def _is_known_to_think(self, model: str, deadline: float) -> bool:
+        program = self.program(deadline)
+        if program == "ollama":
+            abilities = self._ask("../api/show", {"model": model}, deadline).get("capabilities")
+            return isinstance(abilities, list) and "thinking" in abilities
+        # Gemini's thinking doesn't show in a stream, so a reply would be cut short before we had seen any.
+        return program == "google"
 
-    def _is_run_by(self, program: str, deadline: float) -> bool:
-        return any(card.get("owned_by") == program for card in self._served(deadline).values())
+    def _ollama_window(self, model: str, deadline: float) -> int | None:
+        """Ollama settles the window when it loads a model, and takes no other through /v1."""
 
-    def _served(self, deadline: float) -> dict[str, dict[str, Any]]:
+        def as_loaded() -> int | None:
+            loaded = self._ask("../api/ps", None, deadline).get("models")
+            for each in loaded if isinstance(loaded, list) else ():
+                if isinstance(each, dict) and str(each.get("name")).lower() in (
+                    model.lower(),
+                    f"{model.lower()}:latest",
+                ):
+                    return _count(each.get("context_length"))
+            return None
+
+        if window := as_loaded():
+            return window
+        # With no prompt, this only loads it.
+        self._ask("../api/generate", {"model": model, "stream": False}, deadline)
+        return as_loaded()
+
+    def _served(self, deadline: float) -> dict[str, Json]:
         cards = self._cards
         if cards is None:
             # Some gateways and restricted keys list no models, which is fine when the model is named.
@@ -151,18 +167,12 @@ class LLMServer:
             self._cards = cards = {str(card["id"]): card for card in listing if isinstance(card, dict) and "id" in card}
         return cards
 
-    def _ask(self, path: str, body: dict[str, Any] | None, deadline: float) -> dict[str, Any]:
+    def _ask(self, path: str, body: Json | None, deadline: float) -> Json:
         """For routes that a server need not have, or that a proxy in front of it may hide."""
         try:
             return self.connection.fetch(path, body, deadline)
         except RefusalError:
             return {}
-
-
-def _acceptable_salt(salt: str) -> str:
-    """vLLM refuses long salts and some punctuation, such as the slash of base64."""
-    is_plain = re.fullmatch(r"[\w-]{1,128}", salt, re.ASCII)
-    return salt if is_plain else hashlib.sha256(salt.encode(errors="surrogatepass")).hexdigest()
 
 
 def _plain_role(role: str) -> str:

@@ -1,18 +1,26 @@
-"""Assembles a Completion from the events of one chat request, and separates the reply from its <think> blocks."""
+"""Assembles a Completion from the events of one chat request, and separates the reply from the model's thinking."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from memory_platform.errors import ModelError
-from memory_platform.models.chat import Completion, PromptTooLongError, Relay, ReplyToken
-from memory_platform.models.extras import Extras
+from memory_platform.models.chat import Completion, Relay, ReplyToken
+from memory_platform.models.extras import CallNumbers, Extras, Json
 from memory_platform.models.llm_failures import LOG_ADVICE, URL_ADVICE, TransientError
 
 _OPEN, _CLOSE = "<think>", "</think>"
-_TAG = re.compile(f"({_OPEN}|{_CLOSE})")
+# Other families' tags count only at the start, since a reply may use some of them for ends of its own.
+_CLOSING_TAGS = {
+    _OPEN: _CLOSE,
+    "<thinking>": "</thinking>",
+    "<thought>": "</thought>",
+    "<seed:think>": "</seed:think>",
+    "<|channel>thought": "<channel|>",
+    "[THINK]": "[/THINK]",
+}
 
 
 class ThinkingFilter:
@@ -22,32 +30,57 @@ class ThinkingFilter:
         self._keeps_first_space = keeps_first_space
         self.text = ""
         self.reasoning = ""
-        self._is_thinking = False
+        # The block was opened in the prompt, so what came before its end only seemed to be text.
+        self.closed_unopened = False
+        self._awaited_tag = ""
         self._has_seen_tag = False
-        self._possible_tag = ""
+        self._unread = ""
         self._trailing_space = ""
 
     def feed(self, chunk: str) -> str:
         """Returns what can be shown now."""
-        stream = self._possible_tag + chunk
-        ending = stream[stream.rfind("<") :] if "<" in stream else ""
-        could_become_tag = any(tag != ending and tag.startswith(ending) for tag in (_OPEN, _CLOSE))
-        self._possible_tag = ending if could_become_tag else ""
-        return "".join(self._take(piece) for piece in _TAG.split(stream.removesuffix(self._possible_tag)))
+        shown, self._unread = "", self._unread + chunk
+        while found := self._next_tag():
+            place, tag = found
+            shown += self._take(self._unread[:place])
+            self._unread = self._unread[place + len(tag) :]
+            if tag == _CLOSE and not self._has_seen_tag:
+                self.take_text_for_thinking()
+                shown, self.closed_unopened = "", True
+            self._awaited_tag, self._has_seen_tag = "" if self._awaited_tag else _CLOSING_TAGS.get(tag, ""), True
+        place = self._start_of_possible_tag()
+        piece, self._unread = self._unread[:place], self._unread[place:]
+        return shown + self._take(piece)
 
     def finish(self) -> str:
         """Returns what was held back in case it became a tag."""
-        rest, self._possible_tag = self._possible_tag, ""
+        rest, self._unread = self._unread, ""
         return self._take(rest)
 
+    def take_text_for_thinking(self) -> None:
+        self.reasoning, self.text, self._trailing_space = self.reasoning + self.text, "", ""
+
+    def _tags_at(self, place: int) -> tuple[str, ...]:
+        if self._awaited_tag:
+            return (self._awaited_tag,)
+        is_start = not (self.text or self._unread[:place].strip())
+        return (*_CLOSING_TAGS, _CLOSE) if is_start else (_OPEN, _CLOSE)
+
+    def _next_tag(self) -> tuple[int, str] | None:
+        for bracket in re.finditer(r"[<\[]", self._unread):
+            for tag in self._tags_at(bracket.start()):
+                if self._unread.startswith(tag, bracket.start()):
+                    return bracket.start(), tag
+        return None
+
+    def _start_of_possible_tag(self) -> int:
+        for place in range(max(0, len(self._unread) - max(map(len, _CLOSING_TAGS))), len(self._unread)):
+            if any(tag.startswith(self._unread[place:]) for tag in self._tags_at(place)):
+                return place
+        return len(self._unread)
+
     def _take(self, piece: str) -> str:
-        if piece in (_OPEN, _CLOSE):
-            if piece == _CLOSE and not self._has_seen_tag:
-                # Some chat templates open the block in the prompt, so everything up to here was thinking.
-                self.reasoning, self.text, self._trailing_space = self.text, "", ""
-            self._is_thinking, self._has_seen_tag = piece == _OPEN, True
-            return ""
-        if self._is_thinking:
+        if self._awaited_tag:
             self.reasoning += piece
             return ""
         pending = self._trailing_space + piece if self.text or self._keeps_first_space else piece.lstrip()
@@ -100,9 +133,14 @@ class _Choice(BaseModel):
     logprobs: _Logprobs | Any = Field(default=None, union_mode="left_to_right")
 
 
+class _Details(BaseModel):
+    reasoning_tokens: int | None = None
+
+
 class _Usage(BaseModel):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
+    completion_tokens_details: _Details | None = None
 
 
 class _Event(BaseModel):
@@ -111,83 +149,140 @@ class _Event(BaseModel):
     usage: _Usage | None = None
 
 
-def read_reply(
-    server: str,
-    events: Iterable[dict[str, Any] | None],
-    parameters: dict[str, Any],
-    on_text: Callable[[str], None],
-    relay: Relay | None = None,
-) -> Completion:
-    """An event of None is the server's mark of the end."""
-    reply, extras = ThinkingFilter(keeps_first_space=bool(relay and relay.continues)), Extras()
-    model, reasoning, finish_reason, usage, reply_chars = parameters["model"], "", "", _Usage(), 0
-    tokens: list[ReplyToken] = []
-    for raw in events:
+# What other servers call OpenAI's reasons.
+_FINISH_REASONS = {
+    "length": re.compile(r"length|max_tokens", re.IGNORECASE),
+    "content_filter": re.compile(r"filter|safety|sensitive|refusal|recitation|prohibited|blocklist", re.IGNORECASE),
+    "error": re.compile(r"abort|error|insufficient_system_resource", re.IGNORECASE),
+}
+
+
+class ReplyReader:
+    """It passes nothing on until `show` is called, so that its caller can hold a doubtful reply back."""
+
+    def __init__(
+        self, server: str, parameters: Json, on_text: Callable[[str], None] | None, relay: Relay | None
+    ) -> None:
+        self._server, self._parameters, self._on_text, self._relay = server, parameters, on_text, relay
+        self._filter = ThinkingFilter(keeps_first_space=bool(relay and relay.continues))
+        self._extras, self._numbers, self._usage = Extras(), CallNumbers(), _Usage()
+        self._model, self._reasoning, self._finish_reason = parameters["model"], "", ""
+        self._tokens: list[ReplyToken] = []
+        self._waiting: list[str | Extras] = []
+        self._reply_chars = 0
+        self._has_shown_text = False
+        self.has_shown = False
+        # It was passed on as text before it was known for what it is.
+        self.has_shown_thinking = False
+        self.has_thought = False
+
+    @property
+    def is_cut(self) -> bool:
+        return self._finish_reason == "length"
+
+    @property
+    def has_text(self) -> bool:
+        return bool(self._filter.text)
+
+    @property
+    def has_calls(self) -> bool:
+        return bool(self._extras.calls)
+
+    @property
+    def closed_unopened(self) -> bool:
+        return self._filter.closed_unopened
+
+    def read(self, raw: Json | None) -> None:
+        """None is the server's mark of the end."""
         if raw is None:
-            finish_reason = finish_reason or "stop"
-            continue
-        event = _parsed(server, raw)
-        model, usage = event.model or model, event.usage or usage
-        shown, thought_chars = "", len(reply.reasoning)
-        for choice in (event.choices or [])[:1]:
-            delta = choice.delta or choice.message or _Delta(content=choice.text)
-            # vLLM renamed this field, and some releases send the same text under both names.
-            thought = delta.reasoning or delta.reasoning_content
-            reply_chars += len(delta.content) + len(thought)
-            if reply_chars > MAX_REPLY_CHARS:
-                raise ModelError(f"{server} wrote more than {MAX_REPLY_CHARS:,} characters. Lower max_tokens.")
-            reasoning += thought
-            if isinstance(choice.logprobs, _Logprobs):
-                tokens += map(_Token.plain, choice.logprobs.content or ())
-            finish_reason = choice.finish_reason or finish_reason
-            shown = reply.feed(delta.content)
-        if relay:
-            more = Extras.of(raw)
-            if thought := reply.reasoning[thought_chars:]:
+            self._finish_reason = self._finish_reason or "stop"
+            return
+        event = _parsed(self._server, raw)
+        self._model, self._usage = event.model or self._model, event.usage or self._usage
+        thought_chars = len(self._filter.reasoning)
+        text = self._read_choice(event.choices[0]) if event.choices else ""
+        if self._relay:
+            more = Extras.of(raw, self._numbers)
+            if thought := self._filter.reasoning[thought_chars:]:
                 more.message["reasoning_content"] = thought
-            extras.add(more)
+            self._extras.add(more)
             if more.choice or more.message:
-                relay.on_extras(more)
-        if shown:
-            on_text(shown)
-    if finish_reason in ("", "abort", "error"):
-        raise TransientError(f"{server} broke off its answer. {LOG_ADVICE}")
-    if shown := reply.finish():
-        on_text(shown)
-    completion = Completion(
-        text=reply.text,
-        reasoning=(reasoning + reply.reasoning).strip(),
-        model=model,
-        finish_reason=finish_reason,
-        # A server that doesn't count reports zero.
-        prompt_tokens=usage.prompt_tokens or None,
-        completion_tokens=usage.completion_tokens or None,
-        parameters=parameters,
-        extras=extras,
-        tokens=tuple(tokens),
-    )
-    if not completion.text and not relay:
-        raise _why_empty(server, completion)
-    return completion
+                self._waiting.append(more)
+        if text:
+            self._waiting.append(text)
+
+    def end(self) -> None:
+        if self._finish_reason in ("", "error"):
+            raise TransientError(f"{self._server} broke off its answer. {LOG_ADVICE}")
+        if text := self._filter.finish():
+            self._waiting.append(text)
+        # Some servers keep the thinking to themselves, and only count it.
+        details, limit = self._usage.completion_tokens_details, token_limit(self._parameters)
+        is_spent = limit and (self._usage.completion_tokens or 0) >= limit and not (self.has_text or self.has_calls)
+        self.has_thought = self.has_thought or bool(details and details.reasoning_tokens) or bool(is_spent)
+
+    def take_text_for_thinking(self) -> None:
+        self._filter.take_text_for_thinking()
+        self._withdraw_text()
+
+    def show(self) -> None:
+        waiting, self._waiting = self._waiting, []
+        for piece in waiting:
+            if isinstance(piece, str) and self._on_text:
+                self.has_shown = self._has_shown_text = True
+                self._on_text(piece)
+            elif isinstance(piece, Extras) and self._relay:
+                self.has_shown = True
+                self._relay.on_extras(piece)
+
+    def completion(self) -> Completion:
+        # Gemini ends a tool call with "stop", and clients would then never run the tool.
+        asks_for_tools = self._finish_reason == "stop" and self._extras.message.get("tool_calls")
+        return Completion(
+            text=self._filter.text,
+            reasoning=(self._reasoning + self._filter.reasoning).strip(),
+            model=self._model,
+            finish_reason="tool_calls" if asks_for_tools else self._finish_reason,
+            # A server that doesn't count reports zero.
+            prompt_tokens=self._usage.prompt_tokens or None,
+            completion_tokens=self._usage.completion_tokens or None,
+            parameters=self._parameters,
+            extras=self._extras,
+            tokens=tuple(self._tokens),
+        )
+
+    def _read_choice(self, choice: _Choice) -> str:
+        delta = choice.delta or choice.message or _Delta(content=choice.text)
+        # vLLM renamed this field, and some releases send the same text under both names.
+        thought = delta.reasoning or delta.reasoning_content
+        self._reply_chars += len(delta.content) + len(thought)
+        if self._reply_chars > MAX_REPLY_CHARS:
+            raise ModelError(f"{self._server} wrote more than {MAX_REPLY_CHARS:,} characters. Lower max_tokens.")
+        self._reasoning += thought
+        if isinstance(choice.logprobs, _Logprobs):
+            self._tokens += map(_Token.plain, choice.logprobs.content or ())
+        if reason := choice.finish_reason:
+            self._finish_reason = next(
+                (ours for ours, theirs in _FINISH_REASONS.items() if theirs.search(reason)), reason
+            )
+        was_closed, text = self.closed_unopened, self._filter.feed(delta.content)
+        if self.closed_unopened and not was_closed:
+            self._withdraw_text()
+        self.has_thought = self.has_thought or bool(thought.strip() or self._filter.reasoning.strip())
+        return text
+
+    def _withdraw_text(self) -> None:
+        self._waiting = [piece for piece in self._waiting if not isinstance(piece, str)]
+        self.has_thought, self.has_shown_thinking = True, self._has_shown_text
 
 
-def _parsed(server: str, event: dict[str, Any]) -> _Event:
+def token_limit(parameters: Json) -> int | None:
+    limit = parameters.get("max_tokens") or parameters.get("max_completion_tokens")
+    return limit if isinstance(limit, int) else None
+
+
+def _parsed(server: str, event: Json) -> _Event:
     try:
         return _Event.model_validate(event)
     except ValidationError:
         raise ModelError(f"{server} answered with JSON that is not a chat completion. {URL_ADVICE}") from None
-
-
-def _why_empty(server: str, completion: Completion) -> ModelError:
-    allowed_tokens = completion.parameters.get("max_tokens") or completion.parameters["max_completion_tokens"]
-    if completion.finish_reason == "length":
-        used_tokens = completion.completion_tokens or (allowed_tokens if completion.reasoning else 0)
-        if used_tokens < allowed_tokens:
-            return PromptTooLongError(f"{server} had no room left for a reply. Shorten the message.")
-        return ModelError(
-            f"{server} spent all {allowed_tokens} tokens on thinking and gave no reply. "
-            "Raise max_tokens, or switch thinking off on the server."
-        )
-    if completion.finish_reason == "content_filter":
-        return ModelError(f"{server} withheld its reply because of its content filter. Reword the message.")
-    return TransientError(f"{server} gave an empty reply. Try again, or check that it is a chat model.")

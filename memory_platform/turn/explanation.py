@@ -12,6 +12,7 @@ from memory_platform.log.event import Event
 from memory_platform.log.retraction import retracted_among
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.items import memory_of
+from memory_platform.models.chat import CUT_OFF
 from memory_platform.schemas.bodies import body_class
 from memory_platform.schemas.events import ContextBuilt, MessagePerceived, ReplyGenerated, SettingChanged
 from memory_platform.schemas.results import Check, Memory, Segment
@@ -58,9 +59,9 @@ def explain(connection: Connection, persona: UUID, seq: int, explainers: Sequenc
             Check("settings", None, f"They may have differed: the change in event {lost[-1]} has been erased.")
         )
     if reply:
-        is_whole = reply.finish_reason != "length"
+        is_whole = reply.finish_reason not in CUT_OFF
         checks.append(
-            Check("complete", is_whole, "The model ended it." if is_whole else "It was cut off at its token limit.")
+            Check("complete", is_whole, "The model ended it." if is_whole else "It was cut off by a limit or a filter.")
         )
     logged = LoggedTurn(sources.events[context.message_seq], context_event, reply_event)
     added: dict[str, Any] = {}

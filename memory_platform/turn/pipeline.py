@@ -228,4 +228,6 @@ def _notes_on(spoken: Spoken) -> Iterator[str]:
         yield "The supplement was cut short to fit the model's window."
     if spoken.completion.finish_reason == "length":
         yield "The reply was cut off at its token limit. The setting reply_tokens raises it."
+    elif spoken.completion.finish_reason == "content_filter":
+        yield "The reply was cut off by the content filter of the model's provider."
     yield from spoken.notes

@@ -147,7 +147,6 @@ def _reply_of(turn: OpenTurn, spoken: Spoken, *, is_default: bool) -> ReplyGener
         model=storable(completion.model),
         parameters={storable(name): _abridged(value) for name, value in completion.parameters.items()},
         finish_reason=storable(completion.finish_reason),
-        reasoning=storable(completion.reasoning) or None,
         prompt_tokens=completion.prompt_tokens,
         completion_tokens=completion.completion_tokens,
         relayed=is_provisional,

@@ -1,3 +1,5 @@
+import base64
+
 import numpy as np
 import pytest
 
@@ -57,3 +59,69 @@ def test_a_stopped_server_is_named_without_its_password(tmp_path):
     with pytest.raises(ModelError, match=r"127\.0\.0\.1.* did not answer") as raised:
         embedder.embed(["hello"])
     assert "secret" not in str(raised.value) + embedder.name
+
+
+def answering(endpoint, answer):
+    """A text's vector is its number and 1, which `answer` gets as a list of items."""
+
+    def respond(request):
+        items = [{"index": n, "embedding": [int(text.split()[0]), 1]} for n, text in enumerate(request["input"])]
+        return answer(request, items)
+
+    endpoint.answer = respond
+
+
+def numbers_from(embedder, texts):
+    return [round(number / one) for number, one in embedder.embed(texts).tolist()]
+
+
+def packed(vector):
+    return base64.b64encode(np.array(vector, dtype="<f4").tobytes()).decode()
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        lambda items: [{name: value for name, value in item.items() if value} for item in items[::-1]],
+        lambda items: [{"embedding": item["embedding"]} for item in items],
+        lambda items: [item | {"index": None} for item in items],
+        lambda items: [item | {"embedding": packed(item["embedding"])} for item in items],
+        lambda items: [item | {"embedding": [item["embedding"]]} for item in items],
+        lambda items: items[:1],
+    ],
+    ids=["no index 0", "no indexes", "null indexes", "base64", "nested", "one for a whole batch"],
+)
+def test_an_odd_answer_gives_each_text_its_own_vector(endpoint, embedder, odd):
+    answering(endpoint, lambda _, items: (200, {"data": odd(items)}))
+    assert numbers_from(embedder, ["7", "8", "9"]) == [7, 8, 9]
+
+
+def test_a_server_that_takes_small_batches_gets_them_from_then_on(endpoint, embedder):
+    refusal = 400, {"error": {"message": "batch size is invalid, it should not be larger than 10.: input.contents"}}
+    answering(endpoint, lambda _, items: refusal if len(items) > 10 else (200, {"data": items}))
+    texts = [str(number) for number in range(40)]
+    assert numbers_from(embedder, texts) == list(range(40))
+    endpoint.requests.clear()
+    embedder.embed(texts)
+    assert [len(each["input"]) for each in endpoint.requests] == [8] * 5
+
+
+@pytest.mark.parametrize("refusal", [(413, {}), (500, {"error": {"message": "input is too large to process"}})])
+def test_a_text_that_is_too_long_is_shortened_and_batches_stay_large(endpoint, embedder, refusal):
+    answering(endpoint, lambda sent, items: refusal if max(map(len, sent["input"])) > 600 else (200, {"data": items}))
+    assert numbers_from(embedder, ["1", "2 " + "la " * 2000, "3"]) == [1, 2, 3]
+    embedder.embed(["1"] * 32)
+    assert len(endpoint.requests[-1]["input"]) == 32
+
+
+def test_a_refused_encoding_format_is_left_out(endpoint, embedder):
+    refusal = 400, {"detail": "Value 'float' supplied for argument 'encoding_format' is not valid"}
+    answering(endpoint, lambda sent, items: refusal if "encoding_format" in sent else (200, {"data": items}))
+    assert numbers_from(embedder, ["4"]) == [4]
+
+
+def test_a_server_that_refuses_everything_is_soon_given_up(endpoint, embedder):
+    endpoint.down = True
+    with pytest.raises(ModelError, match="no model is loaded"):
+        embedder.embed(["a long line " * 100] * 200)
+    assert len(endpoint.requests) == 6

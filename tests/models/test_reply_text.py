@@ -28,7 +28,7 @@ def filtered(chunks):
 
 
 @quick
-@given(fragments("<think>", "</think>", "<", "</", "think", ">", " ", "\n", "a", "猫"))
+@given(fragments("<think>", "</think>", "<", "</", "think", ">", " ", "\n", "a", "猫", "[THINK]", "[/THINK]", "["))
 def test_chunking_never_changes_the_reply_or_the_reasoning(chunks):
     whole = "".join(chunks)
     assert filtered(chunks)[1:] == filtered(whole)[1:] == filtered([whole])[1:]
@@ -39,6 +39,12 @@ def test_chunking_never_changes_the_reply_or_the_reasoning(chunks):
 def test_what_is_shown_is_the_reply_without_its_thinking(before, thought, after):
     text = (before + after).strip()
     assert filtered(f"{before}<think>{thought}</think>{after}") == (text, text, thought)
+
+
+@pytest.mark.parametrize("block", ["[THINK]Hm.[/THINK]", "\n<thought>Hm.</thought>", "<|channel>thoughtHm.<channel|>"])
+def test_other_families_tags_count_only_at_the_start(block):
+    assert filtered(block + "Yes") == ("Yes", "Yes", "Hm.")
+    assert filtered("Yes" + block)[1] == "Yes" + block
 
 
 def test_a_block_that_the_prompt_opened_counts_as_thinking():

@@ -43,6 +43,7 @@ class ScriptedLLM:
             self.cards = [card | {"max_model_len": window} for card in self.cards]
             self.routes["/tokenize"] = lambda body: {"count": sum(len(m["content"].split()) for m in body["messages"])}
         self._api_key = api_key
+        self._model = None
         self._steps: deque[Callable[[_Handler], None]] = deque()
         self._closing = threading.Event()
         # How many clients it is keeping waiting.
@@ -64,7 +65,7 @@ class ScriptedLLM:
         """For a server that several tests use in turn."""
         for held in (self.requests, self.received, self._steps):
             held.clear()
-        self.default_reply = None
+        self.default_reply = self._model = None
 
     def say(self, *pieces: str, finish_reason: str = "stop") -> None:
         """One reply, streamed in these pieces."""
@@ -83,6 +84,10 @@ class ScriptedLLM:
         headers = {} if retry_after is None else {"Retry-After": str(retry_after)}
         for _ in range(times):
             self.respond({"error": {"message": message, "code": status}}, status=status, headers=headers)
+
+    def behave(self, model: Callable[[dict[str, Any]], Any]) -> None:
+        """Once the queue is empty, `model` answers each body: with events, or a status and its complaint."""
+        self._model = model
 
     def hang(self, after: str = "") -> None:
         """Silence until the client or the server closes, optionally after the start of a reply."""
@@ -118,6 +123,11 @@ class ScriptedLLM:
     def _next_step(self, body):
         with suppress(IndexError):
             return self._steps.popleft()
+        if self._model:
+            answer = self._model(body)
+            if isinstance(answer, tuple):
+                return lambda handler: handler.send_whole(answer[0], {"error": {"message": answer[1]}})
+            return lambda handler: handler.send_events([*answer, DONE])
         if self.default_reply is None:
             return lambda handler: handler.send_whole(400, {"error": {"message": "the test queued no reply"}})
         return lambda handler: handler.send_events(_reply([self.default_reply], "stop"))

@@ -175,7 +175,9 @@ class Weather:
         name = settings.model if plays_both else settings.weather_model
         as_text = settings.weather_is_base and not plays_both
         sampling = Sampling(settings.weather_temperature, settings.weather_top_p, CARD_TOKENS)
-        request = ChatRequest(_prompt(situation, as_text), sampling, salt, name or None, as_text, purpose="card")
+        request = ChatRequest(
+            _prompt(situation, as_text), sampling, salt, name or None, as_text, purpose="card", may_think=False
+        )
         fault = ""
         for _ in range(_ATTEMPTS):
             try:

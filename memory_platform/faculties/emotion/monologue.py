@@ -83,7 +83,7 @@ def think(turn: OpenTurn, model: LanguageModel, card: CardWritten, card_seq: int
     sampling = Sampling(settings.temperature, settings.top_p, tokens)
     try:
         completion = model.complete_guided(
-            ChatRequest(prompt, sampling, persona.hex, settings.model or None, purpose="monologue"),
+            ChatRequest(prompt, sampling, persona.hex, settings.model or None, purpose="monologue", may_think=False),
             _schema(language, slots, len(hits), strict=True),
         )
         answer = vars(parse_json_reply(completion.text, _schema(language, slots, len(hits), strict=False)))

@@ -10,6 +10,7 @@ from memory_platform.log import read
 from memory_platform.log.event import Event
 from memory_platform.log.retraction import retracted_among
 from memory_platform.memory.messages import hidden_messages
+from memory_platform.models.chat import CUT_OFF
 from memory_platform.schemas.emotion import TrainingData
 from memory_platform.schemas.events import ContextBuilt, ReplyGenerated
 from memory_platform.services.database import Connection
@@ -46,7 +47,7 @@ def _example(connection: Connection, persona: UUID, event: Event, hidden: set[in
         raise _LeftOutError("erased")
     if event.seq in hidden:
         raise _LeftOutError("retracted or not kept")
-    if reply.finish_reason == "length":
+    if reply.finish_reason in CUT_OFF:
         raise _LeftOutError("cut off")
     if hash(reply.text) in said:
         raise _LeftOutError("a repeat")

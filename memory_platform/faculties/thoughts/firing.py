@@ -19,6 +19,7 @@ from memory_platform.memory.built_in_vectors import embed_passages
 from memory_platform.memory.summaries.lexicon import NEGATION, NUMBER
 from memory_platform.memory.summaries.statements import clipped, content_words
 from memory_platform.memory.text.passages import sentences
+from memory_platform.models.chat import CUT_OFF
 from memory_platform.schemas.emotion import MoodMoved
 from memory_platform.schemas.events import Body
 from memory_platform.schemas.thoughts import ItemAttended, Outcome, Role, RoleFired, ThoughtFormed
@@ -96,7 +97,7 @@ class Firing:
         request = prompting.request(prompting.for_role(role), settings.thought_tokens)
         with self._asking(role.name):
             completion = self.model.complete(request)
-        text = thought_in(completion.text, was_cut=completion.finish_reason == "length")
+        text = thought_in(completion.text, was_cut=completion.finish_reason in CUT_OFF)
         if text is None or is_repeat(text, self._earlier(role)):
             return self._log(role.name, "repeat" if text else "nothing", completion.model)
         thought = ThoughtFormed(

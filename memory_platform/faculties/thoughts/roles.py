@@ -21,6 +21,7 @@ from memory_platform.log import read
 from memory_platform.log.append import NewEvent, append, append_one, lock_stream
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.items import memory_of
+from memory_platform.models.chat import CUT_OFF
 from memory_platform.projection.runtime import READ_WAIT_S
 from memory_platform.schemas.limits import MAX_OPEN_PROPOSALS, MAX_QUERY_CHARS, MAX_ROLE_FILE_BYTES
 from memory_platform.schemas.settings import Settings
@@ -103,7 +104,7 @@ class Roles:
         request, text = prompting.request(prompting.for_role(role), settings.thought_tokens), None
         if ask:
             completion = self._installation.language_model.complete(request)
-            text = thought_in(completion.text, was_cut=completion.finish_reason == "length") or ""
+            text = thought_in(completion.text, was_cut=completion.finish_reason in CUT_OFF) or ""
         needs = round(role.threshold + driver.k_of(settings, spent.recent_s, spent.now_s), 2)
         would_fire = thought.type in role.inputs and thought.attention > needs
         return Trial(request.messages[-1].content, thought.attention, needs, would_fire, [*prompting.shown], text)

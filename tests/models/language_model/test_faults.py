@@ -136,9 +136,3 @@ def test_an_overlong_prompt_has_its_own_error(llm, model, fault):
     with pytest.raises(PromptTooLongError):
         model.complete_json(HELLO, Home)
     assert len(llm.requests) == 1
-
-
-def test_a_reply_that_is_all_thinking_says_so(llm, model):
-    llm.stream([chunk("<think>Let me see", "length"), DONE])
-    with pytest.raises(ModelError, match="on thinking"):
-        model.complete(HELLO)

@@ -92,12 +92,6 @@ def test_a_field_that_the_server_does_not_support_is_left_out_from_then_on(llm, 
     assert len(llm.requests) == 4
 
 
-def test_a_value_out_of_range_is_reported_instead_of_dropped(llm, model):
-    llm.fail(400, "temperature must be at most 2")
-    with pytest.raises(ModelError, match="at most 2"):
-        model.complete(HELLO)
-
-
 def test_vllm_gives_the_window_and_counts_tokens_even_for_an_adapter(connect):
     with ScriptedLLM(owned_by="vllm", window=1234) as llm:
         llm.cards.append({"id": "adapter", "owned_by": "vllm", "parent": "scripted", "max_model_len": None})
