@@ -163,6 +163,24 @@ class ContextRelayed(Body):
     conversation: str
 
 
+class StoredMessage(Part):
+    role: Literal["system", "developer", "user", "assistant", "tool"]
+    # The event that holds its text. None if it had none, or had been erased.
+    seq: int | None
+    has_calls: bool = Field(default=False, exclude_if=lambda value: not value)
+    # For a tool's result: which of the latest calls it answers.
+    call: int | None = Field(default=None, exclude_if=lambda value: value is None)
+
+
+class ResponseStored(Body):
+    """The messages that a client of the Responses API can go on from, by the id that this event's key was made of."""
+
+    TYPE = "response.stored"
+    TEXT_FIELDS = ()
+
+    messages: tuple[StoredMessage, ...]
+
+
 class Quote(Part):
     """Stands for text that an earlier event holds, so that erasing that event erases it from here too."""
 

@@ -12,6 +12,9 @@ import memory_platform.models  # switches telemetry off before any test imports 
 from tests.support.command_line import CommandLine
 from tests.support.scripted_llm import ScriptedLLM
 
+# The Agents SDK would send traces to OpenAI.
+os.environ["OPENAI_AGENTS_DISABLE_TRACING"] = "1"
+
 TINY_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 settings.register_profile(

@@ -1,7 +1,7 @@
 """Knowing a line again when a chat client resends it, even after it has been erased."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from uuid import UUID
 
 from memory_platform.log.append import seqs_of_keys
@@ -44,9 +44,13 @@ def withheld(connection: Connection, persona: UUID, conversation: str, digests: 
     digests_by_key = {key: digest for digest in digests for key in _keys(conversation, digest)}
     if not digests or not (seqs := seqs_of_keys(connection, persona, list(digests_by_key))):
         return set()
-    rows = connection.execute(_WITHHELD, {"persona": persona, "seqs": list(seqs.values()), "edited": EDITED})
-    gone = {seq for (seq,) in rows}
+    gone = withheld_seqs(connection, persona, seqs.values())
     return {digests_by_key[key] for key, seq in seqs.items() if seq in gone}
+
+
+def withheld_seqs(connection: Connection, persona: UUID, seqs: Iterable[int]) -> set[int]:
+    rows = connection.execute(_WITHHELD, {"persona": persona, "seqs": list(seqs), "edited": EDITED})
+    return {seq for (seq,) in rows}
 
 
 def _keys(conversation: str, digest: bytes) -> tuple[str, str]:

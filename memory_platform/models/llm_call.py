@@ -18,6 +18,7 @@ from memory_platform.models.roles import RESHAPINGS, alternating, ends_in_prefil
 
 # Added to a request's limit for a model that thinks, since servers count the two together.
 THINKING_TOKENS = 8_192
+_STRAY_THOUGHT_CHARS = 40
 _MOST_SENDINGS = 12
 
 _LIMITS = ("max_tokens", "max_completion_tokens")
@@ -239,7 +240,10 @@ class Call:
                 self._probe()
             if habits.opens_thinking:
                 reader.take_text_for_thinking()
-        habits.thinks = habits.thinks or reader.has_thought
+        # Room loosens every caller's limit, so a stray word of thought, or one client's wish for it, isn't enough.
+        is_stray = not reader.is_cut and 0 < len(reader.completion().reasoning) < _STRAY_THOUGHT_CHARS
+        if reader.has_thought and not (is_stray or self._client_sets_thinking()):
+            habits.thinks = True
 
     def _probe(self) -> None:
         """Text that was cut off may be a reply or unfinished thinking. An answer that reaches its end shows which."""

@@ -25,6 +25,7 @@ from memory_platform.server.failures import Error, FailedRequest
 from memory_platform.server.gateway import routes as gateway
 from memory_platform.server.guard import Guard, Origins
 from memory_platform.server.metrics import Metrics, Timing
+from memory_platform.server.responses import routes as responses
 from memory_platform.server.routes import (
     beliefs,
     damage,
@@ -74,6 +75,7 @@ def create_app(platform: Platform, bound_host: str, stopping: Event) -> FastAPI:
     bearer, strict = Depends(HTTPBearer(auto_error=False)), Depends(only_declared_parameters)
     declared: dict[str, Any] = {"dependencies": [bearer], "responses": _ERRORS}
     app.include_router(gateway.router, prefix="/v1", **declared)
+    app.include_router(responses.router, prefix="/v1", **declared)
     for module in _API:
         app.include_router(module.router, prefix="/api", responses=_ERRORS, dependencies=[bearer, strict])
     app.include_router(operating.router, **declared)

@@ -66,10 +66,10 @@ def _is_address(name: str) -> bool:
     return False
 
 
-CHAT_PATH = "/v1/chat/completions"
+CHAT_PATHS = ("/v1/chat/completions", "/v1/responses")
 
 _OPEN_PATHS = {"/healthz", *FILES}
-_WITHOUT_DATABASE = (CHAT_PATH, "/metrics")
+_WITHOUT_DATABASE = (*CHAT_PATHS, "/metrics")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -107,7 +107,7 @@ class Guard:
                 await failure.response()(scope, receive, send_guarded)
 
     async def _admit(self, scope: Scope, receive: Receive) -> Receive:
-        headers, is_chat = Headers(scope=scope), scope["path"] == CHAT_PATH
+        headers, is_chat = Headers(scope=scope), scope["path"] in CHAT_PATHS
         self._origins.check(headers.get("host", ""), headers.get("origin"))
         if scope["path"] not in _OPEN_PATHS:
             refuse_stray_code(scope["method"], scope["path"], headers.get("authorization"))

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import threading
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from contextvars import copy_context
@@ -27,16 +28,23 @@ class Places:
     def __init__(self, what: str) -> None:
         self._what = what
         self._changed = threading.Condition()
+        self._held: Counter[str | None] = Counter()
         self.taken = 0
 
-    def take(self) -> None:
+    def take(self, holder: str | None = None) -> None:
+        """A named holder gets no more places than it leaves free, so it can't shut the others out."""
         with self._changed:
             if self.taken >= MAX_OPEN_STREAMS:
                 raise RefusedError(429, "overloaded", f"{self.taken} {self._what} are under way. Try again shortly.", 1)
+            if holder and self._held[holder] >= MAX_OPEN_STREAMS - self.taken:
+                message = f"This token has {self._held[holder]} {self._what} open, which is its share. Close some."
+                raise RefusedError(429, "overloaded", message, 1)
+            self._held[holder] += 1
             self.taken += 1
 
-    def leave(self) -> None:
+    def leave(self, holder: str | None = None) -> None:
         with self._changed:
+            self._held -= Counter([holder])
             self.taken -= 1
             self._changed.notify_all()
 
@@ -71,6 +79,19 @@ class Listener:
             self._loop.call_soon_threadsafe(self.notes.put_nowait, note)
 
 
+class Framing:
+    """How a stream's pieces, its failure and its end are written."""
+
+    def piece(self, value: Any) -> bytes:
+        return format_sse_event(data_str=json.dumps(value))
+
+    def failure(self, failure: FailedRequest) -> bytes:
+        return self.piece(failure.body)
+
+    def end(self) -> bytes:
+        return format_sse_event(data_str="[DONE]")
+
+
 class TurnResponse(Response):
     """Nothing is sent before the first piece, so that an early failure keeps its status."""
 
@@ -81,12 +102,14 @@ class TurnResponse(Response):
         *,
         streams: bool,
         describe: Callable[[Exception], FailedRequest] = FailedRequest.of,
+        framing: Framing | None = None,
     ) -> None:
         super().__init__()
         self._work = work
         self._places = places
         self._streams = streams
         self._describe = describe
+        self._framing = framing or Framing()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         listener = Listener(streams=self._streams)
@@ -96,7 +119,7 @@ class TurnResponse(Response):
         try:
             kind, value = await listener.notes.get()
             if kind == "piece":
-                await _stream(send, listener, value)
+                await _stream(send, listener, self._framing, value)
             elif kind == "result":
                 await Response(json.dumps(value), media_type="application/json")(scope, receive, send)
             else:
@@ -122,17 +145,11 @@ async def _watch(receive: Receive, listener: Listener) -> None:
     listener.notes.put_nowait(("gone", None))
 
 
-async def _stream(send: Send, listener: Listener, value: Any) -> None:
+async def _stream(send: Send, listener: Listener, framing: Framing, value: Any) -> None:
     headers = [(name.lower().encode(), text.encode()) for name, text in EVENT_STREAM.items()]
     await send({"type": "http.response.start", "status": 200, "headers": headers})
     kind = "piece"
     while kind == "piece":
-        await send({"type": "http.response.body", "body": _event(json.dumps(value)), "more_body": True})
+        await send({"type": "http.response.body", "body": framing.piece(value), "more_body": True})
         kind, value = await listener.notes.get()
-    await send(
-        {"type": "http.response.body", "body": _event(json.dumps(value.body) if kind == "failure" else "[DONE]")}
-    )
-
-
-def _event(data: str) -> bytes:
-    return format_sse_event(data_str=data)
+    await send({"type": "http.response.body", "body": framing.failure(value) if kind == "failure" else framing.end()})

@@ -13,8 +13,8 @@ ADMIN_ROUTES = re.compile(
     r"|/acknowledge$"
 )
 AUDITORS_ROUTES = re.compile(r"^GET .*/(settings|roles|driver|explain/.*|why/.*)$|/context$")
-# With a token that may only read, this one is a read.
-CHAT = "POST /v1/chat/completions"
+# With a token that may only read, these are reads.
+CHATS = {"POST /v1/chat/completions": "messages", "POST /v1/responses": "input"}
 SESSION = "/api/console/session"
 
 
@@ -29,7 +29,7 @@ def routes(admin):
 def call(client, route, persona):
     method, path = route.split()
     path = re.sub(r"\{\w+\}", "1", re.sub(r"\{(persona|model)\}", persona.name, path))
-    body = {"model": persona.name, "messages": [user("Hi")]} if route == CHAT else {}
+    body = {"model": persona.name, CHATS[route]: [user("Hi")]} if route in CHATS else {}
     with client.stream(method, path, json=None if method == "GET" else body) as response:
         return response.status_code
 
@@ -63,7 +63,7 @@ def test_no_route_opens_a_persona_to_the_token_of_another(platform, as_token, ro
     else:
         other = platform.create_persona(f"other-{persona.name}")
         client = as_token(scope="admin", personas=[other.name])
-    about_one = [route for route in routes if "{" in route or route == CHAT]
+    about_one = [route for route in routes if "{" in route or route in CHATS]
 
     assert statuses(client, about_one, persona) == dict.fromkeys(about_one, 404)
     assert statuses(client, set(routes) - set(about_one), persona) == {
@@ -93,7 +93,7 @@ def test_each_route_is_refused_to_too_low_a_scope_and_no_other(as_token, routes,
     def is_above(route):
         if AUDITORS_ROUTES.search(route):
             return not auditor
-        writes = route != CHAT and not route.startswith("GET") and not route.endswith(SESSION)
+        writes = route not in CHATS and not route.startswith("GET") and not route.endswith(SESSION)
         return bool(ADMIN_ROUTES.search(route)) or (scope == "read" and writes)
 
     found = statuses(as_token(scope=scope, auditor=auditor), routes, persona)

@@ -42,6 +42,19 @@ class ClientMessage(BaseModel):
         return self
 
 
+def checked_json(body: Any) -> Any:
+    level = [body]
+    for _ in range(MAX_JSON_DEPTH):
+        if any(isinstance(each, float) and not math.isfinite(each) for each in level):
+            raise ValueError("The body holds NaN or Infinity, which JSON doesn't allow. Give a number.")
+        containers = (
+            each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list)
+        )
+        if not (level := [inner for each in containers for inner in each]):
+            return body
+    raise ValueError(f"The body is nested more than {MAX_JSON_DEPTH} deep. Flatten it.")
+
+
 class StreamOptions(BaseModel):
     include_usage: bool | None = None
 
@@ -66,16 +79,7 @@ class ChatCall(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _check_json(cls, body: Any) -> Any:
-        level = [body]
-        for _ in range(MAX_JSON_DEPTH):
-            if any(isinstance(each, float) and not math.isfinite(each) for each in level):
-                raise ValueError("The body holds NaN or Infinity, which JSON doesn't allow. Give a number.")
-            containers = (
-                each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list)
-            )
-            if not (level := [inner for each in containers for inner in each]):
-                return body
-        raise ValueError(f"The body is nested more than {MAX_JSON_DEPTH} deep. Flatten it.")
+        return checked_json(body)
 
     @property
     def passed_on(self) -> Json:
@@ -155,13 +159,18 @@ class Output:
         self._completions: list[Completion] = []
         self._memory: Json = {}
         self.has_begun_choice = False
+        self.cancellation = listener.cancellation
+
+    @property
+    def usage(self) -> Json:
+        return _usage(self._completions)
 
     @property
     def choices_left(self) -> range:
         return range(len(self._choices), self._call.n or 1)
 
     def relay(self, *, continues: bool) -> Relay:
-        return Relay(self._call.passed_on, self._send_extras, self._listener.cancellation, continues)
+        return Relay(self._call.passed_on, self._send_extras, self.cancellation, continues)
 
     def send_text(self, text: str) -> None:
         self._send({"content": text})
@@ -178,7 +187,7 @@ class Output:
         self.has_begun_choice = False
 
     def finish(self) -> None:
-        usage, top = _usage(self._completions), self._completions[0].extras.top
+        usage, top = self.usage, self._completions[0].extras.top
         if self._call.stream_options and self._call.stream_options.include_usage:
             self._listener.send(self._heading | {"object": "chat.completion.chunk", "choices": [], "usage": usage})
         whole = {"object": "chat.completion", "choices": self._choices, "usage": usage, "memory": self._memory}

@@ -22,6 +22,12 @@ from memory_platform.turn.relayed import Relayed, RelayedPart
 _CUT_SHARE = 4
 
 
+class LoggedMessage(NamedTuple):
+    message: Json
+    # The event that holds its text, if one does.
+    seq: int | None
+
+
 class _Other(NamedTuple):
     """A message that no stored line stands for."""
 
@@ -76,8 +82,10 @@ def unlogged(layout: Layout, relayed: Relayed) -> Relayed:
     return layout.fill(relayed, {n: RelayedPart(for_the_model(message)) for n, message in layout.messages().items()})
 
 
-def logged(connection: Connection, persona: UUID, layout: Layout, recorded: Recorded, relayed: Relayed) -> Relayed:
-    """The caller holds the stream."""
+def logged(
+    connection: Connection, persona: UUID, layout: Layout, recorded: Recorded, relayed: Relayed
+) -> tuple[Relayed, list[LoggedMessage]]:
+    """Also gives the messages that are in view, as the client sent them. The caller holds the stream."""
     events = read.by_seq(connection, persona, [seq for n, seq in recorded.seqs.items() if n >= layout.start])
     latest = events[recorded.seqs[layout.latest]]
     asked = {line.place for line in layout.dialogue.lines if line.role == "user"}
@@ -101,7 +109,11 @@ def logged(connection: Connection, persona: UUID, layout: Layout, recorded: Reco
     for n, event in zip(others, _copies(connection, persona, recorded, [*others.values()], in_view), strict=True):
         parts[n], events[event.seq] = parts[n]._replace(seq=event.seq), event
     just_kept = [] if recorded.again_at else recorded.kept
-    return layout.fill(replace(relayed, events=events, just_kept=just_kept), parts)
+    seqs = {n: part.seq for n, part in parts.items()} | recorded.seqs
+    shown = [
+        LoggedMessage(layout.dialogue.messages[n], seqs.get(n)) for n in sorted({*layout.messages(), layout.latest})
+    ]
+    return layout.fill(replace(relayed, events=events, just_kept=just_kept), parts), shown
 
 
 def _copies(

@@ -1,6 +1,7 @@
 """OpenAI's routes, and the course of one request, from the persona's name to the last chunk."""
 
 import logging
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -27,6 +28,7 @@ from memory_platform.server.gateway.commands import obey
 from memory_platform.server.gateway.dialogue import Dialogue, client_asking, for_the_model, read_dialogue
 from memory_platform.server.gateway.protocol import ChatCall, Hints, Output, read_hints, report
 from memory_platform.server.gateway.recording import record
+from memory_platform.server.gateway.relaying import LoggedMessage
 from memory_platform.server.gateway.threads import find_thread, in_other_log, retract_originals
 from memory_platform.server.streaming import Listener, TurnResponse
 from memory_platform.services.database import reusing_plans
@@ -41,17 +43,24 @@ logger = logging.getLogger(__name__)
 _DOWN = "Memory is out of reach, so this came from the bare model. A later request of this chat stores it."
 _MARKED = "X-Task marks this as a side request"
 
+# Gets the request's messages and then the reply, once that is in the log.
+OnLogged = Callable[[Persona, Sequence[LoggedMessage]], None]
+
 
 class Exchange:
-    def __init__(self, caller: Caller, call: ChatCall, hints: Hints, listener: Listener) -> None:
+    def __init__(
+        self, caller: Caller, call: ChatCall, hints: Hints, output: Output, on_logged: OnLogged | None = None
+    ) -> None:
         self._caller = caller
         self._installation = caller.installation
         self._call = call
         self._hints = hints
         self._user = hints.user or call.user or call.safety_identifier or None
         self._messages = [message.model_dump(exclude_unset=True) for message in call.messages]
-        self._output = Output(call, listener)
-        self._cancellation = listener.cancellation
+        self._output = output
+        self._cancellation = output.cancellation
+        self._on_logged = on_logged
+        self._in_view: list[LoggedMessage] = []
         # What the user shouldn't have to wait for.
         self._afterwards = ExitStack()
         self.mode = "down"
@@ -147,6 +156,9 @@ class Exchange:
         for choice in output.choices_left:
             turn, completion = pipeline.answer(prepared, output.send_text, is_default=choice == 0 and not is_fragment)
             output.end_choice(turn.reply, completion, report(self.mode, name, conversation, turn, *notes))
+            if self._on_logged and persona and turn.seq:
+                reply = {"role": "assistant", "tool_calls": completion.extras.message.get("tool_calls")}
+                self._on_logged(persona, [*self._in_view, LoggedMessage(reply, turn.seq)])
 
     def _record(self, persona: Persona, dialogue: Dialogue, relayed: Relayed) -> tuple[TurnRequest, list[str]]:
         installation = self._installation
@@ -158,7 +170,7 @@ class Exchange:
             other = in_other_log(connection, persona.id, dialogue, self._hints, quiet, unless=thread)
             recorded = record(connection, installation.keeping, persona.id, settings, thread, dialogue, other)
             layout = relaying.Layout.of(dialogue, settings.client_history)
-            relayed = relaying.logged(connection, persona.id, layout, recorded, relayed)
+            relayed, self._in_view = relaying.logged(connection, persona.id, layout, recorded, relayed)
             message = relayed.events[recorded.seqs[layout.latest]]
             view = view.moved_to(connection, recorded.again_at or message.seq - 1)
         if recorded.edited_originals:
@@ -245,14 +257,14 @@ async def complete_chat(
     """
 
     def serve(listener: Listener) -> None:
-        exchange = Exchange(caller, call, hints, listener)
+        exchange = Exchange(caller, call, hints, Output(call, listener))
         exchange.run()
         shared.metrics.chats.labels(exchange.mode).inc()
 
-    return TurnResponse(serve, shared.turns, streams=bool(call.stream), describe=_as_the_model_said)
+    return TurnResponse(serve, shared.turns, streams=bool(call.stream), describe=as_the_model_said)
 
 
-def _as_the_model_said(error: Exception) -> FailedRequest:
+def as_the_model_said(error: Exception) -> FailedRequest:
     answer = answer_behind(error)
     if answer is None or answer.status < 400 or answer.status in _OUR_FAULT:
         return FailedRequest.of(error)

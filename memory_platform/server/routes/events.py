@@ -99,20 +99,21 @@ def follow_events(
         _require_epoch(given_epoch, epoch)
     arguments.whole_number(position, "position", 0, head)
     follower = _Follower(shared, caller, request.headers["authorization"], persona, types or [], epoch, position)
-    return _Following(follower.events(), shared.followers)
+    return _Following(follower.events(), shared.followers, caller.actor)
 
 
 class _Following(StreamingResponse):
-    def __init__(self, events: AsyncIterator[bytes], places: Places) -> None:
+    def __init__(self, events: AsyncIterator[bytes], places: Places, holder: str | None) -> None:
         super().__init__(events, headers=EVENT_STREAM)
         self._places = places
+        self._holder = holder
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        self._places.take()
+        self._places.take(self._holder)
         try:
             await super().__call__(scope, receive, send)
         finally:
-            self._places.leave()
+            self._places.leave(self._holder)
 
 
 @dataclass

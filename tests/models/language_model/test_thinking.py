@@ -88,10 +88,8 @@ def test_endless_thinking_is_an_error_that_names_the_switch(llm, model, style):
 
 
 def test_room_that_does_not_fit_the_window_gives_way_to_no_limit(llm, model):
-    thinks = thinker("field")
-    llm.behave(
-        lambda body: (400, "maximum context length is 4096") if body.get("max_tokens", 0) > 4096 else thinks(body)
-    )
+    thinks, too_long = thinker("field"), (400, "This model's maximum context length is 4096 tokens.")
+    llm.behave(lambda body: too_long if body.get("max_tokens", 0) > 4096 else thinks(body))
     assert model.complete(ASKED).text == "In Oslo, now."
 
 
@@ -111,7 +109,7 @@ def test_a_client_gets_the_thinking_of_one_sending_only(llm, model):
 )
 def test_one_request_can_switch_thinking_off(connect, owner, field, value):
     with ScriptedLLM(owned_by=owner) as llm:
-        llm.behave(thinker("field", 2))
+        llm.behave(thinker("field"))
         model = connect(llm.url)
         model.complete(ASKED)
         assert model.complete(ChatRequest(ASKED.messages, may_think=False)).parameters[field] == value
