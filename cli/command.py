@@ -36,8 +36,21 @@ class Command(click.Command):
         except OSError as error:
             place = f"{error.filename}: " if error.filename else ""
             message = f"{place}{error.strerror or error}. Check the path, its permissions and the free space."
+        except Exception as error:
+            message = _from_the_database(error)
         output.fail(message)
         raise SystemExit(1)
+
+
+def _from_the_database(error: Exception) -> str:
+    """Any other error is raised again. The imports wait until now, to keep --help quick."""
+    import psycopg
+
+    from memory_platform.services.database import as_service_error
+
+    if not isinstance(error, psycopg.Error):
+        raise error
+    return str(as_service_error(error))
 
 
 class Group(click.Group):

@@ -117,6 +117,7 @@ services:
       - --max-num-seqs=${CONCURRENCY:-64}
       - --enable-auto-tool-choice
       - --tool-call-parser=${TOOL_PARSER:-hermes}
+      - --reasoning-parser=${REASONING_PARSER:-}
 
   weather:
     <<: *vllm
@@ -125,7 +126,23 @@ services:
       - --gpu-memory-utilization=${WEATHER_SHARE:-0.2}
       - --max-model-len=2048
       - --max-num-seqs=${CONCURRENCY:-64}
-    # Each measures the free memory as it starts, so they must not start together.
+      - '--structured-outputs-config={"backend": "xgrammar", "disable_any_whitespace": true}'
+    # Each measures the free memory as it starts, so they must not start together. Docker ignores depends_on when it
+    # restarts containers, as after a reboot, so this one also waits by itself. If it gives up, it is restarted.
+    entrypoint:
+      - sh
+      - -c
+      - |
+        for attempt in $$(seq 1800); do
+          if python3 -c "import urllib.request; urllib.request.urlopen('http://voice:8000/health', timeout=5)" 2>/dev/null; then
+            exec vllm serve "$$@"
+          fi
+          sleep 1
+        done
+        echo "The voice's server has not come up, so the weather's is not started." >&2
+        exit 1
+      - weather
+    init: true
     depends_on:
       voice:
         condition: service_healthy

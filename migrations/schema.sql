@@ -52,7 +52,8 @@ BEGIN
             END IF;
             -- Only with a login's rights can an owner who is no superuser see and end its sessions.
             IF NOT login.is_ours THEN
-                EXECUTE format('GRANT %I TO CURRENT_USER WITH INHERIT TRUE', login.rolname);
+                -- By name, since the keyword CURRENT_USER here crashes some of Supabase's builds.
+                EXECUTE format('GRANT %I TO %I WITH INHERIT TRUE', login.rolname, current_user);
             END IF;
         EXCEPTION WHEN insufficient_privilege THEN
             -- Another owner made that role. The rest must still get their limits.

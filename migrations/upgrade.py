@@ -59,6 +59,8 @@ def upgrade(connection: Connection, target: str = HEAD) -> None:
         raise ServiceError(
             f"Cannot set up the database: {error.diag.message_primary}. Give memory-platform a database of its own."
         ) from error
+    except sqlalchemy.exc.DBAPIError as error:
+        raise error.orig or error from None
     finally:
         if not connection.closed:
             connection.autocommit = True

@@ -1,7 +1,9 @@
 """What the deployment files say must be what the product understands."""
 
+import os
 import re
 import shlex
+import subprocess
 from dataclasses import fields
 from pathlib import Path
 
@@ -11,6 +13,8 @@ import yaml
 
 from memory_platform.cli import root
 from memory_platform.config import Config
+from tests.support.scripted_llm import ScriptedLLM
+from tests.support.waiting import eventually
 
 INFRA = Path(__file__).parent.parent / "infra"
 FILES = {path.name: path.read_text() for path in sorted(INFRA.rglob("*")) if path.is_file() and path.name != ".env"}
@@ -42,3 +46,20 @@ def test_the_image_gets_every_folder_that_is_packaged():
 
     assert len(packaged) == 5
     assert {f"!{folder}" for folder in packaged} <= set(FILES["Dockerfile.dockerignore"].split())
+
+
+def test_the_second_vllm_waits_for_the_first_without_help_from_compose(tmp_path):
+    (tmp_path / "vllm").write_text('#!/bin/sh\necho "$@"\n')
+    (tmp_path / "vllm").chmod(0o755)
+    entrypoint = yaml.safe_load(FILES["compose.yaml"])["services"]["weather"]["entrypoint"]
+    with ScriptedLLM() as voice:
+        address = voice.url.removesuffix("/v1")
+        command = [each.replace("$$", "$").replace("http://voice:8000", address) for each in entrypoint]
+        environment = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+        with subprocess.Popen([*command, "a-model"], env=environment, stdout=subprocess.PIPE, text=True) as weather:
+            try:
+                eventually(lambda: len(voice.received) >= 2)
+                assert weather.poll() is None
+            finally:
+                voice.routes["/health"] = lambda _: {}
+            assert weather.stdout.read() == "serve a-model\n"

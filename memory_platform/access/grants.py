@@ -17,7 +17,7 @@ from memory_platform.log.personas import SYSTEM
 from memory_platform.log.templates import names as template_names
 from memory_platform.schemas.audit import Grant
 from memory_platform.schemas.events import LoginGranted, LoginRevoked, Part
-from memory_platform.services.database import Connection, Database
+from memory_platform.services.database import Connection, Database, is_neon
 from memory_platform.services.storage import Store
 
 _LABEL = re.compile(r"[a-z][a-z0-9_-]{0,39}")
@@ -50,7 +50,8 @@ def create_grant(
             f"and none of: {', '.join(_RESERVED)}."
         )
     url = database.url
-    with database.transaction() as connection:
+
+    def create(sends_password: bool) -> Grant:
         take_turn(connection, "granting")
         if any(each.label == label for each in read_logins(connection)):
             raise ConflictError(f'A grant named "{label}" exists. To change it, revoke it first.')
@@ -65,16 +66,19 @@ def create_grant(
             templates=templates,
             verifier=verifier,
         )
-        try:
-            _add(connection, login)
-        except psycopg.errors.InsufficientPrivilege as error:
-            raise ServiceError(
-                f"Cannot create the login: {error.diag.message_primary}. "
-                f"Have a superuser run: ALTER ROLE {connection.info.user} CREATEROLE"
-            ) from error
+        _add(connection, login, password if sends_password else verifier)
         granted = LoginGranted(login=name, auditor=auditor, write=write, personas=personas, templates=tuple(templates))
         append_one(connection, SYSTEM, NewEvent(granted))
         return _as_grant(connection, login, logins.login_url(url, connection, name, password))
+
+    with database.connection() as connection:
+        try:
+            return logins.creating_login(connection, create)
+        except psycopg.errors.InsufficientPrivilege as error:
+            raise ServiceError(
+                f"Cannot create the login: {error.diag.message_primary}. "
+                f"Have a superuser run: ALTER ROLE {logins.admin_role(connection)} CREATEROLE"
+            ) from error
 
 
 def list_grants(connection: Connection) -> list[Grant]:
@@ -109,7 +113,10 @@ def restore_logins(connection: Connection, saved: Iterable[Login], ledger: Seque
                     # A backup can't take over a role that was never a grant's.
                     if not login.name.startswith(f"memory_{login.label}_") or login.label in _RESERVED:
                         raise psycopg.errors.InsufficientPrivilege
-                    _add(connection, login)
+                    # A backup holds only the verifier, for which Neon would refuse the whole restore at its commit.
+                    if is_neon(connection):
+                        raise psycopg.errors.InsufficientPrivilege
+                    _add(connection, login, login.verifier)
             except psycopg.errors.InsufficientPrivilege:
                 notes.append(f'The login of the grant "{login.label}" could not be created here. Grant it again.')
     return notes
@@ -122,8 +129,8 @@ def revoke_again(connection: Connection, ledger: Sequence[LedgerEntry]) -> None:
             _remove(connection, login)
 
 
-def _add(connection: Connection, login: Login) -> None:
-    logins.put_role(connection, login.name, login.verifier, can_write=login.can_write)
+def _add(connection: Connection, login: Login, secret: str) -> None:
+    logins.put_role(connection, login.name, secret, can_write=login.can_write)
     columns = ", ".join(Login.model_fields)
     values = ", ".join(f"%({name})s" for name in Login.model_fields)
     connection.execute(f"INSERT INTO access.login ({columns}) VALUES ({values})", vars(login))

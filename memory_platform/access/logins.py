@@ -4,9 +4,13 @@ The limits matter because an open transaction keeps Postgres from clearing any p
 """
 
 import logging
+import re
 import secrets
+from collections.abc import Callable
+from typing import TypeVar
 from urllib.parse import quote, urlencode
 
+import psycopg
 from psycopg import sql
 from psycopg.conninfo import conninfo_to_dict
 
@@ -14,9 +18,16 @@ from memory_platform.log.mutex import take_turn
 from memory_platform.schemas.limits import APP_IDLE_TRANSACTION_S, APP_TRANSACTION_S
 from memory_platform.services.database import Connection, one_row
 
+T = TypeVar("T")
+
 
 def role_name(connection: Connection, purpose: str) -> str:
     return str(one_row(connection, "SELECT access.role_name(%s)", [purpose])[0])
+
+
+def admin_role(connection: Connection) -> str:
+    """Behind a pooler, it may differ from the user in the URL."""
+    return str(one_row(connection, "SELECT session_user")[0])
 
 
 def role_exists(connection: Connection, name: str) -> bool:
@@ -24,13 +35,28 @@ def role_exists(connection: Connection, name: str) -> bool:
 
 
 def new_password(connection: Connection, name: str) -> tuple[str, str]:
-    """A password and its SCRAM verifier. Only the verifier is sent to the server."""
+    """A password and its SCRAM verifier."""
     password = secrets.token_urlsafe(32)
     return password, connection.pgconn.encrypt_password(password.encode(), name.encode(), b"scram-sha-256").decode()
 
 
-def put_role(connection: Connection, name: str, verifier: str, *, can_write: bool) -> None:
-    """Create the login, or bring it into line. The caller has a transaction open."""
+def creating_login(connection: Connection, create: Callable[[bool], T]) -> T:
+    """Runs `create` in a transaction, telling it whether to send the password itself in place of its verifier.
+
+    A verifier keeps the password out of the server's log, so it is tried first. Neon refuses one at the commit.
+    """
+    try:
+        with connection.transaction():
+            return create(False)
+    except psycopg.Error as error:
+        if not re.search(r"plain.?text", error.diag.message_primary or "", re.IGNORECASE):
+            raise
+    with connection.transaction():
+        return create(True)
+
+
+def put_role(connection: Connection, name: str, secret: str, *, can_write: bool) -> None:
+    """Create the login, or bring it into line. `secret` is a password or a verifier. The caller has a transaction."""
     take_turn(connection, "granting")
     readers, writers = role_name(connection, "readers"), role_name(connection, "writers")
     for group in (readers, writers):
@@ -38,13 +64,13 @@ def put_role(connection: Connection, name: str, verifier: str, *, can_write: boo
             connection.execute(sql.SQL("CREATE ROLE {}").format(sql.Identifier(group)))
     connection.execute("CALL access.share()")
     statements = [
-        ("ALTER" if role_exists(connection, name) else "CREATE") + " ROLE {login} LOGIN PASSWORD {verifier}",
+        ("ALTER" if role_exists(connection, name) else "CREATE") + " ROLE {login} LOGIN PASSWORD {secret}",
         "GRANT {readers} TO {login}",
         "GRANT {writers} TO {login}" if can_write else "REVOKE {writers} FROM {login}",
     ]
     names = {"login": sql.Identifier(name), "readers": sql.Identifier(readers), "writers": sql.Identifier(writers)}
     for statement in statements:
-        connection.execute(sql.SQL(statement).format(verifier=sql.Literal(verifier), **names))
+        connection.execute(sql.SQL(statement).format(secret=sql.Literal(secret), **names))
 
 
 def login_url(admin_url: str, connection: Connection, name: str, password: str) -> str:
@@ -52,6 +78,12 @@ def login_url(admin_url: str, connection: Connection, name: str, password: str) 
     parts = conninfo_to_dict(admin_url)
     host, port = str(parts.get("host", connection.info.host)), str(parts.get("port", connection.info.port))
     options = {key: value for key, value in parts.items() if key in ("sslmode", "sslrootcert", "channel_binding")}
+    # Neon finds the database by this where a client can't name the host in its TLS handshake.
+    if endpoint := re.search(r"\b(endpoint|project)=\S+", str(parts.get("options", ""))):
+        options["options"] = endpoint[0]
+    # Supabase's pooler finds it by a suffix to the user's name, which Postgres never sees.
+    given, admin = connection.info.user, admin_role(connection)
+    name += given.removeprefix(admin) if given.startswith(f"{admin}.") else ""
     address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
     if host.startswith("/") or "," in host:
         address, options = "", options | {"host": host, "port": port}

@@ -56,13 +56,16 @@ def _connect_as_reader(database: Database) -> Connection | None:
 
 def _own_reader(connection: Connection) -> tuple[str, str]:
     name = logins.role_name(connection, "sql")
-    with connection.transaction():
+
+    def create(sends_password: bool) -> tuple[str, str]:
         take_turn(connection, "granting")
         if not connection.execute("SELECT FROM access.own_reader WHERE name = %s", [name]).rowcount:
             password, verifier = logins.new_password(connection, name)
-            logins.put_role(connection, name, verifier, can_write=False)
+            logins.put_role(connection, name, password if sends_password else verifier, can_write=False)
             connection.execute("INSERT INTO access.own_reader VALUES (%s, %s)", [name, password])
         return name, one_row(connection, "SELECT password FROM access.own_reader WHERE name = %s", [name])[0]
+
+    return logins.creating_login(connection, create)
 
 
 def _explained(error: psycopg.Error) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Literal
 
+import psycopg
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from memory_platform.config import cache_folder
@@ -16,7 +17,7 @@ from memory_platform.models.language_model import LanguageModel
 from memory_platform.operations import processes
 from memory_platform.schemas.results import Check
 from memory_platform.services.broker import open_broker
-from memory_platform.services.database import one_row
+from memory_platform.services.database import is_neon, one_row
 from memory_platform.services.model_server import running_model
 
 _COUNTING = "Count from one to twenty, in words: one, two,"
@@ -96,6 +97,8 @@ def _checked(name: str, trial: Callable[[], str]) -> Check:
         return Check(name, None, str(reason))
     except MemoryPlatformError as error:
         return Check(name, False, str(error))
+    except psycopg.Error as error:
+        return Check(name, False, f"The database failed: {error.diag.message_primary or type(error).__name__}.")
 
 
 def _model_checks(name: str, model: LanguageModel, *, as_text: bool) -> Iterator[Check]:
@@ -121,8 +124,10 @@ def _database(installation: Installation) -> str:
             connection,
             """
             SELECT current_setting('server_version'), (SELECT extversion FROM pg_extension WHERE extname = 'vector'),
-                current_setting('fsync') = 'on' AND current_setting('synchronous_commit') <> 'off'
+                (current_setting('fsync') = 'on' OR %s) AND current_setting('synchronous_commit') <> 'off'
             """,
+            # There fsync is always off, and a commit waits for the storage servers instead.
+            [is_neon(connection)],
         )
     if not is_durable:
         raise ServiceError("A crash can lose acknowledged events. Turn fsync and synchronous_commit on in Postgres.")

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from http import HTTPStatus
 from typing import Any
 
+import psycopg
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
@@ -81,6 +82,9 @@ class FailedRequest:
                 return cls.saying(status, code, str(error))
         # Its own message may quote a user.
         logger.error("A request failed: %s", describe(error))
+        if isinstance(error, psycopg.Error):
+            message = f"The database failed, with code {error.sqlstate}. Check it with: memory-platform doctor"
+            return cls.saying(500, "internal", message)
         return cls.saying(500, "internal", "The server failed. Its log says where.")
 
     def response(self) -> Response:

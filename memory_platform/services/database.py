@@ -196,6 +196,15 @@ def one_row(connection: Connection, query: Any, parameters: Any = None) -> tuple
     return row
 
 
+def is_neon(connection: Connection) -> bool:
+    return one_row(connection, "SELECT current_setting('neon.forward_ddl', true)")[0] is not None
+
+
+def as_service_error(error: psycopg.Error) -> ServiceError:
+    cause = error.diag.message_primary or " ".join(str(error).split())
+    return ServiceError(f"The database failed: {cause.rstrip('.')}. Check it with: memory-platform doctor")
+
+
 @contextmanager
 def database_errors() -> Iterator[None]:
     try:
@@ -205,9 +214,9 @@ def database_errors() -> Iterator[None]:
             f"This database login may not do that: {error.diag.message_primary}. "
             "Set MEMORY_PLATFORM_DATABASE_URL to the URL of the database's owner."
         ) from error
-    except psycopg.OperationalError as error:
-        cause = error.diag.message_primary or " ".join(str(error).split())
-        raise ServiceError(f"The database failed: {cause}. Check it with: memory-platform doctor") from error
+    except (psycopg.OperationalError, psycopg.errors.InternalError_, psycopg.NotSupportedError) as error:
+        # Poolers and hosts report their own refusals under the last two.
+        raise as_service_error(error) from error
 
 
 def _is_quiet(connection: Connection) -> bool:
