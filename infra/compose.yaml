@@ -117,7 +117,7 @@ services:
       - --max-num-seqs=${CONCURRENCY:-64}
       - --enable-auto-tool-choice
       - --tool-call-parser=${TOOL_PARSER:-hermes}
-      - --reasoning-parser=${REASONING_PARSER:-}
+      - --reasoning-parser=${REASONING_PARSER:-none}
 
   weather:
     <<: *vllm

@@ -2,7 +2,8 @@
 
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 from uuid import UUID
@@ -17,7 +18,7 @@ from memory_platform.log.settings import read_settings
 from memory_platform.schemas.results import PersonaSummary
 from memory_platform.schemas.tokens import SCOPES, Scope
 from memory_platform.server.failures import RefusedError
-from memory_platform.templates.members import checked_user
+from memory_platform.templates.members import NoSuchUserError, checked_user
 
 
 class NamedStream(NamedTuple):
@@ -78,6 +79,19 @@ class Caller:
         if found.is_template:
             raise InvalidInputError(f'"{found.name}" is a template, with a persona for each user. Give the `user`.')
         return Persona(self.installation, found.id, found.name, user=None if user is None else checked_user(user))
+
+    @contextmanager
+    def adding_to(self, found: NamedStream, user: str | None) -> Iterator[Persona]:
+        """A newcomer's persona is made in one transaction with the write, so a write that is refused makes none."""
+        try:
+            persona = self.open(found, user, create=False)
+        except NoSuchUserError:
+            persona = None
+        if persona:
+            yield persona
+        else:
+            with self.installation.database.all_or_nothing(found.id):
+                yield self.open(found, user, create=True)
 
     def users_own(self, found: NamedStream, user: str, *, create: bool) -> Persona:
         if found.is_template:

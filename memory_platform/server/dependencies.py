@@ -2,8 +2,8 @@
 
 import threading
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Annotated, Any, Generic, TypeVar
 
 from fastapi import Depends, Header, Path, Query, Request
@@ -76,9 +76,9 @@ def _persona_for(scope: Scope, *, auditor: bool = False) -> Any:
 
 
 def _opener_for(scope: Scope) -> Any:
-    def opener(caller: Calling, persona: PersonaName, user: UserId = None) -> Callable[[], Persona]:
+    def opener(caller: Calling, persona: PersonaName, user: UserId = None) -> AbstractContextManager[Persona]:
         caller.require(scope)
-        return partial(caller.open, caller.find(persona), user, create=True)
+        return caller.adding_to(caller.find(persona), user)
 
     return Depends(opener)
 
@@ -94,9 +94,9 @@ Readable = Annotated[Persona, _persona_for("read")]
 Auditable = Annotated[Persona, _persona_for("read", auditor=True)]
 Writable = Annotated[Persona, _persona_for("write")]
 Administered = Annotated[Persona, _persona_for("admin")]
-# Only a request that stores something new makes a user's persona, by calling this once it has checked its body.
-AddedTo = Annotated[Callable[[], Persona], _opener_for("write")]
-SetUp = Annotated[Callable[[], Persona], _opener_for("admin")]
+# Only a request that stores something new makes a user's persona. It does its write inside this.
+AddedTo = Annotated[AbstractContextManager[Persona], _opener_for("write")]
+SetUp = Annotated[AbstractContextManager[Persona], _opener_for("admin")]
 READS_ALL, ADMINISTERS_ALL = _everyone_for("read"), _everyone_for("admin")
 
 IdempotencyKey = Annotated[

@@ -4,7 +4,7 @@ The tools' descriptions and results are written for the model to read.
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractAsyncContextManager, AbstractContextManager, closing, contextmanager
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Annotated, Any, Literal
@@ -215,8 +215,14 @@ def _server(local: Caller | None, local_user: str | None = None) -> MCPServer:
             caller.require(scope)
             # What the URL names is not the model's to change.
             name = chosen.get("persona") or name or _only_one(caller)
-            found = caller.persona(name, chosen.get("user"), create=scope == "write")
-            yield Persona(caller.installation, found.id, found.name, in_chat=True, user=found._user)
+            named, user = caller.find(name), chosen.get("user")
+            opening: AbstractContextManager[Persona]
+            if scope == "write":
+                opening = caller.adding_to(named, user)
+            else:
+                opening = nullcontext(caller.open(named, user, create=False))
+            with opening as found:
+                yield Persona(caller.installation, found.id, found.name, in_chat=True, user=found._user)
         except Exception as error:
             raise ToolError(FailedRequest.of(error).body["error"]["message"]) from None
         finally:

@@ -42,6 +42,7 @@ _SERVER_SIDE_LIMITS = """
 
 
 _REUSING_PLANS = ContextVar("reusing_plans", default=False)
+_SOLE_CONNECTION: ContextVar[tuple["Database", Connection] | None] = ContextVar("sole_connection", default=None)
 _MOST_PLANS = 300
 # A plan made while a table was small scans all of it. Work that takes this long has its plans made again.
 _SLOW_S = 0.1
@@ -86,6 +87,10 @@ class Database:
         Work that may wait for a lock names the `share` that it counts against: the persona that it writes to, or
         the job whose turn it takes. If the wait is given up, this raises BusyError.
         """
+        if (sole := _SOLE_CONNECTION.get()) and sole[0] is self:
+            with sole[1].transaction():
+                yield sole[1]
+            return
         if self._pid != os.getpid():
             self._start_afresh()
         with self._shares.one_of(share), self._borrowed() as connection, self._watch.watching(connection, share):
@@ -101,6 +106,18 @@ class Database:
     def transaction(self, share: Hashable = None) -> Iterator[Connection]:
         with self.connection(share) as connection, connection.transaction():
             yield connection
+
+    @contextmanager
+    def all_or_nothing(self, share: Hashable) -> Iterator[None]:
+        """All that this thread does meanwhile is one transaction. It must call no model, and take no snapshot."""
+        with self.transaction(share) as connection:
+            before = _SOLE_CONNECTION.set((self, connection))
+            try:
+                yield
+            finally:
+                _SOLE_CONNECTION.reset(before)
+            # Projections switch it off for their own transactions.
+            connection.execute("SET LOCAL synchronous_commit TO DEFAULT")
 
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:

@@ -1,13 +1,16 @@
 import json
 import re
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Barrier
 
 import httpx2
 import pytest
 
+from memory_platform.schemas.limits import MAX_OPEN_STREAMS
+from memory_platform.server.failures import RefusedError
+from memory_platform.server.streaming import Places
 from tests.support.scripted_llm import DONE, chunk
 from tests.support.waiting import eventually
 
@@ -203,6 +206,22 @@ def test_a_stream_hides_what_its_token_may_not_see_and_ends_with_the_token(platf
         [last] = events
 
     assert (last.event, json.loads(last.data)["error"]["code"]) == ("error", "invalid_api_key")
+
+
+def test_one_token_cannot_take_all_the_event_streams():
+    places = Places("event streams")
+
+    def taken_by(token):
+        before = places.taken
+        with suppress(RefusedError):
+            for _ in range(MAX_OPEN_STREAMS):
+                places.take(token)
+        return places.taken - before
+
+    assert [taken_by(token) for token in "abc"] == [128, 64, 32]
+    for _ in range(128):
+        places.leave("a")
+    assert taken_by("a") == 80
 
 
 def test_a_cursor_from_before_a_restore_is_refused(admin, path, persona, connection):

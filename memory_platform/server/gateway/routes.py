@@ -87,13 +87,16 @@ class Exchange:
             return self._bare("off", f"Nothing is stored or recalled, since {reason}.")
         reason = self._why_read_only()
         notes = [f"Nothing is stored, since {reason}."] if reason else []
-        persona = self._open(named, create=not (reason or dialogue.command))
+        persona = self._open(named, create=False)
         if persona and persona._user is not None:
             dialogue = dialogue.said_by(persona._user)
         if dialogue.command:
             return self._obey(persona, dialogue, writes=not reason)
         self._installation.pipeline.prefetch(dialogue.lines[-1].text)
         with self._installation.language_model.seated(self._cancellation):
+            # Only now, since a request may be refused a seat.
+            if persona is None and not reason:
+                persona = self._open(named, create=True)
             return self._take_turn(named, persona, dialogue, notes, writes=not reason)
 
     def _why_bare(self, dialogue: Dialogue) -> str | None:

@@ -66,8 +66,9 @@ def list_facts(
 
 
 @router.post("/facts")
-def add_fact(open_persona: AddedTo, form: NewFact, key: IdempotencyKey = None) -> Fact:
-    return open_persona().facts.add(**form.model_dump(), idempotency_key=key)
+def add_fact(opening: AddedTo, form: NewFact, key: IdempotencyKey = None) -> Fact:
+    with opening as persona:
+        return persona.facts.add(**form.model_dump(), idempotency_key=key)
 
 
 @router.post("/facts/{id}/correct")
@@ -88,9 +89,10 @@ def list_axioms(persona: Readable, past: bool = False, after: After = 0, limit: 
 
 
 @router.post("/axioms")
-def propose_axiom(open_persona: AddedTo, form: Proposal, key: IdempotencyKey = None) -> Axiom:
+def propose_axiom(opening: AddedTo, form: Proposal, key: IdempotencyKey = None) -> Axiom:
     """It counts for nothing until an admin approves it."""
-    return open_persona().axioms.propose(**form.model_dump(), idempotency_key=key)
+    with opening as persona:
+        return persona.axioms.propose(**form.model_dump(), idempotency_key=key)
 
 
 @router.post("/axioms/{id}/approve")

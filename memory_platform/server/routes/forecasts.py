@@ -56,8 +56,9 @@ def list_forecasts(
 
 
 @router.post("/forecasts")
-def add_forecast(open_persona: AddedTo, form: NewForecast, key: IdempotencyKey = None) -> Forecast:
-    return open_persona().forecasts.add(**form.model_dump(), idempotency_key=key)
+def add_forecast(opening: AddedTo, form: NewForecast, key: IdempotencyKey = None) -> Forecast:
+    with opening as persona:
+        return persona.forecasts.add(**form.model_dump(), idempotency_key=key)
 
 
 @router.post("/forecasts/{id}/resolve")

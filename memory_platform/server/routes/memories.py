@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query
 
-from memory_platform.memory.perceptions import checked_perception
 from memory_platform.schemas.audit import Erasure
 from memory_platform.schemas.results import Imported, Memory, Perceived
 from memory_platform.server.admission import Caller
@@ -68,16 +67,17 @@ class Recalled:
 
 
 @router.post("/perceive")
-def perceive(open_persona: AddedTo, form: Perception, key: IdempotencyKey = None) -> Perceived:
+def perceive(opening: AddedTo, form: Perception, key: IdempotencyKey = None) -> Perceived:
     """Log one message. It waits for no model."""
-    checked_perception(form.model_dump())
-    return open_persona().perceive(**form.model_dump(), idempotency_key=key)
+    with opening as persona:
+        return persona.perceive(**form.model_dump(), idempotency_key=key)
 
 
 @router.post("/perceive-many")
-def perceive_many(open_persona: AddedTo, form: Messages) -> Imported:
+def perceive_many(opening: AddedTo, form: Messages) -> Imported:
     """Log messages as history. All are checked first, and those already there add nothing."""
-    return open_persona().perceive_many((each.model_dump() for each in form.messages), live=form.live)
+    with opening as persona:
+        return persona.perceive_many((each.model_dump() for each in form.messages), live=form.live)
 
 
 @router.get("/recall")

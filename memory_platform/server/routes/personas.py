@@ -10,7 +10,6 @@ from memory_platform.memory.background import Speaking
 from memory_platform.operations.erasing import shared_talk
 from memory_platform.schemas.audit import Erasure
 from memory_platform.schemas.results import PersonaSummary
-from memory_platform.schemas.settings import checked_setting
 from memory_platform.schemas.templates import TemplateSummary
 from memory_platform.schemas.values import storable
 from memory_platform.server.dependencies import (
@@ -88,11 +87,10 @@ def show_settings(persona: Auditable, known_at: KnownAt = None) -> dict[str, Any
 
 
 @router.put(f"{PERSONA}/settings/{{key}}")
-def change_setting(open_persona: SetUp, key: str, form: SettingValue) -> dict[str, Any]:
+def change_setting(opening: SetUp, key: str, form: SettingValue) -> dict[str, Any]:
     """Needs admin. Returns all the settings."""
-    checked_setting(key, form.value)
-    persona = open_persona()
-    persona.set(key, form.value)
+    with opening as persona:
+        persona.set(key, form.value)
     return persona.settings()
 
 

@@ -3,6 +3,8 @@
 from fastapi import APIRouter, Response
 from pydantic import TypeAdapter
 
+from memory_platform.log.idempotency import callers_key
+from memory_platform.memory.perceptions import checked_perception
 from memory_platform.schemas.results import Context
 from memory_platform.schemas.turns import Explanation, Turn
 from memory_platform.schemas.values import checked_text
@@ -36,15 +38,23 @@ class Preview(Said):
     budget: int | None = None
 
 
+def _check(form: Said, key: str | None) -> None:
+    checked_perception({"text": form.message, "speaker": form.speaker, "conversation": form.conversation})
+    callers_key(key)
+    if form.supplement and form.supplement.strip():
+        checked_text(form.supplement, "supplement")
+
+
 @router.post("/chat", response_model=Turn, responses={200: {"content": {"text/event-stream": {}}}})
-async def chat(open_persona: AddedTo, shared: Sharing, form: Chat, key: IdempotencyKey = None) -> Response:
+async def chat(opening: AddedTo, shared: Sharing, form: Chat, key: IdempotencyKey = None) -> Response:
     """Take one turn, whose reply is kept at once. A stream's events hold `text`, and the last one the `turn`."""
 
     def take_turn(listener: Listener) -> None:
-        checked_text(form.message, "text")
-        persona = open_persona()
         on_text = (lambda text: listener.send({"text": text})) if form.stream else None
-        with persona._installation.language_model.seated(listener.cancellation):
+        with shared.platform._installation.language_model.seated(listener.cancellation):
+            # No transaction stays open while a model answers, so only the checks are inside it.
+            with opening as persona:
+                _check(form, key)
             turn = persona.chat(**form.model_dump(exclude={"stream"}), on_text=on_text, idempotency_key=key)
         result = _TURN.dump_python(turn, mode="json")
         listener.send({"turn": result})

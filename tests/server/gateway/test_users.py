@@ -344,16 +344,28 @@ def test_a_fact_is_background_if_all_that_it_rests_on_is(new_chat, persona):
     assert found == {"The pub closes at ten.", "It follows that: The pub closes at ten."}
 
 
-def test_a_request_that_is_refused_creates_nobody(admin, platform, persona):
-    path = f"/api/personas/{persona.name}"
-    responses = [
-        admin.post(f"{path}/perceive?user=a", json={"text": ""}),
-        admin.post(f"{path}/chat?user=b", json={}),
-        admin.put(f"{path}/settings/nope?user=c", json={"value": 1}),
-    ]
+@pytest.mark.parametrize(
+    ("route", "body", "fault"),
+    [
+        ("POST perceive", {"text": "Hi"}, {"expected_head": 900}),
+        ("POST perceive-many", {"messages": [{"text": "Hi"}]}, {"messages": [{"text": "Hi", "at": "soon"}]}),
+        ("POST facts", {"text": "Ana rows."}, {"sources": [900]}),
+        ("POST axioms", {"text": "Be fair."}, {"replaces": 900}),
+        ("POST forecasts", {"conclusion": "It will snow.", "probability": 0.5, "due": "2099-01-01"}, {"due": "1999"}),
+        ("POST chat", {"message": "Hi"}, {"speaker": "A" * 300}),
+        ("PUT settings/temperature", {"value": 1}, {"value": "warm"}),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_write_makes_a_newcomers_persona_only_if_it_is_taken(admin, platform, persona, llm, route, body, fault):
+    llm.default_reply = "Hello."
+    method, path = route.split()
 
-    assert [each.status_code for each in responses] == [400] * 3
-    assert names_under(platform, persona) == []
+    def status_of(body):
+        return admin.request(method, f"/api/personas/{persona.name}/{path}?user=ana", json=body).status_code
+
+    assert (status_of(body | fault) in (400, 404, 409), names_under(platform, persona)) == (True, [])
+    assert (status_of(body) in (200, 201), len(names_under(platform, persona))) == (True, 1)
 
 
 def test_a_pack_does_not_bring_back_a_users_copy_of_erased_background(installations, llm, tmp_path):
