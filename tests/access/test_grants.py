@@ -94,9 +94,10 @@ def test_an_app_sees_no_prompt_setting_or_retracted_text_and_an_auditor_does(log
     scripted.chat("Hello.")
     query = "SELECT string_agg(body::text, '') FROM memory.events"
     [(for_apps,)], [(for_auditors,)] = login().execute(query), login(auditor=True).execute(query)
-    for hidden in ("confidential instructions", "withdrawn remark", "private reasoning", "prompt_hash"):
+    for hidden in ("confidential instructions", "withdrawn remark", "prompt_hash"):
         assert (hidden in for_apps, hidden in for_auditors) == (False, True), hidden
     assert "Visible reply." in for_apps
+    assert "private reasoning" not in for_auditors
 
 
 def test_a_writer_appends_inside_its_own_transaction(platform, login, persona):

@@ -3,6 +3,7 @@
 import openai
 import pytest
 
+from memory_platform.models.roles import alternating
 from tests.support.serving import assistant, close_the_scene, held, stored, system, talk, texts, types_logged, user
 
 
@@ -21,8 +22,14 @@ def test_examples_nudges_and_instructions_reach_the_model_but_are_no_conversatio
     chat.send([*chat.messages, user("[Write the next reply only as Mira.]"), system("Stay in character.")])
 
     assert texts(persona) == ["Welcome, traveller!", "Good evening."]
-    assert llm.requests[0]["messages"][1:7] == chat.messages[1:7]
-    assert llm.requests[0]["messages"][-1] == system("Stay in character.")
+    *history, last = llm.requests[0]["messages"][1:]
+    assert history == [
+        user("[Example Chat]\n\nDo you like dragons?"),
+        assistant("I adore dragons."),
+        user("example_user: Do you ride?\n\n[Start a new Chat]"),
+        assistant("Welcome, traveller!"),
+    ]
+    assert last["content"].endswith("Good evening.\n\n[Write the next reply only as Mira.]\n\nStay in character.")
 
 
 def test_a_reply_that_is_continued_is_stored_whole(any_chat, llm, persona):
@@ -94,7 +101,7 @@ def test_a_side_request_goes_to_the_bare_model_and_leaves_no_trace(new_chat, llm
 
     assert completion.choices[0].message.content == '{"title": "Greetings"}'
     assert completion.memory["notes"][0].startswith("Nothing is stored or recalled, since ")
-    assert llm.requests[0]["messages"] == messages
+    assert llm.requests[0]["messages"] == alternating(messages)
     assert persona.head == head
 
 
