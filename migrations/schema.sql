@@ -1891,6 +1891,20 @@ CREATE TABLE projection.driver (
 );
 ALTER TABLE ONLY projection.driver ALTER COLUMN recent SET STATISTICS 0;
 
+CREATE TABLE projection.edge_end (
+    persona uuid NOT NULL,
+    seq bigint NOT NULL,
+    appraised_seq bigint NOT NULL,
+    at_s bigint NOT NULL,
+    valence integer NOT NULL,
+    arousal integer NOT NULL,
+    slot integer NOT NULL,
+    looked_around boolean NOT NULL,
+    retracted boolean NOT NULL,
+    offers bigint[] NOT NULL
+);
+ALTER TABLE ONLY projection.edge_end ALTER COLUMN offers SET STATISTICS 0;
+
 CREATE TABLE projection.embedding (
     persona uuid NOT NULL,
     seq bigint NOT NULL,
@@ -1944,6 +1958,13 @@ CREATE TABLE projection.forecast_number (
     day date NOT NULL,
     number integer NOT NULL
 );
+
+CREATE TABLE projection.joint_recall (
+    persona uuid NOT NULL,
+    seq bigint NOT NULL,
+    ends bigint[] NOT NULL
+);
+ALTER TABLE ONLY projection.joint_recall ALTER COLUMN ends SET STATISTICS 0;
 
 CREATE TABLE projection.lease (
     persona uuid NOT NULL,
@@ -2132,6 +2153,13 @@ CREATE TABLE projection.unrecorded (
     live boolean CONSTRAINT unexamined_live_not_null NOT NULL
 );
 
+CREATE TABLE projection.unscrubbed (
+    xid bigint NOT NULL,
+    erased_at timestamp with time zone NOT NULL,
+    rewritten text[] DEFAULT '{}'::text[] NOT NULL
+);
+ALTER TABLE ONLY projection.unscrubbed ALTER COLUMN rewritten SET STATISTICS 0;
+
 CREATE TABLE projection.unsearched (
     persona uuid CONSTRAINT unexamined_persona_not_null NOT NULL,
     subject bigint CONSTRAINT unexamined_subject_not_null NOT NULL,
@@ -2245,6 +2273,9 @@ ALTER TABLE ONLY projection.checkpoint
 ALTER TABLE ONLY projection.driver
     ADD CONSTRAINT driver_pkey PRIMARY KEY (persona);
 
+ALTER TABLE ONLY projection.edge_end
+    ADD CONSTRAINT edge_end_pkey PRIMARY KEY (persona, seq);
+
 ALTER TABLE ONLY projection.edge
     ADD CONSTRAINT edge_pkey PRIMARY KEY (persona, later, earlier);
 
@@ -2286,6 +2317,9 @@ ALTER TABLE ONLY projection.forecast
 
 ALTER TABLE ONLY projection.identity_check
     ADD CONSTRAINT identity_check_pkey PRIMARY KEY (persona, subject_seq);
+
+ALTER TABLE ONLY projection.joint_recall
+    ADD CONSTRAINT joint_recall_pkey PRIMARY KEY (persona, seq);
 
 ALTER TABLE ONLY projection.lease
     ADD CONSTRAINT lease_pkey PRIMARY KEY (persona);
@@ -2383,6 +2417,9 @@ ALTER TABLE ONLY projection.unproposed
 ALTER TABLE ONLY projection.unrecorded
     ADD CONSTRAINT unrecorded_pkey PRIMARY KEY (persona, subject, generation);
 
+ALTER TABLE ONLY projection.unscrubbed
+    ADD CONSTRAINT unscrubbed_pkey PRIMARY KEY (xid);
+
 ALTER TABLE ONLY projection.unsearched
     ADD CONSTRAINT unsearched_pkey PRIMARY KEY (persona, subject, generation);
 
@@ -2423,9 +2460,15 @@ CREATE INDEX queue_state_mtime_idx ON memory_queue.queue USING btree (state, mti
 
 CREATE INDEX edge_by_earlier ON projection.edge USING btree (earlier, persona);
 
+CREATE INDEX edge_end_by_slot ON projection.edge_end USING btree (slot, persona, appraised_seq);
+
+CREATE INDEX edge_end_looking_around ON projection.edge_end USING btree (persona, appraised_seq) WHERE looked_around;
+
 CREATE INDEX episode_by_step ON projection.episode USING btree (step, persona);
 
 CREATE INDEX forecast_pending ON projection.forecast USING btree (persona, due_at) WHERE (status = 'pending'::text);
+
+CREATE INDEX joint_recall_by_end ON projection.joint_recall USING gin (ends) WITH (fastupdate=off);
 
 CREATE INDEX message_by_conversation ON projection.message USING btree (persona, conversation, at, seq);
 

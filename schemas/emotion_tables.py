@@ -35,8 +35,40 @@ class EdgeRow(Row, table=True):
     recalls: int
 
 
+class EdgeEndRow(Row, table=True):
+    """Each appraised memory's place in the pool and the offers that it made, from which edges are mended."""
+
+    __tablename__ = "edge_end"
+    __table_args__ = (
+        Index("edge_end_by_slot", "slot", "persona", "appraised_seq"),
+        Index("edge_end_looking_around", "persona", "appraised_seq", postgresql_where="looked_around"),
+    )
+
+    seq: int = position(key=True)
+    appraised_seq: int = position()
+    at_s: int = position()
+    valence: int
+    arousal: int
+    slot: int
+    looked_around: bool
+    retracted: bool
+    offers: list[int] = Field(sa_type=ARRAY(BigInteger))
+
+
+class JointRecallRow(Row, table=True):
+    """The appraised memories that one turn recalled, which strengthened the edges among them."""
+
+    __tablename__ = "joint_recall"
+    __table_args__ = (
+        Index("joint_recall_by_end", "ends", postgresql_using="gin", postgresql_with={"fastupdate": "off"}),
+    )
+
+    seq: int = position(key=True)
+    ends: list[int] = Field(sa_type=ARRAY(BigInteger))
+
+
 class OpenEndsRow(Row, table=True):
-    """The memories in one cell of the valence and arousal plane that can take another edge."""
+    """The memories that hold the slots of one cell of the valence and arousal plane."""
 
     __tablename__ = "open_ends"
     __table_args__ = often_updated()

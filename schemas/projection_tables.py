@@ -6,7 +6,7 @@ None comes from the log, so a replay doesn't make the notes again.
 from datetime import date, datetime
 from uuid import UUID
 
-from sqlalchemy import ARRAY, BigInteger, Boolean, Double, Identity, Integer, Uuid
+from sqlalchemy import ARRAY, BigInteger, Boolean, Double, Identity, Integer, Text, Uuid
 from sqlmodel import Field
 
 from memory_platform.schemas.tables import BaseRow, Row, moment, often_updated, position, with_default, words
@@ -92,6 +92,18 @@ class SignedRow(Row, table=True):
     __tablename__ = "signed"
 
     hash: bytes
+
+
+class UnscrubbedRow(BaseRow, table=True):
+    """An erasure whose text may still lie in Postgres' files."""
+
+    __tablename__ = "unscrubbed"
+
+    # Its transaction. Postgres keeps the dead rows for as long as anything older is running.
+    xid: int = Field(sa_type=BigInteger, primary_key=True, sa_column_kwargs={"autoincrement": False})
+    erased_at: datetime = moment()
+    # The tables that have been rewritten since.
+    rewritten: list[str] = with_default(ARRAY(Text), "'{}'")
 
 
 class EngineWorkerRow(BaseRow, table=True):

@@ -20,8 +20,8 @@ from memory_platform.log.personas import SYSTEM, forks_of
 from memory_platform.log.records import read_secret, read_streams
 from memory_platform.log.users import copies_of, parent_of, personas_of
 from memory_platform.memory.broadcasts import hearings_of
-from memory_platform.projection.replay import rebuild_without
-from memory_platform.projection.runtime import Runtime
+from memory_platform.projection.replay import rebuild_without, taking_out
+from memory_platform.projection.runtime import READ_WAIT_S, Runtime
 from memory_platform.schemas import events, facts
 from memory_platform.schemas.audit import Affected, Erasure
 from memory_platform.schemas.bodies import body_class, types_where
@@ -94,7 +94,8 @@ def forget(
             _erase(connection, runtime, signer, reaches, reason)
             # Before the commit, so that nothing is ever erased without the ledger knowing.
             write_entry(store, _entry(connection, request, reaches))
-        return report
+    _fold_again(runtime, [] if preview else reaches)
+    return report
 
 
 def delete_persona(
@@ -128,7 +129,14 @@ def delete_persona(
             _erase(connection, runtime, signer, reaches, reason)
             _close(connection, runtime, signer, persona, reason)
             write_entry(store, _entry(connection, request, reaches).model_copy(update=scope))
-        return Erasure(own + report.erased, preview, report.events, report.kept)
+    _fold_again(runtime, [] if preview else reaches)
+    return Erasure(own + report.erased, preview, report.events, report.kept)
+
+
+def _fold_again(runtime: Runtime, reaches: Sequence[Reach]) -> None:
+    """With no stream locked. An emptied projector is rebuilt whole, but a backlog is left to the workers."""
+    for reach in reaches:
+        runtime.advance(reach.persona, runtime.projectors, within_s=READ_WAIT_S)
 
 
 def apply_ledger(
@@ -152,7 +160,8 @@ def apply_ledger(
         )
         lock_stream(connection, persona)
         if (reach := reach_of(connection, persona, request)).erased:
-            _erase(connection, runtime, signer, [reach], _LEDGER_REASON)
+            _erase_bodies(connection, signer, reach, _LEDGER_REASON)
+            rebuild_without(connection, runtime, persona, [each.seq for each in reach.erased.values()])
             erased += len(reach.erased)
             if store and not reach.erased.keys() <= request.erased_before:
                 entry = _entry(connection, Request(chosen=frozenset()), [reach])
@@ -306,10 +315,13 @@ def _erase(
     connection: Connection, runtime: Runtime, signer: Signer, reaches: Sequence[Reach], reason: str | None
 ) -> None:
     for reach in reaches:
-        seqs = [each.seq for each in reach.erased.values()]
-        erasure.log_erasure(connection, reach.persona, list(reach.erased), reason, signer.sign)
-        erasure.delete_bodies(connection, reach.persona, seqs)
-        rebuild_without(connection, runtime, reach.persona, seqs)
+        with taking_out(connection, runtime, reach.persona, [each.seq for each in reach.erased.values()]):
+            _erase_bodies(connection, signer, reach, reason)
+
+
+def _erase_bodies(connection: Connection, signer: Signer, reach: Reach, reason: str | None) -> None:
+    erasure.log_erasure(connection, reach.persona, list(reach.erased), reason, signer.sign)
+    erasure.delete_bodies(connection, reach.persona, [each.seq for each in reach.erased.values()])
 
 
 def _close(connection: Connection, runtime: Runtime, signer: Signer, persona: UUID, reason: str | None) -> int:

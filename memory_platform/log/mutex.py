@@ -5,7 +5,7 @@ from typing import Literal
 from memory_platform.services.database import Connection
 
 # Whatever copies events takes "erasing" too, so that no copy slips past an erasure.
-Job = Literal["erasing", "signing", "granting", "drilling", "upkeep", "leasing"]
+Job = Literal["erasing", "signing", "granting", "drilling", "upkeep", "leasing", "files"]
 
 
 def take_turn(connection: Connection, job: Job, *, wait: bool = True) -> bool:

@@ -39,12 +39,18 @@ def _fold(connection: Connection, persona: UUID, events: Sequence[Event]) -> Non
             mark("retracted_seq", retraction.seq, event)
 
 
+def _forget(connection: Connection, persona: UUID, erased: Sequence[Event], through: int) -> bool:
+    """A retraction goes only with what it hid, so without an axiom among them they have left no mark here."""
+    return all(event.type == EventRetracted.TYPE for event in erased)
+
+
 AXIOMS = Projector(
     name="axioms",
     version=1,
     types=frozenset(body.TYPE for body in (AxiomProposed, AxiomApproved, AxiomRejected, EventRetracted)),
     tables=(AxiomRow,),
     fold=_fold,
+    forget=_forget,
 )
 
 

@@ -1,12 +1,13 @@
 """The table of messages: perceptions, and the persona's own replies."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from uuid import UUID
 
+from memory_platform.log import read
 from memory_platform.log.event import Event
 from memory_platform.memory.lines import digest_of
 from memory_platform.projection.kinds import Projector
-from memory_platform.projection.rows import insert_rows
+from memory_platform.projection.rows import delete_at, insert_rows
 from memory_platform.schemas.events import EventRetracted, MessagePerceived, ReplyGenerated, ReplyKept
 from memory_platform.schemas.tables import MessageRow, UnkeptRow
 from memory_platform.services.database import Connection
@@ -19,6 +20,20 @@ _ONE_WAS_KEPT = """EXISTS (
     SELECT FROM message k
     WHERE k.persona = m.persona AND k.seq > m.message_seq AND k.message_seq = m.message_seq AND k.kept_seq > m.seq
 )"""
+_SETTLED = f"{_NO_LONGER_UNKEPT} (m.retracted_seq IS NOT NULL OR {_ONE_WAS_KEPT}))"
+# The replies that were never kept, and that no line from the chat client follows. The first condition is an index's.
+_NOT_MOVED_ON_FROM = """
+    SELECT seq FROM (
+        SELECT * FROM message
+        WHERE persona = %(persona)s AND (kept_seq IS DISTINCT FROM seq OR retracted_seq IS NOT NULL)::integer = 1
+            AND coalesce(CASE WHEN retracted_seq IS NULL THEN kept_seq END, 9223372036854775807) = 9223372036854775807
+        OFFSET 0
+    ) m
+    WHERE conversation = %(name)s AND kept_seq IS NULL AND seq > (
+        SELECT coalesce(max(seq + 0), 0) FROM message
+        WHERE persona = %(persona)s AND conversation = %(name)s AND NOT generated AND digest IS NOT NULL
+    )
+"""
 
 
 def _fold(connection: Connection, persona: UUID, events: Sequence[Event]) -> None:
@@ -58,12 +73,29 @@ def _fold(connection: Connection, persona: UUID, events: Sequence[Event]) -> Non
             f"{_NO_LONGER_UNKEPT} (m.conversation = ANY(%s::text[]) OR m.message_seq = ANY(%s::bigint[])))",
             [persona, list(moved_on), list(waiting)],
         )
-        unkept = (
-            {"subject": seq, "generation": 0, "live": True, "due_at": each.keep_at} for seq, each in waiting.values()
-        )
-        insert_rows(connection, UnkeptRow, persona, unkept)
+        _add_unkept(connection, persona, waiting.values())
     if kept or retracted:
-        connection.execute(f"{_NO_LONGER_UNKEPT} (m.retracted_seq IS NOT NULL OR {_ONE_WAS_KEPT}))", [persona])
+        connection.execute(_SETTLED, [persona])
+
+
+def _add_unkept(connection: Connection, persona: UUID, replies: Iterable[tuple[int, ReplyGenerated]]) -> None:
+    rows = ({"subject": seq, "generation": 0, "live": True, "due_at": reply.keep_at} for seq, reply in replies)
+    insert_rows(connection, UnkeptRow, persona, rows)
+
+
+def _forget(connection: Connection, persona: UUID, erased: Sequence[Event], through: int) -> bool:
+    """What kept or retracted an event goes only with that event, so no mark on another row has to be taken back."""
+    delete_at(connection, persona, [event.seq for event in erased], MessageRow, UnkeptRow)
+    lines = (event.body(MessagePerceived) or event.body(ReplyGenerated) for event in erased)
+    for conversation in {line.conversation for line in lines if line}:
+        # An earlier reply may now be the one that waits.
+        seqs = [seq for (seq,) in connection.execute(_NOT_MOVED_ON_FROM, {"persona": persona, "name": conversation})]
+        events = sorted(read.by_seq(connection, persona, seqs).values())
+        replies = ((event.seq, reply) for event in events if (reply := event.body(ReplyGenerated)) and reply.keep_at)
+        delete_at(connection, persona, seqs, UnkeptRow)
+        _add_unkept(connection, persona, {reply.message_seq: (seq, reply) for seq, reply in replies}.values())
+    connection.execute(_SETTLED, [persona])
+    return True
 
 
 def _message_row(event: Event, message: MessagePerceived) -> dict[str, object]:
@@ -98,6 +130,7 @@ MESSAGES = Projector(
     types=frozenset(body.TYPE for body in (MessagePerceived, ReplyGenerated, ReplyKept, EventRetracted)),
     tables=(MessageRow, UnkeptRow),
     fold=_fold,
+    forget=_forget,
     effort=4,
 )
 

@@ -123,10 +123,18 @@ def resume(connection: Connection, persona: UUID) -> None:
     connection.execute("DELETE FROM projection.attempt WHERE persona = %s AND error IS NOT NULL", [persona])
 
 
-def start_generation(connection: Connection, persona: UUID, follower: Follower) -> None:
+def start_generation(connection: Connection, persona: UUID, *followers: Follower) -> None:
     connection.execute(
-        "UPDATE projection.checkpoint SET generation = gen_random_uuid() WHERE persona = %s AND name = %s",
-        [persona, follower.name],
+        "UPDATE projection.checkpoint SET generation = gen_random_uuid() WHERE persona = %s AND name = ANY(%s)",
+        [persona, [follower.name for follower in followers]],
+    )
+
+
+def outdate(connection: Connection, persona: UUID, projector: Projector) -> None:
+    """Whoever advances it next rebuilds it in one transaction, so that nobody acts on a half-folded table."""
+    move(connection, persona, 0, projector, afresh=True)
+    connection.execute(
+        "UPDATE projection.checkpoint SET version = 0 WHERE persona = %s AND name = %s", [persona, projector.name]
     )
 
 

@@ -17,7 +17,8 @@ class Projector:
     """Folds events into its own tables, to the same rows however the events are batched.
 
     `fold` may read earlier events and its own tables, which it names without a schema; never a clock, chance, a
-    model or another projection. It gets erased events too, with no body.
+    model or another projection. It gets erased events too, with no body. What it copies from an earlier event of
+    another type, its own event must name as a source, unless that is a setting.
     """
 
     name: str
@@ -28,6 +29,9 @@ class Projector:
     fold: Callable[[Connection, UUID, Sequence[Event]], None]
     # Its rough share of a long replay, by which projectors are divided among processes.
     effort: int = 1
+    # Takes erased events of its types out of the tables, and leaves those as a replay up to the given position would.
+    # It gets the events with the bodies that they had. Without it, or if it returns False, the log is folded again.
+    forget: Callable[[Connection, UUID, Sequence[Event], int], bool] | None = None
 
     @property
     def variant(self) -> str:

@@ -1,20 +1,30 @@
-"""Folding a log again: in place of the live rows, or beside them."""
+"""Taking erased events out of the projections, and folding a log again: in place of the live rows, or beside them."""
 
-from collections.abc import Collection, Iterable
+import logging
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 from uuid import UUID
 
 from psycopg import sql
 
+from memory_platform.log import read
+from memory_platform.log.event import Event
 from memory_platform.log.stream_state import read_state
 from memory_platform.projection import checkpoints, folding
+from memory_platform.projection.failures import describe, is_transient
 from memory_platform.projection.folding import Failure
 from memory_platform.projection.kinds import Projector
-from memory_platform.projection.rows import table_of
+from memory_platform.projection.rows import delete_rows, table_of
 from memory_platform.projection.runtime import Runtime
+from memory_platform.schemas.events import ProjectionSkipped, SettingChanged
 from memory_platform.schemas.tables import Row
 from memory_platform.services.database import Connection, Database
 
+logger = logging.getLogger(__name__)
+
+# Past this share of a log, folding the rest again costs less than taking each event out.
+_FEW_EVENTS, _EVENTS_PER_FORGETTING = 2_000, 20
 _ROWS_LISTED = 20
 
 _DIFFERENCES = """
@@ -40,17 +50,62 @@ Comparison = tuple[list[TableDifference], Failure | None]
 def rebuild_without(
     connection: Connection, runtime: Runtime, persona: UUID, erased: Collection[int] | None
 ) -> dict[str, Failure]:
-    """After bodies were deleted in this transaction, take all trace of them out of every projection and cache.
-
-    Rebuilding costs more than deleting rows would, but no projector has to know how to forget. None empties
-    the caches.
-    """
+    """After the log was changed in this transaction, fold all of it again, and purge the caches. None empties them."""
     failures = folding.rebuild(connection, persona, *runtime.projectors)
+    _purge_caches(connection, runtime, persona, erased)
+    return failures
+
+
+@contextmanager
+def taking_out(connection: Connection, runtime: Runtime, persona: UUID, seqs: Collection[int]) -> Iterator[None]:
+    """The block deletes these events' bodies. After it, no projection or cache has any trace of them.
+
+    A projector that took one of them, and can't take it out, is emptied. Call `Runtime.advance` after the commit,
+    when folding it again holds up no writer.
+    """
+    is_few = len(seqs) <= max(_FEW_EVENTS, read.head(connection, persona) // _EVENTS_PER_FORGETTING)
+    erased = sorted(read.by_seq(connection, persona, seqs).values()) if is_few else None
+    yield
+    skips = read.of_types(connection, persona, [ProjectionSkipped.TYPE])
+    skipping = {skip.projection for event in skips if (skip := event.body(ProjectionSkipped))}
+    # Any projector may read the settings, and a time zone changes how every later event reads.
+    if erased and any(event.type in (SettingChanged.TYPE, ProjectionSkipped.TYPE) for event in erased):
+        erased = None
+    locked = checkpoints.lock(connection, persona, *runtime.projectors)
+    with folding.tables_in(connection, "projection"):
+        for projector, checkpoint in zip(runtime.projectors, locked, strict=True):
+            is_plain = checkpoint.belongs_to(projector) and not checkpoint.error and projector.name not in skipping
+            if erased is None or not is_plain or not _forgets(connection, persona, projector, erased, checkpoint.seq):
+                for table in projector.tables:
+                    delete_rows(connection, table, persona)
+                checkpoints.outdate(connection, persona, projector)
+    checkpoints.start_generation(connection, persona, *runtime.projectors)
+    _purge_caches(connection, runtime, persona, seqs)
+
+
+def _forgets(connection: Connection, persona: UUID, projector: Projector, erased: list[Event], through: int) -> bool:
+    folded = [event for event in erased if event.type in projector.types and event.seq <= through]
+    if not folded:
+        return True
+    # A body that was lost to damage can't say which rows it made.
+    if projector.forget is None or any(event.json is None for event in folded):
+        return False
+    try:
+        with connection.transaction():
+            return projector.forget(connection, persona, folded, through)
+    except Exception as error:
+        if is_transient(error):
+            raise
+        # Rows that differ from the log must not stand in an erasure's way.
+        logger.warning("Projection %s could not forget, and is folded again: %s", projector.name, describe(error))
+        return False
+
+
+def _purge_caches(connection: Connection, runtime: Runtime, persona: UUID, erased: Collection[int] | None) -> None:
     for cache in runtime.caches:
         checkpoints.lock(connection, persona, cache)
         cache.purge(connection, persona, erased)
         checkpoints.start_generation(connection, persona, cache)
-    return failures
 
 
 def compare(database: Database, personas: Iterable[UUID], projector: Projector) -> dict[UUID, Comparison]:

@@ -1,12 +1,12 @@
 """Bulk writes to projection tables, going by their declarations."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from uuid import UUID
 
 from psycopg import sql
 from sqlalchemy import Table
 
-from memory_platform.schemas.tables import Row
+from memory_platform.schemas.tables import PendingRow, Row
 from memory_platform.services.database import Connection
 
 
@@ -34,3 +34,12 @@ def insert_rows(
 def delete_rows(connection: Connection, row_type: type[Row], persona: UUID) -> None:
     table = sql.Identifier("projection", table_of(row_type).name)
     connection.execute(sql.SQL("DELETE FROM {} WHERE persona = %s").format(table), [persona])
+
+
+def delete_at(connection: Connection, persona: UUID, seqs: Collection[int], *row_types: type[Row]) -> None:
+    """The rows of these events: by `subject` in a table of pending subjects, and otherwise by `seq`."""
+    for row_type in row_types if seqs else ():
+        column = "subject" if issubclass(row_type, PendingRow) else "seq"
+        statement = sql.SQL("DELETE FROM {} WHERE persona = %s AND {} = ANY(%s::bigint[])")
+        table = sql.Identifier(table_of(row_type).name)
+        connection.execute(statement.format(table, sql.Identifier(column)), [persona, list(seqs)], prepare=False)

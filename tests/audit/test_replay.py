@@ -1,7 +1,10 @@
 import itertools
+import os
+import random
 import threading
 from contextlib import suppress
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -9,6 +12,7 @@ import memory_platform
 from memory_platform.log import read
 from memory_platform.memory.messages import MESSAGES
 from memory_platform.projection import checkpoints, folding
+from memory_platform.schemas.bodies import body_class
 from tests.support.lives import said
 from tests.support.scripted_llm import ScriptedLLM
 from tests.support.superuser import tamper
@@ -110,6 +114,7 @@ class History:
             self.hidden.update(persona.retract(*seqs))
         elif step == "forget" and (seqs := self.memory_at(value)):
             self.hidden.update(each.seq for each in persona.forget(*seqs).events if each.persona == persona.name)
+            assert self.platform.replay(persona.name, check=True).differences == []
         elif step == "advance":
             runtime.advance(persona.id, [runtime.projectors[value % len(runtime.projectors)]], within_s=0)
         elif step == "crash":
@@ -146,6 +151,68 @@ def test_a_replay_always_equals_the_live_tables(platform, home, monkeypatch, pla
         row["seq"] for row in platform.sql(f"SELECT seq FROM messages WHERE persona = '{persona.name}'")
     } == standing
     history.platform.close()
+
+
+def differences_after_forgetting(platform, persona, seq):
+    persona.forget(seq)
+    result = platform.replay(persona.name, check=True)
+    return result.differences + result.problems
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("FORGETTING_SEEDS", "1"))))
+def test_forgetting_one_event_after_another_leaves_the_tables_as_a_replay_would(platform, home, seed):
+    chance = random.Random(seed)
+    kinds = ["history", "felt", "anchors", "slip", "fact", "pin", "forecast", "verdict", "think", "learn", "tick"]
+    with ScriptedLLM(default_reply="Tea in Oslo.") as llm:
+        history = History(home, llm)
+        for step in [*kinds, *chance.choices([*kinds, "retract", "redo", "correct", "axiom"], k=2), "retract"]:
+            history.take(step, chance.randrange(12))
+            history.take(chance.choice(["chat", "perceive", "perceive"]), "My kayak is in Oslo, and I love tea.")
+        persona = history.persona
+        persona.catch_up()
+        history.take("chat", "Good night.")
+        for turn in range(8):
+            standing = [event for event in persona.log() if event.body and body_class(event.type).CAN_BE_CHOSEN]
+            kind = chance.choice([event.type for event in standing]) if turn % 2 else "message.perceived"
+            event = chance.choice([event for event in standing if event.type == kind] or standing)
+            assert differences_after_forgetting(platform, persona, event.seq) == [], event
+            if turn % 4 == 3:
+                persona.catch_up()
+        history.platform.close()
+
+
+def test_forgetting_a_turn_or_an_old_message_folds_nothing_again(scripted, platform, llm, monkeypatch):
+    scripted.perceive_many(said(f"I moved to flat {n} in Oslo.", n) for n in range(6))
+    llm.say("How sad.")
+    turn = scripted.chat("I am heartbroken that my kayak sank.", speaker="Ana")
+    scripted.facts.add("Ana had a kayak.", sources=[turn.message_seq])
+    scripted.catch_up()
+    monkeypatch.setattr(
+        checkpoints,
+        "outdate",
+        lambda *args, outdate=checkpoints.outdate: (
+            outdate(*args) if args[2].name in ("facts", "anchors") else pytest.fail(args[2].name)
+        ),
+    )
+    for seq in (3, turn.message_seq):
+        assert differences_after_forgetting(platform, scripted, seq) == []
+
+
+def test_writers_go_on_while_a_projector_is_folded_again(platform, persona, monkeypatch):
+    axiom = persona.axioms.propose("Be kind.")
+    written = []
+
+    def write_and_rebuild(connection, persona_id, *projectors, rebuild=folding.rebuild):
+        writer = threading.Thread(target=lambda: written.append(persona.perceive("Meanwhile.")))
+        writer.start()
+        writer.join(10)
+        written.append([projector.name for projector in projectors])
+        return rebuild(connection, persona_id, *projectors)
+
+    persona.catch_up()
+    monkeypatch.setattr(folding, "rebuild", write_and_rebuild)
+    persona.forget(axiom.id)
+    assert (written[0].added, written[1:]) == (True, [["axioms"]])
 
 
 def test_several_processes_find_and_mend_what_one_would(platform, persona, connection):

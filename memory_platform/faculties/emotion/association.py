@@ -10,7 +10,7 @@ from uuid import UUID
 from memory_platform.faculties.emotion import queries
 from memory_platform.faculties.emotion.dynamics import MOST_HOPS, hops_for
 from memory_platform.faculties.emotion.edges import Activated, End, intensity, spread
-from memory_platform.faculties.emotion.projector import edges_at, partners_of
+from memory_platform.faculties.emotion.joining import edges_at, partners_of
 from memory_platform.faculties.emotion.rumination import Rumination
 from memory_platform.faculties.emotion.salience import asks
 from memory_platform.log import read

@@ -2,12 +2,13 @@
 
 Making edges is all whole numbers, so a replay makes the same ones on any machine.
 
-A new memory chooses among the open ends near it in the plane of valence and arousal. Each cell of the plane holds
-a bounded number of those, so the cost of adding a memory doesn't grow with the number there are.
+A new memory makes offers to the best of the ends that are pooled near it in the plane of valence and arousal, and
+an end takes the first few that it gets. Each cell of the plane has a fixed number of slots, and each slot holds the
+latest memory that fell into it. So the cost of adding a memory doesn't grow with the number there are, and nor does
+that of erasing one: no choice depends on an earlier choice.
 """
 
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -21,7 +22,9 @@ _MADE_IF_FLAT = 1
 _FLAT_BELOW = 200
 _STIRRED_FROM = 500
 _CELL, _ROW = 200, 6
-_ENDS_IN_A_CELL = 32
+# A day's memories have a share of a cell's slots, so that one long day doesn't push all the others out.
+_DAYS, _SLOTS_A_DAY = 4, 8
+_SLOTS = _DAYS * _SLOTS_A_DAY
 _SHARE_GAINED = 5
 
 
@@ -59,63 +62,80 @@ def cells_near(end: End) -> list[int]:
     return [cell for ring in _rings(cell_of(end)) for cell in ring]
 
 
+def slot_of(end: End) -> int:
+    # Multiplying scatters the seqs, which in a chat come at a fixed distance.
+    scattered = end.seq * 2_654_435_761 % 2**32 * _SLOTS_A_DAY >> 32
+    return cell_of(end) * _SLOTS + end.at_s // APART_S % _DAYS * _SLOTS_A_DAY + scattered
+
+
+def slots_in(cell: int) -> range:
+    return range(cell * _SLOTS, (cell + 1) * _SLOTS)
+
+
+class Offers(NamedTuple):
+    # Each with the strength that the edge would have.
+    ends: list[tuple[End, int]]
+    # Whether its own cell had too few.
+    looked_around: bool
+
+
+def offers_of(new: End, ends_in: Callable[[Sequence[int]], Iterable[End]]) -> Offers:
+    """`ends_in` gives what is pooled in some cells. A flat memory never takes a felt one's room."""
+    _, now_s, v, a, _ = new
+    own = intensity(v, a)
+    is_flat = own < _FLAT_BELOW
+    wanted = _MADE_IF_FLAT if is_flat else MADE
+    found: list[tuple[int, End]] = []
+    rings = _rings(cell_of(new))
+    for ring in rings:
+        for end in ends_in(ring):
+            if abs(end[1] - now_s) >= APART_S and (distance := abs(end[2] - v) + abs(end[3] - a)) < REACH:
+                other = intensity(end[2], end[3])
+                if other < _FLAT_BELOW or not is_flat:
+                    found.append((_strength(distance, min(own, other)), end))
+        if len(found) >= wanted:
+            break
+    return Offers([(end, strength) for strength, end in sorted(found, reverse=True)[:wanted]], ring != rings[0])
+
+
+def first_strength(one: End, other: End) -> int:
+    distance = abs(one.valence - other.valence) + abs(one.arousal - other.arousal)
+    return _strength(distance, min(intensity(one.valence, one.arousal), intensity(other.valence, other.arousal)))
+
+
 @dataclass
 class OpenEnds:
-    cells: dict[int, list[End]] = field(default_factory=dict)
+    """The pool: for each cell, the end in each slot."""
+
+    cells: dict[int, dict[int, End]] = field(default_factory=dict)
     changed: set[int] = field(default_factory=set)
 
-    def partners(self, new: End) -> list[tuple[End, int]]:
-        """The ends that it would join, each with the edge's strength. A flat memory never takes a felt one's room."""
-        _, now_s, v, a, _ = new
-        own = intensity(v, a)
-        is_flat = own < _FLAT_BELOW
-        wanted = _MADE_IF_FLAT if is_flat else MADE
-        found: list[tuple[int, End]] = []
-        for ring in _rings(cell_of(new)):
-            for cell in ring:
-                for end in self.cells.get(cell, ()):
-                    if abs(end[1] - now_s) >= APART_S and (distance := abs(end[2] - v) + abs(end[3] - a)) < REACH:
-                        other = intensity(end[2], end[3])
-                        if other < _FLAT_BELOW or not is_flat:
-                            found.append((_strength(distance, min(own, other)), end))
-            if len(found) >= wanted:
-                break
-        return [(end, strength) for strength, end in sorted(found, reverse=True)[:wanted]]
+    def ends_in(self, cells: Sequence[int]) -> list[End]:
+        return [end for cell in cells if cell in self.cells for end in self.cells[cell].values()]
 
-    def add(self, new: End) -> list[EmotionalEdge]:
+    def add(self, new: End, offers: Offers | None = None) -> list[EmotionalEdge]:
         edges = []
-        for end, strength in self.partners(new):
-            edges.append(EmotionalEdge(new.seq, end.seq, strength))
-            ends = self._changing(cell_of(end))
-            place = ends.index(end)
-            ends[place : place + 1] = [End(*end[:-1], end.room - 1)] if end.room > 1 else []
-        ends = self._changing(cell_of(new))
-        if len(ends) >= _ENDS_IN_A_CELL:
-            ends.remove(_least_missed(ends))
-        ends.append(new)
+        for end, strength in (offers or offers_of(new, self.ends_in)).ends:
+            if end.room:
+                edges.append(EmotionalEdge(new.seq, end.seq, strength))
+                self._put(End(*end[:-1], end.room - 1))
+        self._put(new)
         return edges
 
-    def remove(self, seqs: Collection[int]) -> None:
-        for cell, ends in self.cells.items():
-            if any(end.seq in seqs for end in ends):
-                self._changing(cell)[:] = [end for end in ends if end.seq not in seqs]
+    def close(self, seq: int) -> None:
+        for end in self.ends_in(list(self.cells)):
+            if end.seq == seq:
+                self._put(end._replace(room=0))
 
-    def _changing(self, cell: int) -> list[End]:
+    def _put(self, end: End) -> None:
+        cell = cell_of(end)
         self.changed.add(cell)
-        return self.cells.setdefault(cell, [])
+        self.cells.setdefault(cell, {})[slot_of(end)] = end
 
 
 def _strength(distance: int, felt: int) -> int:
     """From half to all of it for closeness, times a tenth to nine tenths for how strongly the weaker end was felt."""
     return (2 * REACH - distance) * (1_000 + 8 * felt) // (20 * REACH)
-
-
-def _least_missed(ends: list[End]) -> End:
-    """Of the busiest day, so that one long day doesn't push all the others out: the most joined, then the oldest."""
-    days = [end[1] // APART_S for end in ends]
-    [(busiest, count)] = Counter(days).most_common(1)
-    among: Iterable[End] = ends if count == 1 else (end for end, day in zip(ends, days, strict=True) if day == busiest)
-    return min(among, key=lambda end: end[4])
 
 
 @cache

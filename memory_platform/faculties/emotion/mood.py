@@ -11,7 +11,7 @@ from memory_platform.faculties.emotion.dynamics import Axis, State, temperament_
 from memory_platform.log import read
 from memory_platform.log.event import Event
 from memory_platform.log.settings import settings_in
-from memory_platform.projection.rows import insert_rows
+from memory_platform.projection.rows import delete_at, insert_rows
 from memory_platform.schemas.emotion import Affect, MoodMoved, MoodPoint
 from memory_platform.schemas.emotion_settings import EmotionSettings
 from memory_platform.schemas.emotion_tables import MoodRow
@@ -19,6 +19,7 @@ from memory_platform.schemas.events import SettingChanged
 from memory_platform.services.database import Connection
 
 _SCALE = 1_000_000
+_MENDED_AT_ONCE = 400
 
 _LATEST = """
     FROM {table} WHERE persona = %s AND counts_from <= %s AND at <= coalesce(%s::timestamptz, 'infinity')
@@ -91,10 +92,44 @@ def fold_pushes(connection: Connection, persona: UUID, events: Sequence[Event]) 
     if not pushes:
         return
     stored = read_stored(connection, persona, table="mood")
-    changes = read.of_types(connection, persona, [SettingChanged.TYPE], events[-1].seq)
+    insert_rows(connection, MoodRow, persona, _rows_after(connection, persona, stored, pushes))
+
+
+def forget_pushes(connection: Connection, persona: UUID, erased: list[int]) -> None:
+    """Work the later pushes in again, until the erased ones have faded and the states are those that were stored."""
+    delete_at(connection, persona, erased, MoodRow)
+    mended_through = 0
+    for seq in erased:
+        has_faded, after = seq < mended_through, seq
+        while not has_faded:
+            has_faded, after = _mend_after(connection, persona, after)
+        mended_through = max(mended_through, after)
+
+
+def _mend_after(connection: Connection, persona: UUID, after: int) -> tuple[bool, int]:
+    """One batch. Returns whether the next needs no mending, and the position reached."""
+    columns = "seq, counts_from, at, state FROM mood WHERE persona = %s"
+    later = connection.execute(f"SELECT {columns} AND seq > %s ORDER BY seq LIMIT {_MENDED_AT_ONCE}", [persona, after])
+    before = {seq: state for seq, *state in later}
+    if not before:
+        return True, after
+    last = connection.execute(f"SELECT {columns} AND seq <= %s ORDER BY seq DESC LIMIT 1", [persona, after]).fetchone()
+    events = sorted(read.by_seq(connection, persona, before).values())
+    pushes = [(event, push) for event in events if (push := event.body(MoodMoved))]
+    rows = _rows_after(connection, persona, StoredMood(*last[1:]) if last else StoredMood(), pushes)
+    delete_at(connection, persona, list(before), MoodRow)
+    insert_rows(connection, MoodRow, persona, rows)
+    reached = events[-1].seq
+    return before[reached] == [rows[-1][name] for name in ("counts_from", "at", "state")], reached
+
+
+def _rows_after(
+    connection: Connection, persona: UUID, stored: StoredMood, pushes: Sequence[tuple[Event, MoodMoved]]
+) -> list[dict[str, object]]:
+    changes = read.of_types(connection, persona, [SettingChanged.TYPE], pushes[-1][0].seq)
     change_seqs = [change.seq for change in changes]
     settings_after = {0: EmotionSettings()}
-    rows = []
+    rows: list[dict[str, object]] = []
     for event, push in pushes:
         counts_from = max(stored.counts_from, min(event.seq, push.seq or event.seq))
         changed = bisect_left(change_seqs, counts_from)
@@ -110,4 +145,4 @@ def fold_pushes(connection: Connection, persona: UUID, events: Sequence[Event]) 
             {"seq": event.seq, "counts_from": counts_from, "at": at, "state": stored.scaled, "cause": push.cause}
             | {"valence": round(1000 * felt.valence), "arousal": round(1000 * felt.arousal)}
         )
-    insert_rows(connection, MoodRow, persona, rows)
+    return rows

@@ -5,7 +5,7 @@ from uuid import UUID
 
 from memory_platform.log.event import Event
 from memory_platform.projection.kinds import Projector
-from memory_platform.projection.rows import insert_rows
+from memory_platform.projection.rows import delete_at, insert_rows
 from memory_platform.schemas.engine import EpisodeNoted, SelfPatched, StateSaved
 from memory_platform.schemas.engine_tables import EngineStateRow, EpisodeRow, SelfPatchRow
 from memory_platform.schemas.events import EventRetracted
@@ -38,10 +38,16 @@ def _fold(connection: Connection, persona: UUID, events: Sequence[Event]) -> Non
         connection.execute("DELETE FROM self_patch WHERE persona = %s AND seq = ANY(%s)", [persona, retracted])
 
 
+def _forget(connection: Connection, persona: UUID, erased: Sequence[Event], through: int) -> bool:
+    delete_at(connection, persona, [event.seq for event in erased], *ENGINE.tables)
+    return True
+
+
 ENGINE = Projector(
     name="engine",
     version=1,
     types=frozenset(body.TYPE for body in (StateSaved, EpisodeNoted, SelfPatched, EventRetracted)),
     tables=(EngineStateRow, EpisodeRow, SelfPatchRow),
     fold=_fold,
+    forget=_forget,
 )

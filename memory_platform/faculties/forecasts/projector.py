@@ -268,6 +268,13 @@ def _fold(connection: Connection, persona: UUID, events: Sequence[Event]) -> Non
             take(connection, persona, list(run))
 
 
+def _forget(connection: Connection, persona: UUID, erased: Sequence[Event], through: int) -> bool:
+    """Most news bears on no forecast, and leaves nothing to take out."""
+    if any(_TAKERS[event.type] not in (_take_news, take_retractions) for event in erased):
+        return False
+    return not queue.may_have_counted(connection, persona, erased)
+
+
 FORECASTS = Projector(
     name="forecasts",
     version=2,
@@ -283,4 +290,5 @@ FORECASTS = Projector(
         tables.UnproposedRow,
     ),
     fold=_fold,
+    forget=_forget,
 )

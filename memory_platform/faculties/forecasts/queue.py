@@ -64,6 +64,24 @@ def search_again(connection: Connection, persona: UUID, events: Sequence[Event])
     insert_rows(connection, UnsearchedRow, persona, rows)
 
 
+def may_have_counted(connection: Connection, persona: UUID, events: Sequence[Event]) -> bool:
+    """Whether any of this news was ever evidence, or an outcome, or had a forecast searched for again."""
+    query = "SELECT seq, created_at, keywords, fact_seq FROM forecast WHERE persona = %s AND seq < %s"
+    forecasts = connection.execute(query, [persona, events[-1].seq]).fetchall()
+    seqs = {event.seq for event in events}
+    searched = read.of_types(connection, persona, [EvidenceSearched.TYPE], after=events[0].seq)
+    for search in filter(None, (event.body(EvidenceSearched) for event in searched)):
+        if search.generation in seqs or not seqs.isdisjoint(search.evidence_seqs):
+            return True
+    query = "SELECT FROM unsearched WHERE persona = %s AND generation = ANY(%s::bigint[])"
+    if connection.execute(query, [persona, list(seqs)]).rowcount or any(fact in seqs for *_, fact in forecasts):
+        return True
+    index = KeywordIndex({seq: expected for seq, _, expected, _ in forecasts})
+    created = {seq: created_at for seq, created_at, _, _ in forecasts}
+    reports = filter(None, map(report_in, events))
+    return any(report.at > created[forecast] for report in reports for forecast, _ in index.fits(report))
+
+
 def take_searches(connection: Connection, persona: UUID, events: Sequence[Event]) -> None:
     for search in filter(None, (event.body(EvidenceSearched) for event in events)):
         connection.execute(

@@ -10,7 +10,7 @@ from memory_platform.log.settings import settings_in
 from memory_platform.memory.language import language_for
 from memory_platform.memory.messages import is_live
 from memory_platform.projection.kinds import Projector
-from memory_platform.projection.rows import insert_rows
+from memory_platform.projection.rows import delete_at, insert_rows
 from memory_platform.schemas.emotion import MoodMoved
 from memory_platform.schemas.events import EventRetracted, MessagePerceived, SettingChanged
 from memory_platform.schemas.knowledge import KnowledgeNoted
@@ -97,6 +97,15 @@ def _delete(connection: Connection, persona: UUID, table: str, column: str, seqs
         connection.execute(f"DELETE FROM {table} WHERE persona = %s AND {column} = ANY(%s::bigint[])", [persona, seqs])
 
 
+def _forget(connection: Connection, persona: UUID, erased: Sequence[Event], through: int) -> bool:
+    seqs = {event.seq for event in erased}
+    # A score that goes without its perception may have taken another's place.
+    if any(score.seq not in seqs for event in erased if (score := event.body(ItemAttended))):
+        return False
+    delete_at(connection, persona, seqs, UnattendedRow, StreamItemRow, WatchedRow, FiringRow)
+    return True
+
+
 _OWN_BODIES = (ItemAttended, ThoughtFormed, RoleFired)
 _BODIES = (*_OWN_BODIES, MessagePerceived, EventRetracted, MoodMoved, KnowledgeNoted, SettingChanged)
 
@@ -106,5 +115,6 @@ THOUGHTS = Projector(
     types=frozenset(body.TYPE for body in _BODIES),
     tables=(UnattendedRow, StreamItemRow, WatchedRow, FiringRow, ThinkerRow),
     fold=_fold,
+    forget=_forget,
     effort=8,
 )

@@ -9,7 +9,7 @@ from memory_platform.memory.items import ITEM_TYPES, memory_of
 from memory_platform.memory.recall.index import EntryGroup, Index, entry_of
 from memory_platform.memory.text.period import is_southern, may_name_a_season
 from memory_platform.projection.kinds import Projector
-from memory_platform.projection.rows import insert_rows
+from memory_platform.projection.rows import delete_at, insert_rows
 from memory_platform.schemas.recall import RecallItemRow
 from memory_platform.services.database import Connection
 
@@ -54,4 +54,11 @@ def _array(values: list[int]) -> str:
     return "{" + ",".join(map(str, values)) + "}"
 
 
-RECALL_ITEMS = Projector(name="recall", version=2, types=ITEM_TYPES, tables=(RecallItemRow,), fold=_fold, effort=20)
+def _forget(connection: Connection, persona: UUID, erased: Sequence[Event], through: int) -> bool:
+    delete_at(connection, persona, [event.seq for event in erased], *RECALL_ITEMS.tables)
+    return True
+
+
+RECALL_ITEMS = Projector(
+    name="recall", version=2, types=ITEM_TYPES, tables=(RecallItemRow,), fold=_fold, forget=_forget, effort=20
+)

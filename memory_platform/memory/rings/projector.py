@@ -1,19 +1,19 @@
 """The projector of scenes, chapters and rings. It stores what the derivers decided, and what they have yet to."""
 
 from collections.abc import Collection, Sequence
-from datetime import date, timedelta
+from datetime import date
 from uuid import UUID
 
+from memory_platform.log import read
 from memory_platform.log.event import Event
 from memory_platform.log.settings import read_settings
-from memory_platform.memory.messages import is_live
 from memory_platform.memory.rings.chapters import is_misdated
+from memory_platform.memory.rings.cursor import CAUSES, SETTLING, TALK, Cursor
 from memory_platform.memory.rings.page import PageEntry, eras_of, page_of
 from memory_platform.projection.kinds import Projector
-from memory_platform.projection.rows import insert_rows
+from memory_platform.projection.rows import delete_at, insert_rows
 from memory_platform.schemas import ring_tables as tables
 from memory_platform.schemas import rings
-from memory_platform.schemas.axioms import AxiomApproved
 from memory_platform.schemas.events import (
     EventRetracted,
     KeySpent,
@@ -22,7 +22,6 @@ from memory_platform.schemas.events import (
     ReplyKept,
     SettingChanged,
 )
-from memory_platform.schemas.identity import AnchorSet
 from memory_platform.schemas.ring_tables import ChapterLineRow, ChapterRow, RingLineRow, SceneSummaryRow
 from memory_platform.schemas.rings import (
     ChapterWritten,
@@ -33,9 +32,6 @@ from memory_platform.schemas.rings import (
     SummaryRequested,
 )
 from memory_platform.services.database import Connection
-
-# Live talk is left this long, so that a sitting isn't summarised again after every turn.
-SETTLING = timedelta(minutes=30)
 
 _CUT = """
     INSERT INTO scene AS s (persona, number, started_at, ended_at, messages, live, changed_seq, room, by_model)
@@ -229,18 +225,24 @@ def _fold_rings(
         query = f"UPDATE {table} SET retracted_seq = %s WHERE persona = %s AND seq = %s RETURNING ring"
         changed.update(ring for values in retractions for (ring,) in connection.execute(query, values))
     if changed_scenes:
-        query = "SELECT DISTINCT ring FROM scene WHERE persona = %s AND number = ANY(%s::int[]) AND ring IS NOT NULL"
-        changed.update(
-            ring for (ring,) in connection.execute(query, [persona, integers(changed_scenes)], prepare=False)
-        )
+        changed |= _rings_of(connection, persona, changed_scenes)
     if changed or chapters:
-        values = {"persona": persona, "rings": integers({*changed, *chapters})}
-        connection.execute(
-            "DELETE FROM undescribed WHERE persona = %(persona)s AND subject = ANY(%(rings)s::int[])", values
-        )
-        connection.execute(_STALE, values, prepare=False)
+        _note_stale(connection, persona, {*changed, *chapters})
     if lines or retractions or any(event.type == SettingChanged.TYPE for event in events):
         _fold_eras(connection, persona, events[-1].seq)
+
+
+def _rings_of(connection: Connection, persona: UUID, scenes: Collection[int]) -> set[int]:
+    query = "SELECT DISTINCT ring FROM scene WHERE persona = %s AND number = ANY(%s::int[]) AND ring IS NOT NULL"
+    return {ring for (ring,) in connection.execute(query, [persona, integers(scenes)], prepare=False)}
+
+
+def _note_stale(connection: Connection, persona: UUID, numbers: Collection[int]) -> None:
+    values = {"persona": persona, "rings": integers(numbers)}
+    connection.execute(
+        "DELETE FROM undescribed WHERE persona = %(persona)s AND subject = ANY(%(rings)s::int[])", values
+    )
+    connection.execute(_STALE, values, prepare=False)
 
 
 def _place(connection: Connection, persona: UUID, seq: int, placed: RingsPlaced) -> None:
@@ -298,70 +300,27 @@ def _fold_eras(connection: Connection, persona: UUID, known_at: int) -> None:
     )
 
 
-CAUSES: dict[str, rings.Reason] = {
-    AxiomApproved.TYPE: "axiom",
-    AnchorSet.TYPE: "anchor",
-    rings.RingRequested.TYPE: "admin",
-}
-
-_MOST_CAUSES = 100
-_COLUMNS = ("latest_message", "cut_seq", "cut_through", "cut_due_at", "placed_seq", "cause_seqs", "erasure_seq")
-
-
-class _Cursor:
-    def __init__(self, connection: Connection, persona: UUID) -> None:
-        query = f"SELECT {', '.join(_COLUMNS)} FROM ring_cursor WHERE persona = %s"
-        row = connection.execute(query, [persona]).fetchone() or (0, 0, 0, None, 0, [], 0)
-        self.latest_message, self.cut_seq, self.cut_through, self.cut_due_at = row[:4]
-        self.placed_seq, self.cause_seqs, self.erasure_seq = row[4:]
-
-    def note(self, event: Event) -> None:
-        if event.type in (MessagePerceived.TYPE, ReplyKept.TYPE):
-            if event.json is not None:
-                settles = event.type == ReplyKept.TYPE or is_live(event)
-                due_at = event.recorded_at + SETTLING if settles else event.recorded_at
-                self.latest_message, self.cut_due_at = event.seq, min(due_at, self.cut_due_at or due_at)
-        elif cut := event.body(rings.ScenesCut):
-            self.cut_seq, self.cut_through = event.seq, cut.through
-            if cut.through >= self.latest_message:
-                self.cut_due_at = None
-        elif placed := event.body(rings.RingsPlaced):
-            self.placed_seq = event.seq
-            self.cause_seqs = [seq for seq in self.cause_seqs if seq not in placed.cause_seqs]
-        elif event.type in CAUSES:
-            # What a persona is given before its first message is where it starts from, and no change.
-            if self.latest_message and event.json is not None:
-                self.cause_seqs = [*self.cause_seqs, event.seq][-_MOST_CAUSES:]
-        elif event.type in (LogErased.TYPE, KeySpent.TYPE):
-            self.erasure_seq = event.seq
-
-    def save(self, connection: Connection, persona: UUID) -> None:
-        connection.execute(
-            f"""
-            INSERT INTO ring_cursor (persona, {", ".join(_COLUMNS)}) VALUES (%s{", %s" * len(_COLUMNS)})
-            ON CONFLICT (persona) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in _COLUMNS)}
-            """,
-            [persona, *(getattr(self, name) for name in _COLUMNS)],
-        )
-
-
 def _fold(connection: Connection, persona: UUID, events: Sequence[Event]) -> None:
-    cursor = _Cursor(connection, persona)
+    cursor = Cursor(connection, persona)
     uncut_before = cursor.cut_seq, cursor.cut_due_at
     for event in events:
         cursor.note(event)
     cursor.save(connection, persona)
     if (cursor.cut_seq, cursor.cut_due_at) != uncut_before:
-        connection.execute("DELETE FROM uncut WHERE persona = %s", [persona])
-        row = {"subject": cursor.cut_seq, "generation": 0, "live": False, "due_at": cursor.cut_due_at}
-        insert_rows(connection, tables.UncutRow, persona, [row] if cursor.cut_due_at else [])
+        _note_uncut(connection, persona, cursor)
     if events := [event for event in events if event.type in LAYER_TYPES]:
         scenes = _fold_scenes(connection, persona, events)
         _fold_rings(connection, persona, events, scenes)
         _note_pending(connection, persona, cursor, is_after_erasure=cursor.erasure_seq >= events[0].seq)
 
 
-def _note_pending(connection: Connection, persona: UUID, cursor: _Cursor, *, is_after_erasure: bool) -> None:
+def _note_uncut(connection: Connection, persona: UUID, cursor: Cursor) -> None:
+    connection.execute("DELETE FROM uncut WHERE persona = %s", [persona])
+    row = {"subject": cursor.cut_seq, "generation": 0, "live": False, "due_at": cursor.cut_due_at}
+    insert_rows(connection, tables.UncutRow, persona, [row] if cursor.cut_due_at else [])
+
+
+def _note_pending(connection: Connection, persona: UUID, cursor: Cursor, *, is_after_erasure: bool) -> None:
     connection.execute("DELETE FROM unplaced WHERE persona = %s", [persona])
     connection.execute(
         """
@@ -386,6 +345,62 @@ def _note_pending(connection: Connection, persona: UUID, cursor: _Cursor, *, is_
         connection.execute(query, [cursor.erasure_seq, persona])
 
 
+_FORGETTABLE = {*TALK, EventRetracted.TYPE, SceneSummarised.TYPE, ChapterWritten.TYPE, RingDescribed.TYPE}
+
+# The latest edition that still has its body, and what retracted it. A quote inside a text is escaped.
+_STANDING_CHAPTER = f"""
+    SELECT e.seq, (
+        SELECT r.seq FROM log.event r
+        WHERE r.type = '{EventRetracted.TYPE}' AND r.sources[1] = e.uid AND r.persona = e.persona
+            AND r.seq + 0 <= %(through)s
+    )
+    FROM (
+        SELECT persona, seq, uid FROM log.event
+        WHERE persona = %(persona)s AND type = '{ChapterWritten.TYPE}' AND seq <= %(latest)s ORDER BY seq DESC OFFSET 0
+    ) e, LATERAL (SELECT body FROM log.body b WHERE (b.persona, b.seq) = (e.persona, e.seq) OFFSET 0) b
+    WHERE strpos(b.body, '"ring":' || %(ring)s || ',') > 0
+    LIMIT 1
+"""
+
+
+def _forget(connection: Connection, persona: UUID, erased: Sequence[Event], through: int) -> bool:
+    if any(event.type not in _FORGETTABLE for event in erased):
+        return False
+    scenes = {summary.scene for event in erased if (summary := event.body(SceneSummarised))}
+    described = (event.body(ChapterWritten) or event.body(RingDescribed) for event in erased)
+    numbers = {each.ring for each in described if each} | _rings_of(connection, persona, scenes)
+    seqs = [event.seq for event in erased]
+    query = "SELECT FROM scene WHERE persona = %s AND number = ANY(%s::int[]) AND changed_seq = ANY(%s::bigint[])"
+    # A retraction has marked the scene as changed, and nothing here says when it last changed before that.
+    if connection.execute(query, [persona, integers(scenes), seqs]).rowcount:
+        return False
+    cursor = Cursor(connection, persona)
+    cursor.forget(connection, persona, {event.seq for event in erased if event.type in TALK}, through)
+    cursor.save(connection, persona)
+    _note_uncut(connection, persona, cursor)
+    delete_at(connection, persona, seqs, SceneSummaryRow, RingLineRow)
+    _refresh(connection, persona, scenes)
+    for ring in numbers:
+        _take_standing_chapter(connection, persona, ring, through)
+    _note_stale(connection, persona, numbers)
+    _fold_eras(connection, persona, through)
+    _note_pending(connection, persona, cursor, is_after_erasure=False)
+    return True
+
+
+def _take_standing_chapter(connection: Connection, persona: UUID, ring: int, through: int) -> None:
+    connection.execute("DELETE FROM chapter_line WHERE persona = %s AND ring = %s", [persona, ring])
+    query = "DELETE FROM chapter WHERE persona = %s AND ring = %s RETURNING seq"
+    for (latest,) in connection.execute(query, [persona, ring]).fetchall():
+        values = {"persona": persona, "ring": str(ring), "latest": latest, "through": through}
+        for seq, retracted_seq in connection.execute(_STANDING_CHAPTER, values).fetchall():
+            chapter = read.by_seq(connection, persona, [seq])[seq].body(ChapterWritten)
+            assert chapter is not None
+            _replace_chapters(connection, persona, {ring: (seq, chapter)})
+            query = "UPDATE chapter SET retracted_seq = %s WHERE persona = %s AND ring = %s"
+            connection.execute(query, [retracted_seq, persona, ring])
+
+
 RINGS = Projector(
     name="rings",
     version=2,
@@ -403,7 +418,8 @@ RINGS = Projector(
         *(tables.UncutRow, tables.UnsummarisedRow, tables.UnwrittenRow, tables.UnplacedRow, tables.UndescribedRow),
     ),
     fold=_fold,
+    forget=_forget,
     effort=4,
 )
 # The events that can change a scene, a chapter or a ring. Talk only moves the cursor.
-LAYER_TYPES = RINGS.types - {MessagePerceived.TYPE, ReplyKept.TYPE}
+LAYER_TYPES = RINGS.types.difference(TALK)

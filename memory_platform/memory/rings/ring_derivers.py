@@ -14,9 +14,9 @@ from memory_platform.log.append import NewEvent
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.language import Language, language_for
 from memory_platform.memory.rings.chapters import chapter_of, lines_of
+from memory_platform.memory.rings.cursor import CAUSES
 from memory_platform.memory.rings.lines import RingLine, ring_line
 from memory_platform.memory.rings.placement import MAX_SCENES, PlacedRing, Placing, RingCause, Sketch
-from memory_platform.memory.rings.projector import CAUSES
 from memory_platform.memory.summaries.loss import Loss, loss_of
 from memory_platform.memory.summaries.wording import WORDINGS
 from memory_platform.projection.kinds import Subject

@@ -1,10 +1,20 @@
+import random
 from collections import Counter
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from memory_platform.faculties.emotion import mood
+from memory_platform.faculties.emotion.derivers import appraisal_of, drafts_of
 from memory_platform.faculties.emotion.edges import APART_S, MADE, TAKEN, Activated, End, OpenEnds, spread, strengthened
 from memory_platform.faculties.emotion.rumination import Rumination
+from memory_platform.log import read
+from memory_platform.log.append import NewEvent, append
+from memory_platform.projection import checkpoints
+from memory_platform.schemas.emotion import RecalledTogether
+from memory_platform.schemas.events import MessagePerceived
+from tests.support.lives import said
 
 points = st.tuples(st.integers(0, 5 * APART_S), st.integers(-1_000, 1_000), st.integers(0, 1_000))
 
@@ -67,3 +77,37 @@ def test_only_a_memory_that_keeps_coming_back_is_rumination():
     circling = Rumination.of([[1, 2], [1], [1], [1], [1]])
     assert circling.circled == [1]
     assert circling.damped(1, 0.8) < circling.damped(2, 0.8) < circling.damped(3, 0.8) == circling.damped(1, 0) == 1
+
+
+def test_forgetting_mends_the_edges_and_the_mood_of_a_long_life(platform, persona, monkeypatch):
+    chance = random.Random(0)
+
+    def feeling():
+        return {"valence": round(chance.uniform(0.1, 0.7), 2), "arousal": round(chance.uniform(0.3, 0.6), 2)}
+
+    runtime = platform._installation.runtime
+    persona.perceive_many(said("A day.", n // 12, n, **feeling()) for n in range(300))
+    with runtime.database.connection() as connection:
+        messages = read.require(connection, persona.id, range(2, 302))
+        drafts = [draft for each in messages for draft in drafts_of(each, appraisal_in(each), live=True)]
+        append(connection, persona.id, drafts)
+        for start in range(2, 280, 9):
+            seqs = tuple(range(start, start + 20))
+            append(connection, persona.id, [NewEvent(RecalledTogether(seqs=seqs, appraised=seqs))])
+    persona.retract(*chance.sample(range(2, 302), 20))
+    runtime.advance(persona.id, runtime.projectors)
+    monkeypatch.setattr(mood, "_MENDED_AT_ONCE", 70)
+    monkeypatch.setattr(
+        checkpoints,
+        "outdate",
+        lambda *args, outdate=checkpoints.outdate: (
+            outdate(*args) if args[2].name in ("facts", "anchors") else pytest.fail(args[2].name)
+        ),
+    )
+    for seqs in ([2, 301], [905, 910], *(chance.sample(range(2, 302), 6) for _ in range(2))):
+        persona.forget(*seqs)
+        assert platform.replay(persona.name, projections=["emotion"], check=True).differences == []
+
+
+def appraisal_in(event):
+    return appraisal_of(event.seq, event.body(MessagePerceived), None)
