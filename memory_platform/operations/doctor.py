@@ -10,15 +10,20 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from memory_platform.config import cache_folder
 from memory_platform.errors import MemoryPlatformError, ModelError, ServiceError
+from memory_platform.faculties.emotion.card import Situation, Weather, computed_card
 from memory_platform.installation import Installation
 from memory_platform.migrations import HEAD
 from memory_platform.models.chat import ChatMessage, ChatRequest, Sampling
+from memory_platform.models.embedding_server import TEXTS_PER_REQUEST
 from memory_platform.models.language_model import LanguageModel
 from memory_platform.operations import processes
+from memory_platform.schemas.emotion import Affect
 from memory_platform.schemas.results import Check
+from memory_platform.schemas.settings import Settings
 from memory_platform.services.broker import open_broker
 from memory_platform.services.database import is_neon, one_row
 from memory_platform.services.model_server import running_model
+from memory_platform.turn.voice import sampling_for
 
 _COUNTING = "Count from one to twenty, in words: one, two,"
 
@@ -36,15 +41,17 @@ class _Unguessable(BaseModel):
 
 
 def trials_of(model: LanguageModel, *, as_text: bool) -> dict[str, Callable[[], str]]:
-    # One behind a URL gets room to think first.
-    sampling = Sampling(0, 1, 30 if model.is_embedded else 500)
-    request = ChatRequest((ChatMessage("user", _COUNTING),), sampling, as_text=as_text, purpose="doctor")
+    # As a turn asks. The embedded model is slow, and would count on to any limit.
+    sampling = Sampling(0, 1, 30) if model.is_embedded else sampling_for(Settings(), None)
+    messages = (ChatMessage("system", "You count well.\n"), ChatMessage("user", _COUNTING))
+    request = ChatRequest(messages, sampling, "doctor", as_text=as_text, purpose="doctor")
 
     def answer() -> str:
         pieces: list[str] = []
-        model.complete(request, pieces.append)
+        completion = model.complete(request, pieces.append)
         streamed = "it streams" if len(pieces) > 1 else "it doesn't stream, so each reply will come whole"
-        return f"{model.describe()}; {streamed}"
+        thinking = "it thinks before it answers, which LLM_EXTRA_BODY can switch off; " if completion.reasoning else ""
+        return f"{model.describe()}; {thinking}{streamed}"
 
     def guide() -> str:
         try:
@@ -54,14 +61,25 @@ def trials_of(model: LanguageModel, *, as_text: bool) -> dict[str, Callable[[], 
         return "the server enforces a schema"
 
     def tokenize() -> str:
+        window = model.context_tokens()
+        in_window = f", in a window of {window:,} tokens" if window else ""
         if (tokens := model.tokenize(request.messages)) is None:
-            raise NotTriedError("The server has no /tokenize that we know. Prompts are measured by a high estimate.")
+            raise NotTriedError(f"The server has no /tokenize that we know. Prompts get a high estimate{in_window}.")
         if not len(_COUNTING.split()) <= tokens <= 1_000:
             raise ModelError(f"The server counts {tokens:,} tokens in a short sentence. Check its chat template.")
-        window = model.context_tokens()
-        return f"counts are exact, in a window of {window:,} tokens" if window else "counts are exact"
+        return f"counts are exact{in_window}"
 
     return {"": answer, "guided JSON": guide, "/tokenize": tokenize}
+
+
+def _card(installation: Installation) -> str:
+    state = Affect(0, 0.4)
+    weather = Weather(installation.language_model, installation.weather_model)
+    situation = Situation(state, "The ferry was late again.", "", "en")
+    made = weather.card(Settings(), situation, "doctor", computed_card(state, situation.heard))
+    if made.fault:
+        raise ModelError(f"{made.fault} Turns will go on with computed cards.")
+    return "it writes a card"
 
 
 _LEAST_FREE_BYTES = 500_000_000
@@ -80,11 +98,13 @@ def examine(installation: Installation) -> list[Check]:
     checks = [_checked(name, partial(trial, installation)) for name, trial in trials.items()]
     config, weather = installation.config, installation.weather_model
     if config.llm_url or running_model(config):
-        checks += _model_checks("language model", installation.language_model, as_text=False)
+        checks += _model_checks("language model", trials_of(installation.language_model, as_text=False))
     else:
         checks.append(Check("language model", None, "The embedded model isn't running. The first chat starts it."))
     if weather and not weather.is_embedded:
-        checks += _model_checks("weather model", weather, as_text=True)
+        checks += _model_checks(
+            "weather model", trials_of(weather, as_text=True) | {"card": partial(_card, installation)}
+        )
     elif weather:
         checks.append(Check("weather model", None, "It is embedded. The first chat starts it."))
     return checks
@@ -101,8 +121,8 @@ def _checked(name: str, trial: Callable[[], str]) -> Check:
         return Check(name, False, f"The database failed: {error.diag.message_primary or type(error).__name__}.")
 
 
-def _model_checks(name: str, model: LanguageModel, *, as_text: bool) -> Iterator[Check]:
-    for what, trial in trials_of(model, as_text=as_text).items():
+def _model_checks(name: str, trials: dict[str, Callable[[], str]]) -> Iterator[Check]:
+    for what, trial in trials.items():
         check = _checked(f"{name}: {what}" if what else name, trial)
         yield check
         if check.passed is False:
@@ -170,4 +190,11 @@ def _upkeep(installation: Installation) -> str:
 
 def _embedder(installation: Installation) -> str:
     embedder = installation.embeddings.embedder
-    return f"{embedder.name}, {embedder.embed(['A trial sentence.']).shape[1]} dimensions"
+    # A whole batch, and a text as long as any, since a server's limits don't show on one short line.
+    texts = [f"Note {number}: the ferry was late." for number in range(TEXTS_PER_REQUEST - 2)]
+    texts += ["渡船又晚点了，我们在码头等了很久。" * 100, "My cat sleeps on the piano."]
+    vectors, [alone] = embedder.embed(texts), embedder.embed(texts[-1:])
+    similarities = vectors @ alone if len(alone) == vectors.shape[1] else None
+    if similarities is None or similarities[-1] <= similarities[:-1].max():
+        raise ModelError(f"The embedder {embedder.name} mixes up the texts of a batch. Use another server or model.")
+    return f"{embedder.name}, {len(alone)} dimensions"

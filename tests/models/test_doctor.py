@@ -1,6 +1,7 @@
 import pytest
 
 import memory_platform
+from tests.support.embeddings_endpoint import embeddings_endpoint
 from tests.support.scripted_llm import ScriptedLLM
 
 
@@ -24,6 +25,7 @@ def test_each_model_is_tried_and_what_it_lacks_is_named(home, llm):
     with ScriptedLLM(owned_by="vllm") as weather:
         weather.say("three,", " four")
         weather.say('{"colour": "ultramarine"}')
+        weather.default_reply = "no card"
         checks = model_checks(home, llm_url=llm.url, weather_url=weather.url)
 
     assert {name: check.passed for name, check in checks.items()} == {
@@ -33,6 +35,7 @@ def test_each_model_is_tried_and_what_it_lacks_is_named(home, llm):
         "weather model": True,
         "weather model: guided JSON": True,
         "weather model: /tokenize": True,
+        "weather model: card": False,
     }
     assert "doesn't stream" in checks["language model"].detail
     assert "prompt" in weather.requests[0]
@@ -43,3 +46,21 @@ def test_a_model_that_does_not_answer_fails_once(home, llm):
     llm.fail(401)
 
     assert [check.passed for check in model_checks(home, llm_url=llm.url).values()] == [False]
+
+
+@pytest.mark.usefixtures("platform")
+@pytest.mark.parametrize("fault", [None, "fails on a batch", "shuffles a batch"])
+def test_the_embedder_is_tried_with_a_whole_batch(home, fault):
+    with embeddings_endpoint() as endpoint:
+        sound = endpoint.answer
+
+        def answer(request):
+            if fault == "fails on a batch" and len(request["input"]) > 10:
+                return 403, {"error": "batches need a paid plan"}
+            return sound(request | {"input": request["input"][::-1]} if fault else request)
+
+        endpoint.answer = answer
+        with memory_platform.connect(home, embedder_url=endpoint.url, llm_url=endpoint.url) as platform:
+            [check] = [each for each in platform.doctor() if each.name == "embedder"]
+
+    assert check.passed is (fault is None)
