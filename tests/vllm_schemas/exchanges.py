@@ -51,6 +51,18 @@ def recorded_cases(home: Path) -> dict[str, dict]:
             record("chat stream", **chat, cache_salt="persona-1", json_schema=None)
             model.complete(ChatRequest(_MESSAGES, _SAMPLING, cache_salt="base/64==", model="adapter"))
             record("chat with a LoRA name and an awkward salt", **chat | {"model": "adapter"}, is_salted=True)
+            [probe] = [each for each in llm.received if each.body and each.body.get("return_token_strs")][:1]
+            cases["the prompt's last tokens"] = {
+                "path": probe.path,
+                "body": probe.body,
+                "meaning": {"return_token_strs": True},
+            }
+            model.complete(ChatRequest(_MESSAGES[:-1], _SAMPLING))
+            record("a prefill", continue_final_message=True, add_generation_prompt=False)
+            model.count_tokens(_MESSAGES[:-1])
+            record("tokenize a prefill", continue_final_message=True, add_generation_prompt=False)
+            # With room for white space.
+            chat["max_tokens"] *= 2
             model.complete_json(ChatRequest(_MESSAGES, _SAMPLING), Household)
             record("guided JSON", **chat, json_schema=Household.model_json_schema())
             model.complete_guided(ChatRequest(_MESSAGES, _SAMPLING, "persona-1", as_text=True), Household)
