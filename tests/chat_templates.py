@@ -113,7 +113,7 @@ def make_every_call(platform):
         mira.thoughts.think,
         mira.forecasts.propose,
         mira.forecasts.verify,
-        mira.identity.probe,
+        lambda: mira.identity.probe(baseline=True),
         platform.doctor,
         lambda: judge.compare(platform._installation.language_model, "en", transcript, transcript),
     ):

@@ -170,7 +170,7 @@ RESHAPINGS = tuple(
     for complaint, apply in (
         (r"system (role|message)s? (is |are )?not supported|developer instruction is not", _without_system),
         (r"tool call id.{0,100}length (of )?9", _with_short_ids),
-        (r"roles must alternate|only user and assistant roles", _with_tools_as_text),
+        (r"roles must alternate|only user and assistant roles|invalid content type", _with_tools_as_text),
         (r"reasoning_content.{0,60}(passed back|missing)|missing.{0,20}reasoning_content", _with_reasoning),
         (r"thought_signature", _with_signatures),
         (r"prefill|last role|must end with a user|last message must", _with_user_last),
