@@ -50,7 +50,7 @@ def forget(
         output.show({"erased": 0}, [])
     else:
         chosen = open_persona(persona)
-        _erase(
+        confirm_and_erase(
             lambda preview: chosen.forget(
                 *seqs, conversation=conversation, speaker=speaker, reason=reason, preview=preview
             ),
@@ -77,7 +77,7 @@ def delete(
     if not (name or persona):
         raise click.UsageError("Name the persona to delete. MEMORY_PLATFORM_PERSONA is not enough for this.")
     chosen = open_persona(name, persona)
-    _erase(
+    confirm_and_erase(
         lambda preview: chosen.delete(keep_forks=keep_forks, reason=reason, preview=preview),
         f'Delete "{chosen.name}" for good?',
         dry_run=dry_run,
@@ -95,7 +95,7 @@ def retract(seqs: tuple[int, ...], reason: str | None, persona: str | None) -> N
     output.show({"retracted": hidden}, [f"Retracted {len(hidden):,} event(s)."])
 
 
-def _erase(run: Callable[[bool], Erasure], question: str, *, dry_run: bool, yes: bool) -> None:
+def confirm_and_erase(run: Callable[[bool], Erasure], question: str, *, dry_run: bool, yes: bool) -> None:
     if dry_run or not yes:
         preview = run(True)
         if dry_run or not preview.erased:

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from memory_platform.schemas.facts import Fact
     from memory_platform.schemas.forecasts import Calibration, Forecast
     from memory_platform.schemas.identity import Anchor, Drift, IdentityCheck
+    from memory_platform.schemas.imports import Import
     from memory_platform.schemas.lab import LabReport
     from memory_platform.schemas.results import Imported, LoggedEvent, Memory, Recollection
     from memory_platform.schemas.rings import Chapter, Ring, Scene
@@ -47,6 +48,7 @@ __all__ = [
     "Fact",
     "Forecast",
     "IdentityCheck",
+    "Import",
     "Imported",
     "InvalidInputError",
     "LabReport",
@@ -83,6 +85,7 @@ _MODULES = {
     "Platform": "api.platform",
     "Persona": "api.persona",
     "Fact": "schemas.facts",
+    "Import": "schemas.imports",
     "Token": "schemas.tokens",
     "Turn": "schemas.turns",
     "Axiom": "schemas.axioms",

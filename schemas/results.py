@@ -85,6 +85,8 @@ class Imported:
     files: list[ImportedFile] = field(default_factory=list)
     # If so, the counts are what would happen.
     dry_run: bool = False
+    # What `persona.imports.undo` takes. None unless files added something.
+    id: int | None = None
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,7 @@ from memory_platform.services.database import reusing_plans
 if TYPE_CHECKING:
     from memory_platform.api.axioms import Axioms
     from memory_platform.api.facts import Facts
+    from memory_platform.api.imports import Imports
     from memory_platform.api.rings import Rings
     from memory_platform.faculties.emotion.api import Emotion
     from memory_platform.faculties.engine.api import Engine
@@ -74,6 +75,12 @@ class Persona:
         from memory_platform.api.facts import Facts
 
         return Facts(self._installation, self.id, in_chat=self._in_chat, user=self._user)
+
+    @property
+    def imports(self) -> "Imports":
+        from memory_platform.api.imports import Imports
+
+        return Imports(self._installation, self.id)
 
     @property
     def forecasts(self) -> "Forecasts":

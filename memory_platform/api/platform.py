@@ -118,6 +118,8 @@ class Platform:
         persona_speakers: str | Iterable[str] = (),
         timezone: str | None = None,
         date_order: str | None = None,
+        locale: str | None = None,
+        calendar: str | None = None,
         columns: Mapping[str, str] | None = None,
         conversation: str | None = None,
         encoding: str | None = None,
@@ -128,6 +130,7 @@ class Platform:
 
         Each file's format is recognised unless `format` names it. `persona_speakers` are those who are the persona.
         `timezone` is for times with no offset, in place of the persona's own, and `date_order` is dmy, mdy or ymd.
+        `locale` is the language of the dates, and `calendar` is gregorian or buddhist; an import that needs one asks.
         `columns` gives a table's column for a field, as in {"text": "Body"}. `conversation` is for files that name
         none. A `dry_run` reports the same counts, and writes nothing.
         """
@@ -136,7 +139,7 @@ class Platform:
         from memory_platform.operations.packs import import_pack
 
         speakers = [persona_speakers] if isinstance(persona_speakers, str) else list(persona_speakers)
-        choices = Choices(format, encoding, date_order, columns or {}, conversation, speakers)
+        choices = Choices(format, encoding, date_order, columns or {}, conversation, speakers, locale, calendar)
         files = [Path(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
         if any(map(is_pack, files)):
             name = self._installation.config.persona if persona is None else persona

@@ -38,8 +38,11 @@ def import_files(
     timezone: str | None,
     dry_run: bool,
     on_progress: OnProgress | None,
+    *,
+    catches_up: bool = True,
 ) -> Imported:
     from memory_platform.importers.committing import commit, rehearse
+    from memory_platform.importers.history import Recorder
     from memory_platform.importers.reading import stage_files
     from memory_platform.importers.staging import Staging
 
@@ -55,8 +58,9 @@ def import_files(
                 personas.create(connection, name)
             persona = personas.require(connection, name)
             settings = read_settings(connection, persona).model_copy(update=override)
-            imported = commit(connection, persona, name, staging, settings, on_progress=on_progress)
-    notes = catch_up(installation, persona, name, on_progress)
+            recorder = Recorder(connection, persona, staging.count)
+            imported = commit(connection, persona, name, staging, settings, recorder=recorder, on_progress=on_progress)
+    notes = catch_up(installation, persona, name, on_progress) if catches_up else []
     with installation.database.connection() as connection:
         return replace(imported, head=read.head(connection, persona), notes=[*imported.notes, *notes])
 

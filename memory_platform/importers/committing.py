@@ -1,10 +1,12 @@
 """Writes staged messages to the log, a batch at a time. Run again after an interruption, it adds only the rest."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
 from uuid import UUID
 
 from memory_platform.importers.clock_shifts import align_clocks
+from memory_platform.importers.history import Recorder
 from memory_platform.importers.known import Known, has_row_id, is_same, with_own_keys
 from memory_platform.importers.matching import matched_batches
 from memory_platform.importers.repeats import keep_repeats, refuse_trimmed_lists
@@ -12,7 +14,7 @@ from memory_platform.importers.staging import Staged, Staging
 from memory_platform.importers.statements import record_statements, rehearse_statements
 from memory_platform.importers.tally import Tally
 from memory_platform.log import read
-from memory_platform.log.append import append
+from memory_platform.log.append import append, lock_stream
 from memory_platform.memory.perceptions import notes_on
 from memory_platform.schemas.results import Imported
 from memory_platform.schemas.settings import Settings
@@ -88,6 +90,7 @@ def commit(
     settings: Settings,
     *,
     live: bool = False,
+    recorder: Recorder | None = None,
     on_progress: Callable[[str, int, int], None] | None = None,
 ) -> Imported:
     refuse_trimmed_lists(connection, persona, staging)
@@ -98,18 +101,30 @@ def commit(
             keep_repeats(connection, persona, staging, file, live=live)
         outcome.notes += align_clocks(known, staging, file)
         for batch in _keyed_batches(connection, persona, known, staging, file):
-            drafts = [each.perception.draft(settings, live=live, key=each.key) for each in batch]
-            results = append(connection, persona, drafts)
+            keys = known.to_log_under([each.key for each in batch])
+            drafts = [
+                each.perception.draft(settings, live=live, key=key) for each, key in zip(batch, keys, strict=True)
+            ]
+            with connection.transaction() if recorder else nullcontext():
+                results = append(connection, persona, drafts)
+                if recorder:
+                    recorder.record_batch(results, file.format)
             old = [each for each, result in zip(batch, results, strict=True) if not result.added]
             outcome.take(known, file, batch, old)
             done += len(batch)
             if on_progress:
                 on_progress("log", done, staging.count)
     if statements := [each for file in staging.files for each in file.statements]:
-        added, notes = record_statements(connection, persona, statements)
+        with connection.transaction():
+            before = lock_stream(connection, persona)
+            added, notes = record_statements(connection, persona, statements)
+            if recorder and added:
+                format = next(file.format for file in staging.files if file.statements)
+                recorder.record(before + 1, read.head(connection, persona), format)
         outcome.added += added
         outcome.notes += notes
-    return _result(name, read.head(connection, persona), staging, settings, outcome, dry_run=False)
+    imported = _result(name, read.head(connection, persona), staging, settings, outcome, dry_run=False)
+    return replace(imported, id=recorder.id if recorder else None)
 
 
 def rehearse(connection: Connection, persona: UUID | None, name: str, staging: Staging, settings: Settings) -> Imported:

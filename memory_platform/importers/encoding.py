@@ -12,7 +12,7 @@ GUESSED = ("gb18030", "cp1252")
 
 _WIDE = ("utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
 # These can pass for a guessed one. They are candidates so that they don't, and are read only when named.
-_LOOKALIKES = ("big5", "shift_jis", "euc_jp", "euc_kr", "cp1251", "cp1253")
+_LOOKALIKES = ("big5", "shift_jis", "euc_jp", "euc_kr", "cp1250", "cp1251", "cp1253", "cp1254")
 _CANDIDATES = ("utf-8", "utf-8-sig", *_WIDE, *GUESSED, *_LOOKALIKES)
 _BLOCK_BYTES = 4096
 _SAMPLE_BYTES = 1 << 16
@@ -31,6 +31,9 @@ def detect_encoding(file: IO[bytes]) -> str:
     sample = _sample(file)
     guess = chardet.detect(sample, include_encodings=_CANDIDATES, no_match_encoding=None, compat_names=False)
     encoding = guess["encoding"] or "utf-8"
+    # They share most letters with Windows-1252, and where the file has no others it makes no difference.
+    if encoding in ("cp1250", "cp1254") and sample.decode(encoding, "replace") == sample.decode("cp1252", "replace"):
+        encoding = "cp1252"
     if encoding in _WIDE or (encoding in GUESSED and not _is_ambiguous(sample, encoding)):
         return encoding
     return "utf-8"

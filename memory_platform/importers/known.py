@@ -5,9 +5,9 @@ Tables that name no conversation share one, though each may number its rows from
 
 from uuid import UUID
 
+from memory_platform.importers.keys import Keys
 from memory_platform.importers.staging import Staged, digest
 from memory_platform.log import read
-from memory_platform.log.append import seqs_of_keys
 from memory_platform.memory.perceptions import DEFAULT_CONVERSATION, CheckedPerception
 from memory_platform.schemas.events import MessagePerceived
 from memory_platform.services.database import Connection
@@ -19,6 +19,7 @@ class Known:
     def __init__(self, connection: Connection, persona: UUID | None) -> None:
         self._connection = connection
         self._persona = persona
+        self._keys = Keys(connection, persona) if persona else None
         self._supposed: set[int] = set()
         self._supposed_rows: dict[str, CheckedPerception] = {}
 
@@ -30,14 +31,14 @@ class Known:
 
     def used(self, keys: list[str]) -> set[str]:
         supposed = {key for key in keys if digest(key) in self._supposed} if self._supposed else set()
-        return supposed | self._seqs(keys).keys()
+        return supposed | self.seqs(keys).keys()
 
     def messages(self, keys: list[str]) -> dict[str, CheckedPerception | None]:
         """For each key that has been used, its message as it was written; None if that was erased."""
         found: dict[str, CheckedPerception | None] = {
             k: self._supposed_rows[k] for k in keys if k in self._supposed_rows
         }
-        seqs = self._seqs(keys)
+        seqs = self.seqs(keys)
         events = read.by_seq(self._connection, self._persona, seqs.values()) if self._persona and seqs else {}
         for key, seq in seqs.items():
             event = events[seq]
@@ -50,8 +51,11 @@ class Known:
                 )
         return found
 
-    def _seqs(self, keys: list[str]) -> dict[str, int]:
-        return seqs_of_keys(self._connection, self._persona, keys) if self._persona and keys else {}
+    def seqs(self, keys: list[str]) -> dict[str, int]:
+        return self._keys.seqs(keys) if self._keys else {}
+
+    def to_log_under(self, keys: list[str]) -> list[str]:
+        return self._keys.to_log_under(keys) if self._keys else keys
 
 
 def is_same(given: CheckedPerception, stored: CheckedPerception) -> bool:

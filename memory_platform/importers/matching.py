@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from itertools import islice
 from uuid import UUID
 
+from memory_platform.importers.keys import Keys
 from memory_platform.importers.staging import Staged, Staging
 from memory_platform.importers.tally import Tally
 from memory_platform.log import read
-from memory_platform.log.append import seqs_of_keys
 from memory_platform.schemas.events import MessagePerceived
 from memory_platform.services.database import Connection
 
@@ -57,7 +57,7 @@ def matched_batches(connection: Connection, persona: UUID, staging: Staging, fil
 
 def _stored_messages(connection: Connection, persona: UUID, keys: list[str]) -> dict[str, MessagePerceived | None]:
     """For each key that has been used, its message; None if that was erased."""
-    seqs = seqs_of_keys(connection, persona, keys) if keys else {}
+    seqs = Keys(connection, persona).seqs(keys) if keys else {}
     events = read.by_seq(connection, persona, list(seqs.values())) if seqs else {}
     return {key: events[seq].body(MessagePerceived) for key, seq in seqs.items()}
 
@@ -84,7 +84,7 @@ def _earlier_names(connection: Connection, persona: UUID, staging: Staging, file
             for earlier, overlap in islice(overlaps[each.perception.conversation].items(), _CANDIDATES_TRIED)
             if earlier != message.conversation
         }
-        for key in seqs_of_keys(connection, persona, list(second_keys)) if second_keys else ():
+        for key in Keys(connection, persona).seqs(list(second_keys)) if second_keys else ():
             second_keys[key].count += 1
     names = {}
     for name, candidates in overlaps.items():

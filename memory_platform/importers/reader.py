@@ -40,7 +40,21 @@ class Statement(NamedTuple):
     portrays: bool = False
 
 
-Found = Entry | Skipped | Statement
+class Remark(NamedTuple):
+    """A note for the user, such as that part of a download is missing."""
+
+    text: str
+
+
+class Page(NamedTuple):
+    """The file says that it is part of a longer list, whose other parts may be other files of the import."""
+
+    total: int
+    # How to get the rest.
+    remedy: str
+
+
+Found = Entry | Skipped | Statement | Remark | Page
 
 
 class Reader(NamedTuple):

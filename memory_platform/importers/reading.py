@@ -1,6 +1,8 @@
 """From paths to checked, staged messages."""
 
+import re
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -8,9 +10,10 @@ from pathlib import Path
 
 from memory_platform.errors import InvalidInputError
 from memory_platform.importers.containers import Contents, contents_of
-from memory_platform.importers.date_order import Times, checked_order
+from memory_platform.importers.date_names import language_named
+from memory_platform.importers.date_order import Times, checked_calendar, checked_order
 from memory_platform.importers.encoding import GUESSED, encoding_named
-from memory_platform.importers.reader import Entry, Found, Reader, Skipped
+from memory_platform.importers.reader import Entry, Found, Page, Reader, Skipped
 from memory_platform.importers.registry import names_of, readers_for
 from memory_platform.importers.shapes import ShapeError
 from memory_platform.importers.source import Source
@@ -21,6 +24,7 @@ from memory_platform.schemas.limits import MAX_TEXT_BYTES
 from memory_platform.schemas.values import checked_label
 
 _NAMES_SHOWN = 10
+_THAI = re.compile("[ก-ฮ]")
 
 
 @dataclass(frozen=True)
@@ -33,25 +37,48 @@ class Choices:
     columns: Mapping[str, str] = field(default_factory=dict)
     conversation: str | None = None
     persona_speakers: Sequence[str] = ()
+    locale: str | None = None
+    calendar: str | None = None
+    # Whether a file goes by its name alone, as one does that was uploaded to a folder of ours.
+    hides_folders: bool = False
 
 
-class _OrderLearnedError(Exception):
-    """Earlier dates of the file were read the wrong way round."""
+class _MisreadError(Exception):
+    """A later date has shown that earlier ones were read the wrong way round, or in the wrong language."""
 
 
 def stage_files(
     staging: Staging, paths: Sequence[Path], choices: Choices, on_progress: Callable[[str, int, int], None] | None
 ) -> None:
     reading = _Reading(staging, choices, on_progress or (lambda stage, done, total: None))
-    for path in paths:
-        with contents_of(path, staging.scratch_folder) as contents:
-            reading.add(path, contents)
+    names = [path.name if choices.hides_folders else str(path) for path in paths]
+    for path, name in zip(paths, names, strict=True):
+        with contents_of(path, staging.scratch_folder, name) as contents:
+            reading.add(name, contents)
+    if reading.unread and not staging.files:
+        raise InvalidInputError(reading.unread)
+    remarks = [remark for file in staging.files for remark in file.remarks]
+    staging.notes += [*remarks, *_missing_pages(staging)]
     if not any(file.count or file.statements for file in staging.files):
         reasons = {reason for file in staging.files for reason in file.skipped}
         only = f", only {', '.join(sorted(reasons))}" if reasons else ""
-        names = ", ".join(map(str, paths[:_NAMES_SHOWN])) or "an empty list of files"
-        raise InvalidInputError(f"Found no message in {names}{only}. Check that it is the right file.")
+        listed = ", ".join(names[:_NAMES_SHOWN]) or "an empty list of files"
+        remedy = remarks[0] if remarks else "Check that it is the right file."
+        raise InvalidInputError(f"Found no message in {listed}{only}. {remedy}")
     reading.check_persona_spoke()
+
+
+def _missing_pages(staging: Staging) -> list[str]:
+    """Files that give one total are taken for pages of one list."""
+    found: Counter[Page] = Counter()
+    for file in staging.files:
+        if file.page:
+            found[file.page] += file.count
+    return [
+        f"The export has {count:,} of {page.total:,} items, so {page.total - count:,} are missing. {page.remedy}"
+        for page, count in found.items()
+        if count < page.total
+    ]
 
 
 class _Reading:
@@ -59,15 +86,21 @@ class _Reading:
         self._staging = staging
         self._on_progress = on_progress
         self._columns = checked_columns(choices.columns)
-        self._readers = readers_for(choices.format, has_columns=bool(self._columns))
+        # "user_id=" and "at=" suit any format, and don't say that the file is a table.
+        has_columns = any(column or field not in ("user_id", "at") for field, column in self._columns.items())
+        self._readers = readers_for(choices.format, has_columns=has_columns)
         self._is_forced = choices.format is not None
         self._encoding = encoding_named(choices.encoding) if choices.encoding else None
         self._order = checked_order(choices.date_order) if choices.date_order else None
+        self._language = language_named(choices.locale) if choices.locale else None
+        self._calendar = checked_calendar(choices.calendar) if choices.calendar else None
         self._conversation = checked_label(choices.conversation, "conversation")
         self._persona_speakers = {_folded(name): name for name in choices.persona_speakers}
         self._heard: set[str] = set()
+        # Why a zip or folder gave nothing.
+        self.unread = ""
 
-    def add(self, path: Path, contents: Contents) -> None:
+    def add(self, path: str, contents: Contents) -> None:
         passed_over = list(contents.passed_over)
         total, done, files_before = sum(source.size for source in contents.sources), 0, len(self._staging.files)
 
@@ -75,23 +108,27 @@ class _Reading:
             self._on_progress("read (kB)", (done + position) // 1000, total // 1000)
 
         # Taken off the list, so that a folder's many heads are not all held at once.
-        for _ in range(len(contents.sources)):
-            source = contents.sources.pop(0)
+        contents.sources.reverse()
+        while contents.sources:
+            source = contents.sources.pop()
             source.given_encoding, source.columns, source.on_position = self._encoding, self._columns, report
             source.given_conversation, source.title = self._conversation, self._conversation or source.title
             if reader := next((each for each in self._readers if self._is_forced or each.recognises(source)), None):
-                self._stage(source, reader, self._order)
-            elif contents.is_mixed:
-                passed_over.append(source.name.removeprefix(f"{path}/"))
+                self._stage(source, reader, self._order, self._language)
+            elif source.is_optional:
+                passed_over.append(source.name)
             else:
                 raise source.refusal("", self._why_unknown(source))
             report(source.size)
             done += source.size
-        listed = ", ".join(passed_over[:_NAMES_SHOWN]) + (", …" if len(passed_over) > _NAMES_SHOWN else "")
+        listed = ", ".join(name.removeprefix(f"{path}/") for name in passed_over[:_NAMES_SHOWN])
+        listed += ", …" if len(passed_over) > _NAMES_SHOWN else ""
         if len(self._staging.files) == files_before:
-            raise InvalidInputError(
-                f"{path} holds no file in a known format, only: {listed or 'nothing'}. Name the file to import; "
-                "if it is a zip inside a zip, unzip the outer one first."
+            if any(name.endswith(("/message_1.html", "/messages.html")) for name in passed_over):
+                raise InvalidInputError(f"{path} has its chats as HTML. Export them again, and choose the format JSON.")
+            # One part of a download, named along with the others, may have no chats.
+            self.unread = self.unread or (
+                f"{path} holds no file in a known format, only: {listed or 'nothing'}. Name the file to import."
             )
         if passed_over:
             self._staging.notes.append(f"{len(passed_over):,} other file(s) in {path} were not read: {listed}.")
@@ -105,15 +142,21 @@ class _Reading:
                     f"Give --persona-speaker one of: {', '.join(list(speakers)[: 3 * _NAMES_SHOWN])}."
                 )
 
-    def _stage(self, source: Source, reader: Reader, order: str | None) -> None:
-        times = Times(order)
+    def _stage(self, source: Source, reader: Reader, order: str | None, language: str | None) -> None:
+        is_thai = language == "th" or (not source.start.isascii() and len(_THAI.findall(source.head, 0, 20_000)) > 2)
+        times = Times(order, language, self._calendar, is_thai)
         tally = Tally(source.name, reader.name)
         try:
             with closing(self._prepared(source, reader, times)) as found:
                 self._staging.add_file(found, tally)
-        except _OrderLearnedError:
-            self._stage(source, reader, times.order)
+        except _MisreadError:
+            self._stage(source, reader, times.order, times.learned_language() or language)
             return
+        if times.has_buddhist_years and not self._calendar:
+            self._staging.notes.append(
+                f"The years of {source.name} were read as Buddhist ones, in which 2567 and 67 are 2024. "
+                "--calendar gregorian reads them as written."
+            )
         tally.date_order = times.order
         # A PNG is never decoded, and has no encoding to tell of.
         tally.encoding = vars(source).get("encoding")
@@ -133,8 +176,8 @@ class _Reading:
                 yield found
         if doubt := times.doubt():
             raise source.refusal(*doubt)
-        if times.first_guess and times.order != "dmy":
-            raise _OrderLearnedError
+        if (times.first_guess and times.order != "dmy") or times.learned_language():
+            raise _MisreadError
 
     def _entry(self, entry: Entry, given: Mapping[object, object], times: Times, verbatim: bool) -> Entry | Skipped:
         fields = {str(name).strip().lower(): value for name, value in given.items()}
@@ -142,6 +185,9 @@ class _Reading:
             # macOS stores accents apart from their letters, which would make one speaker two.
             if isinstance(value := fields.get(name), str):
                 fields[name] = unicodedata.normalize("NFC", value)
+        for name in ("user_id", "at"):
+            if self._columns.get(name) == "":
+                fields.pop(name, None)
         text = fields.get("text")
         # Nobody can be asked to edit an app's export, so one huge message doesn't hold up the rest of it.
         if (entry.key or entry.renamable) and isinstance(text, str) and _is_too_long(text):

@@ -11,8 +11,11 @@ from memory_platform.importers.formats import (
     chatgpt,
     claude,
     diary,
+    discord,
     letta,
     mem0,
+    meta,
+    open_webui,
     openai,
     sillytavern,
     tables,
@@ -34,6 +37,11 @@ BUILT_IN = (
     letta.READER,
     chatgpt.READER,
     claude.READER,
+    claude.MANIFEST,
+    open_webui.READER,
+    meta.READER,
+    discord.EXPORTER,
+    discord.PACKAGE,
     telegram.READER,
     sillytavern.READER,
     mem0.READER,
@@ -44,14 +52,16 @@ BUILT_IN = (
     tables.CSV,
     diary.READER,
 )
+_OTHER_NAMES = {"instagram": "meta", "messenger": "meta", "openwebui": "open-webui"}
 
 
 def readers_for(format: str | None, *, has_columns: bool) -> list[Reader]:
     readers = [*_plugins(), *BUILT_IN]
     if format is None:
         return [tables.JSON_LINES, tables.CSV] if has_columns else readers
+    name = format.strip().lower()
     for reader in readers:
-        if reader.name == format.strip().lower():
+        if reader.name == _OTHER_NAMES.get(name, name):
             return [reader]
     raise InvalidInputError(f'Unknown format "{format[:40]}". The formats are: {names_of(readers)}.')
 

@@ -12,10 +12,10 @@ from typing import NamedTuple
 from uuid import UUID
 
 from memory_platform.errors import InvalidInputError
+from memory_platform.importers.keys import Keys
 from memory_platform.importers.staging import Staged, Staging
 from memory_platform.importers.tally import Tally
 from memory_platform.log import read
-from memory_platform.log.append import seqs_of_keys
 from memory_platform.memory.perceptions import CheckedPerception
 from memory_platform.schemas.events import MessagePerceived
 from memory_platform.services.database import Connection, one_row
@@ -30,13 +30,13 @@ def keep_repeats(connection: Connection, persona: UUID, staging: Staging, call: 
     if not call.undated:
         return
     keys = [each.key for each in staging.messages(call)]
-    used = seqs_of_keys(connection, persona, keys)
+    used = Keys(connection, persona).seqs(keys)
     if not any(each.perception.has_only_words and each.key in used for each in staging.messages(call)):
         return
     # A repeat in a history is keyed with its neighbour, which makes it known when that history is sent again.
     neighbours = [*keys[1:2], *keys[:-1]] or [""]
     second_keys = [f"beside:{neighbour}\0{key}" for neighbour, key in zip(neighbours, keys, strict=True)]
-    used |= seqs_of_keys(connection, persona, second_keys)
+    used |= Keys(connection, persona).seqs(second_keys)
     seqs = [used.get(second, used.get(key)) for key, second in zip(keys, second_keys, strict=True)]
     retried = _retried(connection, persona, [each.perception for each in staging.messages(call)])
     head = read.head(connection, persona)
@@ -151,7 +151,7 @@ def _new_lists(connection: Connection, persona: UUID, staging: Staging) -> _List
         if file.format != "openai":
             continue
         for batch in staging.batches(file):
-            used = seqs_of_keys(connection, persona, [each.key for each in batch])
+            used = Keys(connection, persona).seqs([each.key for each in batch])
             for each in batch:
                 name = each.perception.conversation
                 if name not in lists.names and each.key not in used:

@@ -1,7 +1,6 @@
 """One file to be read, on disk or in a zip. Every reader gets its text from here."""
 
 import io
-import lzma
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
@@ -14,14 +13,26 @@ from typing import IO
 from memory_platform.errors import InvalidInputError
 from memory_platform.importers.encoding import detect_encoding
 from memory_platform.importers.json_outline import outline_of
-from memory_platform.importers.shapes import ShapeError
+from memory_platform.importers.shapes import Record, ShapeError
 from memory_platform.schemas.limits import MAX_LINE_BYTES
 
 _HEAD_BYTES = 1 << 18
 _CHUNK_CHARS = 1 << 20
 _LINES_BETWEEN_REPORTS = 1_000
 # Besides its own error, zipfile raises RuntimeError for a password or an unknown compression.
-ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError)
+ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
+
+
+class Neighbours:
+    """The files beside a source. These are none; `neighbours.py` has those of a folder and of a zip."""
+
+    def has(self, stem: str) -> bool:
+        """Whether the name of a file or folder starts so."""
+        return False
+
+    def record(self, pattern: str) -> Record:
+        """The JSON object in the first file at this relative path, which may have a `*`. Empty if there is none."""
+        return {}
 
 
 @dataclass
@@ -35,6 +46,9 @@ class Source:
     size: int
     opener: Callable[[], IO[bytes]]
     in_zip: bool = False
+    # Whether it was picked from a zip or folder by its ending alone, and so may hold no history.
+    is_optional: bool = False
+    neighbours: Neighbours = field(default_factory=Neighbours)
     given_encoding: str | None = None
     given_conversation: str | None = None
     # The user's own choice of a column for a field.

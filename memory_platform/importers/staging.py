@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from memory_platform.errors import InvalidInputError
-from memory_platform.importers.reader import Entry, Found, Skipped, Statement
+from memory_platform.importers.reader import Entry, Found, Page, Remark, Skipped, Statement
 from memory_platform.importers.tally import Tally
 from memory_platform.memory.perceptions import FIELDS, CheckedPerception, checked_perception
 from memory_platform.schemas.limits import MAX_IMPORTED_MESSAGES, MAX_IMPORTED_STATEMENTS
@@ -117,6 +117,10 @@ def _checked(found: Iterable[Found], tally: Tally) -> Iterator[tuple[Entry, Chec
     for each in found:
         if isinstance(each, Skipped):
             tally.skip(each.place, storable(each.reason))
+        elif isinstance(each, Remark):
+            tally.remarks.append(each.text)
+        elif isinstance(each, Page):
+            tally.page = each
         elif isinstance(each, Statement):
             tally.statements.append(each)
             if len(tally.statements) > MAX_IMPORTED_STATEMENTS:

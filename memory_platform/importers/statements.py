@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from uuid import UUID
 
+from memory_platform.importers.keys import Keys
 from memory_platform.importers.reader import Statement
 from memory_platform.log import read
 from memory_platform.log.append import NewEvent, append, append_one, lock_stream
@@ -90,7 +91,8 @@ def _revision(connection: Connection, persona: UUID | None, given: Sequence[Stat
     def ended_among(seqs: list[int]) -> list[int]:
         return [seq for seq in seqs if seq not in anchors and seq not in knowledge]
 
-    revision = _Revision(statements, find_statements(connection, persona, statements, ended_among), notes)
+    found = find_statements(connection, persona, statements, ended_among, Keys(connection, persona).taken_back)
+    revision = _Revision(statements, found, notes)
     kinds = {_kind_of_file(each.body) for each in statements.values()}
     refilled = {_field(body) for key in revision.new if isinstance(body := statements[key].body, AnchorSet)}
     for event, anchor in anchors.values():
@@ -138,6 +140,7 @@ def _portray(connection: Connection, persona: UUID, parts: dict[UUID, str], reti
         if not current.sources:
             return [_KEPT]
         key = f"after:{current.seq}:{key}"
+    [key] = Keys(connection, persona).to_log_under([key])
     # With the anchors as its sources, erasing one of them erases this copy too.
     draft = NewEvent(SettingChanged(key="identity", value=portrait or None), key=key, sources=list(parts))
     if not append_one(connection, persona, draft).added or not portrait:

@@ -8,10 +8,11 @@ from itertools import islice
 from typing import NamedTuple
 
 from memory_platform.errors import InvalidInputError
-from memory_platform.importers.date_spelling import is_clock
+from memory_platform.importers.date_spelling import date_shape_in, is_clock
 from memory_platform.importers.reader import Entry, Skipped
 from memory_platform.importers.shapes import Record, ShapeError, as_text
 from memory_platform.importers.source import Source
+from memory_platform.importers.time_columns import refuse_unread_time
 from memory_platform.schemas.limits import MAX_LINE_BYTES
 
 # Best first. `clock` is for a time of day that has a column of its own, beside the date's.
@@ -22,7 +23,7 @@ _NAMES = {
     "发送者 发送人 发言人 说话人 昵称",
     "role": "role 角色",
     "at": "at timestamp datetime createdat createtime created sentat senddate messagedate date sent when time ts "
-    "日期 发送时间 时间",
+    "timestampms timestamputc createdtime createddate senttime sendtime postedat unixtime 日期 发送时间 时间",
     "clock": "time 时间",
     "conversation": "conversation conversationid chat chatid chatname thread threadid session sessionid channel room "
     "会话 对话 群名",
@@ -66,7 +67,7 @@ def require_columns(names: Iterable[str], matched: Mapping[str, str], fields: It
             raise ShapeError(f'Found no column for "{field}" among: {listed}. Name it with --column {field}=NAME.')
 
 
-def entry_from_row(place: str, row: Record, matched: Mapping[str, str]) -> Entry | Skipped:
+def entry_from_row(place: str, row: Record, matched: Mapping[str, str], chosen: Mapping[str, str]) -> Entry | Skipped:
     fields = {field: row[name] for field, name in matched.items()}
     for field in fields.keys() & {"at", "clock", "id", "role", "user_id"}:
         if str(fields[field]).strip().lower() in ABSENT:
@@ -75,11 +76,16 @@ def entry_from_row(place: str, row: Record, matched: Mapping[str, str]) -> Entry
     clock = fields.pop("clock", None)
     if clock and fields.get("at") and is_clock(str(clock)) and ":" not in str(fields["at"]):
         fields["at"] = f"{fields['at']} {clock}"
+    elif clock and ":" in str(clock) and ":" not in str(fields.get("at")) and date_shape_in(str(clock)):
+        # The column of the time has the date too.
+        fields["at"] = clock
     elif clock:
         left_out.append(matched["clock"])
     role = str(fields.get("role") or "").strip().lower()
     if role in _NOT_CONVERSATION:
         return Skipped(place, "system and tool messages")
+    if left_out:
+        refuse_unread_time(fields.get("at"), {name: row[name] for name in left_out}, chosen)
     if known := _ROLES.get(role or str(fields.get("speaker")).strip().lower()):
         fields["role"] = known
     for field in fields.keys() & {"text", "speaker", "conversation", "id", "user_id"}:

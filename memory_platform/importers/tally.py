@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from memory_platform.importers.reader import Statement
+from memory_platform.importers.reader import Page, Statement
 from memory_platform.memory.perceptions import CheckedPerception
 from memory_platform.schemas.results import ImportedFile, LeftOut, Speaker
 from memory_platform.schemas.settings import Settings
@@ -32,6 +32,9 @@ class Tally:
     skipped: dict[str, LeftOut] = field(default_factory=dict)
     unknown_fields: set[str] = field(default_factory=set)
     statements: list[Statement] = field(default_factory=list)
+    # The length of the list that it says it is part of, and how to get the rest.
+    page: Page | None = None
+    remarks: list[str] = field(default_factory=list)
     # Where its batches lie in the staging file.
     offsets: list[int] = field(default_factory=list)
     # The first and last time, kept apart for naive times, which cannot be compared with others yet.

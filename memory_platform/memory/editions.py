@@ -18,7 +18,11 @@ class Found(NamedTuple):
 
 
 def find_statements(
-    connection: Connection, persona: UUID, keys: Collection[str], ended_among: Callable[[list[int]], Collection[int]]
+    connection: Connection,
+    persona: UUID,
+    keys: Collection[str],
+    ended_among: Callable[[list[int]], Collection[int]],
+    taken_back: Callable[[Collection[int]], set[int]] = lambda seqs: set(),
 ) -> dict[str, Found]:
     """A key is used only once, so a statement that has ended comes back under one made from its last seq."""
     found = {}
@@ -27,6 +31,7 @@ def find_statements(
         seqs = seqs_of_keys(connection, persona, list(wanted.values()))
         events = read.by_seq(connection, persona, seqs.values())
         ended = set(ended_among([seq for seq, event in events.items() if event.json is not None]))
+        ended |= taken_back(events)
         for key, tried in wanted.items():
             found[key] = Found(tried, events[seqs[tried]] if tried in seqs else None)
         wanted = {key: f"after:{seqs[tried]}:{key}" for key, tried in wanted.items() if seqs.get(tried) in ended}

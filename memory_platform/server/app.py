@@ -32,6 +32,7 @@ from memory_platform.server.routes import (
     events,
     faculties,
     forecasts,
+    imports,
     memories,
     operating,
     personas,
@@ -39,7 +40,7 @@ from memory_platform.server.routes import (
     turns,
 )
 
-_API = (personas, memories, turns, events, rings, beliefs, forecasts, faculties, session, views, damage)
+_API = (personas, memories, imports, turns, events, rings, beliefs, forecasts, faculties, session, views, damage)
 _ERRORS: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": Error, "description": "Refused. The message names the cause and the remedy."},
     "5XX": {"model": Error, "description": "The model (502) or the database (503) failed."},

@@ -102,4 +102,5 @@ def test_an_import_that_is_killed_midway_is_completed_by_running_it_again(cli, b
         assert process.wait() == -signal.SIGKILL
     result = bring(path)
     assert (result.added, result.duplicates) == (50, 1_000)
+    assert [(each.id, each.messages) for each in persona.imports.list()] == [(result.id, 1_050)]
     assert [body["at"][11:16] for body in logged()] == clocks

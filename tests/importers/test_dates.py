@@ -1,4 +1,7 @@
+from datetime import datetime
+
 import pytest
+from babel.dates import format_date, format_skeleton
 
 
 @pytest.fixture
@@ -100,3 +103,59 @@ def test_dates_that_may_start_with_a_short_year_stop_too(read, refusal, table):
 def test_dates_that_contradict_each_other_or_the_option_are_refused(refusal, table):
     assert "line 3: The date '03/15/2021' doesn't fit" in refusal(table("14/03/2021", "03/15/2021"))
     assert "doesn't fit --date-order mdy" in refusal(table("14/03/2021"), date_order="mdy")
+
+
+@pytest.mark.parametrize(
+    "locale",
+    ["ar", "bg", "da", "el", "eu", "fi", "he", "hi", "hu", "ja", "ko", "lt", "nl", "ru", "th", "tr", "uk", "vi"],
+)
+def test_dates_are_read_as_each_locale_writes_them(read, table, locale):
+    moments = [datetime.fromisoformat(f"2021-{month:02}-14T{8 + month:02}:05") for month in range(1, 13)]
+    written = [
+        f"{format_date(at, width, locale)} {format_skeleton('hm', at, locale=locale)}"
+        for at in moments
+        for width in ("medium", "full")
+    ]
+    assert read(table(*written)).times == [f"{at.isoformat()}+00:00" for at in moments for _ in range(2)]
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "١٤/٣/٢٠٢١ ٩:٠٥ م",
+        "21. 3. 14. 오후 9:05",
+        "14/03/2021 9:05 da noite",
+        "14.3.2021 klo 21.05",
+        "14 มี.ค. 2564 21:05 น.",
+    ],
+)
+def test_other_digits_and_periods_of_the_day_are_read(read, table, spelling):
+    assert read(table(spelling)).times == ["2021-03-14T21:05:00+00:00"]
+
+
+@pytest.mark.parametrize("zone", ["CET", "EST", "IST", "MSK"])
+def test_a_zones_name_is_not_taken_for_a_word_of_some_language(refusal, table, zone):
+    assert "Cannot read the time" in refusal(table(f"14/03/2021 21:05 {zone}"))
+
+
+def test_a_month_that_two_languages_disagree_on_is_settled_by_the_file_or_asked_about(read, refusal, table):
+    assert "--locale hr" in refusal(table("14 listopada 2021"))
+    assert read(table("14 listopada 2021"), locale="hr-HR").times[0].startswith("2021-10-14")
+    assert read(table("14 listopada 2021", "2 grudnia 2021")).times[0].startswith("2021-11-14")
+    assert read(table("14 listopada 2021", "2 studenoga 2021")).times[0].startswith("2021-10-14")
+    assert "Unknown locale" in refusal(table("14 listopada 2021"), locale="Polish")
+
+
+@pytest.mark.parametrize(("written", "day"), [("29/2/67", "2024-02-29"), ("20/1/69", "2026-01-20")])
+def test_a_short_buddhist_year_is_read_in_thai_and_asked_about_elsewhere(read, refusal, write, written, day):
+    thai = read(write("a.txt", f"{written} 07:15 - น้ำ: ตื่นหรือยัง"))
+    assert (thai.times[0][:10], "Buddhist" in thai.notes[0]) == (day, True)
+    english = write("b.txt", f"{written} 07:15 - Nam: Awake yet?")
+    assert "--calendar buddhist" in refusal(english)
+    assert read(english, calendar="buddhist").times[0][:10] == day
+
+
+def test_other_calendars_years_are_converted_or_refused(read, refusal, table):
+    assert read(table("2564-03-14T21:05:00")).times == ["2021-03-14T21:05:00+00:00"]
+    assert read(table("20/7/69"), calendar="gregorian").times[0].startswith("1969-07-20")
+    assert "Persian or Islamic" in refusal(table("۱۳۹۹/۱۲/۲۴ ۲۱:۰۵"))

@@ -96,7 +96,7 @@ def test_sillytavern_gives_the_chosen_swipe_and_reads_each_of_its_time_styles(re
         (at("21:31:05.020000"), "Zoë", "user", "I brought oil."),
         (at("21:32:00"), "Mira", "assistant", "Thank you."),
     ]
-    assert result.skipped == {"swipes not chosen": 1, "system and hidden messages": 1}
+    assert result.skipped == {"swipes not chosen": 1, "system notices": 1}
 
 
 def test_telegram_reads_the_same_as_one_chat_or_an_account_in_any_key_order(read, write):

@@ -18,6 +18,7 @@ ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "80"))
 FILES = {name: (SAMPLES / name).read_bytes() for name in NAMES} | {
     "card.png": png(b"zTXt", chara=sample("card.json")),
     "export.zip": zipped({"conversations.json": sample("chatgpt.json")}),
+    "nested.zip": zipped({"a.zip": zipped({"Messages/c1/messages.json": sample("discord.json")})}),
 }
 SPLICES = [b"\0", b"\xff\xfe", b'"', b"\\", b"\r", b"\n", b"[", b"}", b",", b":", b"9" * 30, b"\\ud800", "²٣".encode()]
 ODD_VALUES = [
@@ -90,6 +91,8 @@ def test_a_long_run_of_one_mark_does_not_hang_any_reader(read, write, unit):
         "a.csv": f"text,{run}\na",
         "a.json": "{" + run,
         "b.json": sample("chatgpt.json").replace("Yes", escaped),
+        "d.json": sample("meta.json").replace("hut", escaped),
+        "e.json": sample("open-webui.json").replace("At six", escaped),
         "c.json": sample("card.json").replace("Skarv", escaped),
     }.items():
         with suppress(InvalidInputError):

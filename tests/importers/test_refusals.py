@@ -24,7 +24,7 @@ def test_json_that_is_cut_short_anywhere_is_refused_as_such(refusal, write, name
     [
         ("a.zip", zipped({"conversations.json": sample("chatgpt.json")})[:-30], "The zip is cut short"),
         ("a.zip", zipped({"conversations.json": sample("chatgpt.json")[:-99]}), "cut short"),
-        ("a.zip", zipped({"inner.zip": zipped({})}), "unzip the outer one first"),
+        ("a.zip", zipped({"inner.zip": zipped({})}), "holds no file in a known format"),
         ("a.xlsx", zipped({"[Content_Types].xml": ""}), "Save it as CSV"),
         ("a.png", png(chara=sample("card.json"))[:-40], "The PNG is cut short"),
         ("a.png", png(), "holds no character card"),

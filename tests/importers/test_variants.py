@@ -97,6 +97,8 @@ def test_one_bad_byte_does_not_garble_a_long_western_file(refusal, write):
         ("我的貓叫團子，今年三歲了。", "big5"),
         ("今日はいい天気ですね", "euc-jp"),
         ("I have a cat and she is called 团子 because she is as round as a dumpling", "gb18030"),
+        ("Wczoraj spotkałem się z Łukaszem który wrócił już z podróży.", "cp1250"),
+        ("Dün akşam arkadaşımla İstanbul'da buluştuk ve çok güzeldi.", "cp1254"),
         ("오늘 날씨가 좋네요", "euc-kr"),
     ],
 )

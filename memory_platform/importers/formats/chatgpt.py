@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from memory_platform.importers.formats.branches import last_branch
 from memory_platform.importers.formats.titles import titled
 from memory_platform.importers.json_stream import json_objects
 from memory_platform.importers.reader import Entry, Found, Reader, Skipped
@@ -39,7 +40,11 @@ def _conversation(conversation: Record, place: str) -> Iterator[Found]:
     if "mapping" not in conversation:
         raise ShapeError('It has no "mapping", so this is not a ChatGPT export. Leave --format out, or name another.')
     nodes = {id: as_record(node, "A node") for id, node in as_record(conversation["mapping"], '"mapping"').items()}
-    branch = _last_branch(nodes, text_of(conversation, "current_node"))
+    branch = last_branch(
+        {id: text_of(node, "parent") for id, node in nodes.items()},
+        text_of(conversation, "current_node"),
+        lambda id: as_record(nodes[id].get("message"), '"message"').get("create_time"),
+    )
     title, at = text_of(conversation, "title"), conversation.get("create_time")
     identity = text_of(conversation, "conversation_id", "id") or f"{at or title}:{next(iter(branch), '')}"
     for id in nodes.keys() - branch:
@@ -63,25 +68,6 @@ def _conversation(conversation: Record, place: str) -> Iterator[Found]:
         if text or not (None in texts or files):
             fields = {"text": text, "role": role, "at": at, "id": id, "conversation": titled(title, identity)}
             yield Entry(here, fields, key=f"chatgpt:{identity}:{id}")
-
-
-def _last_branch(nodes: dict[str, Record], current: str) -> list[str]:
-    if nodes and current not in nodes:
-        parents = {text_of(node, "parent") for node in nodes.values()}
-        leaves = [id for id in nodes if id not in parents] or list(nodes)
-        current = max(reversed(leaves), key=lambda id: _created(nodes[id]))
-    branch: dict[str, None] = {}
-    while current in nodes:
-        if current in branch:
-            raise ShapeError("Its messages form a loop. Export the file again.")
-        branch[current] = None
-        current = text_of(nodes[current], "parent")
-    return list(reversed(branch))
-
-
-def _created(node: Record) -> float:
-    at = as_record(node.get("message"), '"message"').get("create_time")
-    return at if isinstance(at, int | float) else 0
 
 
 def _why_not_spoken(message: Record, role: str, content: Record) -> str | None:

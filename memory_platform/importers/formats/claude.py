@@ -1,10 +1,11 @@
-"""Claude's conversations.json."""
+"""Claude's conversations.json, and the manifest that lists the parts of a download."""
 
 from collections.abc import Iterator
+from pathlib import PurePath
 
 from memory_platform.importers.formats.titles import titled
 from memory_platform.importers.json_stream import json_objects
-from memory_platform.importers.reader import Entry, Found, Reader, Skipped
+from memory_platform.importers.reader import Entry, Found, Reader, Remark, Skipped
 from memory_platform.importers.shapes import Record, ShapeError, as_list, as_records, text_of
 from memory_platform.importers.source import Source
 
@@ -61,4 +62,21 @@ def _abandoned(messages: list[Record]) -> set[str]:
     return set(rest) if root == parents[text_of(messages[0], "uuid")] else set()
 
 
+def _read_manifest(source: Source) -> Iterator[Found]:
+    """It is all that the email links to. The zips are further downloads, and one is easily missed."""
+    for _, manifest in json_objects(source, "manifest"):
+        with source.at(""):
+            if "data_files" not in manifest:
+                raise ShapeError('It has no "data_files", so it is not the manifest of a Claude download.')
+            files = as_records(manifest["data_files"], '"data_files"')
+            names = [text_of(each, "filename") for each in files if text_of(each, "category") == "conversations"]
+        if missing := [name[:60] for name in names if not source.neighbours.has(PurePath(name[:60]).stem)]:
+            listed = ", ".join(missing[:20])
+            yield Remark(
+                f"{source.name} only links to the conversations, and these aren't beside it: {listed}. "
+                'Download each from its "export_url" into the same folder, and import the folder.'
+            )
+
+
+MANIFEST = Reader("claude-manifest", lambda source: "data_files.export_url" in source.outline, _read_manifest)
 READER = Reader("claude", lambda source: "chat_messages" in source.outline, _read)

@@ -54,9 +54,11 @@ def _block(block: Record, place: str) -> Found:
     origin = f"letta block: {label}"
     if not value.strip():
         return Skipped(place, "empty memory blocks")
-    if label == "persona":
+    # An agent whose memory is a tree of files has "system/persona", or several blocks under it.
+    kind = label.removeprefix("system/").partition("/")[0].removesuffix(".md")
+    if kind == "persona":
         return anchor("role", value, origin, portrays=True)
-    return anchor("relationships", value, origin) if label == "human" else knowledge(value, label, [], origin)
+    return anchor("relationships", value, origin) if kind == "human" else knowledge(value, label, [], origin)
 
 
 def _message(message: Record, agent: Record, place: str, file_title: str) -> Found:

@@ -11,6 +11,7 @@ from memory_platform.importers.reader import Entry, Found, Reader, Skipped
 from memory_platform.importers.shapes import Record, ShapeError, as_list, as_record, as_text, text_of
 from memory_platform.importers.source import Source
 from memory_platform.importers.table import entry_from_row, match_columns
+from memory_platform.importers.time_columns import refuse_unread_time
 
 Placed = tuple[str, object]
 
@@ -42,9 +43,12 @@ def _read(source: Source) -> Iterator[Found]:
             given = wrapper.get("user")
             user = (text_of(given, "id") if isinstance(given, dict) else text_of(wrapper, "user")) or user
         placed = ((f"{place}, message {n}", each) for n, each in messages)
+        started = wrapper.get(match_columns(wrapper, {}).get("at", ""))
         for found in _conversation(source, placed, title, openings):
-            if user and isinstance(found, Entry):
-                yield found._replace(fields=as_record(found.fields, "A message") | {"user_id": user})
+            if isinstance(found, Entry):
+                fields = as_record(found.fields, "A message")
+                inherited = {"at": fields.get("at") or started} | ({"user_id": user} if user else {})
+                yield found._replace(fields=fields | inherited)
             else:
                 yield found
 
@@ -85,7 +89,10 @@ def _messages(source: Source, messages: Iterable[Placed]) -> Iterator[tuple[str,
         yield from [Skipped(place, "attachments")] * attachments
         row = message | {"content": text}
         matched = match_columns(row, {"text": "content", "conversation": ""})
-        entry = entry_from_row(place, {name: row[name] for name in matched.values()}, matched)
+        entry = entry_from_row(place, {name: row[name] for name in matched.values()}, matched, {})
+        if isinstance(entry, Entry) and "at" not in matched:
+            with source.at(place):
+                refuse_unread_time(None, {name: row[name] for name in row.keys() - matched.values()}, source.columns)
         if isinstance(entry, Skipped):
             yield entry
         elif text.strip():

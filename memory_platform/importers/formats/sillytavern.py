@@ -4,10 +4,13 @@ from collections.abc import Iterator
 
 from memory_platform.importers.json_stream import json_records
 from memory_platform.importers.reader import Entry, Found, Reader, Skipped
-from memory_platform.importers.shapes import ShapeError, as_list, as_record, text_of
+from memory_platform.importers.shapes import Record, ShapeError, as_list, as_record, text_of
 from memory_platform.importers.source import Source
 
 _HEADER_FIELDS = frozenset({"chat_metadata", "user_name", "character_name"})
+_SYSTEM_NAMES = ("SillyTavern System", "System", "")
+# What only tool calls, notices and generated pictures have.
+_SYSTEM_EXTRAS = frozenset({"tool_invocations", "uses_system_ui", "generationType"})
 
 
 def _recognises(source: Source) -> bool:
@@ -21,8 +24,8 @@ def _read(source: Source) -> Iterator[Found]:
             if "mes" not in message:
                 if _HEADER_FIELDS.isdisjoint(message):
                     raise ShapeError('It has no "mes", so it is not a SillyTavern message. Mend or remove it.')
-            elif message.get("is_system"):
-                yield Skipped(place, "system and hidden messages")
+            elif _is_notice(message):
+                yield Skipped(place, "system notices")
             else:
                 yield from [Skipped(place, "swipes not chosen")] * (len(as_list(message.get("swipes"), '"swipes"')) - 1)
                 # Chats from Chub wrap the text in an object.
@@ -35,6 +38,17 @@ def _read(source: Source) -> Iterator[Found]:
                     "conversation": source.title,
                 }
                 yield Entry(place, fields, renamable=True)
+
+
+def _is_notice(message: Record) -> bool:
+    """A turn that was hidden to save context has "is_system" too, but it was said, and is what memory is for."""
+    if not message.get("is_system"):
+        return False
+    extra = as_record(message.get("extra"), '"extra"')
+    if text_of(extra, "type"):
+        return extra["type"] != "narrator"
+    is_systems = not message.get("is_user") and text_of(message, "name") in _SYSTEM_NAMES
+    return is_systems or bool(extra.get("isSmallSys")) or not _SYSTEM_EXTRAS.isdisjoint(extra)
 
 
 READER = Reader("sillytavern", _recognises, _read)

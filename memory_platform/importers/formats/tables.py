@@ -17,6 +17,8 @@ from memory_platform.importers.table import (
     require_columns,
     table_rows,
 )
+from memory_platform.importers.time_columns import refuse_unread_time
+from memory_platform.memory.perceptions import FIELDS
 
 
 def _is_native(source: Source) -> bool:
@@ -26,10 +28,20 @@ def _is_native(source: Source) -> bool:
 
 def _read_native(source: Source) -> Iterator[Found]:
     for place, record in json_records(source):
+        if isinstance(record, dict) and not FIELDS.issuperset(record):
+            fields = {name.strip().lower(): value for name, value in record.items()}
+            unknown = {name: value for name, value in record.items() if name.strip().lower() not in FIELDS}
+            with source.at(place):
+                refuse_unread_time(fields.get("at"), unknown, source.columns)
         yield Entry(place, record)
 
 
 def _is_json(source: Source) -> bool:
+    # Among an app's settings and lists, only what has a text is worth a complaint.
+    if source.is_optional:
+        names = {name for path in source.outline for name in (path, *path.split(".")[1:2])}
+        if "text" not in match_columns(names, source.columns):
+            return False
     return looks_like_json(source.head) or (source.suffix in (".jsonl", ".ndjson") and bool(source.head.strip()))
 
 
@@ -47,7 +59,8 @@ def _read_json(source: Source) -> Iterator[Found]:
             never_seen -= matched.keys()
         with source.at(place):
             require_columns(names, matched, ["text"])
-        yield entry_from_row(place, row, matched)
+            entry = entry_from_row(place, row, matched, source.columns)
+        yield entry
     with source.at(""):
         require_columns(names, {}, sorted(never_seen))
 
@@ -62,10 +75,14 @@ def _rows(source: Source) -> Iterator[tuple[str, object]]:
             continue
         with source.at(place):
             conversation = text_of(wrapper, "conversation_id", "id", "title", "name")[:200]
+        shared: Record = {"conversation": conversation} if conversation else {}
+        if dated := match_columns(wrapper, {}).get("at"):
+            shared["at"] = wrapper[dated]
         for number, each in enumerate(lists[0], start=1):
-            lacks_one = isinstance(each, dict) and "conversation" not in match_columns(each, source.columns)
-            extra = {"conversation": conversation} if conversation and lacks_one else None
-            yield f"{place}, message {number}", each | extra if extra else each
+            if isinstance(each, dict):
+                own = match_columns(_flattened(each), source.columns).keys() | source.columns.keys() & {"at"}
+                each = each | {field: value for field, value in shared.items() if field not in own}
+            yield f"{place}, message {number}", each
 
 
 def _holds_messages(value: object, source: Source) -> bool:
@@ -93,9 +110,12 @@ def _header(source: Source) -> Header | None:
 
 
 def _is_csv(source: Source) -> bool:
-    if source.columns or (source.suffix in (".csv", ".tsv") and source.head.strip()):
+    is_table = any(source.columns.values()) or (source.suffix in (".csv", ".tsv") and bool(source.head.strip()))
+    if is_table and not source.is_optional:
         return True
     header = _header(source)
+    if is_table:
+        return header is not None
     # Prose has commas and words such as "note" too, so most of the line must be known names.
     return header is not None and len(match_columns(header.names, {})) >= max(2, len(header.names) / 3)
 
@@ -111,7 +131,9 @@ def _read_csv(source: Source) -> Iterator[Found]:
             yield row
         else:
             require_cells(source, row, *(matched[field] for field in ("text", "at") if field in matched))
-            yield entry_from_row(row.place, dict.fromkeys(matched.values()) | row.cells, matched)
+            with source.at(row.place):
+                entry = entry_from_row(row.place, dict.fromkeys(matched.values()) | row.cells, matched, source.columns)
+            yield entry
 
 
 NATIVE = Reader("native", _is_native, _read_native)

@@ -1,56 +1,92 @@
-"""WhatsApp's exported text: `[time] Name: text` from an iPhone, and `time - Name: text` from Android."""
+"""WhatsApp's exported text: `[time] Name: text` from an iPhone, and `time - Name: text` from Android.
+
+Early iPhones wrote `time: Name: text`, as do the logs of some other programs.
+"""
 
 import re
+import unicodedata
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from memory_platform.importers.date_spelling import spelling_of
+from memory_platform.importers.date_names import folded
+from memory_platform.importers.date_order import is_later
+from memory_platform.importers.date_spelling import date_shape_in, spelling_of
+from memory_platform.importers.formats.whatsapp_markers import MARKS, WITHOUT_MARKS, typed_in
 from memory_platform.importers.reader import Entry, Found, Reader, Skipped
 from memory_platform.importers.source import Source
 from memory_platform.schemas.limits import MAX_TEXT_BYTES
 
-_MARKS = "\u200e\u200f\u202a\u202b\u202c\u2066\u2067\u2068\u2069"
-_WITHOUT_MARKS = dict.fromkeys(map(ord, _MARKS))
-_OPENING = re.compile(
-    rf"[{_MARKS}\s]{{0,8}}(?:\[([^\[\]]{{9,50}})\]:?\s?|(\w[^\[\]]{{8,50}}?)\s[-–—]\s)(.*)", re.DOTALL
-)
-# A stamp of this shape starts a message even if it can't be read, so that it is reported and not taken for text.
-_STAMP = re.compile(
-    r"\d{1,4}[-/.] ?\d{1,2}[-/.] ?\d{1,4}\.?[,،\s][^\d;|]{0,12}\d{1,2}[:.]\d\d(?:[:.]\d\d)?[^\d,;|]{0,14}"
-)
+_Layout = Literal["brackets", "dash", "bare"]
+
+_LEAD = rf"[{MARKS}\s]{{0,8}}"
+_OPENINGS: dict[_Layout, re.Pattern[str]] = {
+    "brackets": re.compile(rf"{_LEAD}\[([^\[\]]{{9,60}})\]:?\s?(.*)", re.DOTALL),
+    "dash": re.compile(rf"{_LEAD}(\w[^\[\]]{{8,60}}?)\s[-–—]\s(.*)", re.DOTALL),
+    "bare": re.compile(
+        rf"{_LEAD}(\w[^\[\]:]{{6,40}}\d:\d\d(?::\d\d)?(?:\s?[AaPp]\.?\s?[Mm]\.?)?)"
+        r"(?::\s|[ \xa0](?=[^,;|:\t]{1,40}:\s))(.*)",
+        re.DOTALL,
+    ),
+}
+_CLOCK_SHAPE = re.compile(r"\d(?:[:.]| ?h ?)\d")
+_YEARLESS = re.compile(r"\d{1,2}:\d\d ?(?:[ap]m)?, (?:[a-z]{3} \d{1,2}|\d{1,2} [a-z]{3})")
+_WORDS_IN_A_STAMP = 3
 _SAID = re.compile(r"([^:：]{1,100})[:：]\s?(.*)", re.DOTALL)
 # A notice can hold a colon too, inside the group's name.
 _NOTICE = re.compile(r'.* (?:changed|created) (?:the |this )?(?:group|subject)\b.*|[^"]* "[^"]*|[^“„«]*[“„«][^”“»]*')
-_PLACEHOLDER = re.compile(
-    r"\A<[^<>\n]{0,40}(?:omit|omis|omess|ausgeschlossen|weggelaten|ocult|省略|忽略)[^<>\n]{0,40}>"
-    r"|\A[^\n]{1,200}\.\w{2,5} \((?:file attached|archivo adjunto|Datei angehängt|fichier joint|文件附件)\)"
-    r"|<attached: [^<>\n]{1,200}>"
-    r"|(?:\A|\u200e)(?:image|video|audio|sticker|GIF|document|Contact card) omitted\Z"
-)
-_DELETED = re.compile(r"(?:This message was deleted|You deleted this message)\.?")
-_EDITED = re.compile(r"\s?\u200e?<This message was edited>\Z")
 _LINES_SEARCHED = 10
 
 
 class _Opening(NamedTuple):
-    # Whether it is in brackets, and whether its time comes before its date.
-    style: tuple[bool, bool]
+    layout: _Layout
     stamp: str
     rest: str
+    # Whether the line starts with a direction mark.
+    is_marked: bool
+
+    @property
+    def style(self) -> tuple[_Layout, bool]:
+        """With whether its time comes before its date."""
+        return self.layout, ":" in self.stamp[:3]
 
 
 def _opening(line: str) -> _Opening | None:
-    if not (found := _OPENING.match(line)):
-        return None
-    stamp = (found[1] or found[2]).translate(_WITHOUT_MARKS)
-    if not _STAMP.fullmatch(stamp) and not ((spelling := spelling_of(stamp)) and spelling.clock is not None):
-        return None
-    return _Opening((bool(found[1]), ":" in stamp[:3]), stamp, found[3])
+    for layout, pattern in _OPENINGS.items():
+        if (found := pattern.match(line)) and _is_stamp(stamp := found[1].translate(WITHOUT_MARKS)):
+            return _Opening(layout, stamp, found[2], line.startswith("\u200e"))
+    return None
+
+
+def _is_stamp(text: str) -> bool:
+    """One that only looks like it starts a message too, so that it is reported and not taken for text."""
+    if not _CLOCK_SHAPE.search(text) or re.search(r"[;|\t]|[:：]\s", text):
+        return False
+    if date := date_shape_in(text):
+        before, after = date.string[: date.start()], date.string[date.end() :]
+        is_in_front = not before.strip() or _CLOCK_SHAPE.search(before)
+        words = [word for word in f"{before} {after}".split() if any(map(str.isalpha, word))]
+        if is_in_front and _CLOCK_SHAPE.search(f"{before} {after}") and len(words) <= _WORDS_IN_A_STAMP:
+            return True
+    spelling = spelling_of(text)
+    return spelling.clock is not None if spelling else bool(_YEARLESS.fullmatch(folded(text)))
 
 
 def _recognises(source: Source) -> bool:
     openings = [_opening(line) for line in source.head.split("\n", 200)[:200] if line.strip()]
-    return any(openings[:_LINES_SEARCHED]) and any(each and _SAID.match(each.rest) for each in openings)
+    spoken = [(each, said[1]) for each in openings if each and (said := _SAID.match(each.rest))]
+    if not any(openings[:_LINES_SEARCHED]) or not spoken:
+        return False
+    # "14/03/2021 21:05: Note to self: …" is a diary's line.
+    is_sure = any(each.layout != "bare" or each.stamp.count(":") == 2 for each, _ in spoken)
+    return is_sure or (len({name for _, name in spoken}) > 1 and 2 * len(spoken) > sum(map(bool, openings)))
+
+
+def _starts_message(opening: _Opening, current: _Opening | None) -> bool:
+    """Lines of another style were pasted into a message, unless they are later: then two exports were joined."""
+    if current is None or opening.style == current.style:
+        return True
+    new, old = spelling_of(opening.stamp), spelling_of(current.stamp)
+    return bool(new and old and _SAID.match(opening.rest) and is_later(new, old))
 
 
 def _read(source: Source) -> Iterator[Found]:
@@ -59,8 +95,7 @@ def _read(source: Source) -> Iterator[Found]:
     place, chars = "", 0
     for number, line in source.lines():
         opening = _opening(line)
-        # Lines of another style were pasted into a message.
-        if opening and (current is None or opening.style == current.style):
+        if opening and _starts_message(opening, current):
             if current:
                 yield from _message(place, current, lines, source.title)
             current, place, lines, chars = opening, f"line {number}", [], 0
@@ -76,24 +111,16 @@ def _read(source: Source) -> Iterator[Found]:
 
 def _message(place: str, opening: _Opening, more_lines: list[str], conversation: str) -> Iterator[Found]:
     said = _SAID.match(opening.rest)
-    speaker = " ".join(said[1].translate(_WITHOUT_MARKS).split()).removeprefix("~ ") if said else ""
+    speaker = " ".join(said[1].translate(WITHOUT_MARKS).split()).removeprefix("~ ") if said else ""
     if not said or _NOTICE.fullmatch(speaker):
         yield Skipped(place, "system notices")
         return
-    whole = _EDITED.sub("", "\n".join(line.rstrip() for line in (said[2], *more_lines)).strip())
-    text, attachments = _PLACEHOLDER.subn("", whole.lstrip(_MARKS))
-    text = text.translate(_WITHOUT_MARKS).strip()
-    if attachments:
-        yield Skipped(place, "attachments")
+    whole = unicodedata.normalize("NFC", "\n".join(line.rstrip() for line in (said[2], *more_lines)))
+    text, reason = typed_in(whole, is_iphone=opening.layout == "brackets", is_marked=opening.is_marked)
+    if reason:
+        yield Skipped(place, reason)
         if not text:
             return
-    elif _DELETED.fullmatch(text):
-        yield Skipped(place, "deleted messages")
-        return
-    # In any language, an iPhone puts this mark before words of its own.
-    elif opening.style[0] and whole.startswith("\u200e"):
-        yield Skipped(place, "system notices")
-        return
     fields = {"text": text, "speaker": speaker, "at": opening.stamp, "conversation": conversation}
     yield Entry(place, fields, renamable=True)
 
