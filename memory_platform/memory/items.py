@@ -8,7 +8,7 @@ from memory_platform.errors import InvalidInputError
 from memory_platform.log.event import Event
 from memory_platform.memory.facts.projector import FACTS
 from memory_platform.memory.facts.queries import hidden_facts
-from memory_platform.memory.messages import MESSAGES, hidden_messages
+from memory_platform.memory.messages import HIDDEN_MESSAGES, MESSAGES
 from memory_platform.memory.rings.projector import RINGS, hidden_summaries
 from memory_platform.schemas.events import BackgroundQuoted, MessagePerceived, ReplyGenerated
 from memory_platform.schemas.facts import FactAdded
@@ -75,19 +75,21 @@ def hidden_items(
 ) -> set[int]:
     """What must not be recalled by someone who knows the log up to `known_at`, and asks what holds now or `as_of`."""
     true_at = as_of or datetime.now(UTC)
-    hidden = hidden_messages(connection, persona, known_at) | hidden_facts(connection, persona, known_at, true_at)
-    hidden |= _retracted_knowledge(connection, persona, known_at)
+    hidden = _not_standing(connection, persona, known_at) | hidden_facts(connection, persona, known_at, true_at)
     return hidden | hidden_summaries(connection, persona, known_at) if "scene" in kinds else hidden
 
 
-def _retracted_knowledge(connection: Connection, persona: UUID, known_at: int) -> set[int]:
+def _not_standing(connection: Connection, persona: UUID, known_at: int) -> set[int]:
+    """The messages and the knowledge that had been retracted at that position, or not yet kept."""
     rows = connection.execute(
-        """
+        f"""
+        {HIDDEN_MESSAGES}
+        UNION ALL
         SELECT e.seq FROM log.event e, LATERAL (
             SELECT r.persona, r.seq FROM log.event r WHERE r.type = 'event.retracted' AND r.sources[1] = e.uid OFFSET 0
         ) r
-        WHERE e.persona = %s AND e.type = 'knowledge.noted' AND r.persona = e.persona AND r.seq <= %s
+        WHERE e.persona = %(persona)s AND e.type = 'knowledge.noted' AND r.persona = e.persona AND r.seq <= %(known_at)s
         """,
-        [persona, known_at],
+        {"persona": persona, "known_at": known_at},
     )
     return {seq for (seq,) in rows}

@@ -135,17 +135,17 @@ MESSAGES = Projector(
 )
 
 
+# Those that, at position `known_at`, had been retracted or not yet kept.
+HIDDEN_MESSAGES = """
+    SELECT seq FROM projection.message
+    WHERE persona = %(persona)s AND (kept_seq IS DISTINCT FROM seq OR retracted_seq IS NOT NULL)::integer = 1
+        AND coalesce(CASE WHEN retracted_seq IS NULL THEN kept_seq END, 9223372036854775807) >= %(known_at)s
+        AND (kept_seq IS NULL OR kept_seq > %(known_at)s OR retracted_seq <= %(known_at)s)
+"""
+
+
 def hidden_messages(connection: Connection, persona: UUID, known_at: int) -> set[int]:
-    """Those that, at that position, had been retracted or not yet kept."""
-    rows = connection.execute(
-        """
-        SELECT seq FROM projection.message
-        WHERE persona = %(persona)s AND (kept_seq IS DISTINCT FROM seq OR retracted_seq IS NOT NULL)::integer = 1
-            AND coalesce(CASE WHEN retracted_seq IS NULL THEN kept_seq END, 9223372036854775807) >= %(known_at)s
-            AND (kept_seq IS NULL OR kept_seq > %(known_at)s OR retracted_seq <= %(known_at)s)
-        """,
-        {"persona": persona, "known_at": known_at},
-    )
+    rows = connection.execute(HIDDEN_MESSAGES, {"persona": persona, "known_at": known_at})
     return {seq for (seq,) in rows}
 
 

@@ -14,7 +14,7 @@ from memory_platform.log.retraction import retracted_among
 from memory_platform.memory.language import Language
 from memory_platform.memory.text.passages import opening
 from memory_platform.projection.view import View
-from memory_platform.schemas.engine import SelfPatched
+from memory_platform.schemas.engine import EpisodeNoted, SelfPatched
 from memory_platform.schemas.events import EventRetracted
 from memory_platform.turn.budget import Priority
 from memory_platform.turn.prompt import Piece, Sources
@@ -101,7 +101,8 @@ def read_inner_state(view: View, run: FieldRun, hits: Collection[int], before: i
     """An episode is related if it dwelt on one of the hits. Nothing from position `before` on is named."""
     persona = view.persona
     with view.runtime.database.connection() as connection:
-        episodes = episodes_naming(connection, persona, hits, _EPISODES) if hits else []
+        has_episodes = hits and view.stream.latest([EpisodeNoted.TYPE])
+        episodes = episodes_naming(connection, persona, hits, _EPISODES) if has_episodes else []
         steps = {seq for steps in (run.chain, *episodes) for seq in steps}
         # A retraction comes after what it retracts.
         last_retraction_seq = view.stream.latest([EventRetracted.TYPE])
