@@ -100,13 +100,13 @@ def load(platform: Platform, talk: Talk) -> None:
         first_tokens(client, talk.texts, WARMING_TURNS, 1)
         quiet = show("a limited model, and nothing else to do", first_tokens(client, talk.questions))
         with background_work(platform, talk):
-            busy = show("with extraction and an import under way", first_tokens(client, talk.questions))
+            busy = show("with consolidation and an import under way", first_tokens(client, talk.questions))
         print(f"that is {busy / quiet:.2f} times as long")
 
 
 @contextmanager
 def background_work(platform: Platform, talk: Talk) -> Iterator[None]:
-    """Fact extraction from a whole history, and a command that imports another. Both must outlast the block."""
+    """Consolidation of a whole history, and a command that imports another. Both must outlast the block."""
     examined, large = platform.create_persona(f"examined-{talk.mark}"), platform.create_persona(f"large-{talk.mark}")
     fill(platform._installation.config, {examined.name: MEMORIES // 5}, talk.cases)
     examined.set("background_calls", MEMORIES)

@@ -60,4 +60,4 @@ def stand_in(replies: Iterator[str], word_s: float = 0, first_s: float = 0, at_o
 def _derived(request: dict[str, Any]) -> str:
     """It does for facts and for a summary alike: the end of what it was shown."""
     said = request["messages"][-1]["content"].rpartition("\n")[2][-150:]
-    return json.dumps({"facts": [{"fact": said, "topic": "event", "replaces": 0}], "sentences": [said]})
+    return json.dumps({"facts": [{"text": said, "lines": [1]}], "sentences": [said]})

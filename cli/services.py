@@ -139,6 +139,10 @@ def _status_lines(status: Status) -> Iterator[str]:
         yield f"  {each.persona}: {each.projection} is at {each.seq:,} of {each.head:,}{trouble}" + (
             f" ({each.error})" if each.error else ""
         )
+    yield (
+        f"backlog   {status.unexamined:,} message(s) wait to be read for facts; "
+        f"workers have made {status.background_calls:,} of {status.background_calls_per_day:,} model calls today"
+    )
     for problem in status.damage:
         yield problem_line("DAMAGED  ", problem)
     if status.damage:

@@ -22,11 +22,12 @@ if TYPE_CHECKING:
     from memory_platform.schemas.axioms import Axiom
     from memory_platform.schemas.emotion import Association, Mood
     from memory_platform.schemas.engine import EngineState
-    from memory_platform.schemas.facts import Fact
+    from memory_platform.schemas.facts import Fact, Profile
     from memory_platform.schemas.forecasts import Calibration, Forecast
     from memory_platform.schemas.identity import Anchor, Drift, IdentityCheck
     from memory_platform.schemas.imports import Import
     from memory_platform.schemas.lab import LabReport
+    from memory_platform.schemas.people import Person
     from memory_platform.schemas.results import Imported, LoggedEvent, Memory, Recollection
     from memory_platform.schemas.rings import Chapter, Ring, Scene
     from memory_platform.schemas.templates import Rollout, Template
@@ -58,8 +59,10 @@ __all__ = [
     "ModelError",
     "Mood",
     "NotFoundError",
+    "Person",
     "Persona",
     "Platform",
+    "Profile",
     "Reader",
     "Recollection",
     "Ring",
@@ -86,6 +89,8 @@ _MODULES = {
     "Persona": "api.persona",
     "Fact": "schemas.facts",
     "Import": "schemas.imports",
+    "Person": "schemas.people",
+    "Profile": "schemas.facts",
     "Token": "schemas.tokens",
     "Turn": "schemas.turns",
     "Axiom": "schemas.axioms",

@@ -33,6 +33,8 @@ class Config:
     # The most model calls at once, over the whole installation. 0 leaves it to the kind of server.
     llm_concurrency: int = 0
     llm_queue_s: int = 30
+    # The most calls that workers make in a day (UTC), for all personas together.
+    background_calls_per_day: int = 2_000
     weather_url: str | None = field(default=None, repr=False)
     weather_model: str | None = None
     weather_api_key: str | None = field(default=None, repr=False)

@@ -18,6 +18,7 @@ from memory_platform.services.storage import Store, open_store
 
 if TYPE_CHECKING:
     from memory_platform.audit.keys import Signer
+    from memory_platform.memory.facts.consolidation import Consolidation
     from memory_platform.memory.recall.embeddings import Embeddings
     from memory_platform.memory.recall.search import Recall
     from memory_platform.models.language_model import LanguageModel
@@ -63,7 +64,8 @@ class Installation:
         from memory_platform.projection.runtime import Runtime
 
         projectors = [MESSAGES, FACTS, AXIOMS, RINGS, RECALL_ITEMS]
-        derivers = [self.keeping.deriver, *layer_derivers(self.database), self.fact_extraction, self.summary_writing]
+        derivers = [self.keeping.deriver, *layer_derivers(self.database)]
+        derivers += [self.consolidation.deriver, self.summary_writing]
         for faculty in self.faculties:
             projectors += faculty.projectors
             derivers += faculty.derivers(self) if faculty.derivers else ()
@@ -72,10 +74,10 @@ class Installation:
         return Runtime(self.database, projectors, [self.embeddings], derivers)
 
     @cached_property
-    def fact_extraction(self) -> Deriver:
-        from memory_platform.memory.facts.extraction import fact_extraction
+    def consolidation(self) -> Consolidation:
+        from memory_platform.memory.facts.consolidation import Consolidation
 
-        return fact_extraction(self.database, lambda: self.language_model)
+        return Consolidation(self.database, lambda: self.runtime, lambda: self.language_model, self.embeddings.variant)
 
     @cached_property
     def summary_writing(self) -> Deriver:

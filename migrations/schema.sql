@@ -1201,7 +1201,14 @@ CREATE TABLE projection.fact (
     topic text,
     model text,
     chat boolean NOT NULL,
-    user_id text
+    user_id text,
+    importance text,
+    lasts text,
+    sensitive boolean NOT NULL,
+    said_at timestamp with time zone,
+    happens_at timestamp with time zone,
+    corrects bigint[],
+    people bigint[] NOT NULL
 );
 ALTER TABLE ONLY projection.fact ALTER COLUMN source_seqs SET STATISTICS 0;
 ALTER TABLE ONLY projection.fact ALTER COLUMN subject SET STATISTICS 0;
@@ -1209,6 +1216,10 @@ ALTER TABLE ONLY projection.fact ALTER COLUMN text SET STATISTICS 0;
 ALTER TABLE ONLY projection.fact ALTER COLUMN topic SET STATISTICS 0;
 ALTER TABLE ONLY projection.fact ALTER COLUMN model SET STATISTICS 0;
 ALTER TABLE ONLY projection.fact ALTER COLUMN user_id SET STATISTICS 0;
+ALTER TABLE ONLY projection.fact ALTER COLUMN importance SET STATISTICS 0;
+ALTER TABLE ONLY projection.fact ALTER COLUMN lasts SET STATISTICS 0;
+ALTER TABLE ONLY projection.fact ALTER COLUMN corrects SET STATISTICS 0;
+ALTER TABLE ONLY projection.fact ALTER COLUMN people SET STATISTICS 0;
 
 CREATE TABLE projection.fact_pin (
     persona uuid NOT NULL,
@@ -1229,7 +1240,7 @@ CREATE VIEW memory.facts WITH (security_barrier='true') AS
     f.subject,
     f.text,
     f.valid_from,
-    LEAST(f.valid_to, successor.valid_from) AS valid_to,
+    LEAST(f.valid_to, successor.begins) AS valid_to,
     COALESCE(( SELECT p.pinned
            FROM projection.fact_pin p
           WHERE ((p.persona = f.persona) AND (p.fact = f.seq))
@@ -1238,15 +1249,29 @@ CREATE VIEW memory.facts WITH (security_barrier='true') AS
     f.source_seqs,
     f.learned_at,
     successor.seq AS superseded_by,
-    f.model
+    f.model,
+    f.topic,
+    f.importance,
+    f.lasts,
+    f.sensitive,
+    f.happens_at,
+    f.people
    FROM ((access.visible v
      JOIN projection.fact f USING (persona))
      LEFT JOIN LATERAL ( SELECT later.seq,
-            later.valid_from
+            GREATEST(later.valid_from,
+                CASE
+                    WHEN (later.lasts <> 'once'::text) THEN later.happens_at
+                    ELSE NULL::timestamp with time zone
+                END) AS begins
            FROM (projection.fact_succession s
              JOIN projection.fact later ON (((later.persona = s.persona) AND (later.seq = s.later))))
-          WHERE (((s.persona = f.persona) AND (s.earlier = f.seq)) AND (later.retracted_seq IS NULL))
-          ORDER BY later.valid_from, later.seq
+          WHERE ((s.persona = f.persona) AND (s.earlier = f.seq) AND (later.retracted_seq IS NULL))
+          ORDER BY GREATEST(later.valid_from,
+                CASE
+                    WHEN (later.lasts <> 'once'::text) THEN later.happens_at
+                    ELSE NULL::timestamp with time zone
+                END), later.seq
          LIMIT 1) successor ON (true))
   WHERE (f.retracted_seq IS NULL);
 
@@ -1257,6 +1282,18 @@ COMMENT ON COLUMN memory.facts.id IS 'The seq of the event that added it.';
 COMMENT ON COLUMN memory.facts.valid_to IS 'When it stopped being true; null while it holds.';
 
 COMMENT ON COLUMN memory.facts.model IS 'The model that extracted it; null if an admin or app gave it.';
+
+COMMENT ON COLUMN memory.facts.topic IS 'Such as health, home or job; null if an admin or app gave it.';
+
+COMMENT ON COLUMN memory.facts.importance IS 'vital, major, ordinary or minor; null if nobody has rated it.';
+
+COMMENT ON COLUMN memory.facts.lasts IS 'lasting, weeks or once.';
+
+COMMENT ON COLUMN memory.facts.sensitive IS 'It is intimate, or was told in confidence.';
+
+COMMENT ON COLUMN memory.facts.happens_at IS 'The start of the day on which it happens or takes effect.';
+
+COMMENT ON COLUMN memory.facts.people IS 'The ids in memory.people of those whom it is about.';
 
 CREATE TABLE projection.forecast_finding (
     persona uuid NOT NULL,
@@ -1507,6 +1544,53 @@ CREATE VIEW memory.narratives WITH (security_barrier='true') AS
      JOIN projection.narrative n USING (persona));
 
 COMMENT ON VIEW memory.narratives IS 'Who the persona has lately been, written every so many turns.';
+
+CREATE TABLE projection.person_note (
+    persona uuid NOT NULL,
+    seq bigint NOT NULL,
+    person bigint NOT NULL,
+    at timestamp with time zone NOT NULL,
+    merged boolean NOT NULL,
+    subject text NOT NULL,
+    user_id text,
+    name text NOT NULL,
+    aliases text[] NOT NULL,
+    relation text NOT NULL
+);
+ALTER TABLE ONLY projection.person_note ALTER COLUMN subject SET STATISTICS 0;
+ALTER TABLE ONLY projection.person_note ALTER COLUMN user_id SET STATISTICS 0;
+ALTER TABLE ONLY projection.person_note ALTER COLUMN name SET STATISTICS 0;
+ALTER TABLE ONLY projection.person_note ALTER COLUMN aliases SET STATISTICS 0;
+ALTER TABLE ONLY projection.person_note ALTER COLUMN relation SET STATISTICS 0;
+
+CREATE VIEW memory.people WITH (security_barrier='true') AS
+ SELECT v.name AS persona,
+    newest.person AS id,
+    newest.name,
+    ARRAY( SELECT DISTINCT (alias.alias COLLATE "C") AS alias
+           FROM projection.person_note n,
+            LATERAL unnest((n.aliases || n.name)) alias(alias)
+          WHERE ((n.persona = v.persona) AND (n.person = newest.person) AND (alias.alias <> newest.name))
+          ORDER BY (alias.alias COLLATE "C")) AS aliases,
+    COALESCE(( SELECT n.relation
+           FROM projection.person_note n
+          WHERE ((n.persona = v.persona) AND (n.person = newest.person) AND (n.relation <> ''::text))
+          ORDER BY n.merged, n.at DESC, n.seq DESC
+         LIMIT 1), ''::text) AS relation,
+    newest.subject
+   FROM access.visible v,
+    LATERAL ( SELECT DISTINCT ON (n.person) n.person,
+            n.name,
+            n.subject
+           FROM projection.person_note n
+          WHERE (n.persona = v.persona)
+          ORDER BY n.person, n.merged, n.at DESC, n.seq DESC) newest;
+
+COMMENT ON VIEW memory.people IS 'The people and pets that users talk about. Two with one name are two rows.';
+
+COMMENT ON COLUMN memory.people.relation IS 'To the subject, such as sister or colleague.';
+
+COMMENT ON COLUMN memory.people.subject IS 'The speaker in whose life they are.';
 
 CREATE VIEW memory.personas WITH (security_barrier='true') AS
  SELECT v.name AS persona,
@@ -1934,6 +2018,15 @@ CREATE TABLE projection.episode (
     step bigint NOT NULL
 );
 
+CREATE TABLE projection.fact_confirmation (
+    persona uuid NOT NULL,
+    fact bigint NOT NULL,
+    seq bigint NOT NULL,
+    said_at timestamp with time zone NOT NULL,
+    source_seqs bigint[] NOT NULL
+);
+ALTER TABLE ONLY projection.fact_confirmation ALTER COLUMN source_seqs SET STATISTICS 0;
+
 CREATE TABLE projection.firing (
     persona uuid NOT NULL,
     seq bigint NOT NULL,
@@ -2110,8 +2203,12 @@ CREATE TABLE projection.unexamined (
     persona uuid NOT NULL,
     subject bigint NOT NULL,
     generation integer NOT NULL,
-    live boolean NOT NULL
+    live boolean NOT NULL,
+    at timestamp with time zone NOT NULL,
+    bytes integer NOT NULL,
+    conversation text NOT NULL
 );
+ALTER TABLE ONLY projection.unexamined ALTER COLUMN conversation SET STATISTICS 0;
 
 CREATE TABLE projection.unjudged (
     persona uuid CONSTRAINT unexamined_persona_not_null NOT NULL,
@@ -2291,6 +2388,9 @@ ALTER TABLE ONLY projection.engine_state
 ALTER TABLE ONLY projection.episode
     ADD CONSTRAINT episode_pkey PRIMARY KEY (persona, seq, place);
 
+ALTER TABLE ONLY projection.fact_confirmation
+    ADD CONSTRAINT fact_confirmation_pkey PRIMARY KEY (persona, fact, seq);
+
 ALTER TABLE ONLY projection.fact_pin
     ADD CONSTRAINT fact_pin_pkey PRIMARY KEY (persona, fact, seq);
 
@@ -2341,6 +2441,9 @@ ALTER TABLE ONLY projection.notice
 
 ALTER TABLE ONLY projection.open_ends
     ADD CONSTRAINT open_ends_pkey PRIMARY KEY (persona, cell);
+
+ALTER TABLE ONLY projection.person_note
+    ADD CONSTRAINT person_note_pkey PRIMARY KEY (persona, seq);
 
 ALTER TABLE ONLY projection.recall_item
     ADD CONSTRAINT recall_item_pkey PRIMARY KEY (persona, seq);
@@ -2465,6 +2568,8 @@ CREATE INDEX edge_end_by_slot ON projection.edge_end USING btree (slot, persona,
 CREATE INDEX edge_end_looking_around ON projection.edge_end USING btree (persona, appraised_seq) WHERE looked_around;
 
 CREATE INDEX episode_by_step ON projection.episode USING btree (step, persona);
+
+CREATE INDEX fact_with_an_end ON projection.fact USING btree (persona) WHERE ((valid_to IS NOT NULL) OR (corrects IS NOT NULL));
 
 CREATE INDEX forecast_pending ON projection.forecast USING btree (persona, due_at) WHERE (status = 'pending'::text);
 

@@ -78,7 +78,7 @@ class AttemptRow(Row, table=True):
 
 
 class SpendingRow(Row, table=True):
-    """Background calls to the language model on the latest day (UTC) that had any."""
+    """Background calls to the language model on the latest day (UTC) that had any. The nil UUID has the total."""
 
     __tablename__ = "spending"
 

@@ -110,6 +110,8 @@ class Memory:
     hearsay: bool = False
     # In a user's persona, it is the parent's. Recall gives its seq there, with a minus sign.
     background: bool = False
+    # A fact that this message gave has since been ended or corrected.
+    outdated: bool = False
 
 
 class Recollection(list[Memory]):
@@ -196,3 +198,8 @@ class Status:
     model_use: list[ModelUse]
     # The logs that are known to be damaged, each with its first fault. They are neither signed nor backed up.
     damage: list[Problem] = field(default_factory=list)
+    # Users' messages that wait for the model to read them for facts.
+    unexamined: int = 0
+    # The workers' calls to the model today (UTC), and the installation's cap on them.
+    background_calls: int = 0
+    background_calls_per_day: int = 0

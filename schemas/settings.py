@@ -36,8 +36,8 @@ class MemorySettings(BaseModel):
         description="For a user's persona: the name under which its parent holds that user's earlier talk.",
     )
     recall: bool = Field(default=True, description="Whether a turn looks for memories.")
-    profile: bool = Field(default=True, description="Whether a context holds the latest facts about the speaker.")
-    extract_facts: bool = Field(default=True, description="Whether workers have the model look for facts in messages.")
+    profile: bool = Field(default=True, description="Whether a context holds the speaker's profile.")
+    extract_facts: bool = Field(default=True, description="Whether workers have the model read the talk for facts.")
     rings: bool = Field(default=True, description="Whether it keeps scenes, chapters and rings.")
     rings_in_context: bool = Field(default=True, description="Whether a context holds the page, chapter and scene.")
     write_summaries: bool = Field(default=True, description="Whether workers have the model write scene summaries.")

@@ -1,4 +1,4 @@
-"""What all tables are declared with, and the tables of messages, facts and axioms.
+"""What all tables are declared with, and the tables of messages and axioms.
 
 Revisions are generated from the declarations in this package: see Migrations in docs/architecture.md.
 """
@@ -106,47 +106,6 @@ class UnkeptRow(TimedPendingRow, table=True):
     """The latest reply of each chat client's conversation, until a request or the end of the scene settles it."""
 
     __tablename__ = "unkept"
-
-
-class FactRow(Row, table=True):
-    __tablename__ = "fact"
-
-    seq: int = position(key=True)
-    valid_from: datetime = moment()
-    # As it was given. A later fact may end it sooner.
-    valid_to: datetime | None = moment()
-    learned_at: datetime = moment()
-    retracted_seq: int | None = position()
-    source_seqs: list[int] = Field(sa_type=ARRAY(BigInteger))
-    subject: str = words()
-    text: str = words()
-    topic: str | None = words()
-    model: str | None = words()
-    chat: bool
-    user_id: str | None = words()
-
-
-class FactSuccessionRow(Row, table=True):
-    """The earlier fact ends where the later begins, for as long as the later is neither erased nor retracted."""
-
-    __tablename__ = "fact_succession"
-
-    earlier: int = position(key=True)
-    later: int = position(key=True)
-
-
-class FactPinRow(Row, table=True):
-    __tablename__ = "fact_pin"
-
-    fact: int = position(key=True)
-    seq: int = position(key=True)
-    pinned: bool
-
-
-class UnexaminedRow(PendingRow, table=True):
-    """The messages that wait for fact extraction."""
-
-    __tablename__ = "unexamined"
 
 
 class AxiomRow(Row, table=True):

@@ -1,7 +1,7 @@
 """One persona's facts."""
 
 import builtins
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from uuid import UUID
 
@@ -14,14 +14,28 @@ from memory_platform.log import read
 from memory_platform.log.append import NewEvent, append_one
 from memory_platform.log.idempotency import callers_key
 from memory_platform.log.settings import read_settings
+from memory_platform.log.users import parent_of
 from memory_platform.memory.facts.changes import FactChanges
-from memory_platform.memory.facts.extraction import UNNAMED
 from memory_platform.memory.facts.projector import FACTS
-from memory_platform.memory.facts.queries import FactFilter, count_unexamined, read_facts
+from memory_platform.memory.facts.queries import FactFilter, read_endings, read_facts
+from memory_platform.memory.facts.stretches import Stretch, read_stretches, stretches_after
 from memory_platform.memory.language import language_for
+from memory_platform.memory.perceptions import CheckedPerception
 from memory_platform.projection import deriving
 from memory_platform.projection.runtime import READ_WAIT_S
-from memory_platform.schemas.facts import Extracted, ExtractionRequested, Fact, FactAdded
+from memory_platform.schemas.facts import (
+    IMPORTANCES,
+    UNNAMED,
+    Ending,
+    Extracted,
+    ExtractionRequested,
+    Fact,
+    FactAdded,
+    FactRefused,
+    Importance,
+    Profile,
+    Refusal,
+)
 from memory_platform.schemas.limits import MAX_FACT_BYTES
 from memory_platform.schemas.settings import Settings
 from memory_platform.schemas.values import checked_label, checked_text, shown_in
@@ -50,9 +64,13 @@ class Facts:
         sources: Iterable[int] = (),
         supersedes: Iterable[int] = (),
         pinned: bool = False,
+        importance: str | None = None,
         idempotency_key: str | None = None,
     ) -> Fact:
-        """It holds from now unless `valid_from` says otherwise. The facts that it supersedes end then."""
+        """It holds from now unless `valid_from` says otherwise. The facts that it supersedes end then.
+
+        `importance` is vital, major, ordinary or minor, and decides its place in the profile.
+        """
         text, settings = checked_text(text, "fact", MAX_FACT_BYTES).strip(), self._settings()
         fact = FactAdded(
             subject=checked_label(subject, "subject") or UNNAMED[language_for(settings, text)],
@@ -63,6 +81,7 @@ class Facts:
             supersedes=tuple(arguments.seqs(supersedes)),
             chat=self._in_chat or self._user is not None,
             user=self._user,
+            importance=_checked_importance(importance),
         )
         return self._one(self._changes.add(fact, pinned=pinned, key=callers_key(idempotency_key)))
 
@@ -74,6 +93,7 @@ class Facts:
         subject: str | None = None,
         valid_from: Time | None = None,
         valid_to: Time | None = None,
+        importance: str | None = None,
     ) -> Fact:
         """Replace a fact that was wrong. If it was right and things have changed, use `add` with `supersedes`."""
         settings = self._settings()
@@ -82,11 +102,27 @@ class Facts:
             "subject": checked_label(subject, "subject"),
             "valid_from": arguments.moment(valid_from, settings),
             "valid_to": arguments.moment(valid_to, settings, day_end=True),
+            "importance": _checked_importance(importance),
         }
         changes: dict[str, object] = {name: value for name, value in given.items() if value is not None}
         if not changes:
-            raise InvalidInputError("Say what to correct: the text, the subject or a time.")
+            raise InvalidInputError("Say what to correct: the text, the subject, a time or the importance.")
         return self._one(self._changes.correct(arguments.seqs([id])[0], changes))
+
+    def restore(self, id: int) -> Fact:
+        """Have a fact that was ended or corrected by mistake hold again. It gets a new id."""
+        return self._one(self._changes.restore(arguments.seqs([id])[0]))
+
+    def review(self, *, only_rules: bool = False) -> builtins.list[Ending]:
+        """The facts that a model ended or corrected; or only those that the word rules of version 0.1.0 ended."""
+        self._installation.runtime.advance(self._persona, [FACTS], within_s=READ_WAIT_S)
+        with self._database.connection() as connection:
+            settings, endings = read_settings(connection, self._persona), read_endings(connection, self._persona)
+        return [
+            Ending(on_its_clock(each.fact, settings), on_its_clock(each.by, settings), each.how)
+            for each in endings
+            if each.how == "rules" or not only_rules
+        ]
 
     def pin(self, id: int, pinned: bool = True) -> Fact:
         """A pinned fact is in every context."""
@@ -111,32 +147,57 @@ class Facts:
                 known_at=read.LAST_SEQ if position is None else position,
                 subjects=[subject] if subject else None,
             )
-            return [_on_its_clock(fact, settings) for fact in read_facts(connection, self._persona, wanted)]
+            return [on_its_clock(fact, settings) for fact in read_facts(connection, self._persona, wanted)]
 
-    def extract(self, *, history: bool = False, calls: int = 100, on_progress: OnProgress | None = None) -> Extracted:
-        """Have the model examine waiting messages now, at one call each and outside the daily budget.
+    def extract(
+        self,
+        *,
+        history: bool = False,
+        again: bool = False,
+        calls: int = 100,
+        preview: bool = False,
+        on_progress: OnProgress | None = None,
+    ) -> Extracted:
+        """Have the model examine what waits now, even in an open scene, and outside the daily budget.
 
-        With `history`, the messages imported so far wait too, and workers take up whatever this call leaves.
+        With `history`, the messages imported so far wait too, and with `again`, so do all that were examined before.
+        It takes the newest stretches that `calls` allows, and workers take up the rest. `preview` only counts.
         """
         arguments.whole_number(calls, "number of calls", 0, read.LAST_SEQ)
-        runtime, deriver = self._installation.runtime, self._installation.fact_extraction
+        runtime, consolidation = self._installation.runtime, self._installation.consolidation
+        request = ExtractionRequested(again=again) if history or again else None
+        if preview:
+            return _with_waiting(Extracted(0, [], 0), self._would_wait(request))
         with self._database.connection(self._persona) as connection:
             start = read.head(connection, self._persona)
-            if history:
-                append_one(connection, self._persona, NewEvent(ExtractionRequested()))
+            if request:
+                append_one(connection, self._persona, NewEvent(request))
         runtime.advance(self._persona, [FACTS])
-        total, examined = min(calls, self._pending()), 0
-        while examined < total and deriving.derive_now(self._database, self._persona, deriver):
-            examined += 1
-            runtime.advance(self._persona, [FACTS])
+        # In the order of the talk, so that each call knows what came before.
+        chosen = sorted(self._waiting()[-calls:] if calls else [], key=lambda stretch: stretch[-1][1:])
+        made = 0
+        for done, stretch in enumerate(chosen, start=1):
+            subjects = [line.subject for line in stretch]
+            with deriving.claimed(self._database, self._persona, consolidation.deriver, subjects):
+                made += consolidation.examine_waiting(self._persona, subjects)
             if on_progress:
-                on_progress("facts", examined, total)
-        found = [fact for fact in self.list(any_time=True) if fact.id > start and fact.model]
-        return Extracted(examined, found, self._pending())
-
-    def _pending(self) -> int:
+                on_progress("facts", done, len(chosen))
         with self._database.connection() as connection:
-            return count_unexamined(connection, self._persona)
+            refusals = read.of_types(connection, self._persona, [FactRefused.TYPE], after=start)
+        refused = [Refusal(**vars(body)) for event in refusals if (body := event.body(FactRefused))]
+        found = [fact for fact in self.list(any_time=True) if fact.id > start and fact.model]
+        waiting = self._waiting()
+        examined = len(_messages_in(chosen) - _messages_in(waiting))
+        return _with_waiting(Extracted(examined, found, 0, made, refused=refused), waiting)
+
+    def _waiting(self) -> builtins.list[Stretch]:
+        with self._database.connection() as connection:
+            return read_stretches(connection, self._persona, read_settings(connection, self._persona))
+
+    def _would_wait(self, request: ExtractionRequested | None) -> builtins.list[Stretch]:
+        self._installation.runtime.advance(self._persona, [FACTS])
+        with self._database.snapshot() as connection:
+            return stretches_after(connection, self._persona, read_settings(connection, self._persona), request)
 
     def _settings(self) -> Settings:
         with self._database.connection() as connection:
@@ -145,9 +206,44 @@ class Facts:
     def _one(self, id: int) -> Fact:
         with self._database.connection() as connection:
             [fact] = read_facts(connection, self._persona, FactFilter(ids=[id]))
-            return _on_its_clock(fact, read_settings(connection, self._persona))
+            return on_its_clock(fact, read_settings(connection, self._persona))
 
 
-def _on_its_clock(fact: Fact, settings: Settings) -> Fact:
-    valid_to = fact.valid_to and shown_in(fact.valid_to, settings.zone)
-    return replace(fact, valid_from=shown_in(fact.valid_from, settings.zone), valid_to=valid_to)
+def read_profile(installation: Installation, persona: UUID, said: CheckedPerception) -> Profile:
+    """Of whoever would say this."""
+    text, quoted = installation.pipeline.profile(persona, said)
+    ids = [memory.seq for memory in quoted if memory.kind == "fact"]
+    with installation.database.connection() as connection:
+        settings, parent = read_settings(connection, persona), parent_of(connection, persona)
+        facts = {fact.id: fact for fact in read_facts(connection, persona, FactFilter(ids=ids))}
+        # As in recall, a parent's fact has its id there with a minus sign.
+        for fact in read_facts(connection, parent.id, FactFilter(ids=[-id for id in ids])) if parent else ():
+            facts[-fact.id] = replace(fact, id=-fact.id, source_seqs=[], people=[])
+    behind = [on_its_clock(facts[id], settings) for id in ids if id in facts]
+    return Profile(text, behind, [memory.seq for memory in quoted if memory.kind == "message"])
+
+
+def on_its_clock(fact: Fact, settings: Settings) -> Fact:
+    zone = settings.zone
+    return replace(
+        fact,
+        valid_from=shown_in(fact.valid_from, zone),
+        valid_to=fact.valid_to and shown_in(fact.valid_to, zone),
+        said_at=fact.said_at and shown_in(fact.said_at, zone),
+        happens_at=fact.happens_at and shown_in(fact.happens_at, zone),
+    )
+
+
+def _checked_importance(importance: str | None) -> Importance | None:
+    for known in (None, *IMPORTANCES):
+        if importance == known:
+            return known
+    raise InvalidInputError(f"Unknown importance {importance!r}. Give one of: {', '.join(IMPORTANCES)}.")
+
+
+def _messages_in(stretches: Iterable[Stretch]) -> set[int]:
+    return {line.seq for stretch in stretches for line in stretch}
+
+
+def _with_waiting(result: Extracted, waiting: Sequence[Stretch]) -> Extracted:
+    return replace(result, pending=len(_messages_in(waiting)), pending_calls=len(waiting))

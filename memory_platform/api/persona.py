@@ -22,6 +22,7 @@ from memory_platform.memory.perceptions import CHAT_CONVERSATION, CheckedPercept
 from memory_platform.schemas.audit import Erasure, Exported
 from memory_platform.schemas.broadcasts import Broadcast
 from memory_platform.schemas.events import SettingChanged
+from memory_platform.schemas.facts import Profile
 from memory_platform.schemas.limits import MAX_QUERY_CHARS, MAX_RECALLED
 from memory_platform.schemas.results import Context, Imported, LoggedEvent, Perceived, Recollection
 from memory_platform.schemas.rings import Waking
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from memory_platform.api.axioms import Axioms
     from memory_platform.api.facts import Facts
     from memory_platform.api.imports import Imports
+    from memory_platform.api.people import People
     from memory_platform.api.rings import Rings
     from memory_platform.faculties.emotion.api import Emotion
     from memory_platform.faculties.engine.api import Engine
@@ -81,6 +83,12 @@ class Persona:
         from memory_platform.api.imports import Imports
 
         return Imports(self._installation, self.id)
+
+    @property
+    def people(self) -> "People":
+        from memory_platform.api.people import People
+
+        return People(self._installation, self.id)
 
     @property
     def forecasts(self) -> "Forecasts":
@@ -151,6 +159,12 @@ class Persona:
 
         self._follow_parent()
         return wake(self._installation, self.id, self.name, checked_label(hand_over, "conversation"))
+
+    def profile(self, speaker: str | None = None) -> Profile:
+        """What a prompt says of this speaker, and the facts behind that. With no speaker, of everyone."""
+        from memory_platform.api.facts import read_profile
+
+        return read_profile(self._installation, self.id, _said("?", speaker, None)._replace(user=self._user))
 
     def broadcast(self, text: str, to: Iterable[str], *, sources: Iterable[int] = ()) -> Broadcast:
         """Tell other personas, who log it as hearsay. Erasing it, or any of its `sources`, erases it for them too."""
@@ -243,6 +257,7 @@ class Persona:
         and `known_at` what the log held at a position or time.
         """
         from memory_platform.memory.background import background_of, together
+        from memory_platform.memory.facts.outdated import flag_outdated
         from memory_platform.memory.items import checked_kinds
         from memory_platform.memory.recall.query import RecallQuery
 
@@ -269,6 +284,8 @@ class Persona:
         )
         runtime, recall = self._installation.runtime, self._installation.recall
         found = recall.search(self.id, wanted)
+        with self._database.connection() as connection:
+            flag_outdated(connection, self.id, found, position or read.LAST_SEQ, true_at or settings.now())
         # A position is one of this log's, and says nothing of the parent's.
         if self._has_parent and position is None and (background := background_of(runtime, recall, self.id)):
             return together(found, background.search(wanted), wanted.k)

@@ -28,6 +28,7 @@ from memory_platform.log.chain import EventRecord
 from memory_platform.log.records import Stream, read_records, read_secret
 from memory_platform.log.settings import settings_with_sources
 from memory_platform.log.users import personas_of
+from memory_platform.memory.facts.people import read_people
 from memory_platform.memory.facts.queries import FactFilter, read_facts
 from memory_platform.schemas.audit import Exported, Verification
 from memory_platform.schemas.events import Part
@@ -52,6 +53,11 @@ def as_markdown(connection: Connection, persona: UUID, name: str) -> Iterator[st
         for fact in facts:
             days = (f"{each.astimezone(settings.zone):%Y-%m-%d}" for each in (fact.valid_from, fact.valid_to) if each)
             yield f"- **{_inline(fact.subject)}**, from {' to '.join(days)} ({fact.id}): {_inline(fact.text)}\n"
+    if people := read_people(connection, persona):
+        yield "\n## People\n\n"
+        for person in people:
+            names = _inline(", ".join([person.name, *person.aliases]))
+            yield f"- **{names}** ({person.id}): {_inline(person.relation or 'known')} to {_inline(person.subject)}\n"
     yield "\n## Messages\n"
     last_heading = None
     with connection.cursor("messages") as rows:

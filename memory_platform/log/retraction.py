@@ -13,7 +13,13 @@ from memory_platform.services.database import Connection
 
 
 def retract(
-    connection: Connection, persona: UUID, seqs: Collection[int], allowed_types: Collection[str], reason: str | None
+    connection: Connection,
+    persona: UUID,
+    seqs: Collection[int],
+    allowed_types: Collection[str],
+    reason: str | None,
+    *,
+    actor: str | None = None,
 ) -> list[int]:
     """Returns the positions that are newly hidden."""
     with connection.transaction():
@@ -33,6 +39,7 @@ def retract(
             connection,
             persona,
             [NewEvent(EventRetracted(seq=seq, reason=reason), sources=[uid]) for seq, uid in standing],
+            actor=actor,
         )
     return [seq for seq, _ in standing]
 

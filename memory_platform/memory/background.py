@@ -6,7 +6,7 @@ and only the user who said it may recall that.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import cached_property
 from itertools import zip_longest
 from typing import NamedTuple
@@ -14,17 +14,18 @@ from uuid import UUID
 
 from memory_platform.log.settings import read_settings
 from memory_platform.log.users import Parent, parent_of
-from memory_platform.memory.facts.queries import FactFilter, read_facts
+from memory_platform.memory.facts.outdated import outdated_lines, read_ends
+from memory_platform.memory.facts.queries import read_for_profile
 from memory_platform.memory.items import VISIBILITY
 from memory_platform.memory.recall.query import RecallQuery
 from memory_platform.memory.recall.search import Recall
 from memory_platform.projection.runtime import READ_WAIT_S, Runtime
+from memory_platform.schemas.facts import Fact
 from memory_platform.schemas.results import Memory, Recollection
 from memory_platform.services.database import Connection
 
 # Summaries and thoughts are made from talk too.
 _KINDS = ("message", "fact")
-_PROFILE_FACTS = 6
 
 _MESSAGES = """
     WITH RECURSIVE message AS (
@@ -117,18 +118,15 @@ class Background:
         found = self.recall.search(self.parent, wanted)
         return Recollection(map(self.shown, found), found.lag, found.notes)
 
-    def facts(self, at: datetime, speaker: str | None) -> tuple[list[int], list[int]]:
-        """The seqs of the pinned facts, and of the latest others about this user."""
+    def facts(self, at: datetime, speaker: str | None) -> list[Fact]:
+        """The pinned facts, and those about this user that a profile could hold."""
         if not self._visible:
-            return [], []
+            return []
         known_at, hidden = self._visible
-        current = FactFilter(true_at=at, known_at=known_at)
         subjects = [name for name in (*self.who, speaker) if name]
         with self.runtime.database.connection() as connection:
-            pinned = read_facts(connection, self.parent, replace(current, only_pinned=True))
-            profile = read_facts(connection, self.parent, replace(current, subjects=subjects))
-        latest = [fact.id for fact in profile[::-1] if not fact.pinned and fact.id not in hidden]
-        return [fact.id for fact in pinned if fact.id not in hidden], latest[:_PROFILE_FACTS]
+            facts = read_for_profile(connection, self.parent, known_at, subjects, None, at.date())
+        return [fact for fact in facts if fact.id not in hidden]
 
     def shown(self, memory: Memory) -> Memory:
         """A user's id is no name, even where it was stored as the speaker."""
@@ -152,7 +150,10 @@ class Background:
         standing = self.runtime.advance(self.parent, VISIBILITY, within_s=READ_WAIT_S)
         with self.runtime.database.connection() as connection:
             rows = connection.execute(_HIDDEN, {"persona": self.parent, "conversation": None} | self.who._asdict())
-            return _Visible(standing.head - standing.lag(VISIBILITY), {seq for (seq,) in rows})
+            known_at, hidden = standing.head - standing.lag(VISIBILITY), {seq for (seq,) in rows}
+            # They are left out, since a mark could quote a fact that this user may not see.
+            hidden.update(outdated_lines(read_ends(connection, self.parent, known_at), datetime.now(UTC)))
+            return _Visible(known_at, hidden)
 
 
 def background_of(runtime: Runtime, recall: Recall, persona: UUID) -> Background | None:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from memory_platform.errors import ModelError
 from memory_platform.models.chat import ChatMessage, ChatRequest, defuse
 
 T = TypeVar("T", bound=BaseModel)
@@ -16,6 +17,10 @@ _MAX_CANDIDATES = 50
 _OPENING = re.compile(r"[{\[]")
 # Models put raw line breaks inside strings.
 _DECODER = json.JSONDecoder(strict=False)
+
+
+class CutOffError(ModelError):
+    """The answer didn't fit its tokens. A smaller question may succeed."""
 
 
 def response_format(schema: type[BaseModel]) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from memory_platform.errors import ModelError, ServiceError
 from memory_platform.models import seats
 from memory_platform.models.cancellation import Cancellation, CancelledError
 from memory_platform.models.chat import ChatMessage, ChatRequest, Completion, estimate_tokens
-from memory_platform.models.json_reply import parse_json_reply, response_format, with_schema_in_prompt
+from memory_platform.models.json_reply import CutOffError, parse_json_reply, response_format, with_schema_in_prompt
 from memory_platform.models.llm_call import Call
 from memory_platform.models.llm_connection import Connection
 from memory_platform.models.llm_failures import RefusalError, TransientError, answer_behind
@@ -124,7 +124,8 @@ class LanguageModel:
             if self._deserves_more_tokens(completion):
                 request = _with_twice_the_tokens(request)
             asked = with_schema_in_prompt(request, schema, fault)
-        raise ModelError(
+        kind = CutOffError if completion.finish_reason == "length" else ModelError
+        raise kind(
             f"{completion.model} gave no valid {schema.__name__} in {_JSON_ATTEMPTS} attempts ({fault}). "
             "Allow more tokens, or use a larger model or a server with guided JSON, such as vLLM."
         )

@@ -91,6 +91,7 @@ def examine(installation: Installation) -> list[Check]:
         "database": _database,
         "broker": _broker,
         "projections": _projections,
+        "backlog": _backlog,
         "logs": _logs,
         "upkeep": _upkeep,
         "embedder": _embedder,
@@ -170,6 +171,21 @@ def _projections(installation: Installation) -> str:
             )
     hint = "" if status.workers else ". Reads catch up by themselves; for SQL apps, run: memory-platform up"
     return f"lag {status.lag:,}, {status.workers} worker(s){hint}"
+
+
+def _backlog(installation: Installation) -> str:
+    status = processes.status(installation)
+    waiting = f"{status.unexamined:,} message(s) wait to be read for facts"
+    if status.unexamined and not installation.config.llm_url:
+        raise NotTriedError(f"{waiting}, which takes a language model. Set MEMORY_PLATFORM_LLM_URL.")
+    if status.unexamined and status.background_calls >= status.background_calls_per_day:
+        raise NotTriedError(
+            f"{waiting}, and today's {status.background_calls_per_day:,} calls are spent. "
+            "To allow more, raise MEMORY_PLATFORM_BACKGROUND_CALLS_PER_DAY."
+        )
+    if status.unexamined and not status.workers:
+        raise NotTriedError(f"{waiting}, and no worker runs. Run: memory-platform up")
+    return f"{waiting}; {status.background_calls:,} of {status.background_calls_per_day:,} calls made today"
 
 
 def _logs(installation: Installation) -> str:

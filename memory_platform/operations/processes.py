@@ -15,6 +15,7 @@ from memory_platform.installation import Installation
 from memory_platform.log.append import NewEvent, append_one
 from memory_platform.log.upkeep import latest_outcomes
 from memory_platform.models.usage import read_use
+from memory_platform.projection import spending
 from memory_platform.projection.presence import live_workers
 from memory_platform.schemas.audit import Problem
 from memory_platform.schemas.events import ProjectionSkipped
@@ -32,14 +33,15 @@ _MOST_BEHIND_SHOWN = 20
 def status(installation: Installation) -> Status:
     url, damage = installation.database.url, _damage(installation)
     with installation.database.connection() as connection:
-        count, lag, failed = one_row(
+        count, lag, failed, unexamined = one_row(
             connection,
             """
             SELECT
                 (SELECT count(*) FROM memory.personas),
                 (SELECT coalesce(sum(lag), 0)::bigint
                  FROM (SELECT max(lag) AS lag FROM memory.projection_status GROUP BY persona) slowest),
-                (SELECT count(*) FROM projection.attempt WHERE error IS NOT NULL)
+                (SELECT count(*) FROM projection.attempt WHERE error IS NOT NULL),
+                (SELECT count(*) FROM projection.unexamined WHERE generation <= 1)
             """,
         )
         behind = connection.execute(
@@ -63,6 +65,9 @@ def status(installation: Installation) -> Status:
             schedule=installation.config.schedule,
             model_use=read_use(connection, only_today=True),
             damage=damage,
+            unexamined=unexamined,
+            background_calls=spending.spent(connection),
+            background_calls_per_day=installation.config.background_calls_per_day,
         )
 
 

@@ -1,16 +1,18 @@
 """Running derivers: choosing subjects, the daily budget, and logging the first answer."""
 
 import logging
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from uuid import UUID
 
 from psycopg import sql
 
 from memory_platform.log.append import FallenSourceError, NewEvent, append, hashed_key
+from memory_platform.log.personas import SYSTEM
 from memory_platform.log.stream_state import StreamState, read_state
 from memory_platform.models.seats import GaveWayError, standing
+from memory_platform.projection import spending
 from memory_platform.projection.failures import describe, is_transient
 from memory_platform.projection.kinds import Deriver, Subject
 from memory_platform.projection.rows import table_of
@@ -51,11 +53,17 @@ def with_work(connection: Connection, persona: UUID, derivers: Sequence[Deriver]
 def derive_batch(database: Database, persona: UUID, deriver: Deriver, daily_calls: int, *, early: bool = False) -> bool:
     """Answer the next subjects, live ones first; if `early`, even before their due time. Returns whether it did."""
     with database.connection() as connection:
-        subjects = _next_subjects(connection, persona, deriver, early=early)
+        cap = database.config.background_calls_per_day
+        spent = spending.spent(connection) if deriver.uses_llm else 0
+        if deriver.uses_llm and (spent >= cap or spending.spent(connection, persona) >= daily_calls):
+            return False
+        # History gets only the first half of the day's calls, so that an import doesn't hold up everyone's talk.
+        with_history = not deriver.uses_llm or 2 * spent < cap
+        subjects = _next_subjects(connection, persona, deriver, early=early, with_history=with_history)
         if subjects and with_work(connection, persona, deriver.after, early=False):
             return False
         if subjects and deriver.uses_llm:
-            subjects = _reserve(connection, persona, deriver, subjects, daily_calls)
+            subjects = _reserve(connection, persona, deriver, subjects, daily_calls, cap)
     if not subjects:
         return False
     try:
@@ -64,7 +72,7 @@ def derive_batch(database: Database, persona: UUID, deriver: Deriver, daily_call
     except GaveWayError:
         with database.transaction() as connection:
             _for_attempts(connection, "DELETE FROM projection.attempt", persona, deriver, subjects)
-            connection.execute("UPDATE projection.spending SET calls = calls - 1 WHERE persona = %s", [persona])
+            spending.refund(connection, persona)
         raise
     except Exception as error:
         if is_transient(error):
@@ -96,7 +104,37 @@ def derive_now(database: Database, persona: UUID, deriver: Deriver) -> bool:
 def answer_subjects(database: Database, persona: UUID, deriver: Deriver, subjects: Sequence[Subject]) -> None:
     """No connection, and so no lock, is held while the model thinks."""
     answers = deriver.derive(persona, subjects)
-    _log_answers(database, persona, deriver, [(subject, answers[subject]) for subject in subjects])
+    if answers is None:
+        with database.connection() as connection:
+            _for_attempts(connection, "DELETE FROM projection.attempt", persona, deriver, subjects)
+    else:
+        _log_answers(database, persona, deriver, [(subject, answers[subject]) for subject in subjects])
+
+
+@contextmanager
+def claimed(database: Database, persona: UUID, deriver: Deriver, subjects: Sequence[Subject]) -> Iterator[None]:
+    """For work at an admin's request: the workers leave these subjects alone meanwhile."""
+    with database.transaction() as connection:
+        _for_attempts(connection, "DELETE FROM projection.attempt", persona, deriver, subjects)
+        _claim(connection, persona, deriver, subjects)
+    try:
+        yield
+    finally:
+        with database.connection() as connection:
+            _for_attempts(connection, "DELETE FROM projection.attempt", persona, deriver, subjects)
+
+
+def held_back(connection: Connection, persona: UUID, deriver: Deriver) -> tuple[set[Subject], set[Subject]]:
+    """The subjects that someone is working on, and those that wait after a failure."""
+    rows = connection.execute(
+        """
+        SELECT subject, generation, error IS NULL FROM projection.attempt
+        WHERE persona = %s AND deriver = %s AND retry_at > now()
+        """,
+        [persona, deriver.name],
+    ).fetchall()
+    under_way = {Subject(seq, generation) for seq, generation, is_under_way in rows if is_under_way}
+    return under_way, {Subject(seq, generation) for seq, generation, _ in rows} - under_way
 
 
 def _due(deriver: Deriver, *, early: bool = False) -> sql.Composed:
@@ -108,31 +146,28 @@ def _due(deriver: Deriver, *, early: bool = False) -> sql.Composed:
     return due
 
 
-def _next_subjects(connection: Connection, persona: UUID, deriver: Deriver, *, early: bool = False) -> list[Subject]:
-    query = sql.SQL("SELECT p.subject, p.generation {} AND p.persona = %s ORDER BY p.live DESC, p.subject LIMIT %s")
-    rows = connection.execute(query.format(_due(deriver, early=early)), [persona, deriver.batch_size])
+def _next_subjects(
+    connection: Connection, persona: UUID, deriver: Deriver, *, early: bool = False, with_history: bool = True
+) -> list[Subject]:
+    if deriver.choose:
+        return deriver.choose(connection, persona, with_history)
+    query = sql.SQL(
+        "SELECT p.subject, p.generation {} AND p.persona = %s AND (p.live OR %s) "
+        "ORDER BY p.live DESC, p.subject LIMIT %s"
+    )
+    rows = connection.execute(query.format(_due(deriver, early=early)), [persona, with_history, deriver.batch_size])
     return [Subject(*row) for row in rows]
 
 
 def _reserve(
-    connection: Connection, persona: UUID, deriver: Deriver, subjects: list[Subject], daily_calls: int
+    connection: Connection, persona: UUID, deriver: Deriver, subjects: list[Subject], daily_calls: int, cap: int
 ) -> list[Subject]:
     """Claim the subjects and pay for the call beforehand, so that two workers don't both spend one on them."""
-    if daily_calls == 0:
-        return []
     with connection.transaction() as transaction:
-        claimed = _claim(connection, persona, deriver, subjects)
-        paid = connection.execute(
-            """
-            INSERT INTO projection.spending AS s VALUES (%s, (now() AT TIME ZONE 'UTC')::date, 1)
-            ON CONFLICT (persona) DO UPDATE
-            SET calls = CASE WHEN s.day = excluded.day THEN s.calls + 1 ELSE 1 END, day = excluded.day
-            WHERE s.day <> excluded.day OR s.calls < %s
-            """,
-            [persona, daily_calls],
-        ).rowcount
-        transaction.force_rollback = not (claimed and paid)
-    return claimed if paid else []
+        own = _claim(connection, persona, deriver, subjects)
+        is_paid = bool(own) and spending.pay(connection, persona, daily_calls) and spending.pay(connection, SYSTEM, cap)
+        transaction.force_rollback = not is_paid
+    return own if is_paid else []
 
 
 def _claim(connection: Connection, persona: UUID, deriver: Deriver, subjects: Sequence[Subject]) -> list[Subject]:

@@ -79,7 +79,8 @@ class Deriver:
     name: str
     pending: type[PendingRow]
     # It answers every subject with at least one draft, even if only to say that there was nothing to find.
-    derive: Callable[[UUID, Sequence[Subject]], Mapping[Subject, Sequence[NewEvent]]]
+    # Or it logs one answer to them all by itself, and returns None.
+    derive: Callable[[UUID, Sequence[Subject]], Mapping[Subject, Sequence[NewEvent]] | None]
     # If so, each batch counts as one call against the daily budget, and no read waits for it.
     uses_llm: bool
     batch_size: int = 1
@@ -92,6 +93,8 @@ class Deriver:
     keeps_time: bool = False
     # If so, it runs before the others, which may then use its answers.
     goes_first: bool = False
+    # For subjects that belong together: it picks the next batch, and is told whether that may be history.
+    choose: Callable[[Connection, UUID, bool], list[Subject]] | None = None
 
 
 Follower = Projector | Cache

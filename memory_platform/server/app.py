@@ -35,12 +35,27 @@ from memory_platform.server.routes import (
     imports,
     memories,
     operating,
+    people,
     personas,
     rings,
     turns,
 )
 
-_API = (personas, memories, imports, turns, events, rings, beliefs, forecasts, faculties, session, views, damage)
+_API = (
+    personas,
+    memories,
+    imports,
+    turns,
+    events,
+    rings,
+    beliefs,
+    people,
+    forecasts,
+    faculties,
+    session,
+    views,
+    damage,
+)
 _ERRORS: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": Error, "description": "Refused. The message names the cause and the remedy."},
     "5XX": {"model": Error, "description": "The model (502) or the database (503) failed."},

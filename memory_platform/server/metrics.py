@@ -23,6 +23,9 @@ _OF_STATUS = {
     "workers": "Workers that are alive.",
     "engines": "Engine workers that are alive.",
     "failed_derivations": "Subjects on which a deriver has failed.",
+    "unexamined": "Users' messages that wait for the model to read them for facts.",
+    "background_calls": "The workers' calls to the model today (UTC).",
+    "background_calls_per_day": "The installation's daily cap on those.",
 }
 _COUNTED = {
     "events": ("Events in all logs.", "SELECT sum(head) FROM log.stream"),

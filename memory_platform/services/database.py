@@ -67,7 +67,7 @@ class Database:
 
     def __init__(self, config: Config, prepare: Callable[[Connection], None] | None = None) -> None:
         """`prepare` sees each new connection first."""
-        self._config = config
+        self.config = config
         self._prepare = prepare
         self._url = _as_libpq(config.database_url) if config.database_url else None
         self._is_pooled = False
@@ -170,8 +170,8 @@ class Database:
             connection.close()
 
     def _open(self) -> Connection:
-        if self._url is None or not self._config.database_url:
-            self._url = EmbeddedPostgres(self._config).start()
+        if self._url is None or not self.config.database_url:
+            self._url = EmbeddedPostgres(self.config).start()
         connection = self._connect()
         try:
             connection.execute(_SERVER_SIDE_LIMITS)

@@ -12,11 +12,15 @@ from memory_platform.log import read, users
 from memory_platform.log.append import NewEvent, append
 from memory_platform.log.event import Event, unlogged
 from memory_platform.memory.background import Background, together
+from memory_platform.memory.facts.profile import arrange, pinned_among
 from memory_platform.memory.items import memory_of
 from memory_platform.schemas.events import BackgroundQuoted
 from memory_platform.schemas.results import Memory, Recollection
 from memory_platform.services.database import Connection
 from memory_platform.turn.participant import OpenTurn
+
+# Of the room that a profile has. The user's own persona knows them better.
+_PROFILE_SHARE = 0.6
 
 _COPIES = f"""
     SELECT original, copy.seq FROM unnest(%s::uuid[]) original, LATERAL (
@@ -27,14 +31,16 @@ _COPIES = f"""
 """
 
 
-def add_background(turn: OpenTurn) -> None:
+def add_background(turn: OpenTurn, *, with_hits: bool = True) -> None:
     if (background := turn.background) is None:
         return
     message, settings, hits = turn.message, turn.settings, turn.hits
-    if settings.recall:
+    if settings.recall and with_hits:
         hits = together(hits, background.search(turn.query), settings.memories_per_turn)
-    pinned, profile = background.facts(settings.now(), message.speaker)
-    profile = profile if settings.profile else []
+    facts = background.facts(settings.now(), message.speaker)
+    pinned = pinned_among(facts, settings.now())
+    lines = arrange(facts, [], {}, settings.now(), share=_PROFILE_SHARE) if settings.profile else []
+    profile = [line.seq for line in lines]
     if not (wanted := {*pinned, *profile, *(-hit.seq for hit in hits if hit.background)}):
         return
     persona = turn.view.persona if turn.logs else None
@@ -52,6 +58,7 @@ def add_background(turn: OpenTurn) -> None:
         elif -hit.seq in copies:
             turn.hits.append(replace(hit, seq=copies[-hit.seq].seq))
     turn.pinned, turn.profile = [*memories(pinned), *turn.pinned], [*turn.profile, *memories(profile)]
+    turn.profile_lines += [line._replace(seq=copies[line.seq].seq) for line in lines if line.seq in copies]
     turn.quote_from(copies.values())
 
 

@@ -9,6 +9,7 @@ from memory_platform.turn.budget import Allocation, Priority, left_by_supplement
 from memory_platform.turn.long_view import LongViewWording
 from memory_platform.turn.participant import Composition, OpenTurn, Slot
 from memory_platform.turn.phrases import PHRASES
+from memory_platform.turn.profile import marking, profile_segments
 from memory_platform.turn.prompt import Piece, Sources, prompt_of
 from memory_platform.turn.segments import GAP, Candidates, Wording
 
@@ -56,13 +57,14 @@ def compose(turn: OpenTurn, room: Room) -> Composition:
     wording = Wording(turn.sources, PHRASES[turn.language], room.budget)
     relayed = turn.relayed.seqs_from(room.start) if turn.relayed else set()
     history = [] if turn.relayed and turn.relayed.has_turns else turn.history
-    slots = _fill_slots(turn, wording, history, relayed)
+    marked = marking(turn.outdated, turn.sources, turn.language)
+    slots = {slot: list(map(marked, each)) for slot, each in _fill_slots(turn, wording, history, relayed).items()}
 
     # A hit that is in view anyway isn't shown twice. Each round finds which of those were cut after all.
     elsewhere = {memory.seq for memory in (*turn.pinned, *turn.profile, *history)} | relayed
     twice = elsewhere.intersection(hit.seq for hit in turn.hits)
     while True:
-        slots[Slot.MEMORIES] = [wording.memories([hit for hit in turn.hits if hit.seq not in twice])]
+        slots[Slot.MEMORIES] = [marked(wording.memories([hit for hit in turn.hits if hit.seq not in twice]))]
         kept, segments = _fit([each for slot in Slot for each in slots[slot]], turn.sources, room.budget)
         in_view = _seqs_in(*kept.values()) | relayed
         if twice <= in_view:
@@ -83,14 +85,17 @@ def _fill_slots(turn: OpenTurn, wording: Wording, history: list[Memory], relayed
     # Told that it has no memory of the matter, a model denies knowing even what another segment says.
     is_answered = any(each.answers and each.items for segments in slots.values() for each in segments)
     found_nothing = turn.settings.recall and not turn.hits and not is_answered
-    phrases, long_view = wording.phrases, LongViewWording(turn.long_view, turn.sources, wording.phrases)
+    phrases, long_view = (
+        wording.phrases,
+        LongViewWording(turn.long_view, turn.sources, wording.phrases, turn.outdated.keys()),
+    )
     own = {
         Slot.OPENING: [] if slots[Slot.OPENING] else [wording.opening(turn.name)],
         Slot.IDENTITY: [wording.identity(turn.view.setting_seqs.get("identity"))],
         Slot.AXIOMS: [long_view.axioms()],
         Slot.FACTS: [
             wording.facts("pinned", Priority.FIXED, phrases.pinned, turn.pinned),
-            wording.facts("profile", Priority.P2, phrases.profile, turn.profile),
+            *profile_segments(turn.profile_lines, turn.profile, turn.sources, turn.language),
         ],
         Slot.DATE: [wording.today(turn.message.at, found_nothing=found_nothing)],
         Slot.HISTORY: [wording.history(history)],

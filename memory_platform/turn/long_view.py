@@ -77,6 +77,8 @@ class LongViewWording:
     long_view: LongView
     sources: Sources
     phrases: Phrases
+    # The messages that are no longer true. A summary's line that tells of one is left out.
+    outdated: Collection[int] = ()
 
     def axioms(self) -> Candidates:
         lines = (["\n- ", *self.sources.quote(seq, escaped=True)] for seq in self.long_view.axioms if self._stands(seq))
@@ -99,7 +101,7 @@ class LongViewWording:
         if seq is None or not (summary := self.sources.events[seq].body(SceneSummarised)):
             return []
         spans = line_spans(summary.text)
-        new = [place for place, line in enumerate(summary.lines) if not told.issuperset(line.message_seqs)]
+        new = [place for place, line in enumerate(summary.lines) if self._is_news(line.message_seqs, told)]
         told.update(message for line in summary.lines for message in line.message_seqs)
         return [['\n- "', *self.sources.quote(seq, span=spans[place], escaped=True), '"'] for place in new[::-1]]
 
@@ -111,7 +113,7 @@ class LongViewWording:
         return [
             [f'\n- {entry.day} "', *self.sources.quote(seq, span=span, escaped=True), '"']
             for entry, span in list(zip(chapter.lines, spans, strict=False))[::-1]
-            if entry.parent and not told.issuperset(entry.message_seqs)
+            if entry.parent and self._is_news(entry.message_seqs, told)
         ][:_CHAPTER_LINES]
 
     def _rings(self) -> Iterator[list[Piece]]:
@@ -119,6 +121,9 @@ class LongViewWording:
             if all(self._stands(part.seq) for part in line if isinstance(part, HeldWords)):
                 parts = ([part] if isinstance(part, str) else self.sources.quote(part.seq, part.field) for part in line)
                 yield ["\n", *(piece for pieces in parts for piece in pieces)]
+
+    def _is_news(self, message_seqs: Collection[int], told: set[int]) -> bool:
+        return not told.issuperset(message_seqs) and not any(seq in self.outdated for seq in message_seqs)
 
     def _stands(self, seq: int) -> bool:
         return self.sources.events[seq].json is not None

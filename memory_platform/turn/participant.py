@@ -9,6 +9,8 @@ from memory_platform.errors import ModelError
 from memory_platform.log.append import Appended, NewEvent
 from memory_platform.log.event import Event
 from memory_platform.memory.background import Background
+from memory_platform.memory.facts.outdated import Outdated
+from memory_platform.memory.facts.profile import ProfileLine
 from memory_platform.memory.items import memory_of
 from memory_platform.memory.language import Language, language_for
 from memory_platform.memory.recall.query import RecallQuery
@@ -157,6 +159,8 @@ class OpenTurn:
         self.history: list[Memory] = []
         self.pinned: list[Memory] = []
         self.profile: list[Memory] = []
+        self.profile_lines: list[ProfileLine] = []
+        self.outdated: Outdated = {}
         self.long_view = LongView([])
         self.background = request.background
         self.sources = Sources({})

@@ -18,6 +18,7 @@ from memory_platform.log.idempotency import written_before
 from memory_platform.log.settings import settings_in
 from memory_platform.memory.background import background_of
 from memory_platform.memory.items import VISIBILITY
+from memory_platform.memory.language import language_for
 from memory_platform.memory.perceptions import CheckedPerception, notes_on
 from memory_platform.memory.recall.query import RecallQuery
 from memory_platform.memory.recall.search import Recall
@@ -27,7 +28,7 @@ from memory_platform.projection.presence import live_workers
 from memory_platform.projection.runtime import READ_WAIT_S, Runtime
 from memory_platform.projection.view import View, view_at_head
 from memory_platform.schemas.events import Body, SupplementGiven
-from memory_platform.schemas.results import Context, Recollection
+from memory_platform.schemas.results import Context, Memory, Recollection
 from memory_platform.schemas.turns import Turn
 from memory_platform.turn.background import add_background
 from memory_platform.turn.context import compose, rooms_for
@@ -45,6 +46,7 @@ from memory_platform.turn.participant import (
     Spoken,
     TurnRequest,
 )
+from memory_platform.turn.profile import marking, profile_segments, profile_text
 from memory_platform.turn.prompt import transcript
 from memory_platform.turn.voice import log_reply, speak
 
@@ -106,6 +108,16 @@ class Pipeline:
         composition = compose(turn, room)
         prompt = transcript(turn.sources.render(composition.prompt))
         return Context(prompt, composition.segments, composition.memories, [*turn.hits.notes, *turn.notes])
+
+    def profile(self, persona: UUID, perception: CheckedPerception) -> tuple[str, list[Memory]]:
+        """The profile that this message's speaker would get with room for all of it, and what it quotes."""
+        turn = OpenTurn(self.suppose(persona, "", perception))
+        gather(turn)
+        turn.background = background_of(self._runtime, self._recall, persona)
+        add_background(turn, with_hits=False)
+        language = language_for(turn.settings, " ".join(memory.text for memory in turn.profile))
+        segments = profile_segments(turn.profile_lines, turn.profile, turn.sources, language)
+        return profile_text(map(marking(turn.outdated, turn.sources, language), segments), turn.sources), turn.profile
 
     def prefetch(self, text: str) -> None:
         for start in self._prefetches:

@@ -8,6 +8,7 @@ from uuid import UUID
 from memory_platform.errors import NotFoundError
 from memory_platform.log import read
 from memory_platform.log.settings import settings_with_sources
+from memory_platform.memory.facts.outdated import outdated_lines, read_ends
 from memory_platform.memory.items import memory_of
 from memory_platform.memory.language import Language, language_for
 from memory_platform.memory.messages import latest_in_conversation
@@ -20,6 +21,7 @@ from memory_platform.schemas.settings import Settings
 from memory_platform.services.database import Connection
 from memory_platform.turn.long_view import LongViewWording, read_for_waking
 from memory_platform.turn.phrases import PHRASES
+from memory_platform.turn.profile import outdated_mark
 from memory_platform.turn.prompt import Sources
 from memory_platform.turn.segments import SegmentItem, Wording
 
@@ -70,7 +72,9 @@ def waking_text(
     name = settings.own_name or name
     language = language_for(settings, " ".join(filter(None, samples)) or name)
     phrases = PHRASES[language]
-    wording, long_view = Wording(sources, phrases, settings.context_chars), LongViewWording(known, sources, phrases)
+    outdated = outdated_lines(read_ends(connection, persona, read.LAST_SEQ), settings.now())
+    wording = Wording(sources, phrases, settings.context_chars)
+    long_view = LongViewWording(known, sources, phrases, outdated)
     identity, axioms = wording.identity(setting_seqs.get("identity")), long_view.axioms()
     _, chapter, rings = long_view.layers(in_view=seqs[:_TURNS_SHOWN])
 
@@ -78,7 +82,8 @@ def waking_text(
         return [sources.text_of(item.whole) for item in items]
 
     def quoted(turn: Memory, text: str) -> str:
-        return f'\n- {sources.text_of(wording.who(turn))}"{as_one_line(text)}"'
+        mark = outdated_mark(language) if turn.seq in outdated else ""
+        return f'\n- {sources.text_of(wording.who(turn))}"{as_one_line(text)}"{mark}'
 
     sections = (
         (identity.heading, lines(identity.items)),

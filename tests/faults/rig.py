@@ -70,7 +70,7 @@ class Model(ScriptedLLM):
             if self.hangs:
                 self.hang(after="Well, " * (number % 2))
             elif "response_format" in body:
-                self.say(json.dumps({"facts": [{"fact": said, "topic": "event", "replaces": 0}]}))
+                self.say(json.dumps({"facts": [{"text": said, "lines": [1]}]}))
             else:
                 self.say("This is what I have to say, ", f"and its mark is m{number}.")
             return super()._next_step(body)

@@ -131,7 +131,8 @@ def test_with_no_limit_set_only_a_server_that_batches_runs_background_work_besid
 def test_a_deriver_that_gives_way_loses_no_budget_and_goes_on_later(process, sit, llm):
     platform = process()
     persona, runtime = platform.create_persona("mira"), platform._installation.runtime
-    persona.perceive("I live in Oslo.", speaker="Ana")
+    persona.set("write_summaries", False)
+    persona.perceive("I live in Oslo.", speaker="Ana", live=True, at="2025-01-01")
     persona.catch_up()
     leave = sit(platform)
     with pytest.raises(GaveWayError):
@@ -139,7 +140,7 @@ def test_a_deriver_that_gives_way_loses_no_budget_and_goes_on_later(process, sit
     assert (llm.requests, platform.status().failed_derivations) == ([], 0)
 
     leave()
-    llm.default_reply = json.dumps({"facts": [{"fact": "Ana lives in Oslo.", "topic": "home", "replaces": 0}]})
+    llm.default_reply = json.dumps({"facts": [{"text": "Ana lives in Oslo.", "lines": [1]}]})
     assert runtime.derive(persona.id, daily_calls=1)
     assert [(use.purpose, use.calls) for use in platform.status().model_use] == [("facts", 1)]
 

@@ -6,8 +6,8 @@ from memory_platform.memory.facts.projector import FACTS
 from memory_platform.projection import deriving
 from memory_platform.projection.kinds import Deriver
 from memory_platform.projection.runtime import Runtime
+from memory_platform.schemas.fact_tables import UnexaminedRow
 from memory_platform.schemas.facts import MessageExamined
-from memory_platform.schemas.tables import UnexaminedRow
 
 
 @pytest.fixture

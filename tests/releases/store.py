@@ -91,7 +91,7 @@ def talk(mira, llm):
     llm.say(json.dumps({"veto": [], "saw": "a worry", "curious": "why", "recalled": "seedlings", "will do": "help"}))
     llm.say("Cover them tonight.")
     mira.chat("I planted tomato seedlings, and now there is frost!", speaker="Ana")
-    llm.say(json.dumps({"facts": [{"fact": "Ana planted tomato seedlings.", "topic": "event", "replaces": 0}]}))
+    llm.say(json.dumps({"facts": [{"text": "Ana planted tomato seedlings.", "lines": [1]}]}))
     mira.facts.extract(calls=1)
     mira.facts.extract(history=True, calls=0)
     llm.say(json.dumps({"name": "planner", "input": "observation", "output": "plan", "task": "Make a plan for it."}))

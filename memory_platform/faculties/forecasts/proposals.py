@@ -19,10 +19,9 @@ from memory_platform.log.append import NewEvent
 from memory_platform.log.records import read_streams
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.facts.queries import FactFilter, read_facts
-from memory_platform.memory.facts.support import same_claim, statements_in
 from memory_platform.memory.language import Language, language_for, language_of
 from memory_platform.memory.rings.queries import chapter_body, chapter_seq, read_rings
-from memory_platform.memory.text.terms import fold
+from memory_platform.memory.text.terms import fold, terms
 from memory_platform.models.chat import ChatMessage, ChatRequest, Sampling
 from memory_platform.models.embedder import local_embedder
 from memory_platform.schemas.facts import OUTCOME_TOPIC
@@ -104,7 +103,7 @@ def chain_in(lines: Sequence[Ground]) -> list[Ground]:
 
 def read_conditions(connection: Connection, persona: UUID, settings: Settings) -> list[Ground]:
     """The latest facts that hold, pinned ones first; and where those are few, what users have lately stated."""
-    facts = read_facts(connection, persona, FactFilter(true_at=settings.now(), latest=_FACTS_READ))
+    facts = read_facts(connection, persona, FactFilter(true_at=settings.now(), most=_FACTS_READ))
     ranked = sorted(facts, key=lambda fact: (fact.pinned, fact.topic != OUTCOME_TOPIC, fact.id))[-_CONDITIONS:]
     zone = settings.zone
     conditions = [Ground(fact.valid_from.astimezone(zone).date(), None, fact.text, (fact.id,)) for fact in ranked]
@@ -116,15 +115,15 @@ def read_conditions(connection: Connection, persona: UUID, settings: Settings) -
             WHERE persona = %s AND role = 'user' AND NOT hearsay AND retracted_seq IS NULL ORDER BY seq DESC LIMIT %s
         ) m
         WHERE NOT EXISTS (SELECT FROM projection.fact f WHERE f.persona = m.persona AND m.seq = ANY(f.source_seqs))
+            AND EXISTS (
+                SELECT FROM projection.recall_item i
+                WHERE (i.persona, i.seq) = (m.persona, m.seq) AND self_reference > 0 AND NOT asks
+            )
         ORDER BY seq DESC
         """,
         [persona, _MESSAGES_READ],
     )
-    stated = [
-        Ground(at.astimezone(zone).date(), speaker, text, (seq,))
-        for seq, at, speaker, text in rows
-        if statements_in(text)
-    ]
+    stated = [Ground(at.astimezone(zone).date(), speaker, text, (seq,)) for seq, at, speaker, text in rows]
     return sorted([*conditions, *stated][:_CONDITIONS], key=lambda each: (each.day, each.source_seqs))
 
 
@@ -328,7 +327,7 @@ def _is_on_record(connection: Connection, persona: UUID, forecast: ForecastMade)
         """,
         [persona, max(forecast.source_seqs)],
     )
-    return any(same_claim(text, forecast.text) for (text,) in rows)
+    return any(terms(text) == terms(forecast.text) for (text,) in rows)
 
 
 def _lessons(connection: Connection, persona: UUID, grounds: Sequence[Ground]) -> dict[int, str]:

@@ -14,12 +14,13 @@ from memory_platform.log import read
 from memory_platform.log.append import NewEvent
 from memory_platform.log.event import Event
 from memory_platform.log.settings import read_settings
-from memory_platform.memory.facts.support import statements_in, supporting_statement
+from memory_platform.memory.facts.relatedness import bears_on
 from memory_platform.memory.language import Language, language_for
 from memory_platform.memory.recall.query import RecallQuery
+from memory_platform.memory.text.provenance import Provenance
 from memory_platform.models.chat import ChatMessage, ChatRequest, Sampling
 from memory_platform.models.embedder import local_embedder
-from memory_platform.schemas.facts import OUTCOME_TOPIC, FactAdded
+from memory_platform.schemas.facts import OUTCOME_TOPIC, UNNAMED, FactAdded
 from memory_platform.schemas.forecasts import (
     EvidenceJudged,
     EvidenceSearched,
@@ -233,9 +234,10 @@ def _nearest(forecast: ForecastMade, reports: Iterable[Report]) -> list[int]:
 
 
 def _true_part(answer: Judgement, forecast: Forecast, cited: Event) -> str | None:
-    """It becomes a fact, so it passes the same test as an extracted one."""
+    """It becomes a fact, so it passes the same checks as one from consolidation."""
     part, report = one_line(answer.true_part), report_in(cited)
     if report is None:
         return None
-    speaker = report.speaker or forecast.subject or ""
-    return part if supporting_statement(part, speaker, statements_in(report.text)) else None
+    names = [name for name in (report.speaker, forecast.subject, *UNNAMED.values()) if name]
+    is_sourced = not Provenance([(report.text, report.at.date())], [*names, forecast.conclusion or ""]).missing(part)
+    return part if part and is_sourced and bears_on([report.text], part, names) else None

@@ -13,8 +13,10 @@ from memory_platform.faculties.thoughts.firing import Firing
 from memory_platform.faculties.thoughts.projector import THOUGHTS
 from memory_platform.faculties.thoughts.prompts import PROPOSER, SCORER, Prompting, perceivable_types
 from memory_platform.faculties.thoughts.registry import Registry, read_registry
+from memory_platform.log.personas import SYSTEM
 from memory_platform.log.settings import read_settings
 from memory_platform.models.seats import GaveWayError, standing
+from memory_platform.projection import spending as daily_cap
 from memory_platform.projection.runtime import READ_WAIT_S, Runtime
 from memory_platform.schemas.limits import MAX_OPEN_PROPOSALS
 from memory_platform.schemas.settings import Settings
@@ -61,10 +63,11 @@ class Thinker:
         with self._database.connection() as connection:
             # Read first: a call that ends after this is either in the rows below, or makes `begin_call` refuse.
             spent = spending.read_spent(connection, persona)
-            settings = read_settings(connection, persona)
+            settings, spent_by_all = read_settings(connection, persona), daily_cap.spent(connection)
         if not settings.thoughts:
             return StepResult.OFF
-        if within_budget and spent.today >= settings.thought_calls:
+        cap = self._database.config.background_calls_per_day
+        if within_budget and (spent.today >= settings.thought_calls or spent_by_all >= cap):
             return StepResult.SPENT
         if self._runtime.advance(persona, self._runtime.projectors, within_s=READ_WAIT_S).lag([THOUGHTS]):
             return StepResult.WAITING
@@ -85,16 +88,27 @@ class Thinker:
                     else StepResult.IDLE
                 )
             item = queries.items_at(connection, persona, [task[0]]).get(task[0])
-        return self.call(persona, settings, spent, item, task[1]) if item else StepResult.WAITING
+        if item is None:
+            return StepResult.WAITING
+        return self.call(persona, settings, spent, item, task[1], cap if within_budget else None)
 
     def call(
-        self, persona: UUID, settings: Settings, spent: spending.Spent, item: Thought, act: Callable[[Firing], None]
+        self,
+        persona: UUID,
+        settings: Settings,
+        spent: spending.Spent,
+        item: Thought,
+        act: Callable[[Firing], None],
+        cap: int | None = None,
     ) -> StepResult:
         model, k = self._open_model(), driver.k_of(settings, spent.recent_s, spent.now_s)
         with suppress(GaveWayError), standing("background"), model.seated():
             with self._database.connection() as connection:
                 if spent.is_busy or not spending.begin_call(connection, persona, spent):
                     return StepResult.WAITING
+                if cap is not None and not daily_cap.pay(connection, SYSTEM, cap):
+                    spending.end_call(connection, persona)
+                    return StepResult.SPENT
             try:
                 act(Firing(model, self.prompting(persona, settings, item), k))
             finally:

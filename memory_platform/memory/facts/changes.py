@@ -10,7 +10,9 @@ from memory_platform.log.append import Appended, NewEvent, append_one
 from memory_platform.log.idempotency import written_before
 from memory_platform.log.retraction import retract
 from memory_platform.memory.facts.projector import FACTS
-from memory_platform.memory.facts.queries import FactFilter, read_facts, successors, with_predecessors
+from memory_platform.memory.facts.queries import FactFilter, read_endings, read_facts, successors, with_predecessors
+from memory_platform.memory.items import memory_of
+from memory_platform.memory.text.terms import terms
 from memory_platform.projection.runtime import Runtime
 from memory_platform.schemas.facts import Fact, FactAdded, FactPinned
 from memory_platform.schemas.limits import MAX_PINNED_CHARS
@@ -35,25 +37,49 @@ class FactChanges:
                         "it. Give a later time, or correct that fact's time first."
                     )
             fact = fact.model_copy(update={"supersedes": with_predecessors(connection, self._persona, fact.supersedes)})
-            return self._log(connection, fact, pinned=pinned or any(each.pinned for each in earlier), key=key)
+            sources = [event.uid for event in read.require(connection, self._persona, fact.source_seqs)]
+            pinned = pinned or any(each.pinned for each in earlier)
+            return self._log(connection, fact, sources, (), pinned=pinned, key=key)
 
     def correct(self, fact_id: int, changes: dict[str, object]) -> int:
         """The old one was never true: it is retracted, and the new one takes its sources, its place and its pin."""
         with self._runtime.holding_still(self._persona, FACTS) as connection:
-            pinned = self._require(connection, fact_id).pinned
-            old = read.require(connection, self._persona, [fact_id])[0].body(FactAdded)
-            assert old is not None
-            place = {
-                "supersedes": tuple(
-                    each for each in with_predecessors(connection, self._persona, [fact_id]) if each != fact_id
-                ),
-                "corrects": (*old.corrects, fact_id),
-                "superseded_by": successors(connection, self._persona, fact_id),
-            }
-            retract(connection, self._persona, [fact_id], [FactAdded.TYPE], "Corrected.")
-            return self._log(
-                connection, old.model_copy(update=changes | place | {"model": None}), pinned=pinned, instead_of=fact_id
-            )
+            fact = self._require(connection, fact_id)
+            later = {"superseded_by": successors(connection, self._persona, fact_id)}
+            return self._replace(connection, fact, changes | later)
+
+    def restore(self, fact_id: int) -> int:
+        """A fact that was ended or corrected by mistake holds again, as a new one that has no end."""
+        with self._runtime.holding_still(self._persona, FACTS) as connection:
+            wronged = [each.fact for each in read_endings(connection, self._persona) if each.how == "corrected"]
+            fact = next((each for each in wronged if each.id == fact_id), None)
+            if fact is None:
+                fact = self._require(connection, fact_id)
+                if fact.valid_to is None:
+                    raise InvalidInputError(
+                        f"Fact {fact_id} has no end. See those that a model ended with: memory-platform fact review"
+                    )
+            return self._replace(connection, fact, {"valid_to": None, "superseded_by": ()})
+
+    def _replace(self, connection: Connection, fact: Fact, changes: dict[str, object]) -> int:
+        [event] = read.require(connection, self._persona, [fact.id])
+        old = event.body(FactAdded)
+        assert old is not None
+        place = {
+            "supersedes": tuple(set(with_predecessors(connection, self._persona, [fact.id])) - {fact.id}),
+            "corrects": (*old.corrects, fact.id),
+            "people": tuple(fact.people),
+            "model": None,
+        }
+        new = old.model_copy(update=changes | place)
+        if "valid_from" in changes or "text" in changes:
+            new = new.model_copy(update={"said_at": None})
+        retract(connection, self._persona, [fact.id], [FactAdded.TYPE], "Corrected.")
+        # What says something new is the admin's own, and doesn't go when the line that was wrong is forgotten.
+        sources = filter(None, map(memory_of, read.by_seq(connection, self._persona, old.source_seqs).values()))
+        said = terms(" ".join([new.subject, old.text, *(source.text for source in sources)]))
+        links = (event.sources, event.saw) if set(terms(new.text)) <= set(said) else ((), ())
+        return self._log(connection, new, *links, pinned=fact.pinned, instead_of=fact.id)
 
     def pin(self, fact_id: int, *, pinned: bool) -> None:
         with self._runtime.holding_still(self._persona, FACTS) as connection:
@@ -76,14 +102,21 @@ class FactChanges:
         raise NotFoundError(f"There is no fact {fact_id}. List them with: memory-platform fact list --all")
 
     def _log(
-        self, connection: Connection, fact: FactAdded, *, pinned: bool, instead_of: int = 0, key: str | None = None
+        self,
+        connection: Connection,
+        fact: FactAdded,
+        sources: Sequence[UUID],
+        saw: Sequence[UUID],
+        *,
+        pinned: bool,
+        instead_of: int = 0,
+        key: str | None = None,
     ) -> int:
         if fact.valid_to and fact.valid_to <= fact.valid_from:
             raise InvalidInputError("The fact would end before it begins. Give a time that it was true from.")
         if pinned:
             self._require_room(connection, fact.subject + fact.text, (*fact.supersedes, instead_of))
-        sources = [event.uid for event in read.require(connection, self._persona, fact.source_seqs)]
-        added: Appended = append_one(connection, self._persona, NewEvent(fact, fact.valid_from, key, sources))
+        added: Appended = append_one(connection, self._persona, NewEvent(fact, fact.valid_from, key, sources, saw))
         if pinned:
             append_one(connection, self._persona, NewEvent(FactPinned(seq=added.seq, pinned=True), sources=[added.uid]))
         return added.seq

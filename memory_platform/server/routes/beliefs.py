@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 
 from memory_platform.schemas.axioms import Axiom
-from memory_platform.schemas.facts import Fact
+from memory_platform.schemas.facts import Ending, Extracted, Fact
 from memory_platform.server.dependencies import (
     PERSONA,
     AddedTo,
@@ -29,6 +29,7 @@ class Correction(Form):
     subject: str | None = None
     valid_from: str | None = None
     valid_to: str | None = None
+    importance: str | None = None
 
 
 class NewFact(Correction):
@@ -36,6 +37,13 @@ class NewFact(Correction):
     sources: list[int] = []  # noqa: RUF012  (pydantic copies it)
     supersedes: list[int] = []  # noqa: RUF012
     pinned: bool = False
+
+
+class Extraction(Form):
+    history: bool = False
+    again: bool = False
+    calls: int = 100
+    preview: bool = False
 
 
 class Pin(Form):
@@ -75,6 +83,24 @@ def add_fact(opening: AddedTo, form: NewFact, key: IdempotencyKey = None) -> Fac
 def correct_fact(persona: Administered, id: int, form: Correction) -> Fact:
     """Replace a fact that was wrong. Needs admin."""
     return persona.facts.correct(id, **form.model_dump())
+
+
+@router.get("/facts/review")
+def review_facts(persona: Administered, only_rules: bool = False, after: After = 0, limit: Limit = 100) -> Page[Ending]:
+    """The facts that a model ended or corrected. Needs admin."""
+    return page_after(persona.facts.review(only_rules=only_rules), after, limit, lambda ending: ending.fact.id)
+
+
+@router.post("/facts/{id}/restore")
+def restore_fact(persona: Administered, id: int) -> Fact:
+    """Have a fact that was ended or corrected by mistake hold again. Needs admin."""
+    return persona.facts.restore(id)
+
+
+@router.post("/facts/extract")
+def extract_facts(persona: Administered, form: Extraction) -> Extracted:
+    """Have the model read the talk that waits. With `calls` 0, that is left to the workers. Needs admin."""
+    return persona.facts.extract(**form.model_dump())
 
 
 @router.post("/facts/{id}/pin")
