@@ -21,6 +21,9 @@ PUNCTUATION = r"\s,،、፣.\-–—/'’ʼʻ()@"
 # Direction marks and joiners, and accents once they are split from their letters.
 _INVISIBLE = re.compile("[\u061c\u200b-\u200f\u202a-\u202e\u2066-\u2069\u0300-\u036f]")
 _OTHER_DIGIT = re.compile(r"(?![0-9])\d")
+_CHINESE_DIGITS = str.maketrans("〇零一二三四五六七八九", "00123456789")
+_CHINESE_NUMBER = re.compile("[〇零一二三四五六七八九十]{1,4}")
+_CHINESE_DATE = re.compile("(?:N年)?N月N[日号]".replace("N", _CHINESE_NUMBER.pattern))
 _BETWEEN_WORDS = re.compile(f"[{PUNCTUATION}]+")
 # What people write, and CLDR doesn't.
 _MORE_FILLERS = {
@@ -65,7 +68,14 @@ def folded(text: str) -> str:
     if text.isascii():
         return text.lower()
     plain = _INVISIBLE.sub("", unicodedata.normalize("NFKD", text).casefold()).replace("ı", "i")
+    plain = _CHINESE_DATE.sub(lambda date: _CHINESE_NUMBER.sub(_in_digits, date[0]), plain)
     return _OTHER_DIGIT.sub(lambda digit: str(int(digit[0])), plain)
+
+
+def _in_digits(number: re.Match[str]) -> str:
+    tens, ten, ones = number[0].partition("十")
+    digits = f"{tens or '一'}{ones or '〇'}" if ten else tens
+    return digits.translate(_CHINESE_DIGITS)
 
 
 def language_named(locale: str) -> str:

@@ -35,14 +35,15 @@ _OFFSET = re.compile(r" ?(?:(?<![^\d ])(?:z|utc|gmt) ?)?(?:(?P<sign>[+-])(?P<hou
 _UTC_BEFORE_YEAR = re.compile(r"(?<=:\d\d)( (?:utc|gmt|[+-]\d{4}))( \d{4})$")
 
 _NUMERIC_SHAPE = re.compile(
-    r"(?<![\d.])(?:\d{2,4} ?([-/.]) ?\d{1,2} ?\1 ?\d{1,4}|\d ?([-/.]) ?\d{1,2} ?\2 ?\d{2,4})(?!\.?\d)"
+    r"(?<![\d.v])(?:(?:\d\d|1\d\d|\d{4}) ?([-/.]) ?\d{1,2} ?\1 ?\d{1,4}|\d ?([-/.]) ?\d{1,2} ?\2 ?\d{2,4})(?!\.?\d)"
 )
 _YEAR = r"(?<!\d)(?:19|20|25)\d\d(?!\d)"
-_DAY = r"(?<![\d:])(?:[12]\d|3[01]|0?[1-9])(?![\d:])"
+_DAY = r"(?<![\d:a-z])(?:[12]\d|3[01]|0?[1-9])(?![\d:])"
 _NAME = r"[^\W\d][^\s\d]*"
 _GAP = r"[ ,./-]{0,3}"
 _WORDED_SHAPE = re.compile(
-    rf"{_DAY}{_GAP}(?:{_NAME}{_GAP}){{1,3}}{_YEAR}|{_NAME}{_GAP}{_DAY}(?:st|nd|rd|th)?,? {_YEAR}"
+    rf"{_DAY}(?:st|nd|rd|th|er)?{_GAP}(?:of |de )?{_NAME}{_GAP}(?:del? )?{_YEAR}"
+    rf"|{_NAME}{_GAP}{_DAY}(?:st|nd|rd|th)?,? {_YEAR}"
     rf"|{_YEAR}{_GAP}{_NAME}{_GAP}{_DAY}|\d{{1,4}} ?年 ?\d{{1,2}} ?月 ?\d{{1,2}}"
 )
 
@@ -84,7 +85,7 @@ def is_clock(text: str) -> bool:
 
 
 def is_weekday(text: str) -> bool:
-    readings = date_names.readings_of(folded(text[:_LONGEST_CHARS]), date_names.USUAL)
+    readings = date_names.readings_of(folded(text[:_LONGEST_CHARS]), date_names.all_languages())
     return any((Word("weekday"),) in each for each in readings.values())
 
 

@@ -1,8 +1,9 @@
 """The files beside one that is being read. Discord keeps a channel's name apart from its messages."""
 
 import posixpath
+from bisect import bisect_left
 from collections.abc import Callable, Iterable
-from fnmatch import filter as matching
+from functools import cached_property
 from glob import escape
 from pathlib import Path
 
@@ -32,7 +33,7 @@ class FolderNeighbours(Neighbours):
 
 class ZipNeighbours:
     def __init__(self, names: Iterable[str], source_of: Callable[[str], Source]) -> None:
-        self._names = dict.fromkeys(names)
+        self._names = sorted(names)
         self._source_of = source_of
         # Those outside a file's own folder, which many files ask for.
         self._shared: dict[str, Record] = {}
@@ -41,16 +42,29 @@ class ZipNeighbours:
         return _InZip(self, posixpath.dirname(name))
 
     def has(self, start: str) -> bool:
-        return any(name.startswith(start) for name in self._names)
+        return self._first_from(start).startswith(start)
 
     def record(self, pattern: str, *, is_shared: bool) -> Record:
         if pattern in self._shared:
             return self._shared[pattern]
-        found = sorted(matching(self._names, pattern)) if "*" in pattern else [pattern]
-        record = _record(self._source_of(found[0])) if found and found[0] in self._names else {}
+        name = self._by_pattern.get(pattern, pattern)
+        record = _record(self._source_of(name)) if self._first_from(name) == name else {}
         if is_shared:
             self._shared[pattern] = record
         return record
+
+    def _first_from(self, name: str) -> str:
+        place = bisect_left(self._names, name)
+        return self._names[place] if place < len(self._names) else ""
+
+    @cached_property
+    def _by_pattern(self) -> dict[str, str]:
+        """Each name under itself with a `*` for its folder. A search for each file would take too long."""
+        patterns = {}
+        for name in reversed(self._names):
+            folder, file = posixpath.split(name)
+            patterns[posixpath.join(posixpath.dirname(folder), "*", file)] = name
+        return patterns
 
 
 class _InZip(Neighbours):

@@ -31,7 +31,7 @@ class Neighbours:
         return False
 
     def record(self, pattern: str) -> Record:
-        """The JSON object in the first file at this relative path, which may have a `*`. Empty if there is none."""
+        """The JSON object in the first file at this relative path, whose last folder may be `*`. Else empty."""
         return {}
 
 

@@ -11,7 +11,11 @@ from memory_platform.importers.shapes import ShapeError
 
 _LONGEST_CHARS = 60
 _WORDS_BESIDE_A_DATE = 3
-_TIME_WORDS = re.compile(r"time|date|stamp|epoch|when|sent|creat|posted|(?:^|[\W_])(?:at|on|ts|dt)$|时间|日期", re.I)
+_TIME_WORDS = re.compile(
+    r"time|date|stamp|epoch|when|sent|creat|posted|(?:^|[\W_])(?:at|on|ts|dt)$|时间|日期"
+    r"|datum|zeit|fecha|hora|heure|дата|время",
+    re.I,
+)
 _ID_WORDS = re.compile(r"id$|phone|mobile|tel|number|account|qq|号", re.IGNORECASE)
 _NUMBER = re.compile(r"\d{5,19}(?:[.,]\d{1,20})?")
 _CLOCK_SHAPE = re.compile(r"\d[:：]\d\d")
@@ -21,6 +25,11 @@ _YEAR_2000_S = 946_684_800
 def refuse_unread_time(at: object, unused: Mapping[str, object], chosen: Mapping[str, str]) -> None:
     """`at` is the row's time as it was read, and `chosen` the user's own choice of columns."""
     if at is None or at == "":
+        if "at" not in chosen and {name.strip().lower() for name in unused} >= {"year", "month", "day"}:
+            raise ShapeError(
+                "The year, month and day have columns of their own, so the message would be dated today. Join them "
+                'in one column, "date". To import without them, give: --column at='
+            )
         for name, value in () if "at" in chosen else unused.items():
             if _is_time(name, value):
                 raise ShapeError(
@@ -38,7 +47,7 @@ def refuse_unread_time(at: object, unused: Mapping[str, object], chosen: Mapping
 
 
 def _is_time_of_day(name: str, value: str) -> bool:
-    return is_clock(value) or bool(_TIME_WORDS.search(name) and _CLOCK_SHAPE.match(value))
+    return is_clock(value) or (name.strip().lower() in ("time", "时间") and any(map(str.isdigit, value)))
 
 
 def _is_time(name: str, value: object) -> bool:

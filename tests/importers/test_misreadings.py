@@ -54,10 +54,15 @@ def test_a_chat_with_no_dash_or_brackets_is_a_chat(read, write, stamp):
     assert [message[1::2] for message in result.messages] == [("Zoë", "Where are you"), ("Mira", "At the gate: come")]
 
 
-@pytest.mark.parametrize("stamp", ["15/03/2021 xyz 9:30", "15 Mzrch 2021, 09:30", "15/03/2021, 29:30"])
+@pytest.mark.parametrize("stamp", ["15/03/2021 xyz 9:30", "15 Mzrch 2021, 09:30", "15/03/2021, 29:30", "15/03, 09:30"])
 def test_a_whatsapp_stamp_that_cannot_be_read_stops_the_import(refusal, write, stamp):
     path = write("a.txt", f"14/03/2021, 09:30 - Ana: Hi\n{stamp} - Ben: Hello")
     assert "line 2: Cannot read the time" in refusal(path)
+
+
+def test_dates_that_were_typed_into_a_message_start_no_other(read, write):
+    plan = "Plan\n15/03/2021 10:00 - 12:00 Meeting\n20/03/2021 09:00 Dentist: bring the card\n[13/03, 08:00] Ben: Hi"
+    assert read(write("a.txt", f"14/03/2021, 09:30 - Ana: {plan}\n14/03/2021, 09:31 - Ben: ok")).texts == [plan, "ok"]
 
 
 def test_two_phones_exports_that_were_joined_keep_their_own_times(read, write):
@@ -87,7 +92,7 @@ def test_a_chat_in_an_unknown_layout_is_not_taken_for_a_diary(refusal, write, ch
         "# 2021-03-14\nMood: calm\nWeather: rain\n\n# 2021-03-15\nMood: tired\nWeather: sun",
         "# 2021-03-14\n08:00 Breakfast: eggs\n12:30 Lunch: soup",
         "14/03/2021 21:05: Note to self: buy oil\n15/03/2021 08:00: Bought it.",
-        "# 2021-03-14\n## Sunday\nRain since 3 March 2021.\n\nDue 1 May 2021.\n\n3.5\n\n## Plans for 2022\nSail.",
+        "# 2021-03-14\n## Sunday\nRain since 3 March 2021.\n\nDue 1 May 2021.\n\n3.5\n\n## 9 aims for 2022\nSail.",
     ],
 )
 def test_a_diary_with_labels_and_dates_in_its_text_is_still_a_diary(read, write, diary):
@@ -104,6 +109,9 @@ def test_a_diary_with_labels_and_dates_in_its_text_is_still_a_diary(read, write,
         "2021년 3월 15일 월요일",
         "## March 15 – At sea",
         "3月15日",
+        "2021年3月15日 周一 晴",
+        "# 二〇二一年三月十五日",
+        "# 20210315",
         "## 🌞 15 March 2021",
     ],
 )
@@ -120,6 +128,8 @@ def test_a_diarys_heading_dates_its_entry_in_any_language(read, write, heading):
         "# Day 2, 15 March 2021",
         "## 15/3",
         "# Monday",
+        "# Montag",
+        "# 15th",
         "# April 2021",
         "R3/03/15",
         "令和3年3月15日",
@@ -153,6 +163,13 @@ def test_a_time_of_day_in_a_column_that_is_not_read_stops_the_import(read, refus
     path = write("a.csv", "date,Uhr,text\n14.03.2021,09:30,Hi")
     assert 'give: --column clock="Uhr"' in refusal(path)
     assert read(path, columns={"clock": "Uhr"}).times == ["2021-03-14T09:30:00+00:00"]
+
+
+@pytest.mark.parametrize(
+    "table", ["Datum,text\n44269.5,Hi", "year,month,day,text\n2021,3,14,Hi", "date,time,text\n2021-03-14,0930,Hi"]
+)
+def test_a_time_in_a_form_that_is_easily_missed_stops_the_import_too(refusal, write, table):
+    assert "would be dated" in refusal(write("a.csv", table))
 
 
 def test_ids_versions_and_durations_are_not_taken_for_times(read, write):

@@ -8,6 +8,7 @@ from memory_platform.importers.json_stream import json_objects
 from memory_platform.importers.reader import Entry, Found, Reader, Remark, Skipped
 from memory_platform.importers.shapes import Record, ShapeError, as_list, as_records, text_of
 from memory_platform.importers.source import Source
+from memory_platform.schemas.limits import MAX_ZIPS_INSIDE
 
 _ROLES = {"human": "user", "user": "user", "assistant": "assistant"}
 _BLOCKS = {"thinking": "reasoning", "tool_use": "tool calls and results", "tool_result": "tool calls and results"}
@@ -70,6 +71,7 @@ def _read_manifest(source: Source) -> Iterator[Found]:
                 raise ShapeError('It has no "data_files", so it is not the manifest of a Claude download.')
             files = as_records(manifest["data_files"], '"data_files"')
             names = [text_of(each, "filename") for each in files if text_of(each, "category") == "conversations"]
+            del names[MAX_ZIPS_INSIDE:]
         if missing := [name[:60] for name in names if not source.neighbours.has(PurePath(name[:60]).stem)]:
             listed = ", ".join(missing[:20])
             yield Remark(

@@ -6,6 +6,7 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from memory_platform.errors import InvalidInputError
+from memory_platform.importers.date_names import folded
 from memory_platform.importers.date_spelling import date_shape_in, is_clock, is_weekday, spelling_of
 from memory_platform.importers.formats.chat_logs import looks_like_chat
 from memory_platform.importers.reader import Entry, Found, Reader, Skipped
@@ -15,6 +16,7 @@ from memory_platform.schemas.limits import MAX_TEXT_BYTES
 _SUFFIXES = ("", ".md", ".markdown", ".txt", ".text")
 _LINES_SEARCHED = 40
 _DATE_CHARS = 60
+_TITLE_CHARS = 24
 _HEADING = re.compile(r"#{1,6}\s|#{1,6}\d|\*\*.{1,200}\*\*:?$")
 _RULE = re.compile(r"[-=*_ ]{3,}")
 _LABEL = re.compile(r"(?:date|created|日期)\s?[:：]\s*", re.IGNORECASE)
@@ -26,7 +28,8 @@ _YEAR = re.compile(r"(?<!\d)(?:19|20|25)\d\d(?!\d)")
 # The writer's own words in brackets, which the date parser would pass over as it does a weekday.
 _REMARK = re.compile(r"[(（](?!\w{3,6}day[)）])[^)）]{4}")
 _EMOJI = re.compile("[\u2600-\u27bf\u2b50\ufe0f\U0001f300-\U0001faff]")
-_DAY_AND_MONTH = re.compile(r"(?:[12]\d|3[01]|0?[1-9])[-/.](?:[12]\d|3[01]|0?[1-9])\.?")
+_COMPACT_DATE = re.compile(r"((?:19|20)\d\d)(0\d|1[0-2])([0-2]\d|3[01])")
+_DAY_AND_MONTH = re.compile(r"\d\d?(?:st|nd|rd|th)|(?:[12]\d|3[01]|0?[1-9])[-/.](?:[12]\d|3[01]|0?[1-9])\.?")
 _WORDS_BESIDE_A_DATE = 2
 _DATE_IN_NAME = re.compile(r"(?<!\d)((?:19|20|25)\d\d)[-_.年]?([01]\d)[-_.月]?([0-3]\d)(?!\d)")
 
@@ -40,12 +43,14 @@ def _starts_of(line: str) -> Iterator[_Dateline]:
     """Each start of the line that may be a date, the longest first."""
     text = _LABEL.sub("", line.strip().lstrip(_DECORATION).removeprefix("- "), count=1).lstrip(_DECORATION)
     start = text[:_DATE_CHARS]
-    if not any(character.isdigit() for character in start[:30]):
+    if not any(character.isdigit() for character in folded(start[:30])):
         return
     breaks = _BREAK_IN_HEADING if _HEADING.match(line.strip()) else _BREAK_IN_LINE
     for end in reversed([*(found.start() for found in breaks.finditer(start)), len(text)]):
         date = text[:end].strip(f"{_DECORATION}:：")
         date = _EMOJI.sub("", date[: 3 * _DATE_CHARS]).strip()
+        if compact := _COMPACT_DATE.fullmatch(date):
+            date = "-".join(compact.groups())
         if len(date) <= 2 * _DATE_CHARS and not _REMARK.search(date):
             yield _Dateline(date, text[end:].lstrip(f"{_DECORATION}:：,，|-–—").rstrip())
 
@@ -171,6 +176,9 @@ class _Diary:
             is_inline = bool(dateline.rest) and not is_heading
             if self._day is None:
                 self._dates_are_inline = is_inline
+            # A few words after a date that opens a paragraph are its title, or its weather.
+            if not self._has_body and len(dateline.rest) <= _TITLE_CHARS and not re.search(r"^\s*[-*] |[:：]\D", line):
+                return dateline
             # Where dates stand on lines of their own, "2021-05-01: dentist" is something that the writer noted.
             return dateline if self._dates_are_inline or not is_inline else None
         if not (dateline := _with_year(line, self._year or "2000")):

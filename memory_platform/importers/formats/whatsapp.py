@@ -11,12 +11,15 @@ from typing import Literal, NamedTuple
 from memory_platform.importers.date_names import folded
 from memory_platform.importers.date_order import is_later
 from memory_platform.importers.date_spelling import date_shape_in, spelling_of
+from memory_platform.importers.formats.chat_logs import looks_like_chat
 from memory_platform.importers.formats.whatsapp_markers import MARKS, WITHOUT_MARKS, typed_in
 from memory_platform.importers.reader import Entry, Found, Reader, Skipped
 from memory_platform.importers.source import Source
 from memory_platform.schemas.limits import MAX_TEXT_BYTES
 
 _Layout = Literal["brackets", "dash", "bare"]
+# With whether the time comes before the date.
+_Style = tuple[_Layout, bool]
 
 _LEAD = rf"[{MARKS}\s]{{0,8}}"
 _OPENINGS: dict[_Layout, re.Pattern[str]] = {
@@ -29,7 +32,10 @@ _OPENINGS: dict[_Layout, re.Pattern[str]] = {
     ),
 }
 _CLOCK_SHAPE = re.compile(r"\d(?:[:.]| ?h ?)\d")
-_YEARLESS = re.compile(r"\d{1,2}:\d\d ?(?:[ap]m)?, (?:[a-z]{3} \d{1,2}|\d{1,2} [a-z]{3})")
+_SPAN_END = re.compile(r"\d{1,2}:\d\d")
+_YEARLESS = re.compile(
+    r"\d{1,2}:\d\d ?(?:[ap]m)?, (?:[a-z]{3} \d{1,2}|\d{1,2} [a-z]{3})|\d{1,2}[/.]\d{1,2}, \d{1,2}:\d\d(?: ?[ap]m)?"
+)
 _WORDS_IN_A_STAMP = 3
 _SAID = re.compile(r"([^:：]{1,100})[:：]\s?(.*)", re.DOTALL)
 # A notice can hold a colon too, inside the group's name.
@@ -45,14 +51,19 @@ class _Opening(NamedTuple):
     is_marked: bool
 
     @property
-    def style(self) -> tuple[_Layout, bool]:
-        """With whether its time comes before its date."""
+    def style(self) -> _Style:
         return self.layout, ":" in self.stamp[:3]
 
 
 def _opening(line: str) -> _Opening | None:
     for layout, pattern in _OPENINGS.items():
-        if (found := pattern.match(line)) and _is_stamp(stamp := found[1].translate(WITHOUT_MARKS)):
+        found = pattern.match(line)
+        # "15/03/2021 10:00 - 12:00 Meeting" was typed.
+        if not found or _SPAN_END.match(found[2]):
+            continue
+        stamp = found[1].translate(WITHOUT_MARKS)
+        # In brackets, one with no year was copied from another chat.
+        if _is_stamp(stamp) or (layout == "dash" and _YEARLESS.fullmatch(folded(stamp)) and _SAID.match(found[2])):
             return _Opening(layout, stamp, found[2], line.startswith("\u200e"))
     return None
 
@@ -68,7 +79,7 @@ def _is_stamp(text: str) -> bool:
         if is_in_front and _CLOCK_SHAPE.search(f"{before} {after}") and len(words) <= _WORDS_IN_A_STAMP:
             return True
     spelling = spelling_of(text)
-    return spelling.clock is not None if spelling else bool(_YEARLESS.fullmatch(folded(text)))
+    return spelling is not None and spelling.clock is not None
 
 
 def _recognises(source: Source) -> bool:
@@ -78,24 +89,30 @@ def _recognises(source: Source) -> bool:
         return False
     # "14/03/2021 21:05: Note to self: …" is a diary's line.
     is_sure = any(each.layout != "bare" or each.stamp.count(":") == 2 for each, _ in spoken)
-    return is_sure or (len({name for _, name in spoken}) > 1 and 2 * len(spoken) > sum(map(bool, openings)))
+    if is_sure or len(spoken) < 2 or 2 * len(spoken) <= sum(map(bool, openings)):
+        return is_sure
+    return len({name for _, name in spoken}) == 1 or looks_like_chat(source.head)
 
 
-def _starts_message(opening: _Opening, current: _Opening | None) -> bool:
-    """Lines of another style were pasted into a message, unless they are later: then two exports were joined."""
-    if current is None or opening.style == current.style:
+def _starts_message(opening: _Opening, current: _Opening | None, styles: set[_Style]) -> bool:
+    """Lines of another style were typed or pasted into a message, unless they are later: two exports were joined."""
+    if current is None or opening.style in styles:
         return True
+    if opening.layout == "bare" or not _SAID.match(opening.rest):
+        return False
     new, old = spelling_of(opening.stamp), spelling_of(current.stamp)
-    return bool(new and old and _SAID.match(opening.rest) and is_later(new, old))
+    return bool(new and old and is_later(new, old))
 
 
 def _read(source: Source) -> Iterator[Found]:
     current: _Opening | None = None
+    styles: set[_Style] = set()
     lines: list[str] = []
     place, chars = "", 0
     for number, line in source.lines():
         opening = _opening(line)
-        if opening and _starts_message(opening, current):
+        if opening and _starts_message(opening, current, styles):
+            styles.add(opening.style)
             if current:
                 yield from _message(place, current, lines, source.title)
             current, place, lines, chars = opening, f"line {number}", [], 0
