@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 from uuid import UUID
 
+from memory_platform.log import read
 from memory_platform.log.event import Event
 from memory_platform.memory.facts.stretches import Waiting, requested, waiting_among
 from memory_platform.memory.messages import is_live
@@ -55,8 +56,7 @@ def _add(connection: Connection, persona: UUID, events: Sequence[Event]) -> None
     for event in events:
         if fact := event.body(FactAdded):
             facts.append(_fact_row(event, fact))
-            successions |= {(earlier, event.seq) for earlier in fact.supersedes}
-            successions |= {(event.seq, later) for later in fact.superseded_by}
+            successions |= _successions(event.seq, fact)
         elif pin := event.body(FactPinned):
             pins.append({"fact": pin.seq, "seq": event.seq, "pinned": pin.pinned})
         elif again := event.body(FactConfirmed):
@@ -74,6 +74,10 @@ def _add(connection: Connection, persona: UUID, events: Sequence[Event]) -> None
     insert_rows(connection, FactConfirmationRow, persona, confirmations)
     insert_rows(connection, PersonNoteRow, persona, notes)
     _add_waiting(connection, persona, waiting_among(filter(is_live, events), live=True))
+
+
+def _successions(seq: int, fact: FactAdded) -> set[tuple[int, int]]:
+    return {(earlier, seq) for earlier in fact.supersedes} | {(seq, later) for later in fact.superseded_by}
 
 
 def _fact_row(event: Event, fact: FactAdded) -> dict[str, object]:
@@ -149,6 +153,37 @@ def _move_facts(connection: Connection, persona: UUID, person: int, into: int, f
     )
 
 
+def _forget(connection: Connection, persona: UUID, events: Sequence[Event], through: int) -> bool:
+    facts = {event.seq: fact for event in events if (fact := event.body(FactAdded))}
+    first = min(facts, default=through)
+    requests = read.of_types(connection, persona, [ExtractionRequested.TYPE], through, after=first)
+    # Such a request passes over the lines of erased facts, so what it took up may differ now.
+    if any(request.again for event in requests if (request := event.body(ExtractionRequested))):
+        return False
+    pairs = [pair for seq, fact in facts.items() for pair in _successions(seq, fact)]
+    marked = [body.seq for event in events if (body := event.body(FactPinned) or event.body(FactConfirmed))]
+    connection.execute(
+        """
+        WITH facts AS (DELETE FROM fact WHERE persona = %(persona)s AND seq = ANY(%(seqs)s)),
+            notes AS (DELETE FROM person_note WHERE persona = %(persona)s AND seq = ANY(%(seqs)s)),
+            waiting AS (DELETE FROM unexamined WHERE persona = %(persona)s AND subject = ANY(%(seqs)s)),
+            pins AS (
+                DELETE FROM fact_pin
+                WHERE persona = %(persona)s AND fact = ANY(%(marked)s::bigint[]) AND seq = ANY(%(seqs)s)
+            ), confirmations AS (
+                DELETE FROM fact_confirmation
+                WHERE persona = %(persona)s AND fact = ANY(%(marked)s::bigint[]) AND seq = ANY(%(seqs)s)
+            )
+        DELETE FROM fact_succession
+        WHERE persona = %(persona)s AND earlier = ANY(%(earlier)s::bigint[])
+            AND (earlier, later) IN (SELECT * FROM unnest(%(earlier)s::bigint[], %(later)s::bigint[]))
+        """,
+        {"persona": persona, "seqs": [event.seq for event in events], "marked": marked}
+        | {"earlier": [pair[0] for pair in pairs], "later": [pair[1] for pair in pairs]},
+    )
+    return True
+
+
 # The events after which the facts or the people may read differently.
 FACT_TYPES = frozenset(
     body.TYPE for body in (FactAdded, FactConfirmed, FactPinned, PersonNoted, PeopleMerged, PersonSplit, EventRetracted)
@@ -160,4 +195,5 @@ FACTS = Projector(
     types=FACT_TYPES | {body.TYPE for body in (MessagePerceived, ExtractionRequested, TalkExamined, MessageExamined)},
     tables=(FactRow, FactSuccessionRow, FactPinRow, FactConfirmationRow, PersonNoteRow, UnexaminedRow),
     fold=_fold,
+    forget=_forget,
 )
