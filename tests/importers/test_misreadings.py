@@ -90,6 +90,7 @@ def test_a_chat_in_an_unknown_layout_is_not_taken_for_a_diary(refusal, write, ch
     "diary",
     [
         "# 2021-03-14\nMood: calm\nWeather: rain\n\n# 2021-03-15\nMood: tired\nWeather: sun",
+        "# 2021-03-14\n书展是19:00。\n\n晚会是19:05。",
         "# 2021-03-14\n08:00 Breakfast: eggs\n12:30 Lunch: soup",
         "14/03/2021 21:05: Note to self: buy oil\n15/03/2021 08:00: Bought it.",
         "# 2021-03-14\n## Sunday\nRain since 3 March 2021.\n\nDue 1 May 2021.\n\n3.5\n\n## 9 aims for 2022\nSail.",

@@ -38,6 +38,9 @@ def looks_like_chat(head: str) -> bool:
         if date and date.start() < 40:
             rest = f"{rest[: date.start()]} {rest[date.end() :]}"
         clock = _CLOCK.search(rest, 0, 50)
+        if clock and rest[clock.end() :].strip() in (".", "。"):
+            # A sentence that ends in a time.
+            continue
         if clock:
             # "Ana [21:05]: Hi", "[Ana] [21:05] Hi" and "21:05 Ana: Hi"
             before, after = rest[: clock.start()].strip(_AROUND), rest[clock.end() :].lstrip(_AROUND)
