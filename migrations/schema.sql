@@ -226,6 +226,43 @@ CREATE FUNCTION log.key_hmac(secret bytea, key text) RETURNS bytea
     LANGUAGE sql STABLE
     RETURN public.hmac(convert_to(key, 'UTF8'::name), secret, 'sha256'::text);
 
+CREATE FUNCTION log.left_alone(target uuid, known_at bigint DEFAULT '9223372036854775807'::bigint) RETURNS TABLE(seq bigint, matter bigint, is_raised boolean)
+    LANGUAGE plpgsql STABLE ROWS 20
+    SET enable_seqscan TO 'off'
+    SET jit TO 'off'
+    AS $$
+#variable_conflict use_column
+BEGIN
+    IF NOT EXISTS (
+        SELECT FROM log.event e WHERE e.persona = target AND e.type = 'matter.left' AND e.type <> 'message.perceived'
+    ) THEN
+        RETURN;
+    END IF;
+    RETURN QUERY
+    WITH RECURSIVE said AS (
+        SELECT e.type, coalesce((b.body ->> 'matter')::bigint, e.seq) AS matter, b.body -> 'seqs' AS seqs
+        FROM log.event e,
+            LATERAL (SELECT body::jsonb FROM log.body b WHERE (b.persona, b.seq) = (target, e.seq) OFFSET 0) b
+        WHERE e.persona = target AND e.type IN ('matter.left', 'matter.raised', 'matter.reopened')
+            AND e.type <> 'message.perceived' AND e.seq + 0 <= known_at
+    ), hidden AS (
+        SELECT e.seq, e.uid, said.matter, said.type = 'matter.raised' AS is_raised
+        FROM said, jsonb_array_elements_text(said.seqs) wanted,
+            LATERAL (SELECT seq, uid FROM log.event e WHERE (e.persona, e.seq) = (target, wanted::bigint) OFFSET 0) e
+        WHERE said.matter NOT IN (SELECT matter FROM said WHERE type = 'matter.reopened')
+        UNION
+        SELECT made.seq, made.uid, hidden.matter, hidden.is_raised
+        FROM hidden, LATERAL (
+            SELECT persona, seq, uid, type, sources FROM log.event
+            WHERE (sources || saw) <> '{}' AND (sources || saw) @> ARRAY[hidden.uid] OFFSET 0
+        ) made
+        -- These two hold no words, and outlast their sources.
+        WHERE made.persona = target AND hidden.uid = ANY(made.sources)
+            AND made.type NOT IN ('event.retracted', 'engine.fed')
+    )
+    SELECT hidden.seq, hidden.matter, hidden.is_raised FROM hidden;
+END $$;
+
 CREATE FUNCTION log.new_salt() RETURNS bytea
     LANGUAGE sql
     RETURN public.gen_random_bytes(16);
@@ -523,6 +560,8 @@ BEGIN
         SELECT seq FROM projection.message
         WHERE persona = target AND (kept_seq IS DISTINCT FROM seq OR retracted_seq IS NOT NULL)::integer = 1
             AND (kept_seq IS NULL OR retracted_seq IS NOT NULL)
+        UNION ALL
+        SELECT seq FROM log.left_alone(target)
     ), item AS NOT MATERIALIZED (
         SELECT seq, terms, CASE WHEN speaker = ANY (named) THEN 1.4::float8 ELSE 1 END AS favour
         FROM projection.recall_item
@@ -2093,6 +2132,13 @@ CREATE TABLE projection.open_ends (
 WITH (fillfactor='50');
 ALTER TABLE ONLY projection.open_ends ALTER COLUMN ends SET STATISTICS 0;
 
+CREATE TABLE projection.plea (
+    persona uuid NOT NULL,
+    subject bigint NOT NULL,
+    generation integer NOT NULL,
+    live boolean NOT NULL
+);
+
 CREATE TABLE projection.recall_item (
     persona uuid NOT NULL,
     seq bigint NOT NULL,
@@ -2444,6 +2490,9 @@ ALTER TABLE ONLY projection.open_ends
 
 ALTER TABLE ONLY projection.person_note
     ADD CONSTRAINT person_note_pkey PRIMARY KEY (persona, seq);
+
+ALTER TABLE ONLY projection.plea
+    ADD CONSTRAINT plea_pkey PRIMARY KEY (persona, subject, generation);
 
 ALTER TABLE ONLY projection.recall_item
     ADD CONSTRAINT recall_item_pkey PRIMARY KEY (persona, seq);

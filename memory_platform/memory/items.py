@@ -80,10 +80,12 @@ def hidden_items(
 
 
 def _not_standing(connection: Connection, persona: UUID, known_at: int) -> set[int]:
-    """The messages and the knowledge that had been retracted at that position, or not yet kept."""
+    """The messages and the knowledge that had been retracted at that position or not yet kept, and all left alone."""
     rows = connection.execute(
         f"""
         {HIDDEN_MESSAGES}
+        UNION ALL
+        SELECT seq FROM log.left_alone(%(persona)s, %(known_at)s)
         UNION ALL
         SELECT e.seq FROM log.event e, LATERAL (
             SELECT r.persona, r.seq FROM log.event r WHERE r.type = 'event.retracted' AND r.sources[1] = e.uid OFFSET 0

@@ -15,6 +15,7 @@ from memory_platform.projection.checkpoints import Checkpoint, read_with_state
 from memory_platform.projection.kinds import Follower, Projector
 from memory_platform.projection.runtime import READ_WAIT_S, Positions, Runtime
 from memory_platform.schemas.events import LogErased, SettingChanged
+from memory_platform.schemas.leaving_alone import MatterLeftAlone, MatterRaised, MatterReopened
 from memory_platform.schemas.settings import Settings
 from memory_platform.services.database import Connection
 
@@ -98,5 +99,5 @@ def view_at_head(runtime: Runtime, connection: Connection, persona: UUID) -> Vie
 
 
 def _rewritten(stream: StreamState) -> tuple[int, int]:
-    """It changes with a restore and with an erasure, after which earlier events may read differently."""
-    return stream.epoch, stream.latest([LogErased.TYPE])
+    """It changes with a restore, an erasure and what is left alone, after which earlier events may read differently."""
+    return stream.epoch, stream.latest([LogErased.TYPE, MatterLeftAlone.TYPE, MatterRaised.TYPE, MatterReopened.TYPE])

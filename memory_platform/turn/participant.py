@@ -161,6 +161,8 @@ class OpenTurn:
         self.profile: list[Memory] = []
         self.profile_lines: list[ProfileLine] = []
         self.outdated: Outdated = {}
+        # What the user has asked to have left alone, and all that was made from it.
+        self.left_alone: set[int] = set()
         self.long_view = LongView([])
         self.background = request.background
         self.sources = Sources({})

@@ -25,7 +25,12 @@ class NotedPerson(NamedTuple):
 
 
 def read_noted_people(
-    connection: Connection, persona: UUID, subjects: Collection[str] | None = None, user: str | None = None
+    connection: Connection,
+    persona: UUID,
+    subjects: Collection[str] | None = None,
+    user: str | None = None,
+    *,
+    with_left_alone: bool = False,
 ) -> list[NotedPerson]:
     """The newest note gives the name, and the newest that has one the relation. memory.people does the same."""
     rows = connection.execute(
@@ -33,10 +38,11 @@ def read_noted_people(
         SELECT person, seq, name, aliases, relation, subject, at FROM projection.person_note
         WHERE persona = %(persona)s AND coalesce(user_id = %(user)s, true) AND (
             %(subjects)s::text[] IS NULL OR lower(subject) = ANY(SELECT lower(unnest(%(subjects)s::text[])))
-        )
+        ) AND (%(with_left_alone)s OR seq NOT IN (SELECT seq FROM log.left_alone(%(persona)s)))
         ORDER BY person, merged, at DESC, seq DESC
         """,
-        {"persona": persona, "subjects": None if subjects is None else list(subjects), "user": user},
+        {"persona": persona, "subjects": None if subjects is None else list(subjects), "user": user}
+        | {"with_left_alone": with_left_alone},
     )
     people = []
     for person, notes in groupby(rows, lambda row: row[0]):

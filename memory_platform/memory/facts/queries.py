@@ -49,6 +49,8 @@ _FACTS = f"""
         WHERE f.persona = %(persona)s AND f.seq <= %(known_at)s
             AND (%(with_retracted)s OR coalesce(f.retracted_seq > %(known_at)s, true))
             AND (%(ids)s::bigint[] IS NULL OR f.seq = ANY(%(ids)s))
+            AND (%(with_left_alone)s OR %(ids)s::bigint[] IS NOT NULL
+                OR f.seq NOT IN (SELECT seq FROM log.left_alone(%(persona)s, %(known_at)s)))
             AND (%(person)s::bigint IS NULL OR %(person)s = ANY(f.people))
             AND (NOT %(only_pinned)s OR {_PINNED_ONCE})
             AND ({_OF_THE_SUBJECTS} OR %(or_pinned)s AND {_PINNED_ONCE})
@@ -81,6 +83,8 @@ class FactFilter:
     # Pinned facts pass, whatever their subject or topic.
     or_pinned: bool = False
     with_retracted: bool = False
+    # One that is asked for by its id passes anyway.
+    with_left_alone: bool = False
     # The latest so many, or with `by_importance`, those that matter most.
     most: int | None = None
     by_importance: bool = False

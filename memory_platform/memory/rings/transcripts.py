@@ -6,6 +6,7 @@ from datetime import datetime
 from uuid import UUID
 
 from memory_platform.log import read
+from memory_platform.log.left_alone import left_alone
 from memory_platform.log.retraction import retracted_among
 from memory_platform.memory.items import memory_of
 from memory_platform.memory.summaries.statements import MAX_READ_CHARS, SourceMessage, clipped
@@ -27,7 +28,7 @@ class Transcript:
     ended_at: datetime
     room: int
     summary_seq: int | None
-    # Without those that were erased or retracted, in the order that they were said.
+    # Without those that were erased, retracted or left alone, in the order that they were said.
     messages: list[Memory] = field(default_factory=list)
     uids: list[UUID] = field(default_factory=list)
     # Those that had high attention in the thought stream when it was read.
@@ -60,7 +61,7 @@ def read_transcripts(
         prepare=False,
     ).fetchall()
     seqs = [seq for row in rows for seq in row[-1]]
-    seqs = sorted(set(seqs).difference(retracted_among(connection, persona, seqs)))
+    seqs = sorted(set(seqs).difference(retracted_among(connection, persona, seqs), left_alone(connection, persona)))
     found = {
         event.seq: (replace(memory, text=memory.text.lstrip()[:most_chars] if most_chars else memory.text), event.uid)
         for start in range(0, len(seqs), _READ_AT_ONCE)

@@ -1,0 +1,65 @@
+"""Matters that a user has asked the persona to leave alone.
+
+The events hold only numbers and name no source, so erasing the request doesn't bring the matter back.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from memory_platform.schemas.events import Body
+from memory_platform.schemas.results import Memory
+
+# The wording of a message, consolidation's model, or a call.
+Origin = Literal["words", "model", "caller"]
+
+
+class MatterLeftAlone(Body):
+    """Hides these events and all that is made from them, until it is undone. Its seq is the matter's id."""
+
+    TYPE = "matter.left"
+    TEXT_FIELDS = ()
+    CAN_BE_CHOSEN = False
+    IS_BOOKKEEPING = True
+
+    origin: Origin
+    # The message that asks for it.
+    asked_in: int | None = None
+    # The lines and facts that tell of the matter.
+    told_in: tuple[int, ...]
+    # Those, the request and the echoes. Empty if the request turned out to mean nothing that is stored.
+    seqs: tuple[int, ...]
+
+
+class MatterRaised(Body):
+    """Later lines that come back to a matter. They are hidden with it, except as the latest turns of their talk."""
+
+    TYPE = "matter.raised"
+    TEXT_FIELDS = ()
+    CAN_BE_CHOSEN = False
+    IS_BOOKKEEPING = True
+
+    matter: int
+    seqs: tuple[int, ...]
+    # The position up to which lines have been compared with the matter.
+    through: int
+
+
+class MatterReopened(Body):
+    TYPE = "matter.reopened"
+    TEXT_FIELDS = ()
+    CAN_BE_CHOSEN = False
+    IS_BOOKKEEPING = True
+
+    matter: int
+
+
+@dataclass(frozen=True)
+class Matter:
+    id: int
+    at: datetime
+    origin: Origin
+    # None if a caller asked, or the message has been erased.
+    request: Memory | None
+    # The lines and facts that it hides.
+    memories: list[Memory]
