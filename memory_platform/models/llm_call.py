@@ -19,6 +19,7 @@ from memory_platform.models.roles import RESHAPINGS, alternating, ends_in_prefil
 # Added to a request's limit for a model that thinks, since servers count the two together.
 THINKING_TOKENS = 8_192
 _STRAY_THOUGHT_CHARS = 40
+_MOST_SPACE_TOKENS = 200
 _MOST_SENDINGS = 12
 
 _LIMITS = ("max_tokens", "max_completion_tokens")
@@ -151,7 +152,7 @@ class Call:
         limit = self._request.sampling.max_tokens
         if limit and self._guide and self._program in ("vllm", "sglang"):
             # Their grammars allow white space between a JSON value's parts, and models indent.
-            limit *= 2
+            limit += min(limit, _MOST_SPACE_TOKENS)
         return limit + THINKING_TOKENS if limit and self._has_room else limit
 
     def _thinking_switch(self) -> Json:
@@ -171,10 +172,11 @@ class Call:
     def _adapt(self, refusal: RefusalError | PromptTooLongError, parameters: Json) -> bool:
         """Whether the request has been changed in a way that may satisfy the server."""
         if isinstance(refusal, PromptTooLongError):
-            # The room for thinking may be what doesn't fit. With no limit, it gets what is left of the window.
-            is_for_room = self._has_room and bool(token_limit(parameters)) and self._refused_values.isdisjoint(_LIMITS)
+            # What we added to the limit may be what doesn't fit. With no limit, it gets what is left of the window.
+            is_raised = self._token_limit() != self._request.sampling.max_tokens
+            is_worth_trying = is_raised and self._refused_values.isdisjoint(_LIMITS)
             self._refused_values.update(_LIMITS)
-            return is_for_room
+            return is_worth_trying
         if refusal.status not in (400, 422, 500):
             return False
         if not (self._reshape(refusal.complaint) or self._leave_out(refusal.complaint, parameters)):

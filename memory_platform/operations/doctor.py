@@ -12,6 +12,7 @@ from memory_platform.config import cache_folder
 from memory_platform.errors import MemoryPlatformError, ModelError, ServiceError
 from memory_platform.faculties.emotion.card import Situation, Weather, computed_card
 from memory_platform.installation import Installation
+from memory_platform.memory.facts.prompt import sample_call
 from memory_platform.migrations import HEAD
 from memory_platform.models.chat import ChatMessage, ChatRequest, Sampling
 from memory_platform.models.embedding_server import TEXTS_PER_REQUEST
@@ -72,6 +73,13 @@ def trials_of(model: LanguageModel, *, as_text: bool) -> dict[str, Callable[[], 
     return {"": answer, "guided JSON": guide, "/tokenize": tokenize}
 
 
+def _facts(model: LanguageModel) -> str:
+    decisions, _ = model.complete_json(*sample_call(model.context_tokens()))
+    if not decisions.facts:
+        raise ModelError("The model found no fact in a line that plainly states one. Use a larger model.")
+    return "it finds a fact in a sample line"
+
+
 def _card(installation: Installation) -> str:
     state = Affect(0, 0.4)
     weather = Weather(installation.language_model, installation.weather_model)
@@ -99,7 +107,10 @@ def examine(installation: Installation) -> list[Check]:
     checks = [_checked(name, partial(trial, installation)) for name, trial in trials.items()]
     config, weather = installation.config, installation.weather_model
     if config.llm_url or running_model(config):
-        checks += _model_checks("language model", trials_of(installation.language_model, as_text=False))
+        model = installation.language_model
+        # The embedded model would take minutes over facts.
+        facts = {} if model.is_embedded else {"facts": partial(_facts, model)}
+        checks += _model_checks("language model", trials_of(model, as_text=False) | facts)
     else:
         checks.append(Check("language model", None, "The embedded model isn't running. The first chat starts it."))
     if weather and not weather.is_embedded:

@@ -1,8 +1,9 @@
 import pytest
 
 import memory_platform
+from tests.support.decisions import decisions, fact
 from tests.support.embeddings_endpoint import embeddings_endpoint
-from tests.support.scripted_llm import ScriptedLLM
+from tests.support.scripted_llm import ScriptedLLM, chunk
 
 
 def model_checks(home, **settings):
@@ -32,6 +33,7 @@ def test_each_model_is_tried_and_what_it_lacks_is_named(home, llm):
         "language model": True,
         "language model: guided JSON": None,
         "language model: /tokenize": None,
+        "language model: facts": False,
         "weather model": True,
         "weather model: guided JSON": True,
         "weather model: /tokenize": True,
@@ -64,3 +66,20 @@ def test_the_embedder_is_tried_with_a_whole_batch(home, fault):
             [check] = [each for each in platform.doctor() if each.name == "embedder"]
 
     assert check.passed is (fault is None)
+
+
+@pytest.mark.usefixtures("platform")
+@pytest.mark.parametrize(
+    ("answer", "passes"),
+    [
+        ([chunk(reasoning="Bees. " * 20), chunk(decisions(fact("Noor keeps bees in Tartu.")), "stop")], True),
+        ([chunk(reasoning="Bees. " * 20), chunk(None, "length")], False),
+        ([chunk(decisions(), "stop")], False),
+        ((400, "This model's maximum context length is 2048 tokens."), False),
+    ],
+)
+def test_a_model_that_chats_passes_only_if_it_also_gives_facts(home, llm, answer, passes):
+    llm.behave(lambda body: answer if "Tartu" in str(body) else [chunk("three, four", "stop")])
+    checks = model_checks(home, llm_url=llm.url)
+
+    assert (checks["language model"].passed, checks["language model: facts"].passed) == (True, passes)

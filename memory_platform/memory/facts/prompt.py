@@ -188,11 +188,11 @@ def consolidation_request(
     return ChatRequest(messages, Sampling(0, 1, answer_tokens), cache_salt, model, purpose="facts")
 
 
-def sample_call() -> tuple[ChatRequest, type[Decisions]]:
+def sample_call(window_tokens: int | None = None) -> tuple[ChatRequest, type[Decisions]]:
     """For trying a model out."""
     line = TalkLine(1, uuid4(), datetime(2025, 3, 4).astimezone(), "Noor", None, "I keep bees in Tartu.", is_new=True)
     talk = Talk("en", [line])
-    return consolidation_request(talk), form_for(talk)
+    return consolidation_request(talk, window_tokens=window_tokens), form_for(talk)
 
 
 def _shown(talk: Talk) -> Iterator[str]:
