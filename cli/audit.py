@@ -59,11 +59,23 @@ def explain(seq: int, persona: str | None) -> None:
 
 @click.command(cls=Command)
 @click.argument("pack", required=False, type=click.Path(dir_okay=False))
+@click.option("--receipt", metavar="FILE_OR_ID", help="Check the receipt of an erasure, and say what is still pending.")
 @click.option("--heads", metavar="FOLDER", help="A copy of the audit store, in place of this installation's.")
 @click.option("--public-key", metavar="FILE", help="Trust only the keys in this PEM file.")
 @_only_option
-def verify(pack: str | None, heads: str | None, public_key: str | None, persona: str | None) -> None:
-    """Check that no log was altered: in the database, or in a PACK."""
+def verify(
+    pack: str | None, receipt: str | None, heads: str | None, public_key: str | None, persona: str | None
+) -> None:
+    """Check that no log was altered: in the database, or in a PACK. A .json file is taken for a receipt."""
+    if pack and receipt:
+        raise click.UsageError("Give a pack or a receipt, and not both.")
+    if pack and pack.endswith(".json"):
+        receipt = pack
+    if receipt:
+        result = open_platform().verify(persona, heads=heads, public_key=public_key, receipt=receipt)
+        lines = [f"FAILED: {each.problem}" for each in result.problems]
+        output.show(result, lines or [f"The receipt is genuine: {result.erased:,} event(s) were erased."], result.notes)
+        raise SystemExit(0 if result.ok else 1)
     if pack:
         from memory_platform import verify_pack
 

@@ -11,7 +11,7 @@ from memory_platform.cli import output
 from memory_platform.cli.command import Command, confirm, open_persona, open_platform, persona_option, yes_option
 
 if TYPE_CHECKING:
-    from memory_platform.schemas.audit import Affected, Erasure
+    from memory_platform.schemas.audit import Affected, Erasure, Receipt
 
 _EVENTS_SHOWN = 30
 
@@ -23,7 +23,7 @@ _preview_option = click.option("--dry-run", "--preview", "dry_run", is_flag=True
 @click.argument("seqs", nargs=-1, type=click.IntRange(min=1), metavar="[SEQ]...")
 @click.option("--conversation", metavar="ID", help="Everything in this conversation.")
 @click.option("--speaker", metavar="NAME", help="Everything that this speaker said, and the facts about them.")
-@click.option("--scrub", is_flag=True, help="Clear erased text out of Postgres' files. It locks tables meanwhile.")
+@click.option("--scrub", is_flag=True, help="Clear every file now, however long it takes. It can be given alone.")
 @_reason_option
 @_preview_option
 @yes_option
@@ -104,7 +104,18 @@ def confirm_and_erase(run: Callable[[bool], Erasure], question: str, *, dry_run:
         output.note("\n".join(_preview_lines(preview)))
         confirm(question)
     result = run(False)
-    output.show(result, [f"Erased {result.erased:,} event(s)."])
+    output.show(result, [f"Erased {result.erased:,} event(s).", *_receipt_lines(result.receipt)])
+
+
+def _receipt_lines(receipt: Receipt | None) -> Iterator[str]:
+    if receipt is None:
+        return
+    parts = {"Cleared": receipt.cleared, "Pending": receipt.pending, "Beyond our reach": receipt.beyond_reach}
+    for heading, sentences in parts.items():
+        if sentences:
+            yield f"{heading}:"
+            yield from (f"  {sentence}" for sentence in sentences)
+    yield f"Check the receipt with: memory-platform verify --receipt {receipt.id}"
 
 
 def _preview_lines(preview: Erasure) -> Iterator[str]:

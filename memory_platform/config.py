@@ -52,6 +52,8 @@ class Config:
     backup_every_hours: int = 24
     audit_every_hours: int = 24
     drill_every_hours: int = 168
+    # How long an erasure may go on clearing files before it leaves the rest to the workers.
+    clearing_wait_s: int = 10
     # Lists with commas: other names that the server is reached by, and web pages that may call it.
     allowed_hosts: str | None = None
     allowed_origins: str | None = None

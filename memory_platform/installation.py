@@ -139,12 +139,12 @@ class Installation:
 
         return Signer(self.config, self.audit_store)
 
-    def sign_heads(self, persona: UUID | None = None) -> None:
+    def sign_heads(self, persona: UUID | None = None, *, most_events: int | None = None) -> None:
         """What led here has succeeded, so a store that is out of reach is only a warning."""
         from memory_platform.audit.signing import sign_heads
 
         try:
-            sign_heads(self.database, self.audit_store, self.signer, persona)
+            sign_heads(self.database, self.audit_store, self.signer, persona, most_events)
         except (MemoryPlatformError, OSError) as error:
             logger.warning("The heads are not signed: %s", error)
 

@@ -11,6 +11,7 @@ from alembic.script import ScriptDirectory
 
 from memory_platform.errors import ServiceError
 from memory_platform.migrations import HEAD, current_revision
+from memory_platform.services import rewriting
 from memory_platform.services.database import Connection
 
 _OLDEST_SERVER = 16
@@ -52,6 +53,8 @@ def upgrade(connection: Connection, target: str = HEAD) -> None:
                 raise ServiceError(
                     f"The database has schema {revision}, from a later version than this one. Upgrade memory-platform."
                 )
+            # A scrub that was cut short has left a copy of some table, which would no longer match it.
+            connection.execute(f"DROP SCHEMA IF EXISTS {rewriting.SCHEMA} CASCADE")
             command.upgrade(config, target)
             if target == HEAD:
                 connection.execute((_FOLDER / "after_upgrade.sql").read_bytes())

@@ -92,6 +92,26 @@ class Affected:
 
 
 @dataclass(frozen=True)
+class Receipt:
+    """What an erasure did, signed. It holds no name and no text, so it can be kept, and handed to whoever asked."""
+
+    id: str = ""
+    # In ISO 8601.
+    issued_at: str = ""
+    # How many bodies went, by their type.
+    erased: dict[str, int] = field(default_factory=dict)
+    deleted_personas: int = 0
+    # The SHA-256 of each of its entries in the ledger, by name. Those list the events.
+    ledger_entries: dict[str, str] = field(default_factory=dict)
+    # The files that no longer hold the text, those that still do for now, and the copies that we can't reach.
+    cleared: list[str] = field(default_factory=list)
+    pending: list[str] = field(default_factory=list)
+    beyond_reach: list[str] = field(default_factory=list)
+    key_id: str = ""
+    signature: str = ""
+
+
+@dataclass(frozen=True)
 class Erasure:
     # Over every persona that it reaches. In a preview, how many would go.
     erased: int
@@ -99,6 +119,8 @@ class Erasure:
     events: list[Affected]
     # Generated text that had an erased event in view, but doesn't repeat it.
     kept: list[Affected]
+    # None in a preview.
+    receipt: Receipt | None = None
 
 
 @dataclass(frozen=True)

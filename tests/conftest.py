@@ -33,6 +33,8 @@ def _no_settings_of_the_developer(tmp_path_factory):
         for name in [name for name in os.environ if name.startswith("MEMORY_PLATFORM_")]:
             patch.delenv(name)
         patch.setenv("MEMORY_PLATFORM_HOME", str(tmp_path_factory.mktemp("unused home")))
+        # It takes a second each time. The tests that are about it ask for it.
+        patch.setenv("MEMORY_PLATFORM_CLEARING_WAIT_S", "0")
         yield
 
 

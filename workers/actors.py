@@ -58,8 +58,9 @@ class Actors:
         standing = self._runtime.advance(persona, within_s=_SLICE_S)
         if any(standing.has_work(follower) for follower in self._runtime.followers):
             return _AT_ONCE
-        for cache, error in standing.model_errors.items():
-            logger.warning("The %s of persona %s must wait: %s", cache, persona, error)
+        # The error isn't logged, since the model's server may have quoted a message in it.
+        for cache in standing.model_errors:
+            logger.warning("The %s of persona %s must wait. See: memory-platform doctor", cache, persona)
         return _MODEL_PAUSE_S if standing.model_errors else None
 
     def _derive(self, persona: UUID) -> float:

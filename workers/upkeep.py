@@ -1,16 +1,19 @@
-"""The scheduled backup, audit and drill, and the signing of heads."""
+"""The scheduled backup, audit and drill, the signing of heads, and the clearing of erased text."""
 
 import logging
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 import dramatiq
 
+from memory_platform.erasure import scrubbing
 from memory_platform.installation import Installation
 from memory_platform.log.mutex import take_turn
 from memory_platform.log.upkeep import latest_outcomes
 from memory_platform.operations import upkeep
+from memory_platform.operations.clearing import clear_files
 from memory_platform.projection.failures import describe
 from memory_platform.schemas.results import Outcome
 from memory_platform.services.database import Connection
@@ -23,6 +26,9 @@ UPKEEP = "upkeep"
 # Periods are counted from this hour of the host's local time, so that a daily job runs at night.
 _NIGHT = datetime(2000, 1, 2, 3)  # noqa: DTZ001
 _RETRY_AFTER = timedelta(hours=1)
+# A scrub rewrites whole tables. Erasures that come after one share the next, so that it takes a hundredth of the time.
+_PAUSE_PER_SCRUB = 100
+_SHORTEST_PAUSE_S, _LONGEST_PAUSE_S = 60, 8 * 3_600
 
 
 def is_due(every_hours: int, latest: Outcome | None, now: datetime) -> bool:
@@ -41,6 +47,9 @@ class Upkeep:
     def __init__(self, installation: Installation, broker: dramatiq.Broker) -> None:
         self._installation = installation
         self._actor = dramatiq.actor(actor_name=UPKEEP, queue_name=UPKEEP, broker=broker)(self._run_what_is_due)
+        self._scrubber = dramatiq.actor(actor_name="scrub", queue_name=UPKEEP, broker=broker)(self._scrub)
+        self._rewriter = dramatiq.actor(actor_name="rewrite", queue_name=UPKEEP, broker=broker)(self._rewrite_backups)
+        self._next_scrub = 0.0
         self._jobs: dict[str, Callable[[], object]] = {
             "backup": lambda: upkeep.back_up(installation, None, scheduled=True),
             "audit": lambda: upkeep.audit(installation),
@@ -50,6 +59,8 @@ class Upkeep:
     def chores(self) -> list[Chore]:
         return [
             Chore(3_600, self._enforce_ledger),
+            Chore(3_600, self._catch_up_backups),
+            Chore(5, self._send_if_unscrubbed),
             Chore(30, self._installation.sign_heads),
             Chore(15, self._send_if_due),
         ]
@@ -57,6 +68,32 @@ class Upkeep:
     def _enforce_ledger(self) -> None:
         if erased := upkeep.enforce_ledger(self._installation):
             logger.warning("%d forgotten event(s) were back in the database, and have been erased again", erased)
+
+    def _catch_up_backups(self) -> None:
+        self._rewriter.send()
+
+    def _send_if_unscrubbed(self) -> None:
+        if time.monotonic() < self._next_scrub:
+            return
+        with self._installation.database.transaction() as connection:
+            if not scrubbing.is_due(connection) or not take_turn(connection, "files", wait=False):
+                return
+            pause_s = _PAUSE_PER_SCRUB * scrubbing.expected_s(connection, self._installation.runtime)
+        self._next_scrub = time.monotonic() + min(max(pause_s, _SHORTEST_PAUSE_S), _LONGEST_PAUSE_S)
+        self._scrubber.send()
+
+    def _scrub(self) -> None:
+        try:
+            for note in clear_files(self._installation).pending:
+                logger.warning("%s", note)
+        except Exception as error:
+            logger.error("Clearing erased text failed, and will be repeated: %s", describe(error))
+
+    def _rewrite_backups(self) -> None:
+        try:
+            upkeep.catch_up_backups(self._installation)
+        except Exception as error:
+            logger.error("Rewriting the backups failed, and will be repeated: %s", describe(error))
 
     def _send_if_due(self) -> None:
         with self._installation.database.transaction() as connection:

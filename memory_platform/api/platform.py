@@ -16,7 +16,16 @@ from memory_platform.importers.api import OnProgress, import_files
 from memory_platform.log import personas
 from memory_platform.log.templates import require as require_template
 from memory_platform.operations import processes
-from memory_platform.schemas.audit import Acknowledged, BackedUp, BackupSummary, Grant, Replay, Restored, Verification
+from memory_platform.schemas.audit import (
+    Acknowledged,
+    BackedUp,
+    BackupSummary,
+    Grant,
+    Receipt,
+    Replay,
+    Restored,
+    Verification,
+)
 from memory_platform.schemas.forecasts import ForecastsImported
 from memory_platform.schemas.overview import ConsoleLink
 from memory_platform.schemas.results import Check, Imported, PersonaSummary, Status
@@ -177,15 +186,26 @@ class Platform:
         return run_query(self._database, query, as_reader=is_admin)
 
     def verify(
-        self, persona: str | None = None, *, heads: FilePath | None = None, public_key: FilePath | None = None
+        self,
+        persona: str | None = None,
+        *,
+        heads: FilePath | None = None,
+        public_key: FilePath | None = None,
+        receipt: Receipt | Mapping[str, Any] | FilePath | None = None,
     ) -> Verification:
         """Check the chain, the bodies and the signed heads of one persona, or of all.
 
         `heads` is a copy of the audit store, and `public_key` a PEM file of the only keys to trust. Without either,
         an admin's check also signs the logs that pass, and has `status` show those that fail.
+
+        With the `receipt` of an erasure, or its file or id, it checks that instead, and says what is still pending.
         """
         from memory_platform.operations import auditing
 
+        if receipt is not None:
+            if persona is not None:
+                raise InvalidInputError("Give a persona or a receipt, and not both.")
+            return auditing.verify_receipt(self._installation, receipt, heads, public_key)
         return auditing.verify(self._installation, self._id_of(persona), heads, public_key)
 
     def acknowledge_damage(
@@ -250,11 +270,14 @@ class Platform:
         return upkeep.accept_rollback(self._installation)
 
     def scrub(self) -> list[str]:
-        """Clear erased text out of Postgres' files, with a note on anything that remains. It locks tables meanwhile."""
-        from memory_platform.erasure.scrubbing import scrub
+        """Clear erased text out of every file now, with a note on whatever remains. An erasure does it if it is quick.
 
-        with self._database.connection() as connection:
-            return scrub(connection)
+        On an outside Postgres, it locks each table meanwhile.
+        """
+        from memory_platform.operations.clearing import clear_files
+
+        clearing = clear_files(self._installation, may_lock=True)
+        return [*clearing.pending, *(f"Beyond our reach: {each}" for each in clearing.beyond_reach)]
 
     def grant(
         self,

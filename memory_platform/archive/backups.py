@@ -114,6 +114,10 @@ class BackupWriter:
         manifest_parts = self._parts.write([manifest.model_dump_json().encode()])
         header = BackupHeader(created_at=self._created_at, encryption=self._encryption, manifest=manifest_parts)
         self._store.write(f"{self._folder}/{formats.HEADER}", header.model_dump_json().encode())
+        named = [*manifest.audit_files, *(part for chunk in manifest.chunks() for part in chunk.parts)]
+        # Another installation that shares the store can't tell an unfinished backup from an abandoned one.
+        if not {part.sha256 for part in named} <= set(self._store.children(self._folder)):
+            raise ServiceError(f"Parts of {self.address} were removed while it was written. Back up again.")
         personas = sum(stream.name is not None for stream in streams)
         events = sum(stream.head for stream in streams)
         return BackedUp(self.address, personas, events, self._parts.written_bytes, self._parts.reused_bytes)

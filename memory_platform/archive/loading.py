@@ -18,7 +18,7 @@ from memory_platform.audit import heads, keys, ledger
 from memory_platform.audit.chain_check import ChainCheck, OutsideEvidence
 from memory_platform.audit.heads import DamagedHeadError, SignedHead
 from memory_platform.audit.keys import TrustedKeys
-from memory_platform.audit.ledger import Acknowledgement
+from memory_platform.audit.ledger import Acknowledgement, Ledger
 from memory_platform.log import read
 from memory_platform.log.personas import SYSTEM
 from memory_platform.log.records import write_records
@@ -26,7 +26,7 @@ from memory_platform.projection import cache_rows, checkpoints, folding
 from memory_platform.projection.runtime import Runtime
 from memory_platform.services.database import Connection
 
-_NOT_FROM_THE_LOG = ["registry", "worker", "seat", "model_use"]
+_NOT_FROM_THE_LOG = ["registry", "worker", "seat", "model_use", "unscrubbed"]
 _LOG_TABLES = ("body", "event", "stream")
 _AUDIT_FILE = re.compile(rf"({heads.FOLDER}|{keys.FOLDER}|{ledger.FOLDER})/[\w-][\w.-]*", re.ASCII)
 
@@ -77,21 +77,26 @@ def load_logs(
     signed: dict[UUID, SignedHead],
     trusted: TrustedKeys,
     known_damage: Collection[Acknowledgement],
-) -> None:
+    erased: Ledger,
+) -> dict[UUID, list[UUID]]:
     """A log that departs from a head in `signed` is refused, since checksums alone can be computed again.
 
-    So is any fault but the `known_damage`, which a log had when it was saved.
+    So is any fault but the `known_damage`, which a log had when it was saved. Returns the events whose bodies were
+    taken out of the backup because they have been `erased` since.
     """
     damage_of = {each.persona: each for each in known_damage}
     _empty(connection)
     if SYSTEM not in {saved.id for saved in backup.manifest.streams}:
         raise DamagedError("it lacks the system stream")
+    redacted = {}
     for saved in backup.manifest.streams:
+        damage = damage_of.get(saved.id)
         try:
-            _load_stream(connection, backup, saved, signed.get(saved.id), trusted, damage_of.get(saved.id))
+            redacted[saved.id] = _load_stream(connection, backup, saved, signed.get(saved.id), trusted, damage, erased)
             _load_caches(connection, runtime, backup, saved)
         except (psycopg.IntegrityError, psycopg.DataError):
             raise DamagedError(f"the log of {saved.id} cannot be stored") from None
+    return {persona: uids for persona, uids in redacted.items() if uids}
 
 
 def project_all(connection: Connection, runtime: Runtime, streams: Iterable[SavedStream]) -> list[str]:
@@ -129,7 +134,8 @@ def _load_stream(
     signed: SignedHead | None,
     trusted: TrustedKeys,
     damage: Acknowledgement | None,
-) -> None:
+    erased: Ledger,
+) -> list[UUID]:
     connection.execute(
         """
         INSERT INTO log.stream (persona, name, epoch, secret, template_name, template, template_user)
@@ -138,16 +144,18 @@ def _load_stream(
         """,
         vars(saved),
     )
+    erased_since = erased.erased_in(saved.id)
     if damage and (damage.seq, damage.hash) == (saved.head, saved.hash):
         # Its signature fixes the whole log, as a head's would.
-        check = ChainCheck(saved.stream, None, OutsideEvidence(acknowledgements=[damage]))
+        check = ChainCheck(saved.stream, None, OutsideEvidence(acknowledgements=[damage], erased_since=erased_since))
     else:
         is_comparable = signed is not None and signed.epoch == saved.epoch and signed.is_genuine(trusted)
-        check = ChainCheck(saved.stream, signed if is_comparable else None)
+        check = ChainCheck(saved.stream, signed if is_comparable else None, OutsideEvidence(erased_since=erased_since))
     lines = as_file(chain.from_iterable(backup.parts.read(chunk.parts) for chunk in saved.chunks))
     write_records(connection, saved.id, check.passing(from_lines(lines)))
     if fault := check.first_fault(trusted, may_end_early=True):
         raise DamagedError(f"the log of {saved.id} is wrong at event {fault.seq} ({fault.problem[:-1]})")
+    return [UUID(bytes=uid) for uid in check.erasure_check.redacted()]
 
 
 def _load_caches(connection: Connection, runtime: Runtime, backup: Backup, saved: SavedStream) -> None:

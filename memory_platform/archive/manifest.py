@@ -31,7 +31,7 @@ HEADER = "backup.json"
 SCHEDULED, REPLACED = "-scheduled", "-replaced"
 FOLDER_NAME = re.compile(rf"\d{{8}}T\d{{6}}\.\d{{6}}Z({SCHEDULED}|{REPLACED})?")
 
-_MAX_HEADER_BYTES = 1_000_000
+MAX_HEADER_BYTES = 1_000_000
 
 
 class BackupHeader(Part):
@@ -48,6 +48,15 @@ class Chunk(Part):
     # Sums up what went into it. A later backup that finds the same takes the parts over.
     fingerprint: str
     parts: tuple[StoredPart, ...]
+
+    @property
+    def after(self) -> int:
+        """The position before its first event."""
+        return int(self.fingerprint.split(" ")[0])
+
+    @property
+    def last_hash(self) -> str:
+        return self.fingerprint.split(" ")[1]
 
 
 class SavedCache(Part):
@@ -127,7 +136,7 @@ def find_backup(location: str) -> tuple[Store, str]:
 
 
 def read_header(store: Store, folder: str) -> BackupHeader:
-    content = store.read(f"{folder}/{HEADER}".removeprefix("/"), _MAX_HEADER_BYTES) or b""
+    content = store.read(f"{folder}/{HEADER}".removeprefix("/"), MAX_HEADER_BYTES) or b""
     try:
         fields = json.loads(content)
         if isinstance(fields, dict) and isinstance(fields.get("version"), int) and fields["version"] > VERSION:

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
+from typing import IO, Literal
 from uuid import UUID
 
 from pydantic import Field, ValidationError
@@ -30,10 +30,9 @@ from memory_platform.log.settings import settings_with_sources
 from memory_platform.log.users import personas_of
 from memory_platform.memory.facts.people import read_people
 from memory_platform.memory.facts.queries import FactFilter, read_facts
-from memory_platform.schemas.audit import Exported, Verification
+from memory_platform.schemas.audit import Verification
 from memory_platform.schemas.events import Part
 from memory_platform.services.database import Connection, Database
-from memory_platform.services.files import replacing
 from memory_platform.services.storage import Store
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>#|~&]")
@@ -179,13 +178,13 @@ def open_pack(path: Path) -> Iterator[Pack]:
         raise InvalidInputError(f"The pack {path} is cut short or altered: {error}. Export it again.") from None
 
 
-def write_pack(database: Database, store: Store, signer: Signer, persona: UUID, path: Path) -> Exported:
+def write_pack(database: Database, store: Store, signer: Signer, persona: UUID, file: IO[bytes]) -> tuple[str, int]:
+    """Returns the persona's name, and the number of events."""
     signer.publish()
     with database.connection() as connection:
         users = personas_of(connection, persona)
     with (
         examining(database, store, [persona, *users]) as (connection, findings),
-        replacing(path) as file,
         zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive,
     ):
         [own] = [each for each in findings if each.stream.id == persona]
@@ -194,7 +193,7 @@ def write_pack(database: Database, store: Store, signer: Signer, persona: UUID, 
         _write_log(archive, "", connection, store, signer, own, tuple(each.stream.id for each in theirs))
         for each in theirs:
             _write_log(archive, _folder_of(each.stream.id), connection, store, signer, each, ())
-    return Exported(str(path), own.stream.name or "", sum(each.stream.head for each in (own, *theirs)))
+    return own.stream.name or "", sum(each.stream.head for each in (own, *theirs))
 
 
 def _write_log(

@@ -3,7 +3,7 @@
 A drill shows that a backup can be restored, by restoring it to a scratch database.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from uuid import UUID
@@ -26,8 +26,9 @@ from memory_platform.audit.keys import Signer, TrustedKeys
 from memory_platform.audit.ledger import Acknowledgement, Ledger, note_backup_store
 from memory_platform.audit.verifying import LogFinding, LogVerifier
 from memory_platform.config import Config
-from memory_platform.erasure.forgetting import apply_ledger
+from memory_platform.erasure.forgetting import LEDGER_REASON, apply_ledger, undone_in
 from memory_platform.errors import ServiceError
+from memory_platform.log.erasure import log_erasure, note_unscrubbed
 from memory_platform.log.mutex import take_turn
 from memory_platform.log.personas import SYSTEM
 from memory_platform.log.records import hash_at, read_every_record, read_streams
@@ -91,10 +92,13 @@ def restore(runtime: Runtime, store: Store, signer: Signer, backup: Backup, for_
         reached = _furthest_reached(connection, signed)
         witnesses, damage = _witnesses(backup, files, signed, ours), _known_damage(backup, signed, ours, trusted)
         with backed_up_first(connection, runtime, store, signer, for_replaced) as replaced:
-            loading.load_logs(connection, runtime, backup, witnesses, trusted, damage)
-            lost = _start_epochs(connection, signer, reached)
             entries = [*ledger.read_ledger(store), *saved_entries]
-            erased = apply_ledger(connection, runtime, store, signer, entries)
+            index = Ledger(entries)
+            redacted = loading.load_logs(connection, runtime, backup, witnesses, trusted, damage, index)
+            lost = _start_epochs(connection, signer, reached, index.deleted_personas)
+            for persona, uids in redacted.items():
+                log_erasure(connection, persona, uids, LEDGER_REASON, signer.sign)
+            erased = sum(map(len, redacted.values())) + apply_ledger(connection, runtime, store, signer, entries)
             notes = replaced.notes + loading.project_all(connection, runtime, streams)
             notes += restore_logins(connection, backup.manifest.logins, entries)
             restore_tokens(connection, backup.manifest.tokens, entries)
@@ -120,7 +124,9 @@ def accept_rollback(runtime: Runtime, store: Store, signer: Signer) -> Restored:
                     f"explains. {fault.problem} Restore a backup, or accept it with: memory-platform acknowledge"
                 )
         signer.publish()
-        lost = _start_epochs(connection, signer, _furthest_reached(connection, _local_heads(store)))
+        lost = _start_epochs(
+            connection, signer, _furthest_reached(connection, _local_heads(store)), index.deleted_personas
+        )
         revoke_again(connection, entries)
         restore_tokens(connection, (), entries)
         erased = apply_ledger(connection, runtime, store, signer, entries)
@@ -177,20 +183,22 @@ def _furthest_reached(connection: Connection, signed: dict[UUID, SignedHead]) ->
     return reached
 
 
-def _start_epochs(connection: Connection, signer: Signer, reached: dict[UUID, list[KnownExtent]]) -> int:
+def _start_epochs(
+    connection: Connection, signer: Signer, reached: dict[UUID, list[KnownExtent]], deleted: Set[UUID]
+) -> int:
     """In each log that lacks something that was reached. Returns about how many of the personas' events are lost."""
     total = 0
     for persona, known in reached.items():
         if lacking := [each for each in known if hash_at(connection, persona, each.seq) != each.hash]:
             lost = start_epoch(connection, signer, persona, max(lacking), known)
-            total += 0 if persona == SYSTEM else lost
+            total += 0 if persona == SYSTEM or persona in deleted else lost
     return total
 
 
 def drill(config: Config, runtime: Runtime, backup: Backup) -> Restored:
-    """It leaves the real database and the audit store as they are."""
+    """It leaves the real database and the audit store as they are. The caller has the turn at "files"."""
     loading.check_parts(backup)
-    files, streams = AuditFiles.of(backup), backup.manifest.streams
+    files, streams = AuditFiles(later_entries(backup.address) | AuditFiles.of(backup).contents), backup.manifest.streams
     signed = {saved.id: head for saved in streams if (head := files.head(saved.id))}
     trusted, ledger = TrustedKeys(files.in_folder(keys.FOLDER).values()), Ledger(files.entries())
     damage = [saved.damage for saved in streams if saved.damage and saved.damage.is_genuine(trusted)]
@@ -198,13 +206,20 @@ def drill(config: Config, runtime: Runtime, backup: Backup) -> Restored:
     with _scratch_database(config, runtime.database) as scratch:
         scratch_runtime = Runtime(scratch, runtime.projectors, runtime.caches)
         with scratch.transaction() as connection:
-            loading.load_logs(connection, scratch_runtime, backup, signed, trusted, damage)
+            redacted = loading.load_logs(connection, scratch_runtime, backup, signed, trusted, damage, ledger)
+            for persona, uids in redacted.items():
+                log_erasure(connection, persona, uids, LEDGER_REASON)
+            holds_erased = undone_in(connection, files.entries())
             failures = loading.project_all(connection, scratch_runtime, streams)
         with scratch.snapshot() as connection:
             for stream in read_streams(connection):
                 check = ChainCheck(stream, evidence=evidence).run(read_every_record(connection, stream.id))
                 if fault := check.first_fault():
                     failures.append(f"The log of {stream.id} is wrong at event {fault.seq}.")
+    if holds_erased:
+        # It has passed through the write-ahead log.
+        with runtime.database.connection() as connection:
+            note_unscrubbed(connection)
     if failures:
         raise ServiceError(f"{backup.address} restores, but not cleanly. {' '.join(failures[:5])}")
     personas = sum(saved.name is not None for saved in streams)
@@ -215,8 +230,7 @@ def drill(config: Config, runtime: Runtime, backup: Backup) -> Restored:
 def _scratch_database(config: Config, database: Database) -> Iterator[Database]:
     """Its name is fixed, so that what a killed drill left behind is dropped by the next."""
     url = database.url
-    with database.transaction() as turn, database.connection() as connection:
-        take_turn(turn, "drilling")
+    with database.connection() as connection:
         [name] = one_row(connection, "SELECT access.role_name('drill')")
         scratch_url = make_conninfo(url, dbname=name)
         try:

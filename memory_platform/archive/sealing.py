@@ -7,6 +7,7 @@ import secrets
 import unicodedata
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import IO, Any, Literal
 
 from cryptography.exceptions import InvalidTag
@@ -36,8 +37,14 @@ class Encryption(Part):
     salt: str = Field(default_factory=lambda: secrets.token_hex(16), pattern="^[0-9a-f]{32}$")
 
     def cipher_for(self, passphrase: str) -> AESGCM:
-        derivation = Scrypt(bytes.fromhex(self.salt), length=32, n=2**self.scrypt_log2_n, r=8, p=2)
-        return AESGCM(derivation.derive(unicodedata.normalize("NFC", passphrase).encode(errors="replace")))
+        return _cipher(self.salt, self.scrypt_log2_n, passphrase)
+
+
+@lru_cache(maxsize=8)
+def _cipher(salt: str, log2_n: int, passphrase: str) -> AESGCM:
+    """Deriving a key is slow on purpose, and the backups of one store share theirs."""
+    derivation = Scrypt(bytes.fromhex(salt), length=32, n=2**log2_n, r=8, p=2)
+    return AESGCM(derivation.derive(unicodedata.normalize("NFC", passphrase).encode(errors="replace")))
 
 
 class StoredPart(Part):

@@ -63,7 +63,11 @@ def import_pack(
                 unpacking.add(each, checks[each], _name_for_user(connection, each, persona), persona)
         unpacking.erase_again(None if dry_run else store)
         head, notes = read.head(connection, persona), list(dict.fromkeys(unpacking.notes))
-        return persona, Imported(name, unpacking.added, unpacking.known, 0, head, notes, dry_run=dry_run)
+    if dry_run and unpacking.erased_again:
+        # The rollback took the note with it, but left the rows in Postgres' files.
+        with runtime.database.connection() as connection:
+            erasure.note_unscrubbed(connection)
+    return persona, Imported(name, unpacking.added, unpacking.known, 0, head, notes, dry_run=dry_run)
 
 
 def _checked(pack: Pack) -> ChainCheck:
@@ -83,6 +87,7 @@ class _Unpacking:
     ledger: list[LedgerEntry]
     added: int = 0
     known: int = 0
+    erased_again: int = 0
     notes: list[str] = field(default_factory=list)
     _erasures: list[LedgerEntry] = field(default_factory=list)
     _damage: dict[UUID, list[LogFault]] = field(default_factory=dict)
@@ -112,6 +117,7 @@ class _Unpacking:
         """What was forgotten here, and what the pack has forgotten. A dry run gives no store."""
         connection, runtime, signer = self.connection, self.runtime, self.signer
         if erased := apply_ledger(connection, runtime, store, signer, for_this_database(connection, self.ledger)):
+            self.erased_again = erased
             self.notes.insert(0, f"{erased:,} event(s) in the pack have been forgotten here, and were erased again.")
         if store is None:
             return

@@ -4,7 +4,7 @@ Whether the erasures that a log claims were really asked for takes evidence from
 can append anything.
 """
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Set
 from dataclasses import dataclass
 from typing import NamedTuple
 from uuid import UUID
@@ -39,6 +39,8 @@ class OutsideEvidence:
     acknowledgements: Collection[Acknowledgement] = ()
     # For a copy of the ledger, which may be older than an erasure: one that these keys signed counts too.
     erasure_keys: TrustedKeys | None = None
+    # For a backup: what has been erased since it was made may be missing from it, with no event to say so.
+    erased_since: Set[bytes] = frozenset()
 
 
 def lost_body(uid: bytes) -> str:
@@ -93,10 +95,19 @@ class ErasureCheck:
                 unexplained.pop(uid, None)
         last_deletion = self.deletions[-1].seq if self.deletions else 0
         for uid, seq in unexplained.items():
+            if uid in self._evidence.erased_since:
+                continue
             if seq < last_deletion:
                 yield LogFault(last_deletion, "The ledger doesn't vouch for this deletion.", lost_body(uid))
             else:
                 yield LogFault(seq, "Its body is missing, and no erasure accounts for that.", lost_body(uid))
+
+    def redacted(self) -> list[bytes]:
+        """What was taken out of the backup later, and still needs its erasure logged."""
+        if self.deletions:
+            return []
+        logged = {uid for erasure in self.erasures for uid in split_uids(erasure.saw)}
+        return [uid for uid in self.bodiless if uid in self._evidence.erased_since and uid not in logged]
 
     def _faults_of(self, erasure: EventRecord, *, is_copied: bool) -> Iterator[LogFault]:
         ledger, named = self._evidence.ledger, split_uids(erasure.saw)

@@ -89,6 +89,8 @@ class LedgerEntry(Part):
     # The idempotency keys of the erased events, by persona.
     keys: dict[UUID, tuple[str, ...]] = {}  # noqa: RUF012  (pydantic copies it)
     deleted_personas: tuple[UUID, ...] = ()
+    # Whether their forks lost what they had copied. Some may be left only in backups.
+    with_forks: bool = False
     # Where they were deleted: a mark of the database that its backups and dumps share.
     database: str | None = None
     # The SHA-256 of each revoked login's verifier.
@@ -133,9 +135,23 @@ class Ledger:
         return [each for each in self._acknowledgements if each.is_genuine(keys)]
 
 
-def write_entry(store: Store, entry: LedgerEntry) -> None:
-    name = f"{datetime.now(UTC):%Y%m%dT%H%M%S}Z-{secrets.token_hex(4)}.json"
+def database_mark(system_secret: bytes | None) -> str:
+    return hashlib.sha256(system_secret or b"").hexdigest()[:16]
+
+
+def write_entry(store: Store, entry: LedgerEntry) -> str:
+    """Returns its name."""
+    name = new_name() + ".json"
     store.write(f"{FOLDER}/{name}", entry.model_dump_json().encode())
+    return name
+
+
+def new_name() -> str:
+    return f"{datetime.now(UTC):%Y%m%dT%H%M%S}Z-{secrets.token_hex(4)}"
+
+
+def entry_names(store: Store) -> list[str]:
+    return [name for name in store.children(FOLDER) if name.endswith(".json")]
 
 
 def read_ledger(store: Store) -> list[LedgerEntry]:
@@ -148,7 +164,7 @@ def read_latest_entries(store: Store, most: int) -> list[LedgerEntry]:
 
 
 def ledger_files(store: Store, apart_from: Collection[str] = ()) -> dict[str, bytes]:
-    names = (name for name in store.children(FOLDER) if name.endswith(".json") and name not in apart_from)
+    names = (name for name in entry_names(store) if name not in apart_from)
     return {f"{FOLDER}/{name}": store.read(f"{FOLDER}/{name}", MAX_FILE_BYTES) or b"" for name in names}
 
 

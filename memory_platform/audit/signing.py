@@ -29,8 +29,10 @@ _CLAIMS = [body.TYPE for body in (LogErased, PersonaDeleted, PersonaCreated, Per
 _LATEST_ENTRIES = 16
 
 
-def sign_heads(database: Database, store: Store, signer: Signer, persona: UUID | None = None) -> None:
-    """Every head that has moved since it was last signed; or one persona's, moved or not."""
+def sign_heads(
+    database: Database, store: Store, signer: Signer, persona: UUID | None = None, most_events: int | None = None
+) -> None:
+    """Every head that has moved since it was last signed, by at most so many events; or one persona's, moved or not."""
     with database.transaction() as connection:
         take_turn(connection, "signing")
         rows = connection.execute(
@@ -48,6 +50,8 @@ def sign_heads(database: Database, store: Store, signer: Signer, persona: UUID |
         for stream in (Stream(*row) for row in rows if row[0] not in alarmed):
             try:
                 earlier = read_head(store, stream.id)
+                if most_events and stream.head - (earlier.seq if earlier else 0) > most_events:
+                    continue
                 with connection.transaction():
                     is_sound = tails.follows_from(stream, earlier) and tails.claims_are_plain(stream.id, earlier)
             except (DamagedHeadError, DamagedEntryError, psycopg.DataError):

@@ -3,13 +3,14 @@
 They go from the log, its forks, every projection and every cache, in one transaction.
 """
 
-import hashlib
+from collections import Counter
 from collections.abc import Collection, Sequence, Set
 from dataclasses import replace
 from uuid import UUID
 
 from memory_platform.audit.keys import Signer
-from memory_platform.audit.ledger import Ledger, LedgerEntry, read_ledger, write_entry
+from memory_platform.audit.ledger import Ledger, LedgerEntry, database_mark, read_ledger, write_entry
+from memory_platform.audit.receipts import digest_of
 from memory_platform.erasure.reach import Reach, Request, Touched, reach_of
 from memory_platform.errors import InvalidInputError, NotFoundError
 from memory_platform.log import erasure, read
@@ -23,14 +24,14 @@ from memory_platform.memory.broadcasts import hearings_of
 from memory_platform.projection.replay import rebuild_without, taking_out
 from memory_platform.projection.runtime import READ_WAIT_S, Runtime
 from memory_platform.schemas import events, facts
-from memory_platform.schemas.audit import Affected, Erasure
+from memory_platform.schemas.audit import Affected, Erasure, Receipt
 from memory_platform.schemas.bodies import body_class, types_where
 from memory_platform.schemas.broadcasts import BroadcastSent
 from memory_platform.schemas.events import (
     KeySpent,
     PersonaForked,
 )
-from memory_platform.services.database import Connection, one_row
+from memory_platform.services.database import Connection
 from memory_platform.services.storage import Store
 
 
@@ -80,7 +81,7 @@ def _with_earlier_versions(connection: Connection, persona: UUID, chosen: list[E
     return [event.uid for event in [*chosen, *read.require(connection, persona, corrected), *drafts]]
 
 
-_LEDGER_REASON = "Erased again, as the ledger requires."
+LEDGER_REASON = "Erased again, as the ledger requires."
 
 
 def forget(
@@ -93,7 +94,7 @@ def forget(
         if reaches and not preview:
             _erase(connection, runtime, signer, reaches, reason)
             # Before the commit, so that nothing is ever erased without the ledger knowing.
-            write_entry(store, _entry(connection, request, reaches))
+            report = replace(report, receipt=_record(store, _entry(connection, request, reaches), _types_of(report)))
     _fold_again(runtime, [] if preview else reaches)
     return report
 
@@ -119,18 +120,31 @@ def delete_persona(
         among = {*forks, *(hearer for hearer, _, _ in hearings)}
         request, reaches = _reaches(connection, request, preview=preview, among=among)
         report = _report(connection, reaches, preview=preview)
-        [own] = one_row(connection, "SELECT count(*) FROM log.body WHERE persona = %s", [persona])
+        query = "SELECT type, count(*) FROM audit.chain WHERE id = %s AND body IS NOT NULL GROUP BY type"
+        erased = _types_of(report) + Counter(dict(connection.execute(query, [persona]).fetchall()))
         if not preview:
             scope = {
                 "only_in": tuple(reach.persona for reach in reaches),
                 "deleted_personas": (persona,),
-                "database": _mark_of(connection),
+                "with_forks": not keep_forks,
+                "database": mark_of(connection),
             }
             _erase(connection, runtime, signer, reaches, reason)
             _close(connection, runtime, signer, persona, reason)
-            write_entry(store, _entry(connection, request, reaches).model_copy(update=scope))
+            entry = _entry(connection, request, reaches).model_copy(update=scope)
+            report = replace(report, receipt=_record(store, entry, erased))
     _fold_again(runtime, [] if preview else reaches)
-    return Erasure(own + report.erased, preview, report.events, report.kept)
+    return replace(report, erased=erased.total())
+
+
+def _types_of(report: Erasure) -> Counter[str]:
+    return Counter(event.type for event in report.events)
+
+
+def _record(store: Store, entry: LedgerEntry, erased: Counter[str]) -> Receipt:
+    """Write the ledger's entry. The receipt is signed later, when it can say how the files stand."""
+    entries = {write_entry(store, entry): digest_of(entry.model_dump_json().encode())}
+    return Receipt(erased=dict(erased), deleted_personas=len(entry.deleted_personas), ledger_entries=entries)
 
 
 def _fold_again(runtime: Runtime, reaches: Sequence[Reach]) -> None:
@@ -149,7 +163,7 @@ def apply_ledger(
     take_turn(connection, "erasing")
     erased = 0
     for persona in _open_among(connection, {each for entry in ledger for each in entry.deleted_personas}):
-        erased += _close(connection, runtime, signer, persona, _LEDGER_REASON)
+        erased += _close(connection, runtime, signer, persona, LEDGER_REASON)
     copies = _copies_of_the_erased(connection, ledger)
     for persona in _holders(connection, copies.union(uid for entry in ledger for uid in entry.uids)):
         entries = [entry for entry in ledger if entry.erases_in(persona)]
@@ -160,7 +174,7 @@ def apply_ledger(
         )
         lock_stream(connection, persona)
         if (reach := reach_of(connection, persona, request)).erased:
-            _erase_bodies(connection, signer, reach, _LEDGER_REASON)
+            _erase_bodies(connection, signer, reach, LEDGER_REASON)
             rebuild_without(connection, runtime, persona, [each.seq for each in reach.erased.values()])
             erased += len(reach.erased)
             if store and not reach.erased.keys() <= request.erased_before:
@@ -185,22 +199,31 @@ def _copies_of_the_erased(connection: Connection, ledger: Sequence[LedgerEntry])
 
 def for_this_database(connection: Connection, ledger: Sequence[LedgerEntry]) -> list[LedgerEntry]:
     """Less the deletions made in another database with the same audit store. The persona may have moved from there."""
-    marks = (None, _mark_of(connection))
+    marks = (None, mark_of(connection))
     return [entry for entry in ledger if entry.database in marks]
 
 
-def _mark_of(connection: Connection) -> str:
-    return hashlib.sha256(read_secret(connection, SYSTEM) or b"").hexdigest()[:16]
+def mark_of(connection: Connection) -> str:
+    return database_mark(read_secret(connection, SYSTEM))
 
 
 def finish_erasures(runtime: Runtime, store: Store, signer: Signer) -> int:
     """Those that a crash stopped between the ledger and the commit. Returns how many bodies went."""
     with runtime.database.transaction("erasing") as connection:
         ledger = for_this_database(connection, read_ledger(store))
-        undeleted = _open_among(connection, {each for entry in ledger for each in entry.deleted_personas})
-        if undeleted or _holders(connection, {uid for entry in ledger for uid in entry.uids}):
+        if undone_in(connection, ledger):
             return apply_ledger(connection, runtime, store, signer, ledger)
     return 0
+
+
+def undone_in(connection: Connection, ledger: Sequence[LedgerEntry]) -> set[UUID]:
+    """The personas that hold something which these entries erase."""
+    undone = set(_open_among(connection, {each for entry in ledger for each in entry.deleted_personas}))
+    holders = _holders(connection, {uid for entry in ledger for uid in entry.uids})
+    for persona in holders:
+        if persona in _holders(connection, {uid for entry in ledger if entry.erases_in(persona) for uid in entry.uids}):
+            undone.add(persona)
+    return undone
 
 
 def _reaches(

@@ -1,40 +1,151 @@
-"""Clearing erased text out of the database's files."""
+"""Clearing erased text out of the database's files: its tables, and then its write-ahead log."""
 
-from psycopg import sql
+import math
+import time
+from dataclasses import dataclass, field
 
+import psycopg
+
+from memory_platform.errors import BusyError
+from memory_platform.projection.rows import table_of
+from memory_platform.projection.runtime import Runtime
+from memory_platform.services import rewriting
 from memory_platform.services.database import Connection, one_row
 
+# A slow disk rewrites so much in a second. A table that takes longer is too large to lock.
+BYTES_A_SECOND = 15_000_000
+# For an open transaction. Backups wait meanwhile, so it is better to come back later.
+_LONGEST_WAIT_S = 30
+_POLL_S = 0.05
 
-def scrub(connection: Connection) -> list[str]:
-    """Rewrite the tables without their dead rows, and retire the write-ahead log. Returns what it couldn't do."""
-    notes = []
-    [older] = one_row(
-        connection,
-        """
-        SELECT count(*) FROM pg_stat_activity
-        WHERE datname = current_database() AND pid <> pg_backend_pid() AND backend_type = 'client backend'
-            AND backend_xmin IS NOT NULL AND xact_start < now() - interval '1 s'
-        """,
+# Those with a column of variable size: text, arrays, bytes or vectors.
+_TABLES = """
+    SELECT name, pg_total_relation_size(c.oid)
+    FROM unnest(%s::text[]) name JOIN pg_class c ON c.oid = to_regclass(name)
+    WHERE pg_relation_size(c.oid) > 0
+        AND EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND attlen = -1)
+        AND EXISTS (SELECT FROM projection.unscrubbed WHERE name <> ALL(rewritten))
+    ORDER BY 2
+"""
+# Postgres keeps a dead row for any snapshot, transaction or replica that is older than the erasure.
+_NOTHING_IS_OLDER = """
+    SELECT pg_snapshot_xmin(pg_current_snapshot())::text::bigint > %(xid)s AND NOT EXISTS (
+        SELECT FROM (
+            SELECT backend_xmin FROM pg_stat_activity
+            WHERE coalesce(datname = current_database(), true) AND pid <> pg_backend_pid()
+                AND backend_type IS DISTINCT FROM 'autovacuum worker'
+            UNION ALL
+            SELECT xmin FROM pg_replication_slots
+        ) held (oldest)
+        WHERE age(oldest) >= age(%(xid)s::text::xid8::xid)
     )
-    if older:
-        notes.append("A long transaction is open, and Postgres keeps dead rows for it. Scrub again when it has ended.")
-    tables = connection.execute(
-        """
-        SELECT schemaname, tablename FROM pg_tables
-        WHERE schemaname = 'projection' OR (schemaname = 'log' AND tablename IN ('body', 'stream'))
-        """
-    ).fetchall()
-    for table in tables:
-        connection.execute(sql.SQL("VACUUM FULL {}").format(sql.Identifier(*table)))
-    if one_row(connection, "SELECT current_setting('is_superuser') = 'on'")[0]:
-        connection.execute("SELECT pg_switch_wal()")
-        connection.execute("CHECKPOINT")
-        if one_row(connection, "SELECT current_setting('wal_recycle')::boolean")[0]:
-            notes.append(
-                "Recycled write-ahead log keeps old text until overwritten. Set wal_recycle = off in Postgres."
+"""
+
+
+@dataclass
+class Clearing:
+    """How the files stand, in sentences for a receipt. They name no persona and no path."""
+
+    cleared: list[str] = field(default_factory=list)
+    pending: list[str] = field(default_factory=list)
+    beyond_reach: list[str] = field(default_factory=list)
+
+
+def is_due(connection: Connection) -> bool:
+    return bool(connection.execute("SELECT FROM projection.unscrubbed LIMIT 1").rowcount)
+
+
+def expected_s(connection: Connection, runtime: Runtime) -> float:
+    return sum(_tables_to_rewrite(connection, runtime).values()) / BYTES_A_SECOND
+
+
+def scrub(
+    runtime: Runtime, clearing: Clearing, *, is_embedded: bool, within_s: float = math.inf, may_lock: bool = False
+) -> None:
+    """Unless `may_lock`, nobody is held up for more than about a second. The caller has the turn at "files"."""
+    deadline = time.monotonic() + within_s
+    with runtime.database.connection() as connection:
+        erasures = [xid for (xid,) in connection.execute("SELECT xid FROM projection.unscrubbed")]
+        if not erasures:
+            clearing.cleared.append("Postgres' tables hold no erased text.")
+            return
+        if expected_s(connection, runtime) > within_s:
+            clearing.pending.append(_LEFT_TO_WORKERS)
+            return
+        try:
+            _outwait(connection, max(erasures), min(deadline, time.monotonic() + _LONGEST_WAIT_S))
+            is_whole = _rewrite(connection, runtime, erasures, deadline, is_embedded=is_embedded, may_lock=may_lock)
+        except BusyError:
+            clearing.pending.append(f"{_LEFT_TO_WORKERS} An open transaction is in the way.")
+            return
+        if not is_whole:
+            clearing.pending.append(
+                "The larger tables of the outside Postgres hold the text in dead rows, and can't be rewritten without "
+                "a lock. At a quiet time, run: memory-platform forget --scrub"
             )
-    else:
-        notes.append(
-            "Only a superuser can retire the write-ahead log. Have one run: SELECT pg_switch_wal(); CHECKPOINT"
+            return
+        clearing.cleared.append("Postgres' tables are rewritten.")
+        _retire_wal(connection, clearing)
+        connection.execute("DELETE FROM projection.unscrubbed WHERE xid = ANY(%s::bigint[])", [erasures])
+
+
+_LEFT_TO_WORKERS = (
+    "Postgres' files still hold the text. The workers clear them within a day, or: memory-platform forget --scrub."
+)
+
+
+def _tables_to_rewrite(connection: Connection, runtime: Runtime) -> dict[str, int]:
+    """With their sizes. Any of them may hold an older version of a row, so it isn't only those that lost one now."""
+    projected = [table_of(table).name for projector in runtime.projectors for table in projector.tables]
+    names = [f"projection.{name}" for name in (*projected, *(cache.table for cache in runtime.caches))]
+    return dict(connection.execute(_TABLES, [["log.body", "log.stream", *names]]).fetchall())
+
+
+def _outwait(connection: Connection, xid: int, deadline: float) -> None:
+    # In a database that was dumped from another server, the number may lie ahead.
+    [xid] = one_row(connection, "SELECT least(%s, pg_current_xact_id()::text::bigint)", [xid])
+    while not one_row(connection, _NOTHING_IS_OLDER, {"xid": xid})[0]:
+        if time.monotonic() > deadline:
+            raise BusyError("A transaction from before the erasure is still open.")
+        time.sleep(_POLL_S)
+
+
+def _rewrite(
+    connection: Connection, runtime: Runtime, erasures: list[int], deadline: float, *, is_embedded: bool, may_lock: bool
+) -> bool:
+    """Returns whether it did them all."""
+    is_whole = True
+    for table, size in _tables_to_rewrite(connection, runtime).items():
+        patience = min(deadline, time.monotonic() + _LONGEST_WAIT_S + 10 * size / BYTES_A_SECOND)
+        if size <= BYTES_A_SECOND or (may_lock and not is_embedded):
+            rewriting.rewrite_locked(connection, table, patience)
+        elif is_embedded:
+            rewriting.rewrite_in_use(connection, table, patience)
+        else:
+            # It changes the catalogue, which is not ours to do on someone else's server.
+            is_whole = False
+            continue
+        connection.execute(
+            "UPDATE projection.unscrubbed SET rewritten = rewritten || %s::text WHERE xid = ANY(%s::bigint[])",
+            [table, erasures],
         )
-    return notes
+    return is_whole
+
+
+def _retire_wal(connection: Connection, clearing: Clearing) -> None:
+    try:
+        [last] = one_row(connection, "SELECT pg_walfile_name(pg_switch_wal() - 1)")
+        connection.execute("CHECKPOINT")
+        [oldest] = one_row(connection, "SELECT min(name) FROM pg_ls_waldir() WHERE name ~ '^[0-9A-F]{24}$'")
+    except psycopg.errors.InsufficientPrivilege:
+        clearing.beyond_reach.append(
+            "The write-ahead log of the outside Postgres, until the server reuses it. With wal_recycle off, a "
+            "superuser can retire it: SELECT pg_switch_wal(); CHECKPOINT"
+        )
+        return
+    if one_row(connection, "SELECT current_setting('wal_recycle')::boolean")[0]:
+        clearing.beyond_reach.append("Recycled write-ahead log, until overwritten. Set wal_recycle = off in Postgres.")
+    elif oldest <= last:
+        clearing.beyond_reach.append("The write-ahead log that Postgres keeps for an archive or a replica.")
+    else:
+        clearing.cleared.append("Postgres' write-ahead log is retired.")

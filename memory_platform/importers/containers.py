@@ -23,6 +23,7 @@ from memory_platform.schemas.limits import (
     MAX_ZIP_RATIO,
     MAX_ZIPS_INSIDE,
 )
+from memory_platform.services import files
 
 # Below this, no ratio does harm.
 _SMALL_BYTES = 64 << 20
@@ -42,7 +43,7 @@ def contents_of(path: Path, scratch_folder: Path, shown_as: str | None = None) -
     """Every limit is checked here, before any message is read."""
     name = shown_as or str(path)
     with ExitStack() as stack:
-        walk = _Walk(name, Path(stack.enter_context(tempfile.TemporaryDirectory(dir=scratch_folder))))
+        walk = _Walk(name, stack.enter_context(files.scratch_folder(scratch_folder)))
         stack.callback(walk.close)
         if path.is_dir():
             walk.add_folder(path)

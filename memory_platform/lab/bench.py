@@ -19,6 +19,7 @@ from memory_platform.lab.cast import Cast, Meter, seed_of
 from memory_platform.lab.plan import QUICK_CALLS, Plan
 from memory_platform.lab.subject import heard_lately, language_spoken_by, make_subject
 from memory_platform.memory.language import Language
+from memory_platform.operations.erasing import discard_fork
 
 _TOKEN = "token"
 
@@ -121,7 +122,7 @@ class Bench:
     def passing_fork(self, settings: Mapping[str, Any]) -> Iterator[Persona]:
         fork = self.fork(settings)
         yield self.voiced(fork)
-        fork.delete(keep_forks=True, reason=_REASON)
+        discard_fork(fork._installation, fork.id, _REASON)
 
     def voiced(self, fork: Persona, installation: Installation | None = None) -> Persona:
         """Speaking through the run's models."""
@@ -140,5 +141,5 @@ def clear_away(platform: Platform, journal: StepJournal) -> None:
     journal.add("cleared", True)
     for each in platform.personas():
         if each.name.startswith(journal.prefix):
-            platform.persona(each.name).delete(keep_forks=True, reason=_REASON)
+            discard_fork(platform._installation, platform.persona(each.name).id, _REASON)
     journal.path.unlink()

@@ -38,6 +38,18 @@ def log_erasure(
 def delete_bodies(connection: Connection, persona: UUID, seqs: Collection[int]) -> None:
     """A logged erasure must name each. It takes no others, since some erasure in the log may be forged."""
     connection.execute("DELETE FROM log.body WHERE persona = %s AND seq = ANY(%s::bigint[])", [persona, list(seqs)])
+    if seqs:
+        note_unscrubbed(connection)
+
+
+def note_unscrubbed(connection: Connection) -> None:
+    """Postgres' files hold erased text until a scrub takes this note away."""
+    connection.execute(
+        """
+        INSERT INTO projection.unscrubbed (xid, erased_at) VALUES (pg_current_xact_id()::text::bigint, now())
+        ON CONFLICT (xid) DO UPDATE SET rewritten = '{}'
+        """
+    )
 
 
 def close_stream(connection: Connection, persona: UUID, reason: str | None, sign: Sign) -> int:
@@ -51,6 +63,7 @@ def close_stream(connection: Connection, persona: UUID, reason: str | None, sign
         "WHERE persona = %s",
         [persona],
     )
+    note_unscrubbed(connection)
     # The record of a restore holds no user text, and `verify` needs it.
     return connection.execute(
         """

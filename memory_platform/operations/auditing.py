@@ -1,24 +1,30 @@
 """Verifying, and dealing with damage."""
 
 import logging
+import re
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 from uuid import UUID
 
 import psycopg
 
 from memory_platform import arguments
 from memory_platform.arguments import FilePath
-from memory_platform.audit import acknowledgement, alarms
+from memory_platform.audit import acknowledgement, alarms, receipts
 from memory_platform.audit.keys import MAX_KEY_FILE_BYTES, TrustedKeys
 from memory_platform.audit.verifying import LogFinding, LogVerifier, record_alarms, summed_up
-from memory_platform.erasure.forgetting import finish_erasures
-from memory_platform.errors import InvalidInputError, MemoryPlatformError, ServiceError
+from memory_platform.erasure.forgetting import finish_erasures, undone_in
+from memory_platform.errors import InvalidInputError, MemoryPlatformError, NotFoundError, ServiceError
 from memory_platform.installation import Installation
+from memory_platform.operations.clearing import still_to_clear
 from memory_platform.projection.failures import describe
-from memory_platform.schemas.audit import Acknowledged, Verification
+from memory_platform.schemas.audit import Acknowledged, Problem, Receipt, Verification
 from memory_platform.services.storage import Store, open_store
 
 logger = logging.getLogger(__name__)
+
+_RECEIPT_ID = re.compile(r"\d{8}T\d{6}Z-[0-9a-f]{8}")
 
 
 def verify(
@@ -46,6 +52,49 @@ def verify(
     if heads is not None and not result.ok:
         notes.append("If this copy of the audit store is older than what fails, check again with a new one.")
     return result
+
+
+def verify_receipt(
+    installation: Installation,
+    given: Receipt | Mapping[str, Any] | FilePath,
+    heads: FilePath | None,
+    public_key: FilePath | None,
+) -> Verification:
+    """With a copy of the audit store, it checks the signature and the ledger, and needs no database."""
+    store = _heads_at(heads) or installation.audit_store
+    receipt = _receipt_from(store, given)
+    problems, notes = [], []
+    entries = receipts.entries_of(store, receipt)
+    if not receipts.is_genuine(receipt, _keys_in(public_key) or TrustedKeys.published_in(store)):
+        problems.append("It was altered, or was signed by a key that isn't trusted.")
+    elif not all(entries.values()):
+        problems.append("The ledger lacks its entry, so a restore could bring back what it erased.")
+    elif heads is None and installation.is_admin():
+        with installation.database.connection() as connection:
+            if undone_in(connection, [entry for entry in entries.values() if entry]):
+                problems.append("The database holds something that it erased. Run: memory-platform verify")
+        notes = still_to_clear(installation) or ["No file in reach holds erased text."]
+    else:
+        notes.append("The signature and the ledger were checked, and not the database or the files.")
+    found = [Problem("the receipt", 0, problem) for problem in problems]
+    erased = 0 if problems else sum(receipt.erased.values())
+    return Verification(not problems, 0, erased, erased, 0, found, [], notes)
+
+
+def _receipt_from(store: Store, given: Receipt | Mapping[str, Any] | FilePath) -> Receipt:
+    if isinstance(given, Receipt):
+        return given
+    if isinstance(given, Mapping):
+        return receipts.parse(given)
+    if isinstance(given, str) and _RECEIPT_ID.fullmatch(given):
+        if content := store.read(receipts.file_name(given), receipts.MAX_FILE_BYTES):
+            return receipts.parse(content)
+        raise NotFoundError(f"{store.address(receipts.FOLDER)} has no receipt {given}. Give its file instead.")
+    try:
+        with Path(given).open("rb") as file:
+            return receipts.parse(file.read(receipts.MAX_FILE_BYTES))
+    except OSError as error:
+        raise InvalidInputError(f"Cannot read the receipt: {error.strerror}. Give its file, or its id.") from None
 
 
 def verify_pack(path: Path, heads: FilePath | None, public_key: FilePath | None) -> Verification:

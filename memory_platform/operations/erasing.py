@@ -1,20 +1,33 @@
 """Forgetting events, and deleting a persona."""
 
-from collections.abc import Iterable, Sequence
+import logging
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
 from uuid import UUID
 
 from memory_platform import arguments
+from memory_platform.audit import receipts
+from memory_platform.audit.ledger import new_name
+from memory_platform.config import Config
 from memory_platform.erasure import forgetting
 from memory_platform.erasure.reach import Request
-from memory_platform.errors import InvalidInputError, NotFoundError
+from memory_platform.errors import InvalidInputError, MemoryPlatformError, NotFoundError
 from memory_platform.importers.api import OnProgress
 from memory_platform.installation import Installation
 from memory_platform.log import users
 from memory_platform.memory.background import Speaking, lines_of, speaking_in_parent
 from memory_platform.memory.items import VISIBILITY
-from memory_platform.schemas.audit import Erasure
+from memory_platform.operations.clearing import clear_in_time
+from memory_platform.schemas.audit import Erasure, Receipt
 from memory_platform.schemas.values import checked_label
+
+logger = logging.getLogger(__name__)
+
+# Signing hashes all that is unsigned. A longer backlog is left to the workers or to `verify`.
+_MOST_EVENTS_SIGNED = 5_000
 
 
 def forget(
@@ -44,6 +57,13 @@ def delete(
     return _secured(installation, _delete(installation, persona, reason, keep_forks=keep_forks, preview=preview))
 
 
+def discard_fork(installation: Installation, persona: UUID, reason: str) -> None:
+    """One that was made for a trial. Its text is its origin's or a model's, so the files can wait for the workers."""
+    _delete(installation, persona, reason, keep_forks=True, preview=False)
+    installation.copy_ledger_to_backups()
+    installation.sign_heads()
+
+
 def delete_many(installation: Installation, streams: Sequence[UUID], on_progress: OnProgress | None) -> None:
     """Personas or templates, each in a transaction of its own."""
     try:
@@ -56,6 +76,7 @@ def delete_many(installation: Installation, streams: Sequence[UUID], on_progress
     finally:
         installation.copy_ledger_to_backups()
     installation.sign_heads()
+    clear_in_time(installation)
 
 
 def _delete(
@@ -88,6 +109,15 @@ def _delete(
         preview,
         [event for each in erasures for event in each.events],
         [event for each in erasures for event in each.kept],
+        None if preview else _together([each.receipt for each in erasures if each.receipt]),
+    )
+
+
+def _together(parts: Sequence[Receipt]) -> Receipt:
+    return Receipt(
+        erased=dict(sum((Counter(part.erased) for part in parts), Counter())),
+        deleted_personas=sum(part.deleted_personas for part in parts),
+        ledger_entries={name: digest for part in parts for name, digest in part.ledger_entries.items()},
     )
 
 
@@ -110,10 +140,36 @@ def _talk_in_parent(installation: Installation, persona: UUID) -> set[UUID]:
 
 
 def _secured(installation: Installation, erasure: Erasure) -> Erasure:
-    if not erasure.preview:
-        installation.copy_ledger_to_backups()
-        installation.sign_heads()
-    return erasure
+    """Even if it had all been erased before, since the files may not have been cleared then."""
+    if erasure.preview:
+        return erasure
+    installation.copy_ledger_to_backups()
+    installation.sign_heads(most_events=_MOST_EVENTS_SIGNED)
+    clearing = clear_in_time(installation)
+    unsigned = replace(
+        erasure.receipt or Receipt(),
+        id=new_name(),
+        issued_at=datetime.now(UTC).isoformat(timespec="seconds"),
+        cleared=clearing.cleared,
+        pending=clearing.pending,
+        beyond_reach=[*dict.fromkeys(clearing.beyond_reach), *_always_beyond_reach(installation.config)],
+    )
+    receipt = receipts.signed(installation.signer, unsigned)
+    try:
+        installation.signer.publish()
+        receipts.keep(installation.audit_store, receipt)
+    except (MemoryPlatformError, OSError) as error:
+        logger.warning("The audit store has no copy of the receipt: %s", error)
+    return replace(erasure, receipt=receipt)
+
+
+def _always_beyond_reach(config: Config) -> Iterator[str]:
+    yield "Packs, imported files, copies of backups that lie elsewhere, and what chat clients keep."
+    yield "Snapshots of the disk, and its free blocks."
+    if config.database_url:
+        yield "The replicas, archives, logs and backups that the outside Postgres has of its own."
+    if config.llm_url or config.weather_url or config.judge_url or config.embedder_url:
+        yield "What the models' servers have kept of the requests."
 
 
 def _filter(value: str | None, what: str) -> str | None:

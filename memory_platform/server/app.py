@@ -27,6 +27,7 @@ from memory_platform.server.guard import Guard, Origins
 from memory_platform.server.metrics import Metrics, Timing
 from memory_platform.server.responses import routes as responses
 from memory_platform.server.routes import (
+    auditing,
     beliefs,
     damage,
     events,
@@ -55,6 +56,7 @@ _API = (
     session,
     views,
     damage,
+    auditing,
 )
 _ERRORS: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": Error, "description": "Refused. The message names the cause and the remedy."},

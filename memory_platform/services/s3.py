@@ -1,7 +1,7 @@
 """A store in an S3-compatible bucket. The address and credentials come from the usual AWS_ variables and files."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -65,6 +65,30 @@ class S3Store:
         with self._errors():
             for key in keys:
                 self._client.delete_object(Bucket=self._bucket, Key=key)
+
+    def remove_files(self, folder: str, is_unwanted: Callable[[str], bool]) -> None:
+        for name in filter(is_unwanted, self.children(folder)):
+            with self._errors():
+                self._client.delete_object(Bucket=self._bucket, Key=self._key(f"{folder}/{name}"))
+
+    def purge_versions(self, is_meant: Callable[[str], bool]) -> None:
+        prefix = f"{self._prefix}/".removeprefix("/")
+        with self._errors():
+            try:
+                pages = list(
+                    self._client.get_paginator("list_object_versions").paginate(Bucket=self._bucket, Prefix=prefix)
+                )
+            except ClientError as error:
+                # A server that has no versions at all.
+                if error.response["Error"]["Code"] == "NotImplemented":
+                    return
+                raise
+            old = [each for page in pages for each in page.get("Versions", ()) if not each["IsLatest"]]
+            # The markers go last, since taking one away would bring back the version beneath it.
+            markers = [each for page in pages for each in page.get("DeleteMarkers", ())]
+            for each in (*old, *markers):
+                if is_meant(each["Key"].removeprefix(prefix).partition("/")[0]):
+                    self._client.delete_object(Bucket=self._bucket, Key=each["Key"], VersionId=each["VersionId"])
 
     def _key(self, name: str) -> str:
         return "/".join(part for part in (self._prefix, name) if part)

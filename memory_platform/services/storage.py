@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
@@ -30,6 +31,12 @@ class Store(Protocol):
         """Without sending the content again. Does nothing, and says so, unless the source has this checksum."""
 
     def remove_folder(self, folder: str) -> None: ...
+
+    def remove_files(self, folder: str, is_unwanted: Callable[[str], bool]) -> None:
+        """Among those that lie directly in it, the hidden drafts of an interrupted write included."""
+
+    def purge_versions(self, is_meant: Callable[[str], bool]) -> None:
+        """Drop what a versioned bucket keeps of removed and overwritten files, in the top folders that are meant."""
 
 
 def open_store(location: str | os.PathLike[str]) -> Store:
@@ -84,6 +91,14 @@ class FolderStore:
 
     def remove_folder(self, folder: str) -> None:
         shutil.rmtree(self._root / folder)
+
+    def remove_files(self, folder: str, is_unwanted: Callable[[str], bool]) -> None:
+        for path in (self._root / folder).glob("*"):
+            if is_unwanted(path.name):
+                path.unlink(missing_ok=True)
+
+    def purge_versions(self, is_meant: Callable[[str], bool]) -> None:
+        """A folder keeps none."""
 
     def _prepared(self, name: str) -> Path:
         self._root.mkdir(mode=0o700, parents=True, exist_ok=True)

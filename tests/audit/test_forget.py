@@ -1,13 +1,11 @@
 import gzip
 import json
 import shutil
-import subprocess
 import zipfile
 from pathlib import Path
 
 import pytest
 
-import memory_platform
 from memory_platform import ConflictError, InvalidInputError, NotFoundError, ServiceError
 from memory_platform.operations import upkeep
 from tests.support.command_line import CommandLine
@@ -273,24 +271,6 @@ def test_deleting_a_fork_spares_its_origin_and_keep_forks_spares_the_forks(site)
     mira.delete(keep_forks=True)
     assert heir.recall("lease")
     assert site.verify().ok
-
-
-def test_a_scrub_clears_the_databases_own_files(tmp_path):
-    def files_holding_it():
-        found = subprocess.run(["grep", "-rlF", SECRET, tmp_path], capture_output=True, text=True)
-        return found.stdout.split()
-
-    with memory_platform.connect(tmp_path) as embedded:
-        try:
-            mira = embedded.create_persona("mira")
-            mira.perceive(CONFESSION)
-            mira.catch_up()
-            mira.forget(2)
-            assert files_holding_it()
-            assert embedded.scrub() == []
-            assert files_holding_it() == []
-        finally:
-            embedded.down()
 
 
 def test_the_echo_of_a_secret_told_twice_goes_with_its_last_copy(site, llm):

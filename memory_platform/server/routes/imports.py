@@ -1,7 +1,5 @@
 """Importing a file, and taking an import back."""
 
-import tempfile
-from pathlib import Path
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Query, Request
@@ -24,6 +22,7 @@ from memory_platform.server.dependencies import (
     page_after,
 )
 from memory_platform.server.routes.memories import as_seen_by
+from memory_platform.services.files import scratch_folder
 
 router = APIRouter(prefix=PERSONA, tags=["imports"])
 
@@ -79,8 +78,8 @@ def import_file(
         format, encoding, date_order, columns, conversation, speakers, locale, calendar, hides_folders=True
     )
     installation = shared.platform._installation
-    with tempfile.TemporaryDirectory(dir=installation.config.folder("scratch")) as folder:
-        path = Path(folder) / name
+    with scratch_folder(installation.config.folder("scratch")) as folder:
+        path = folder / name
         path.write_bytes(content)
         if is_pack(path):
             raise InvalidInputError("This is a pack, which makes a persona. Import it with: memory-platform import")
