@@ -17,6 +17,7 @@ from memory_platform.projection.folding import Failure
 from memory_platform.projection.kinds import Projector
 from memory_platform.projection.rows import delete_rows, table_of
 from memory_platform.projection.runtime import Runtime
+from memory_platform.schemas.bodies import body_class
 from memory_platform.schemas.events import ProjectionSkipped, SettingChanged
 from memory_platform.schemas.tables import Row
 from memory_platform.services.database import Connection, Database
@@ -68,8 +69,7 @@ def taking_out(connection: Connection, runtime: Runtime, persona: UUID, seqs: Co
     yield
     skips = read.of_types(connection, persona, [ProjectionSkipped.TYPE])
     skipping = {skip.projection for event in skips if (skip := event.body(ProjectionSkipped))}
-    # Any projector may read the settings, and a time zone changes how every later event reads.
-    if erased and any(event.type in (SettingChanged.TYPE, ProjectionSkipped.TYPE) for event in erased):
+    if erased and _changes_other_events(erased):
         erased = None
     locked = checkpoints.lock(connection, persona, *runtime.projectors)
     with folding.tables_in(connection, "projection"):
@@ -81,6 +81,15 @@ def taking_out(connection: Connection, runtime: Runtime, persona: UUID, seqs: Co
                 checkpoints.outdate(connection, persona, projector)
     checkpoints.start_generation(connection, persona, *runtime.projectors)
     _purge_caches(connection, runtime, persona, seqs)
+
+
+def _changes_other_events(erased: list[Event]) -> bool:
+    """Any projector may read the settings. And what keeps or settles an event goes without it only with a persona."""
+    uids = {event.uid for event in erased}
+    return any(
+        event.type == SettingChanged.TYPE or (not body_class(event.type).CAN_BE_CHOSEN and uids.isdisjoint(event.sources))
+        for event in erased
+    )
 
 
 def _forgets(connection: Connection, persona: UUID, projector: Projector, erased: list[Event], through: int) -> bool:
