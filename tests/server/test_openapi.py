@@ -12,6 +12,7 @@ from schemathesis.specs.openapi.checks import content_type_conformance, response
 
 import memory_platform
 from tests.support.command_line import CommandLine
+from tests.support.decisions import decisions
 from tests.support.scripted_llm import ScriptedLLM
 from tests.support.serving import serving
 
@@ -23,7 +24,8 @@ EXAMPLES = int(os.environ.get("FUZZED_EXAMPLES", "3"))
 @pytest.fixture(scope="module")
 def lived(home, platform):
     """A persona with something of every kind, so that requests get past the lookup."""
-    with ScriptedLLM(default_reply="I see.") as llm, memory_platform.connect(home, llm_url=llm.url) as scripted:
+    # One reply that serves both a chat and a call for facts.
+    with ScriptedLLM(default_reply=decisions()) as llm, memory_platform.connect(home, llm_url=llm.url) as scripted:
         persona = scripted.create_persona("fuzzed")
         persona.chat("I am thrilled: I moved to Oslo!")
         persona.facts.add("Ana lives in Oslo.")
