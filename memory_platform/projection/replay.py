@@ -87,7 +87,8 @@ def _changes_other_events(erased: list[Event]) -> bool:
     """Any projector may read the settings. And what keeps or settles an event goes without it only with a persona."""
     uids = {event.uid for event in erased}
     return any(
-        event.type == SettingChanged.TYPE or (not body_class(event.type).CAN_BE_CHOSEN and uids.isdisjoint(event.sources))
+        event.type == SettingChanged.TYPE
+        or (not body_class(event.type).CAN_BE_CHOSEN and uids.isdisjoint(event.sources))
         for event in erased
     )
 
