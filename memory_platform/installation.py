@@ -119,11 +119,13 @@ class Installation:
 
     @cached_property
     def pipeline(self) -> Pipeline:
+        from memory_platform.memory.facts.statements import StatementFinder
         from memory_platform.turn.pipeline import Pipeline
 
         joins = [partial(faculty.join, self) for faculty in self.faculties if faculty.join]
         prefetches = [faculty.prefetch for faculty in self.faculties if faculty.prefetch]
-        return Pipeline(self.runtime, self.recall, self.language_model, self.keeping, joins, prefetches)
+        statements = StatementFinder(self.database, self.embeddings)
+        return Pipeline(self.runtime, self.recall, statements, self.language_model, self.keeping, joins, prefetches)
 
     @cached_property
     def audit_store(self) -> Store:

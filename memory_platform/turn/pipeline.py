@@ -17,6 +17,7 @@ from memory_platform.log.event import unlogged
 from memory_platform.log.idempotency import written_before
 from memory_platform.log.settings import settings_in
 from memory_platform.memory.background import background_of
+from memory_platform.memory.facts.statements import StatementFinder
 from memory_platform.memory.items import VISIBILITY
 from memory_platform.memory.language import language_for
 from memory_platform.memory.perceptions import CheckedPerception, notes_on
@@ -63,6 +64,7 @@ class Pipeline:
         self,
         runtime: Runtime,
         recall: Recall,
+        statements: StatementFinder,
         model: LanguageModel,
         keeping: Keeping,
         joins: Sequence[Callable[[OpenTurn], Participant]],
@@ -71,6 +73,7 @@ class Pipeline:
         self._runtime = runtime
         self._database = runtime.database
         self._recall = recall
+        self._statements = statements
         self._model = model
         self._keeping = keeping
         self._joins = joins
@@ -112,7 +115,8 @@ class Pipeline:
     def profile(self, persona: UUID, perception: CheckedPerception) -> tuple[str, list[Memory]]:
         """The profile that this message's speaker would get with room for all of it, and what it quotes."""
         turn = OpenTurn(self.suppose(persona, "", perception))
-        gather(turn)
+        self._statements.catch_up(turn.view)
+        gather(turn, self._statements)
         turn.background = background_of(self._runtime, self._recall, persona)
         add_background(turn, with_hits=False)
         language = language_for(turn.settings, " ".join(memory.text for memory in turn.profile))
@@ -147,7 +151,7 @@ class Pipeline:
         with view.caught_up(wait_s):
             turn.participants = [join(turn) for join in self._joins]
             turn.hits = self._find_memories(turn)
-            gather(turn)
+            gather(turn, self._statements)
         if view.stream.user is not None:
             turn.background = turn.background or background_of(self._runtime, self._recall, view.persona)
         add_background(turn)

@@ -30,7 +30,7 @@ _PHRASES = {
     "en": _ProfilePhrases(
         headings={
             "vital": "\n\nNever forget this about whoever you talk to, but raise it only when it matters:",
-            "standing": "\n\nWhat you know of their life, with the day you last heard it:",
+            "standing": "\n\nWhat you know of their life, with the day you last heard it. It may have changed since:",
             "more": "\n\nAlso:",
             "coming": "\n\nComing up for them, on or by the day given:",
             "past": "\n\nNow past. You may ask how it went:",
@@ -44,7 +44,7 @@ _PHRASES = {
     "zh": _ProfilePhrases(
         headings={
             "vital": "\n\n关于对方，这些务必记住，但只在相关时才提：",
-            "standing": "\n\n对方的生活近况，日期是你最后一次听说的时间：",
+            "standing": "\n\n对方的生活近况，日期是你最后一次听说的时间，之后可能有变：",
             "more": "\n\n另外：",
             "coming": "\n\n对方即将到来的事，在所标日期或之前：",
             "past": "\n\n已经过去的事，可以问问结果如何：",

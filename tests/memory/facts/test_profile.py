@@ -106,3 +106,31 @@ def test_a_correction_that_keeps_the_words_leaves_the_line_true_and_goes_with_it
     assert "outdated" not in scripted.context("Where do I live?", speaker="Ana").prompt
     scripted.forget(*found.source_seqs)
     assert scripted.log(grep="Lyon") == []
+
+
+def test_with_no_model_it_is_made_of_the_users_own_lasting_statements(persona):
+    lines = [
+        "Morning! I'm allergic to kiwi, sadly.",
+        "I live in Ghent.",
+        "What a grey day.",
+        "Are you allergic to anything?",
+        "I moved to Tallinn last week.",
+        "我对核桃过敏。",
+    ]
+    seqs = [persona.perceive(text, speaker="Ana", at=days_ago(9 - day)).seq for day, text in enumerate(lines)]
+    persona.perceive("I'm allergic to dust.", role="assistant")
+    persona.perceive("I'm allergic to eggs.", speaker="Ben")
+    profile = persona.profile("Ana")
+    assert sorted(profile.message_seqs) == [seqs[0], seqs[4], seqs[5]]
+    assert f"""{days_ago(9).date()} Ana said: "I'm allergic to kiwi, sadly.\"""" in profile.text
+    assert "kiwi" in persona.context("Hello", speaker="Ana", budget=0).prompt
+    persona.retract(seqs[0])
+    persona.forget(seqs[5])
+    assert persona.profile("Ana").message_seqs == [seqs[4]]
+
+
+def test_an_allergy_that_an_admin_added_outlasts_any_number_of_later_facts(persona):
+    persona.facts.add("Ana is allergic to walnuts.", subject="Ana")
+    for number in range(45):
+        persona.facts.add(f"Ana keeps the receipts of year {number} in a labelled box.", subject="Ana")
+    assert persona.profile("Ana").facts[0].text == "Ana is allergic to walnuts."

@@ -1,0 +1,58 @@
+"""What the facts add to a turn: the pinned ones, the speaker's profile, and which lines are outdated."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from memory_platform.log.retraction import retracted_by
+from memory_platform.memory.facts.outdated import outdated_lines, read_ends
+from memory_platform.memory.facts.profile import ProfileLine, arrange, pinned_among
+from memory_platform.memory.facts.projector import FACT_TYPES, FACTS
+from memory_platform.memory.facts.queries import read_for_profile
+from memory_platform.memory.facts.statements import (
+    StatementFinder,
+    lasting_statements,
+    rated_facts,
+    unread_by_the_model,
+)
+from memory_platform.projection.view import LastingRead
+from memory_platform.schemas.events import EventRetracted, MessagePerceived
+from memory_platform.schemas.facts import UNNAMED, ExtractionRequested, Fact
+from memory_platform.turn.participant import OpenTurn
+
+_PROFILE = LastingRead("profile", [FACTS], FACT_TYPES)
+_ENDS = LastingRead("ends of facts", [FACTS], FACT_TYPES)
+_RETRACTED = LastingRead("retracted", [], [EventRetracted.TYPE])
+
+
+def gather_facts(turn: OpenTurn, statements: StatementFinder) -> list[int]:
+    """Finds the speaker's profile and the outdated lines, and returns the pinned facts."""
+    view, message = turn.view, turn.message
+    now = message.at if view.position < message.seq else turn.settings.now()
+    said = turn.request.message.body(MessagePerceived)
+    user = said.user if said else None
+    # With no speaker named, it is about anyone.
+    subjects = [message.speaker, *UNNAMED.values()] if message.speaker else None
+    wanted = subjects, user, now.date()
+    facts = view.reuse(
+        _PROFILE, lambda connection: read_for_profile(connection, view.persona, view.position, *wanted), wanted
+    )
+    ends = view.reuse(_ENDS, lambda connection: read_ends(connection, view.persona, view.position))
+    turn.outdated = outdated_lines(ends, now)
+    if turn.settings.profile:
+        turn.profile_lines = _profile(turn, facts, statements, user, now)
+    return pinned_among(facts, now)
+
+
+def _profile(
+    turn: OpenTurn, facts: Sequence[Fact], statements: StatementFinder, user: str | None, now: datetime
+) -> list[ProfileLine]:
+    view, candidates = turn.view, statements.candidates(turn.view)
+    rated = rated_facts(candidates)
+    if any(fact.said_at for fact in facts):
+        candidates = unread_by_the_model(candidates, view.stream.latest([ExtractionRequested.TYPE]))
+    # A line that a fact rests on would only say it again.
+    hidden = {turn.message.seq, *turn.outdated, *(seq for fact in facts for seq in fact.source_seqs)}
+    if candidates:
+        hidden |= view.reuse(_RETRACTED, lambda connection: retracted_by(connection, view.persona, view.position))
+    current = [fact for fact in facts if fact.id not in turn.outdated or fact.importance == "vital"]
+    return arrange(current, lasting_statements(candidates, turn.message.speaker, user, hidden), rated, now)
