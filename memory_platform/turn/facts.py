@@ -51,7 +51,7 @@ def _profile(
     if any(fact.said_at for fact in facts):
         candidates = unread_by_the_model(candidates, view.stream.latest([ExtractionRequested.TYPE]))
     # A line that a fact rests on would only say it again.
-    hidden = {turn.message.seq, *turn.outdated, *(seq for fact in facts for seq in fact.source_seqs)}
+    hidden = {turn.message.seq, *turn.left_alone, *turn.outdated, *(seq for fact in facts for seq in fact.source_seqs)}
     if candidates:
         hidden |= view.reuse(_RETRACTED, lambda connection: retracted_by(connection, view.persona, view.position))
     current = [fact for fact in facts if fact.id not in turn.outdated or fact.importance == "vital"]

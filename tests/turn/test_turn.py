@@ -42,7 +42,7 @@ def test_a_turn_logs_the_message_its_context_and_the_reply_with_their_links(scri
     assert (turn.reply, turn.seq, turn.message_seq) == ("Oat porridge.", reply.seq, message.seq)
     assert (context.sources, context.saw) == ([message.uid], [memory.uid])
     assert (reply.sources, reply.saw) == ([message.uid, context.uid], [memory.uid])
-    assert 'Ana said: "I\'m allergic to milk."' in sent(llm)[-1]["content"]
+    assert 'Ana said: "I\'m allergic to milk."' in sent(llm)[0]["content"]
     assert not re.search("milk|Ana|drink", json.dumps(context.body))
 
 

@@ -33,6 +33,8 @@ _UNNAMED = tuple(UNNAMED.values())
 class NewPerson:
     note: PersonNoted
     lines: list[TalkLine]
+    # The earlier notes, if the name in them was a mistake.
+    corrects: Sequence[int] = ()
 
 
 @dataclass(eq=False)
@@ -112,6 +114,8 @@ class _Checker:
         for each in replacements:
             with self._refusable(each.decision, each.fact.body.text):
                 self._replace(each, is_wild=is_wild)
+        for new in self._checked.people:
+            new.corrects = self._mistaken_notes(new)
         for repeat in self._decisions.repeats[:_MOST_FACTS]:
             # Nothing is lost with a repeat, so its refusal isn't worth an event.
             with suppress(_RefusedError):
@@ -176,13 +180,24 @@ class _Checker:
             subject=subject,
             name=name,
             aliases="\n".join(aliases),
-            relation=relation,
+            relation=relation or (known.relation if known else ""),
             at=own.at,
             model=self._model,
             user=own.user,
         )
         self._people[answer.id.upper()] = person = NewPerson(note, lines)
         self._checked.people.append(person)
+
+    def _mistaken_notes(self, new: NewPerson) -> Sequence[int]:
+        """An old name is an alias from now on, unless a correction has taken it out of a fact."""
+        for known, note_seqs, _ in self._talk.people:
+            if known.id == new.note.person and known.name != new.note.name:
+                corrected = (
+                    (fact.body.text, _body_of(old).text) for fact in self._checked.facts for old in fact.corrects
+                )
+                if any(known.name in wrong and known.name not in right for right, wrong in corrected):
+                    return note_seqs
+        return ()
 
     def _known_people(self, subject: str) -> list[Person]:
         return [noted.person for noted in self._talk.people if is_same_subject(noted.person.subject, subject)]

@@ -22,7 +22,7 @@ from memory_platform.projection.kinds import Deriver, Subject
 from memory_platform.projection.runtime import Runtime
 from memory_platform.schemas.fact_tables import UnexaminedRow
 from memory_platform.schemas.facts import Fact, FactAdded, FactConfirmed, FactPinned, FactRefused, TalkExamined
-from memory_platform.schemas.people import PeopleMerged
+from memory_platform.schemas.people import PeopleMerged, PersonNoted
 from memory_platform.schemas.values import storable
 from memory_platform.services.database import Connection, Database, one_row
 
@@ -142,8 +142,10 @@ def _log(connection: Connection, persona: UUID, talk: Talk, examined: TalkExamin
     for known, lines in checked.repeats:
         again = FactConfirmed(seq=known.id, source_seqs=tuple(line.seq for line in lines), said_at=lines[-1].at)
         log(NewEvent(again, sources=[talk.uids[known.id], *(line.uid for line in lines)]))
-    if wrong := {seq for body in bodies.values() for seq in body.corrects}:
-        retract(connection, persona, wrong, [FactAdded.TYPE], "Corrected.", actor=_ACTOR)
+    wrong = {seq for body in bodies.values() for seq in body.corrects}
+    wrong.update(seq for person in checked.people for seq in person.corrects)
+    if wrong:
+        retract(connection, persona, wrong, [FactAdded.TYPE, PersonNoted.TYPE], "Corrected.", actor=_ACTOR)
 
 
 def _linked(

@@ -26,10 +26,10 @@ from memory_platform.projection.view import View
 from memory_platform.schemas.facts import OUTCOME_TOPIC, Importance
 from memory_platform.services.database import Database
 
-# A sentence is shown only at this chance. At the lower one, it is enough to keep an older one from being shown.
+# A sentence is shown only at this chance. To miss an allergy costs more than to quote a line too many.
 SURE = 0.6
-# To miss an allergy costs more than to quote a line too many.
 _SURE_IF_VITAL = 0.47
+# This is enough to keep an older sentence of its kind from being shown.
 _LIKELY = 0.2
 _LIKELY_OF_A_FACT = 0.35
 # The chance that its passage's vector must give, for a sentence to be looked at.

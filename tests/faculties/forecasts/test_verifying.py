@@ -119,7 +119,9 @@ def test_when_the_model_is_unsure_or_cites_nothing_real_the_evidence_waits_for_a
         mira.forecasts.approve(id)
 
 
-@pytest.mark.parametrize(("part", "facts"), [("小林学会了游泳。", ["小林学会了游泳。"]), ("小林学会了滑雪。", [])])
+@pytest.mark.parametrize(
+    ("part", "facts"), [("小林学会了游泳。", ["小林学会了游泳。"]), ("小林在青岛学会了游泳。", [])]
+)
 def test_without_approval_a_partial_verdict_leaves_only_what_the_evidence_supports(mira, llm, part, facts):
     mira.set("approve_verdicts", False)
     id = mira.forecasts.add("小林会学会游泳和滑雪。", 0.7, LATER).id

@@ -49,6 +49,24 @@ def test_a_relation_can_change_and_a_known_person_is_not_noted_twice(ana, llm):
     assert 'sails." [outdated, at least in part. Now: "Lena: former boss"]' in prompt
 
 
+def test_a_mistyped_name_does_not_stay_as_an_alias(scripted, llm):
+    tell(
+        scripted,
+        llm,
+        "My son is Theo.",
+        fact("Ana's son is Theo.", topic="family"),
+        people=[person("Q1", "Theo", "son")],
+    )
+    tell(
+        scripted,
+        llm,
+        "Leo, I meant.",
+        fact("Ana's son is Leo.", corrects=["F1"], topic="family"),
+        people=[person("P1", "Leo", "")],
+    )
+    assert [(each.name, each.aliases, each.relation) for each in scripted.people.list()] == [("Leo", [], "son")]
+
+
 def test_people_can_be_merged_and_split_again(platform, ana, cli):
     merged = cli.json("person", "merge", "boss", "cousin", "-p", ana.name)
     assert (merged["relation"], len(merged["facts"]), len(in_the_view(platform, ana))) == ("cousin", 3, 1)
