@@ -95,7 +95,7 @@ class StatementFinder:
         if self._embeddings.variant != BUILT_IN_MODEL:
             return []
         standing = view.catch_up(RECALL_ITEMS)
-        generation = standing.generations([RECALL_ITEMS, self._embeddings])
+        generation = tuple(standing.generations([RECALL_ITEMS, self._embeddings]))
         through = standing.position(self._embeddings)
         held = self._cache.get(view.persona, generation, through, _Candidates(), partial(self._load, view.persona))
         return [each for each in held.found if each.seq <= view.position]
