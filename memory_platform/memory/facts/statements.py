@@ -26,9 +26,10 @@ from memory_platform.projection.view import View
 from memory_platform.schemas.facts import OUTCOME_TOPIC, Importance
 from memory_platform.services.database import Database
 
-# A sentence is shown only at this chance. To miss an allergy costs more than to quote a line too many.
+# A sentence is shown only at this chance. To miss an allergy costs more than to quote a line too many, while a false
+# wish would read as an order.
 SURE = 0.6
-_SURE_IF_VITAL = 0.47
+_SURE_BY_KIND = {"health": 0.47, "diet": 0.47, "wish": 0.8}
 # This is enough to keep an older sentence of its kind from being shown.
 _LIKELY = 0.2
 _LIKELY_OF_A_FACT = 0.35
@@ -157,7 +158,7 @@ def lasting_statements(
         if each.span is None or not is_own or each.seq in hidden:
             continue
         (importance, most), key = KINDS[each.kind], (None if speaker else each.speaker, each.kind)
-        is_sure = each.chance >= (_SURE_IF_VITAL if importance == "vital" else SURE)
+        is_sure = each.chance >= _SURE_BY_KIND.get(each.kind, SURE)
         if is_sure and seen[key] < most:
             statements.append(Statement(each.seq, each.at, each.span, each.bytes, importance))
         seen[key] += is_sure or most == 1
