@@ -1,4 +1,4 @@
-"""End-to-end accuracy of `chat` with the configured language model, beside the same model with no memory.
+"""The accuracy of the configured language model on the prompts of `chat`, with memory and without.
 
     python -m benchmarks.answers [--questions N] [--judge-url URL --judge-model NAME] FILE
 
@@ -14,21 +14,28 @@ import random
 import sys
 from collections import Counter
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from pydantic import BaseModel
+from tokenizers import Tokenizer
 
 from benchmarks.recall_cases import persona_named, read_cases
 from benchmarks.scratch import benchmark_platform
 from memory_platform import Persona
 from memory_platform.memory.text.terms import terms
 from memory_platform.models.chat import ChatMessage, ChatRequest, Sampling
+from memory_platform.models.hub import download
 from memory_platform.models.language_model import LanguageModel, open_language_model
 
-SETTINGS = {"temperature": 0, "reply_tokens": 60, "history_turns": 0, "extract_facts": False}
+BUDGET_CHARS = 4_000
+REPLY_TOKENS = 60
+# Sizes are counted with one tokenizer, whichever model answers.
+TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SHARE_OF_TERMS = 0.6
 
 Question = dict[str, Any]
@@ -56,13 +63,19 @@ def judged_right(judge: LanguageModel, question: Question, reply: str) -> bool:
     return judge.complete_json(request, Verdict)[0].correct
 
 
-def ask(persona: Persona, question: Question, *, recall: bool) -> tuple[str, bool]:
-    """The reply, and whether any evidence was in its context. The turn is retracted, so that it can't help the next."""
-    for setting in ("recall", "rings_in_context", "engine_in_context"):
-        persona.set(setting, recall)
-    turn = persona.chat(question["query"])
-    persona.retract(turn.message_seq)
-    return turn.reply, any(memory.id in question["evidence"] for memory in turn.memories)
+def prompt_for(persona: Persona, question: Question, *, recall: bool) -> tuple[tuple[ChatMessage, ...], bool]:
+    """The prompt that `chat` would send, and whether any evidence is in it."""
+    for setting in ("recall", "rings_in_context", "engine_in_context", "profile"):
+        if persona.settings()[setting] != recall:
+            persona.set(setting, recall)
+    context = persona.context(question["query"], budget=BUDGET_CHARS)
+    system, _, user = context.prompt.removeprefix("[system]\n").partition("\n\n[user]\n")
+    had_evidence = any(memory.id in question["evidence"] for memory in context.memories)
+    return (ChatMessage("system", system), ChatMessage("user", user)), had_evidence
+
+
+def reply_to(model: LanguageModel, prompt: tuple[ChatMessage, ...]) -> str:
+    return model.complete(ChatRequest(prompt, Sampling(temperature=0, max_tokens=REPLY_TOKENS))).text
 
 
 def main() -> None:
@@ -73,6 +86,8 @@ def main() -> None:
     parser.add_argument("--judge-url", help="an OpenAI-compatible server; its key is JUDGE_API_KEY")
     parser.add_argument("--judge-model")
     parser.add_argument("--home", type=Path, help="keep the personas here, for another run")
+    parser.add_argument("--at-once", type=int, default=1, help="how many calls may be under way")
+    parser.add_argument("--no-baseline", action="store_true", help="don't ask again without memory")
     arguments = parser.parse_args()
     every = [
         (case, question) for case in read_cases(arguments.file)[: arguments.cases] for question in case["questions"]
@@ -90,14 +105,22 @@ def main() -> None:
             persona = persona_named(platform, case["name"])
             persona.perceive_many(case["turns"])
             persona.catch_up()
-            for key, value in SETTINGS.items():
-                persona.set(key, value)
-        for case, question in drawn:
-            persona = platform.persona(case["name"])
-            (reply, had_evidence), (blind, _) = (ask(persona, question, recall=recall) for recall in (True, False))
-            counts.update({"evidence in the context": had_evidence, "right": is_right(question, reply)})
-            counts.update({"right with no memory": is_right(question, blind)})
-            print(json.dumps([question["query"], question["answer"], reply], ensure_ascii=False), file=sys.stderr)
+        questions, tokenizer = (
+            [question for _, question in drawn],
+            Tokenizer.from_file(str(download(TOKENIZER, "tokenizer.json"))).compile(),
+        )
+        for name, recall in [("right", True), ("right with no memory", False)][: 1 if arguments.no_baseline else 2]:
+            made = [prompt_for(platform.persona(case["name"]), question, recall=recall) for case, question in drawn]
+            prompts, had_evidence = zip(*made, strict=True)
+            if recall:
+                counts["evidence in the context"] = sum(had_evidence)
+                sizes = [sum(len(tokenizer.encode(each.content).ids) for each in prompt) for prompt in prompts]
+                print(f"tokens in a prompt: {fmean(sizes):.0f} on average, and at most {max(sizes)}", flush=True)
+            with ThreadPoolExecutor(arguments.at_once) as pool:
+                replies = list(pool.map(partial(reply_to, installation.language_model), prompts))
+                counts[name] = sum(pool.map(is_right, questions, replies))
+            for question, reply in zip(questions, replies, strict=True):
+                print(json.dumps([question["query"], question["answer"], reply], ensure_ascii=False), file=sys.stderr)
         print(installation.language_model.describe())
     for name, count in counts.items():
         share = count / len(drawn)

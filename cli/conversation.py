@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _speaker_option = click.option("--speaker", metavar="NAME", help="Who says it.")
 _chat_option = click.option("--conversation", metavar="ID", help='The conversation to go on with; else "chat".')
+_metadata_option = click.option("--metadata", metavar="JSON", help="A small object of your own, kept with the message.")
 _supplement_option = click.option(
     "--supplement", metavar="TEXT", help="More for the model to read, such as search results. It isn't remembered."
 )
@@ -32,6 +33,7 @@ _supplement_option = click.option(
 @click.option("--id", metavar="ID", help="Your own id for it. Sending one id twice adds one message.")
 @click.option("--valence", type=click.FloatRange(-1, 1), help="How pleasant it is, in place of the appraisal.")
 @click.option("--arousal", type=click.FloatRange(0, 1), help="How stirring it is, in place of the appraisal.")
+@_metadata_option
 @persona_option
 def perceive(text: str, persona: str | None, **details: Any) -> None:
     """Log a message, with no reply. TEXT may be - for standard input."""
@@ -46,6 +48,7 @@ def perceive(text: str, persona: str | None, **details: Any) -> None:
 @click.option("--deep", is_flag=True, help="Slower and more thorough.")
 @click.option("--speaker", metavar="NAME", help="Only what this speaker said.")
 @click.option("--conversation", metavar="ID", help="Only from this conversation.")
+@click.option("--metadata", metavar="JSON", help="Only messages whose metadata holds all of this object.")
 @click.option("--since", metavar="TIME", help="Only from this time on.")
 @click.option("--until", metavar="TIME", help="Only up to this time.")
 @click.option("--now", metavar="TIME", help='The moment that "last week" counts from.')
@@ -72,6 +75,7 @@ def recall(query: str, why: bool, persona: str | None, **options: Any) -> None:
 @_speaker_option
 @_chat_option
 @_supplement_option
+@_metadata_option
 @click.option("--show-memories", is_flag=True, help="List the memories that were in the context.")
 @persona_option
 def chat(message: str | None, show_memories: bool, persona: str | None, **details: Any) -> None:

@@ -627,7 +627,11 @@ DECLARE
     gaps constant text := '\u0001-/:-@\[-`{-\u00bf\u00d7\u00f7\u2000-\u2bff\u3000-\u303f\ufe00-\ufe6f\ufffd\U0001f000-\U0001faff';
     folded text := normalize(regexp_replace(normalize(query, NFKD), '[\u0300-\u036f]', '', 'g'), NFC);
 BEGIN
-    folded := projection.simplified(lower(folded));
+    -- Both cases, because what lower() changes depends on the database's locale.
+    folded := translate(lower(folded), 'łøđðħıŧŁØĐÐĦŦ', 'loddhitloddht');
+    folded := regexp_replace(regexp_replace(folded, '[ßẞ]', 'ss', 'g'), '[þÞ]', 'th', 'g');
+    folded := regexp_replace(regexp_replace(folded, '[æÆ]', 'ae', 'g'), '[œŒ]', 'oe', 'g');
+    folded := projection.simplified(folded);
     folded := regexp_replace(folded, '\m[a-z]+n[''’]t\M|(?<=\w)[''’](?:s|d|m|ll|re|ve)\M', '', 'g');
     RETURN QUERY
     SELECT DISTINCT ('x' || left(md5(term), 8))::bit(32)::integer
@@ -1495,7 +1499,8 @@ CREATE TABLE projection.message (
     follows bigint,
     missing bigint[],
     chat boolean NOT NULL,
-    user_id text
+    user_id text,
+    caller_metadata jsonb
 );
 ALTER TABLE ONLY projection.message ALTER COLUMN digest SET STATISTICS 0;
 ALTER TABLE ONLY projection.message ALTER COLUMN id SET STATISTICS 0;
@@ -1505,6 +1510,7 @@ ALTER TABLE ONLY projection.message ALTER COLUMN role SET STATISTICS 0;
 ALTER TABLE ONLY projection.message ALTER COLUMN text SET STATISTICS 0;
 ALTER TABLE ONLY projection.message ALTER COLUMN missing SET STATISTICS 0;
 ALTER TABLE ONLY projection.message ALTER COLUMN user_id SET STATISTICS 0;
+ALTER TABLE ONLY projection.message ALTER COLUMN caller_metadata SET STATISTICS 0;
 
 CREATE TABLE projection.scene_message (
     persona uuid NOT NULL,
@@ -1523,7 +1529,8 @@ CREATE VIEW memory.messages WITH (security_barrier='true') AS
     m.at,
     m.text,
     m.generated,
-    m.hearsay
+    m.hearsay,
+    m.caller_metadata AS metadata
    FROM ((access.visible v
      JOIN projection.message m USING (persona))
      LEFT JOIN projection.scene_message s USING (persona, seq))
@@ -1540,6 +1547,8 @@ COMMENT ON COLUMN memory.messages.role IS 'user or assistant.';
 COMMENT ON COLUMN memory.messages.generated IS 'True for a reply made here, false for an imported assistant line.';
 
 COMMENT ON COLUMN memory.messages.hearsay IS 'True for another persona''s broadcast; the speaker is that persona.';
+
+COMMENT ON COLUMN memory.messages.metadata IS 'The JSON object that the caller gave with the message, if any.';
 
 CREATE TABLE projection.mood (
     persona uuid NOT NULL,
@@ -2151,7 +2160,10 @@ CREATE TABLE projection.recall_item (
     speaker text,
     role text,
     terms integer[] NOT NULL,
-    periods integer[] NOT NULL
+    periods integer[] NOT NULL,
+    only_asks boolean NOT NULL,
+    is_chinese boolean NOT NULL,
+    leans smallint NOT NULL
 )
 WITH (toast_tuple_target='8160');
 ALTER TABLE ONLY projection.recall_item ALTER COLUMN kind SET STATISTICS 0;

@@ -42,7 +42,9 @@ class EmotionSettings(BaseModel):
         default="steers", description="What is heard steers recall and the monologue; with message, it is all there is."
     )
     stance: bool = Field(default=True, description="Whether a context names the mood and the mode of thought.")
-    associations: int = Field(default=4, ge=0, le=100, description="The most memories that edges bring to one turn.")
+    associations: int = Field(
+        default=0, ge=0, le=100, description="The most memories that edges bring to a turn, related to it or not."
+    )
     association_noise: float = Field(default=0, ge=0, le=1, description="How much chance there is in choosing those.")
     recall_feedback: float = Field(
         default=0.25, ge=0, le=1, description="How much of a turn what is recalled counts for in the mood."

@@ -127,6 +127,22 @@ class MessagePerceived(Body):
     follows: int | None = Field(default=None, exclude_if=lambda value: value is None)
     # Lines that its request was the first to lack, and that may have been deleted or only trimmed.
     missing: tuple[int, ...] = Field(default=(), exclude_if=lambda value: not value)
+    # The caller's own. No model is shown it.
+    metadata: dict[str, JsonValue] | None = Field(default=None, exclude_if=lambda value: value is None)
+
+
+class PictureCaptioned(Body):
+    """What a model saw in the pictures of a message, which is its source."""
+
+    TYPE = "picture.captioned"
+    TEXT_FIELDS = ("text",)
+    PAST_TIMES = ("at",)
+
+    text: str
+    speaker: str | None = None
+    conversation: str
+    at: AwareDatetime
+    model: str
 
 
 class BackgroundQuoted(Body):
@@ -142,6 +158,8 @@ class BackgroundQuoted(Body):
     speaker: str | None = None
     subject: str | None = None
     hearsay: bool = False
+    # This user said it to the parent, while its memory was shared.
+    own: bool = Field(default=False, exclude_if=lambda value: not value)
 
 
 class SupplementGiven(Body):

@@ -73,3 +73,6 @@ APP_IDLE_TRANSACTION_S = 300
 # Our own work is waited for, unless it has done nothing for this long.
 SILENT_HOLDER_S = 60
 MAX_HELD_UP_REQUESTS = 128
+MAX_INSTRUCTIONS_CHARS = 2_000
+MAX_METADATA_BYTES = 2_000
+MAX_METADATA_DEPTH = 8

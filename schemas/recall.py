@@ -19,6 +19,11 @@ class RecallItemRow(Row, table=True):
     day: int
     self_reference: int = Field(sa_type=SmallInteger)
     asks: bool
+    # It is a short question, and tells nothing.
+    only_asks: bool
+    is_chinese: bool
+    # Whether it needs an earlier line: 1 for a fragment, 2 for a line that opens with a pronoun.
+    leans: int = Field(sa_type=SmallInteger)
     kind: str = words()
     conversation: str | None = words()
     speaker: str | None = words()

@@ -112,6 +112,12 @@ class Memory:
     background: bool = False
     # A fact that this message gave has since been ended or corrected.
     outdated: bool = False
+    # What the caller gave with the message.
+    metadata: dict[str, Any] | None = None
+    # The text is a model's caption of a picture that the speaker sent.
+    picture: bool = False
+    # From deep recall: how surely it answers the question. Unlike the score, it compares between recalls.
+    certainty: float | None = None
 
 
 class Recollection(list[Memory]):

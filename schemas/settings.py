@@ -11,7 +11,7 @@ from memory_platform.errors import InvalidInputError
 from memory_platform.schemas.emotion_settings import EmotionSettings
 from memory_platform.schemas.engine_settings import EngineSettings
 from memory_platform.schemas.identity_settings import IdentitySettings
-from memory_platform.schemas.limits import MAX_IDENTITY_CHARS, MAX_LABEL_CHARS, MAX_NAME_CHARS
+from memory_platform.schemas.limits import MAX_IDENTITY_CHARS, MAX_INSTRUCTIONS_CHARS, MAX_LABEL_CHARS, MAX_NAME_CHARS
 from memory_platform.schemas.thought_settings import ThoughtSettings
 from memory_platform.schemas.values import in_zone, storable, zone_named
 
@@ -27,6 +27,12 @@ class MemorySettings(BaseModel):
     own_name: str = Field(
         default="", max_length=MAX_NAME_CHARS, description="What it calls itself, in place of the persona's name."
     )
+    instructions: str = Field(
+        default="", max_length=MAX_INSTRUCTIONS_CHARS, description="Your own words in place of the prompt's opening."
+    )
+    user_name: str = Field(
+        default="", max_length=MAX_LABEL_CHARS, description="What its user is called, where messages don't say."
+    )
     shared_memory: bool = Field(
         default=False, description="Whether all the users whom clients name share one memory, as in a household."
     )
@@ -38,6 +44,7 @@ class MemorySettings(BaseModel):
     recall: bool = Field(default=True, description="Whether a turn looks for memories.")
     profile: bool = Field(default=True, description="Whether a context holds the speaker's profile.")
     extract_facts: bool = Field(default=True, description="Whether workers have the model read the talk for facts.")
+    captions: bool = Field(default=True, description="Whether the model captions a chat's pictures, for recall.")
     rings: bool = Field(default=True, description="Whether it keeps scenes, chapters and rings.")
     rings_in_context: bool = Field(default=True, description="Whether a context holds the page, chapter and scene.")
     write_summaries: bool = Field(default=True, description="Whether workers have the model write scene summaries.")
@@ -50,13 +57,18 @@ class MemorySettings(BaseModel):
     scene_messages: int = Field(default=100, ge=1, le=200, description="The most messages in one scene.")
     chapter_bytes: int = Field(default=5_000, ge=50, le=20_000, description="The size of a full chapter, in UTF-8.")
     page_chars: int = Field(default=2_000, ge=1_000, le=100_000, description="The size of the ring page.")
-    memories_per_turn: int = Field(default=10, ge=1, le=200, description="The most memories in one context.")
+    memories_per_turn: int = Field(
+        default=160, ge=1, le=200, description="The most memories in one context. Unset, one for each 100 characters."
+    )
     history_turns: int = Field(default=20, ge=0, le=1_000, description="The most earlier messages in one context.")
     client_history: int = Field(
         default=200, ge=2, le=1_000, description="The most messages of a chat client's history that reach the model."
     )
     context_chars: int = Field(
-        default=4_000, ge=200, le=2_000_000, description="The context's budget, not counting the user's message."
+        default=4_000,
+        ge=200,
+        le=2_000_000,
+        description="The context's budget, not counting the user's message. Unset, it grows with a known window.",
     )
     model: str = Field(
         default="", max_length=256, description="A served model or LoRA name to use in place of the configured one."
@@ -82,6 +94,10 @@ class Settings(ThoughtSettings, IdentitySettings, EngineSettings, EmotionSetting
 
     def now(self) -> datetime:
         return in_zone(datetime.now(self.zone), self.zone)
+
+
+# An app may set these for its own user.
+USERS_OWN = ("timezone", "language", "user_name")
 
 
 def setting_named(key: str) -> str:

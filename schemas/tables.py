@@ -8,6 +8,7 @@ from typing import Any
 from uuid import UUID
 
 from sqlalchemy import ARRAY, BigInteger, DateTime, Index, MetaData, Text, text
+from sqlalchemy.dialects.postgresql import JSONB
 from sqlmodel import Field, SQLModel
 
 
@@ -100,6 +101,8 @@ class MessageRow(Row, table=True):
     speaker: str | None = words()
     role: str = words()
     text: str = words()
+    # SQLModel has a use of its own for the name "metadata".
+    caller_metadata: dict[str, Any] | None = Field(sa_type=JSONB)
 
 
 class UnkeptRow(TimedPendingRow, table=True):

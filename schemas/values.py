@@ -1,13 +1,21 @@
 """Checks on the text and times that callers give."""
 
+import json
 import re
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo, available_timezones
 
 from memory_platform.errors import InvalidInputError
-from memory_platform.schemas.limits import FIRST_YEAR, LAST_YEAR, MAX_LABEL_CHARS, MAX_TEXT_BYTES
+from memory_platform.schemas.limits import (
+    FIRST_YEAR,
+    LAST_YEAR,
+    MAX_LABEL_CHARS,
+    MAX_METADATA_BYTES,
+    MAX_METADATA_DEPTH,
+    MAX_TEXT_BYTES,
+)
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 # Two hosts' clocks may differ by this much.
@@ -40,6 +48,39 @@ def checked_label(value: object, what: str, max_chars: int = MAX_LABEL_CHARS) ->
     if len(label) > max_chars:
         raise InvalidInputError(f"The {what} is over the limit of {max_chars:,} characters. Shorten it.")
     return label or None
+
+
+def checked_metadata(value: object) -> dict[str, Any] | None:
+    """A small JSON object, or the text of one. An empty one counts as not given."""
+    if value is None or value == "":
+        return None
+    remedy = 'Give a JSON object, such as {"channel": "web"}.'
+    too_large = f"The metadata is over the limit of {MAX_METADATA_BYTES:,} bytes. Keep the rest elsewhere, by an id."
+    if isinstance(value, str) and len(value) > 10 * MAX_METADATA_BYTES:
+        raise InvalidInputError(too_large)
+    try:
+        given = json.loads(value) if isinstance(value, str) else value
+        text = json.dumps(given, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InvalidInputError(f"The metadata is not JSON: {error}. {remedy}") from None
+    if not isinstance(given, dict):
+        raise InvalidInputError(f"The metadata must be an object, not {type(given).__name__}. {remedy}")
+    if text != storable(text) or "\\u0000" in text.replace("\\\\", ""):
+        raise InvalidInputError("The metadata holds NUL or half a surrogate pair, which can't be stored. Remove it.")
+    if len(text.encode()) > MAX_METADATA_BYTES:
+        raise InvalidInputError(too_large)
+    if _depth(given) > MAX_METADATA_DEPTH:
+        raise InvalidInputError(f"The metadata is nested over {MAX_METADATA_DEPTH} deep. Flatten it.")
+    checked: dict[str, Any] = json.loads(text)
+    return checked or None
+
+
+def _depth(value: object) -> int:
+    level, depth = [value], 0
+    while nested := [each for each in level if isinstance(each, dict | list | tuple)]:
+        level = [inner for each in nested for inner in (each.values() if isinstance(each, dict) else each)]
+        depth += 1
+    return depth
 
 
 def parse_time(value: object) -> datetime:

@@ -28,7 +28,7 @@ from memory_platform.schemas.results import Context, Imported, LoggedEvent, Perc
 from memory_platform.schemas.rings import Waking
 from memory_platform.schemas.settings import checked_setting
 from memory_platform.schemas.thoughts import Learned
-from memory_platform.schemas.values import checked_label, checked_text, storable
+from memory_platform.schemas.values import checked_label, checked_metadata, checked_text, storable
 from memory_platform.services.database import reusing_plans
 
 if TYPE_CHECKING:
@@ -185,6 +185,7 @@ class Persona:
         live: bool | None = None,
         valence: float | None = None,
         arousal: float | None = None,
+        metadata: dict[str, Any] | None = None,
         idempotency_key: str | None = None,
         expected_head: int | None = None,
     ) -> Perceived:
@@ -192,11 +193,12 @@ class Persona:
 
         The message is live unless it has a time. A repeated `id` in one conversation, or a repeated
         `idempotency_key`, adds nothing. With `expected_head`, it is refused if the log has moved on.
-        `valence` (-1 to 1) and `arousal` (0 to 1) take the place of the built-in appraisal.
+        `valence` (-1 to 1) and `arousal` (0 to 1) take the place of the built-in appraisal. `metadata` is a small
+        JSON object of your own, which comes back with the memory and by which recall can filter.
         """
         perception = checked_perception(
             {"text": text, "speaker": speaker, "at": at, "conversation": conversation, "role": role, "id": id}
-            | {"valence": valence, "arousal": arousal, "user_id": self._user}
+            | {"valence": valence, "arousal": arousal, "user_id": self._user, "metadata": metadata}
         )
         key = perception.id_key() or callers_key(idempotency_key)
         if expected_head is not None:
@@ -246,6 +248,7 @@ class Persona:
         *,
         speaker: str | None = None,
         conversation: str | None = None,
+        metadata: dict[str, Any] | None = None,
         since: Time | None = None,
         until: Time | None = None,
         as_of: Time | None = None,
@@ -254,7 +257,7 @@ class Persona:
         """Up to `k` memories, best first; none if nothing is related.
 
         `now` is the moment that "last week" counts from. `as_of` asks what had happened or was true at a time,
-        and `known_at` what the log held at a position or time.
+        and `known_at` what the log held at a position or time. With `metadata`, only messages that hold all of it.
         """
         from memory_platform.memory.background import background_of, together
         from memory_platform.memory.facts.outdated import flag_outdated
@@ -276,6 +279,7 @@ class Persona:
             deep=deep,
             speaker=checked_label(speaker, "speaker"),
             conversation=checked_label(conversation, "conversation"),
+            metadata=checked_metadata(metadata),
             since=arguments.moment(since, settings),
             until=arguments.moment(until, settings, day_end=True),
             as_of=true_at,
@@ -299,6 +303,7 @@ class Persona:
         speaker: str | None = None,
         conversation: str | None = None,
         supplement: str | None = None,
+        metadata: dict[str, Any] | None = None,
         on_text: Callable[[str], None] | None = None,
         idempotency_key: str | None = None,
     ) -> "Turn":
@@ -307,7 +312,8 @@ class Persona:
         `supplement` is shown to the model in this turn alone, as search results would be. With an
         `idempotency_key` that has been used, it returns the earlier reply, or writes the one that is missing.
         """
-        said, key = _said(message, speaker, conversation)._replace(user=self._user), callers_key(idempotency_key)
+        said = _said(message, speaker, conversation)._replace(user=self._user, metadata=checked_metadata(metadata))
+        key = callers_key(idempotency_key)
         self._follow_parent()
         with self._installation.language_model.seated():
             return self._installation.pipeline.chat(self.id, self.name, said, _supplement(supplement), on_text, key)

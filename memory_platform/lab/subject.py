@@ -22,6 +22,8 @@ _STILL = {
     "background_calls": 0,
     "thought_calls": 0,
 }
+# The experiments study edges, and compare turns by their ten best memories.
+_STUDIED = {"associations": 4, "memories_per_turn": 10}
 _LATEST_MESSAGES = 500
 
 
@@ -34,7 +36,7 @@ def make_subject(platform: Platform, plan: Plan, name: str) -> Persona:
             subject = platform.create_persona(name, source=portrait)
         subject.perceive_many(script.sample_life(language))
     subject.set("own_name", subject.settings()["own_name"] or plan.persona or _SAMPLE_NAMES[language])
-    for key, value in {**_STILL, **plan.settings, **(QUICK_SETTINGS if plan.quick else {})}.items():
+    for key, value in {**_STILL, **_STUDIED, **plan.settings, **(QUICK_SETTINGS if plan.quick else {})}.items():
         subject.set(key, value)
     # It gives the same replies as no verifier, and scores them.
     if subject.settings()["verifier"] == "off":

@@ -57,6 +57,9 @@ _HIDDEN = f"""
     SELECT seq FROM message WHERE talk AND NOT own
     UNION ALL
     SELECT seq FROM hidden_fact
+    UNION ALL
+    -- Pictures come only in chats.
+    SELECT seq FROM log.event WHERE persona = %(persona)s AND type = 'picture.captioned'
 """
 # Where others spoke too, the replies to this user's lines go with those lines, as what was made from them.
 _LINES = f"""
@@ -115,6 +118,10 @@ class Background:
             return Recollection()
         known_at, hidden = self._visible
         wanted = replace(query, kinds=kinds, known_at=known_at, without=hidden, with_thoughts=False, narrow=list)
+        if query.occasion:
+            # The talk lies in another log, so its seqs mean nothing here.
+            talk = [replace(line, seq=-abs(line.seq)) for line in query.occasion.talk]
+            wanted = replace(wanted, occasion=replace(query.occasion, talk=talk, about_them=(), about_namesakes=()))
         found = self.recall.search(self.parent, wanted)
         return Recollection(map(self.shown, found), found.lag, found.notes)
 

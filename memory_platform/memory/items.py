@@ -10,7 +10,7 @@ from memory_platform.memory.facts.projector import FACTS
 from memory_platform.memory.facts.queries import hidden_facts
 from memory_platform.memory.messages import HIDDEN_MESSAGES, MESSAGES
 from memory_platform.memory.rings.projector import RINGS, hidden_summaries
-from memory_platform.schemas.events import BackgroundQuoted, MessagePerceived, ReplyGenerated
+from memory_platform.schemas.events import BackgroundQuoted, MessagePerceived, PictureCaptioned, ReplyGenerated
 from memory_platform.schemas.facts import FactAdded
 from memory_platform.schemas.knowledge import KnowledgeNoted
 from memory_platform.schemas.results import Memory
@@ -23,7 +23,7 @@ KINDS = ("message", "fact", "scene", "thought")
 # A summary repeats its messages, and would only take their places in a recall that didn't ask for it.
 KINDS_ON_REQUEST = ("scene",)
 RETRACTABLE_TYPES = frozenset({MessagePerceived.TYPE, ReplyGenerated.TYPE, FactAdded.TYPE, ThoughtFormed.TYPE})
-ITEM_TYPES = RETRACTABLE_TYPES | {KnowledgeNoted.TYPE, SceneSummarised.TYPE}
+ITEM_TYPES = RETRACTABLE_TYPES | {KnowledgeNoted.TYPE, PictureCaptioned.TYPE, SceneSummarised.TYPE}
 # The projectors whose tables `hidden_items` reads.
 VISIBILITY = (MESSAGES, FACTS, RINGS)
 
@@ -49,6 +49,11 @@ def memory_of(event: Event) -> Memory | None:
             message.at,
             message.text,
             hearsay=bool(event.sources),
+            metadata=message.metadata,
+        )
+    if seen := event.body(PictureCaptioned):
+        return Memory(
+            event.seq, None, "message", seen.conversation, seen.speaker, "user", seen.at, seen.text, picture=True
         )
     if reply := event.body(ReplyGenerated):
         return Memory(event.seq, None, "message", reply.conversation, reply.speaker, "assistant", reply.at, reply.text)
@@ -90,7 +95,8 @@ def _not_standing(connection: Connection, persona: UUID, known_at: int) -> set[i
         SELECT e.seq FROM log.event e, LATERAL (
             SELECT r.persona, r.seq FROM log.event r WHERE r.type = 'event.retracted' AND r.sources[1] = e.uid OFFSET 0
         ) r
-        WHERE e.persona = %(persona)s AND e.type = 'knowledge.noted' AND r.persona = e.persona AND r.seq <= %(known_at)s
+        WHERE e.persona = %(persona)s AND e.type IN ('knowledge.noted', 'picture.captioned')
+            AND r.persona = e.persona AND r.seq <= %(known_at)s
         """,
         {"persona": persona, "known_at": known_at},
     )

@@ -1,6 +1,8 @@
 """The table of messages: perceptions, and the persona's own replies."""
 
-from collections.abc import Iterable, Sequence
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 from uuid import UUID
 
 from memory_platform.log import read
@@ -9,6 +11,7 @@ from memory_platform.memory.lines import digest_of
 from memory_platform.projection.kinds import Projector
 from memory_platform.projection.rows import delete_at, insert_rows
 from memory_platform.schemas.events import EventRetracted, MessagePerceived, ReplyGenerated, ReplyKept
+from memory_platform.schemas.results import Memory
 from memory_platform.schemas.tables import MessageRow, UnkeptRow
 from memory_platform.services.database import Connection
 
@@ -106,6 +109,7 @@ def _message_row(event: Event, message: MessagePerceived) -> dict[str, object]:
         "hearsay": bool(event.sources),
         "chat": message.chat or message.relayed,
         "user_id": message.user,
+        "caller_metadata": json.dumps(message.metadata) if message.metadata else None,
         "missing": list(message.missing) or None,
         "digest": digest_of(message.role, message.text, message.speaker or message.user) if message.relayed else None,
     }
@@ -149,20 +153,35 @@ def hidden_messages(connection: Connection, persona: UUID, known_at: int) -> set
     return {seq for (seq,) in rows}
 
 
+_LATEST = """
+    FROM projection.message
+    WHERE persona = %s AND conversation = %s AND kept_seq <= %s AND retracted_seq IS NULL
+    ORDER BY at DESC, seq DESC
+    LIMIT %s
+"""
+_OPENING_CHARS = 400
+
+
 def latest_in_conversation(
     connection: Connection, persona: UUID, conversation: str, count: int, known_at: int
 ) -> list[int]:
     """Newest first."""
+    rows = connection.execute(f"SELECT seq {_LATEST}", [persona, conversation, known_at, count])
+    return [seq for (seq,) in rows]
+
+
+def latest_talk(connection: Connection, persona: UUID, conversation: str, count: int, known_at: int) -> list[Memory]:
+    """The same, each with no more than the opening of its text."""
     rows = connection.execute(
-        """
-        SELECT seq FROM projection.message
-        WHERE persona = %s AND conversation = %s AND kept_seq <= %s AND retracted_seq IS NULL
-        ORDER BY at DESC, seq DESC
-        LIMIT %s
-        """,
+        f"SELECT seq, speaker, role, at, left(text, {_OPENING_CHARS}) {_LATEST}",
         [persona, conversation, known_at, count],
     )
-    return [seq for (seq,) in rows]
+    return [Memory(seq, None, "message", conversation, *rest) for seq, *rest in rows]
+
+
+def messages_with(connection: Connection, persona: UUID, metadata: Mapping[str, Any]) -> list[int]:
+    query = "SELECT seq FROM projection.message WHERE persona = %s AND caller_metadata @> %s::jsonb"
+    return [seq for (seq,) in connection.execute(query, [persona, json.dumps(metadata)])]
 
 
 def is_live(event: Event) -> bool:

@@ -4,18 +4,25 @@ from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from numbers import Real
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from memory_platform.errors import InvalidInputError
 from memory_platform.log.append import NewEvent
 from memory_platform.schemas.events import MessagePerceived, Role
 from memory_platform.schemas.limits import MAX_HOURS_AHEAD
 from memory_platform.schemas.settings import Settings
-from memory_platform.schemas.values import CLOCK_SKEW, checked_label, checked_text, in_zone, parse_time
+from memory_platform.schemas.values import (
+    CLOCK_SKEW,
+    checked_label,
+    checked_metadata,
+    checked_text,
+    in_zone,
+    parse_time,
+)
 
 DEFAULT_CONVERSATION = "default"
 CHAT_CONVERSATION = "chat"
-FIELDS = frozenset({"text", "speaker", "role", "conversation", "id", "at", "valence", "arousal", "user_id"})
+FIELDS = frozenset({"text", "speaker", "role", "conversation", "id", "at", "valence", "arousal", "user_id", "metadata"})
 
 _ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant"}
 
@@ -34,6 +41,7 @@ class CheckedPerception(NamedTuple):
     arousal: float | None = None
     # The end user whose talk it is. No other user of the persona recalls it.
     user: str | None = None
+    metadata: dict[str, Any] | None = None
 
     @property
     def is_naive(self) -> bool:
@@ -67,6 +75,7 @@ class CheckedPerception(NamedTuple):
             arousal=self.arousal,
             chat=chat or self.user is not None,
             user=self.user,
+            metadata=self.metadata,
         )
         return NewEvent(body, at=at, key=key)
 
@@ -90,6 +99,7 @@ def checked_perception(fields: Mapping[str, object]) -> CheckedPerception:
         valence=_rating(fields.get("valence"), "valence", -1),
         arousal=_rating(fields.get("arousal"), "arousal", 0),
         user=checked_label(fields.get("user_id"), "user_id"),
+        metadata=checked_metadata(fields.get("metadata")),
     )
 
 

@@ -1,12 +1,13 @@
 """The language model, embedded or behind a URL, with bounded waits and retries."""
 
 import json
+import math
 import re
 import socket
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -66,6 +67,10 @@ class RetryPolicy:
         )
 
 
+_WINDOW_KNOWN_S = 60
+_WINDOW_WAIT_S = 2
+
+
 class LanguageModel:
     """Safe to share between threads. Every failure is a ModelError."""
 
@@ -80,6 +85,7 @@ class LanguageModel:
         self._config = config
         self._retries = retries
         self._lock = threading.Lock()
+        self._known_window: tuple[float, int | None] = -math.inf, None
         self._server: LLMServer | None = None
         self._embedded: RunningServer | None = None
         self._superseded: LLMServer | None = None
@@ -149,6 +155,15 @@ class LanguageModel:
     def context_tokens(self) -> int | None:
         """The window that prompt and reply share, if the server tells."""
         return self._retrying(LLMServer.context_tokens)
+
+    def known_window(self) -> int | None:
+        """The same for one who can do without: it starts no server, hardly waits, and asks only once a minute."""
+        asked_at, window = self._known_window
+        if not self.is_embedded and time.monotonic() > asked_at + _WINDOW_KNOWN_S:
+            with suppress(ModelError):
+                window = self._current_server().context_tokens(time.monotonic() + _WINDOW_WAIT_S)
+            self._known_window = time.monotonic(), window
+        return window
 
     def count_tokens(self, messages: Sequence[ChatMessage], tools: Any = None) -> int:
         """The length of the templated prompt: exact on vLLM and llama.cpp, elsewhere a high estimate."""

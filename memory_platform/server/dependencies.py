@@ -96,7 +96,6 @@ Writable = Annotated[Persona, _persona_for("write")]
 Administered = Annotated[Persona, _persona_for("admin")]
 # Only a request that stores something new makes a user's persona. It does its write inside this.
 AddedTo = Annotated[AbstractContextManager[Persona], _opener_for("write")]
-SetUp = Annotated[AbstractContextManager[Persona], _opener_for("admin")]
 READS_ALL, ADMINISTERS_ALL = _everyone_for("read"), _everyone_for("admin")
 
 IdempotencyKey = Annotated[

@@ -18,7 +18,7 @@ from memory_platform.schemas.thoughts import RoleDefined, RoleRemoved, RoleTuned
 Giving = AnchorSet | AxiomProposed | TypeDefined | RoleDefined | RoleTuned | SettingChanged
 
 # Settings that say whose memory one persona holds, and so suit no other.
-NOT_PASSED_ON = ("shared_memory", "earlier_speaker")
+NOT_PASSED_ON = ("shared_memory", "earlier_speaker", "user_name")
 
 
 class TemplateTrait(NamedTuple):

@@ -14,7 +14,7 @@ from memory_platform.log.event import Event, unlogged
 from memory_platform.memory.background import Background, together
 from memory_platform.memory.facts.profile import arrange, pinned_among
 from memory_platform.memory.items import memory_of
-from memory_platform.schemas.events import BackgroundQuoted
+from memory_platform.schemas.events import BackgroundQuoted, MessagePerceived
 from memory_platform.schemas.results import Memory, Recollection
 from memory_platform.services.database import Connection
 from memory_platform.turn.participant import OpenTurn
@@ -36,7 +36,7 @@ def add_background(turn: OpenTurn, *, with_hits: bool = True) -> None:
         return
     message, settings, hits = turn.message, turn.settings, turn.hits
     if settings.recall and with_hits:
-        hits = together(hits, background.search(turn.query), settings.memories_per_turn)
+        hits = together(hits, background.search(turn.query), turn.query.k)
     facts = background.facts(settings.now(), message.speaker)
     pinned = pinned_among(facts, settings.now())
     lines = arrange(facts, [], {}, settings.now(), share=_PROFILE_SHARE) if settings.profile else []
@@ -96,5 +96,12 @@ def _bodies(background: Background, originals: dict[int, Event]) -> dict[int, Ba
                 speaker=None if is_fact else name,
                 subject=name if is_fact else None,
                 hearsay=memory.hearsay,
+                own=_is_own(background, event),
             )
     return bodies
+
+
+def _is_own(background: Background, event: Event) -> bool:
+    """Of the parent's talk, a user sees only their own."""
+    said = event.body(MessagePerceived)
+    return bool(said and (said.chat or said.relayed or said.user or said.speaker == background.who.user))

@@ -5,9 +5,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from memory_platform.schemas.settings import Settings
+
 # P0 gets this much before any P1 does, or this share of a smaller budget.
 P0_FLOOR_CHARS = 1_200
 _P0_FLOOR_SHARE = 0.6
+# Each call pays for the whole prompt, and past this size the memories that are added seldom bear on the turn.
+CEILING_CHARS = 16_000
+# So many of the best memories are served before anything that the engine or the mood has to say.
+EVIDENCE = 10
+_CHARS_PER_MEMORY = 100
 
 
 class Priority(StrEnum):
@@ -35,10 +42,27 @@ class Claim:
     urgent: int = 0
     # For items that read as one text, the size of the mark that shows a gap. They leave one only to fill spare room.
     gap: int | None = None
+    # Its items after the urgent ones only fill room: they wait for all that isn't a summary of the past.
+    fills: bool = False
+    is_summary: bool = False
 
     @property
     def chars(self) -> int:
         return sum(size.whole for size in self.sizes) + self.heading if self.sizes else 0
+
+
+def budget_for(settings: Settings, window_tokens: int | None) -> int:
+    """Half a character for each token, so that even Chinese leaves half of the window free."""
+    if window_tokens is None or "context_chars" in settings.model_fields_set:
+        return settings.context_chars
+    return max(settings.context_chars, min(window_tokens // 2_000 * 1_000, CEILING_CHARS))
+
+
+def memories_for(settings: Settings, budget_chars: int) -> int:
+    """How many are worth looking for."""
+    if "memories_per_turn" in settings.model_fields_set:
+        return settings.memories_per_turn
+    return min(settings.memories_per_turn, max(EVIDENCE, budget_chars // _CHARS_PER_MEMORY))
 
 
 def left_by_supplement(budget_chars: int, supplement_chars: int) -> int:
@@ -57,6 +81,9 @@ class Allocation:
         floor = self.used + min(P0_FLOOR_CHARS, int(budget * _P0_FLOOR_SHARE))
         self._take(Priority.P0, budget, enough=floor)
         self._make_whole(Priority.P0, budget, enough=floor)
+        if any(claim.fills and len(claim.sizes) > claim.urgent for claim in claims):
+            for priority in (Priority.P1, Priority.P0, Priority.P2):
+                self._take(priority, budget, before_filling=True)
         for priority in (Priority.P1, Priority.P0, Priority.P2):
             self._take(priority, budget)
         for priority in (Priority.P1, Priority.P0, Priority.P2):
@@ -71,11 +98,21 @@ class Allocation:
         gaps = sum(item > 0 and item - 1 not in kept for item in kept)
         return items + claim.heading + gaps * (claim.gap or 0) if kept else 0
 
-    def _take(self, priority: Priority, limit: float, enough: float = math.inf, *, with_gaps: bool = False) -> None:
+    def _take(
+        self,
+        priority: Priority,
+        limit: float,
+        enough: float = math.inf,
+        *,
+        with_gaps: bool = False,
+        before_filling: bool = False,
+    ) -> None:
         for place, item, is_urgent in self._in_turn(priority):
             claim, kept = self._claims[place], self.kept[place]
             if self.used >= enough and not is_urgent:
                 return
+            if before_filling and (claim.is_summary or (claim.fills and not is_urgent)):
+                continue
             follows_on = claim.gap is None or item == 0 or item - 1 in kept
             if item not in kept and (follows_on or with_gaps):
                 marks = (not follows_on) - (item + 1 in kept)

@@ -1,11 +1,14 @@
 """Composing a prompt from a turn's material, within a budget."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from memory_platform.memory.text.grammar import is_only_attachments
 from memory_platform.schemas.events import PromptMessage
 from memory_platform.schemas.results import Memory, Segment
-from memory_platform.turn.budget import Allocation, Priority, left_by_supplement
+from memory_platform.turn.budget import EVIDENCE, Allocation, Priority, left_by_supplement
 from memory_platform.turn.long_view import LongViewWording
 from memory_platform.turn.participant import Composition, OpenTurn, Slot
 from memory_platform.turn.phrases import PHRASES
@@ -67,14 +70,22 @@ def compose(turn: OpenTurn, room: Room) -> Composition:
         slots[Slot.MEMORIES] = [marked(wording.memories([hit for hit in turn.hits if hit.seq not in twice]))]
         kept, segments = _fit([each for slot in Slot for each in slots[slot]], turn.sources, room.budget)
         in_view = _seqs_in(*kept.values()) | relayed
-        if twice <= in_view:
+        if not twice <= in_view:
+            twice &= in_view
+        elif any(kept[each.name] for each in slots[Slot.RELATED]) and not _evidence_of(turn) <= in_view:
+            # What is only related to the evidence must not take its room.
+            slots[Slot.RELATED] = [replace(each, items=()) for each in slots[Slot.RELATED]]
+        else:
             break
-        twice &= in_view
 
     if turn.supplement:
         segments.append(Segment("supplement", "caller", len(turn.supplement), room.supplement))
     prompt = _lay_out(turn, wording, slots, kept, room)
     return Composition(prompt, [hit for hit in turn.hits if hit.seq in in_view], segments)
+
+
+def _evidence_of(turn: OpenTurn) -> set[int]:
+    return {hit.seq for hit in turn.hits[:EVIDENCE]}
 
 
 def _fill_slots(turn: OpenTurn, wording: Wording, history: list[Memory], relayed: set[int]) -> _Slots:
@@ -89,19 +100,36 @@ def _fill_slots(turn: OpenTurn, wording: Wording, history: list[Memory], relayed
         wording.phrases,
         LongViewWording(turn.long_view, turn.sources, wording.phrases, turn.outdated.keys()),
     )
+    layers = long_view.layers(in_view={*relayed, *(each.seq for each in history)})
     own = {
-        Slot.OPENING: [] if slots[Slot.OPENING] else [wording.opening(turn.name)],
+        Slot.OPENING: _opening(turn, wording, is_named=bool(slots[Slot.OPENING])),
         Slot.IDENTITY: [wording.identity(turn.view.setting_seqs.get("identity"))],
         Slot.AXIOMS: [long_view.axioms()],
         Slot.FACTS: [
+            wording.user_name(turn.view.setting_seqs.get("user_name")),
             wording.facts("pinned", Priority.FIXED, phrases.pinned, turn.pinned),
             *profile_segments(turn.profile_lines, turn.profile, turn.sources, turn.language),
         ],
-        Slot.DATE: [wording.today(turn.message.at, found_nothing=found_nothing)],
+        Slot.DATE: [wording.today(turn.message.at, _silent_since(turn), found_nothing=found_nothing)],
         Slot.HISTORY: [wording.history(history)],
-        Slot.LONG_VIEW: long_view.layers(in_view={*relayed, *(each.seq for each in history)}),
+        Slot.LONG_VIEW: [replace(layer, is_summary=True) for layer in layers],
     }
     return {slot: [*own.get(slot, ()), *slots[slot]] for slot in Slot}
+
+
+def _opening(turn: OpenTurn, wording: Wording, *, is_named: bool) -> list[Candidates]:
+    """`is_named` says that a faculty gives the persona's name, and with it the usual opening if that is wanted."""
+    if turn.settings.instructions:
+        return [
+            wording.instructions(turn.view.setting_seqs["instructions"], "" if is_named else turn.settings.own_name)
+        ]
+    return [] if is_named else [wording.opening(turn.name)]
+
+
+def _silent_since(turn: OpenTurn) -> datetime | None:
+    """None within one sitting."""
+    quiet = timedelta(minutes=turn.settings.scene_quiet_minutes)
+    return turn.last_heard_at if turn.last_heard_at and turn.message.at - turn.last_heard_at >= quiet else None
 
 
 def _lay_out(
@@ -117,15 +145,20 @@ def _lay_out(
     # The long view claims its room newest first, and reads oldest first.
     for layer in slots[Slot.LONG_VIEW][::-1]:
         system += _under(layer, kept[layer.name][::-1])
+    # Memories claim their room best first. In the order of time, what came later is seen to overtake what came before.
+    kept = kept | {"memories": sorted(kept["memories"], key=_when)}
     message = turn.sources.quote(turn.message.seq)
+    if is_only_attachments(turn.message.text):
+        message = [wording.phrases.attachment]
     for participant in turn.participants:
         message = participant.message(message)
     supplement = turn.request.supplement
     paragraphs = [
         together(Slot.STATE),
-        *apart(Slot.RELATED, Slot.MEMORIES),
+        # Right before the message, the time makes a small model say that it has no access to live data.
+        *apart(Slot.DATE, Slot.RELATED, Slot.MEMORIES),
         wording.supplement(supplement.seq if supplement else None, room.supplement),
-        *apart(Slot.MANNER, Slot.DATE, Slot.REMINDERS),
+        *apart(Slot.MANNER, Slot.REMINDERS),
         [*wording.speaker_of(turn.message), *message],
         *apart(Slot.AFTER_MESSAGE),
     ]
@@ -146,6 +179,11 @@ def _fit(
         ]
         segments.append(Segment(each.name, each.priority.value, claim.chars, allocation.kept_chars(place)))
     return kept, segments
+
+
+def _when(item: _Kept) -> tuple[datetime, int]:
+    assert item.memory is not None
+    return item.memory.at, item.memory.seq
 
 
 def _seqs_in(*segments: list[_Kept]) -> set[int]:

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from memory_platform.log.retraction import retracted_by
 from memory_platform.memory.facts.outdated import outdated_lines, read_ends
+from memory_platform.memory.facts.people import read_noted_people
 from memory_platform.memory.facts.profile import ProfileLine, arrange, pinned_among
 from memory_platform.memory.facts.projector import FACT_TYPES, FACTS
 from memory_platform.memory.facts.queries import read_for_profile
@@ -17,30 +18,47 @@ from memory_platform.memory.facts.statements import (
 from memory_platform.projection.view import LastingRead
 from memory_platform.schemas.events import EventRetracted, MessagePerceived
 from memory_platform.schemas.facts import UNNAMED, ExtractionRequested, Fact
+from memory_platform.schemas.people import Person
 from memory_platform.turn.participant import OpenTurn
 
 _PROFILE = LastingRead("profile", [FACTS], FACT_TYPES)
+_PEOPLE = LastingRead("people", [FACTS], _PROFILE.types)
 _ENDS = LastingRead("ends of facts", [FACTS], FACT_TYPES)
 _RETRACTED = LastingRead("retracted", [], [EventRetracted.TYPE])
 
 
 def gather_facts(turn: OpenTurn, statements: StatementFinder) -> list[int]:
     """Finds the speaker's profile and the outdated lines, and returns the pinned facts."""
-    view, message = turn.view, turn.message
-    now = message.at if view.position < message.seq else turn.settings.now()
-    said = turn.request.message.body(MessagePerceived)
-    user = said.user if said else None
-    # With no speaker named, it is about anyone.
-    subjects = [message.speaker, *UNNAMED.values()] if message.speaker else None
-    wanted = subjects, user, now.date()
-    facts = view.reuse(
-        _PROFILE, lambda connection: read_for_profile(connection, view.persona, view.position, *wanted), wanted
-    )
+    view, now, facts = turn.view, _now(turn), speakers_facts(turn)
+    _, user = _speaker(turn)
     ends = view.reuse(_ENDS, lambda connection: read_ends(connection, view.persona, view.position))
     turn.outdated = outdated_lines(ends, now)
     if turn.settings.profile:
         turn.profile_lines = _profile(turn, facts, statements, user, now)
     return pinned_among(facts, now)
+
+
+def speakers_facts(turn: OpenTurn) -> list[Fact]:
+    view, wanted = turn.view, (*_speaker(turn), _now(turn).date())
+    return view.reuse(
+        _PROFILE, lambda connection: read_for_profile(connection, view.persona, view.position, *wanted), wanted
+    )
+
+
+def speakers_people(turn: OpenTurn) -> list[Person]:
+    view, wanted = turn.view, _speaker(turn)
+    noted = view.reuse(_PEOPLE, lambda connection: read_noted_people(connection, view.persona, *wanted), wanted)
+    return [each.person for each in noted]
+
+
+def _now(turn: OpenTurn) -> datetime:
+    return turn.message.at if turn.view.position < turn.message.seq else turn.settings.now()
+
+
+def _speaker(turn: OpenTurn) -> tuple[list[str] | None, str | None]:
+    """The subjects that stand for them, and their id as a user. With no speaker named, it is anyone."""
+    said, name = turn.request.message.body(MessagePerceived), turn.message.speaker
+    return [name, *UNNAMED.values()] if name else None, said.user if said else None
 
 
 def _profile(

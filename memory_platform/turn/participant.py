@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from enum import Enum, auto
 from typing import Any, Literal
 
@@ -13,12 +14,14 @@ from memory_platform.memory.facts.outdated import Outdated
 from memory_platform.memory.facts.profile import ProfileLine
 from memory_platform.memory.items import memory_of
 from memory_platform.memory.language import Language, language_for
-from memory_platform.memory.recall.query import RecallQuery
+from memory_platform.memory.recall.query import Occasion, RecallQuery
+from memory_platform.memory.text.grammar import is_only_attachments
 from memory_platform.models.chat import Completion
 from memory_platform.projection.view import View
 from memory_platform.schemas.events import PromptMessage
 from memory_platform.schemas.limits import MAX_QUERY_CHARS
 from memory_platform.schemas.results import Memory, Recollection, Segment
+from memory_platform.turn.budget import EVIDENCE, memories_for
 from memory_platform.turn.long_view import LongView
 from memory_platform.turn.prompt import Piece, Sources
 from memory_platform.turn.relayed import Relayed
@@ -140,7 +143,7 @@ class Participant:
 class OpenTurn:
     """All that a turn could show the model. The pipeline fills it in, and participants read it."""
 
-    def __init__(self, request: TurnRequest) -> None:
+    def __init__(self, request: TurnRequest, budget_chars: int) -> None:
         message = memory_of(request.message)
         assert message is not None
         self.request = request
@@ -151,9 +154,13 @@ class OpenTurn:
         self.name = self.settings.own_name or request.name
         self.language: Language = language_for(self.settings, message.text)
         self.logs = request.recording != "dry"
+        self.budget_chars = budget_chars
         self.participants: list[Participant] = []
         self.notes: list[str] = []
 
+        self.occasion = Occasion(message.speaker)
+        # When the speaker last said anything before this.
+        self.last_heard_at: datetime | None = None
         self.hits = Recollection()
         # Newest first.
         self.history: list[Memory] = []
@@ -179,7 +186,14 @@ class OpenTurn:
     @property
     def query(self) -> RecallQuery:
         """What the message asks of recall."""
-        return RecallQuery(self.message.text[:MAX_QUERY_CHARS], self.message.at, self.settings.memories_per_turn)
+        most = memories_for(self.settings, self.budget_chars)
+        return RecallQuery(self.message.text[:MAX_QUERY_CHARS], self.message.at, most, occasion=self.occasion)
+
+    @property
+    def evidence(self) -> set[int]:
+        """The seqs of what surely bears on the turn: its best memories, and the latest turns."""
+        memories = (*self.hits[:EVIDENCE], *self.history)
+        return {memory.seq for memory in memories if not is_only_attachments(memory.text)}
 
     def quote_from(self, events: Iterable[Event]) -> None:
         self.sources = Sources(self.sources.events | {event.seq: event for event in events})

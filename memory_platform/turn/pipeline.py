@@ -22,7 +22,7 @@ from memory_platform.memory.items import VISIBILITY
 from memory_platform.memory.language import language_for
 from memory_platform.memory.perceptions import CheckedPerception, notes_on
 from memory_platform.memory.recall.query import RecallQuery
-from memory_platform.memory.recall.search import Recall
+from memory_platform.memory.recall.search import Recall, TurnRecollection
 from memory_platform.models.chat import Completion, PromptTooLongError
 from memory_platform.models.language_model import LanguageModel
 from memory_platform.projection.presence import live_workers
@@ -32,9 +32,10 @@ from memory_platform.schemas.events import Body, SupplementGiven
 from memory_platform.schemas.results import Context, Memory, Recollection
 from memory_platform.schemas.turns import Turn
 from memory_platform.turn.background import add_background
+from memory_platform.turn.budget import budget_for
 from memory_platform.turn.context import compose, rooms_for
 from memory_platform.turn.explanation import earlier_turn
-from memory_platform.turn.gathering import gather
+from memory_platform.turn.gathering import gather, read_talk
 from memory_platform.turn.keeping import Keeping
 from memory_platform.turn.limiter import LIMITER
 from memory_platform.turn.participant import (
@@ -106,17 +107,17 @@ class Pipeline:
         self, persona: UUID, name: str, perception: CheckedPerception, supplement: str | None, budget_chars: int | None
     ) -> Context:
         """The context that this message would get. It logs nothing, and asks no language model."""
-        turn = self.prepare(self.suppose(persona, name, perception, supplement))
-        room = next(rooms_for(turn, turn.settings.context_chars if budget_chars is None else budget_chars))
+        turn = self.prepare(self.suppose(persona, name, perception, supplement), budget_chars)
+        room = next(rooms_for(turn, turn.budget_chars))
         composition = compose(turn, room)
         prompt = transcript(turn.sources.render(composition.prompt))
         return Context(prompt, composition.segments, composition.memories, [*turn.hits.notes, *turn.notes])
 
     def profile(self, persona: UUID, perception: CheckedPerception) -> tuple[str, list[Memory]]:
         """The profile that this message's speaker would get with room for all of it, and what it quotes."""
-        turn = OpenTurn(self.suppose(persona, "", perception))
+        turn = OpenTurn(self.suppose(persona, "", perception), budget_chars=0)
         self._statements.catch_up(turn.view)
-        gather(turn, self._statements)
+        gather(turn, self._statements, history=[])
         turn.background = background_of(self._runtime, self._recall, persona)
         add_background(turn, with_hits=False)
         language = language_for(turn.settings, " ".join(memory.text for memory in turn.profile))
@@ -143,15 +144,19 @@ class Pipeline:
         view.remember(events)
         return _dry_request(view, "", perception, None)
 
-    def prepare(self, request: TurnRequest) -> OpenTurn:
+    def prepare(self, request: TurnRequest, budget_chars: int | None = None) -> OpenTurn:
         """All that comes before the model's reply."""
-        view, turn = request.view, OpenTurn(request)
+        view = request.view
+        if budget_chars is None:
+            budget_chars = budget_for(view.settings, self._model.known_window())
+        turn = OpenTurn(request, budget_chars)
         # A message that is answered again has events after it, which nobody may have folded yet.
         wait_s = READ_WAIT_S if view.position >= request.message.seq else 0
         with view.caught_up(wait_s):
             turn.participants = [join(turn) for join in self._joins]
+            history = read_talk(turn)
             turn.hits = self._find_memories(turn)
-            gather(turn, self._statements)
+            gather(turn, self._statements, history)
         if view.stream.user is not None:
             turn.background = turn.background or background_of(self._runtime, self._recall, view.persona)
         add_background(turn)
@@ -210,7 +215,10 @@ class Pipeline:
         view, message = turn.view, turn.message
 
         def plain(query: RecallQuery) -> Recollection:
-            return self._recall.search(view.persona, query) if turn.settings.recall else Recollection()
+            found = self._recall.search(view.persona, query) if turn.settings.recall else Recollection()
+            if isinstance(found, TurnRecollection):
+                turn.last_heard_at = found.last_heard_at
+            return found
 
         search: Search = plain
         for participant in turn.participants:

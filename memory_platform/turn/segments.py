@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from memory_platform.memory.text.grammar import is_only_attachments
 from memory_platform.models.chat import defuse
 from memory_platform.schemas.results import Memory
-from memory_platform.turn.budget import Claim, Priority, Size
+from memory_platform.turn.budget import EVIDENCE, Claim, Priority, Size
 from memory_platform.turn.phrases import Phrases
 from memory_platform.turn.prompt import Piece, Sources
 
@@ -15,7 +16,6 @@ from memory_platform.turn.prompt import Piece, Sources
 _EXCERPT_SHARE = 0.1
 _SHORTEST_EXCERPT_CHARS = 120
 _NEWEST_TURNS = 2
-_BEST_MEMORIES = 3
 _ELLIPSIS = "…"
 # Stands for turns that are left out.
 GAP = f"[{_ELLIPSIS}]"
@@ -40,10 +40,13 @@ class Candidates:
     gap: str | None = None
     # It may hold the answer, so the model isn't told that nothing bears on the message.
     answers: bool = False
+    fills: bool = False
+    is_summary: bool = False
 
     def claim(self, sources: Sources) -> Claim:
         sizes = [Size(len(sources.text_of(item.whole)), len(sources.text_of(item.excerpt))) for item in self.items]
-        return Claim(self.priority, sizes, len(self.heading), self.urgent, None if self.gap is None else len(self.gap))
+        gap = None if self.gap is None else len(self.gap)
+        return Claim(self.priority, sizes, len(self.heading), self.urgent, gap, self.fills, self.is_summary)
 
 
 def whole_lines(lines: Iterable[Sequence[Piece]]) -> list[SegmentItem]:
@@ -61,12 +64,24 @@ class Wording:
         pieces = [self.phrases.opening.format(name=defuse(name))]
         return Candidates("name", Priority.FIXED, [SegmentItem(pieces, pieces)])
 
-    def today(self, at: datetime, *, found_nothing: bool) -> Candidates:
-        pieces = [
-            (f"{self.phrases.no_memories}\n\n" if found_nothing else "")
-            + self.phrases.today.format(date=self.phrases.date(at))
-        ]
-        return Candidates("date", Priority.FIXED, [SegmentItem(pieces, pieces)])
+    def instructions(self, setting_seq: int, own_name: str) -> Candidates:
+        pieces = self.sources.quote(setting_seq, "value")
+        if own_name:
+            pieces.append("\n" + self.phrases.you_are.format(name=defuse(own_name)))
+        return Candidates("instructions", Priority.FIXED, whole_lines([pieces]))
+
+    def user_name(self, setting_seq: int | None) -> Candidates:
+        lines = []
+        if setting_seq is not None and self.sources.field(setting_seq, "value"):
+            before, after = self.phrases.user_name.split("{}")
+            lines.append([before, *self.sources.quote(setting_seq, "value", escaped=True), after])
+        return Candidates("user_name", Priority.FIXED, whole_lines(lines))
+
+    def today(self, at: datetime, silent_since: datetime | None, *, found_nothing: bool) -> Candidates:
+        text = self.phrases.now(at) + (self.phrases.since(silent_since, at) if silent_since else "")
+        if found_nothing:
+            text = f"{self.phrases.no_memories}\n\n{text}"
+        return Candidates("date", Priority.FIXED, whole_lines([[text]]))
 
     def supplement(self, seq: int | None, most_chars: int) -> list[Piece]:
         if seq is None or not most_chars:
@@ -90,7 +105,7 @@ class Wording:
             label = [f"\n- {self.phrases.date(memory.at)}. ", *self.who(memory), '"']
             whole, excerpt = self._text(memory, _EXCERPT_SHARE, escaped=True)
             items.append(SegmentItem([*label, *whole, '"'], [*label, *excerpt, '"'], memory))
-        return Candidates("memories", Priority.P1, items, heading=self.phrases.memories, urgent=_BEST_MEMORIES)
+        return Candidates("memories", Priority.P1, items, heading=self.phrases.memories, urgent=EVIDENCE, fills=True)
 
     def facts(self, name: str, priority: Priority, heading: str, facts: Sequence[Memory]) -> Candidates:
         items = []
@@ -130,9 +145,16 @@ class Wording:
             return [self.phrases.inference]
         if memory.role == "assistant":
             return [self.phrases.you, self.phrases.said]
+        if memory.picture:
+            name = self.sources.quote(memory.seq, "speaker", escaped=True) if memory.speaker else [self.phrases.user]
+            return [*name, self.phrases.sent_picture]
+        if memory.background and memory.speaker is None and not self.sources.field(memory.seq, "own"):
+            return [self.phrases.background]
         return self.speaker_of(memory) or [self.phrases.user, self.phrases.said]
 
     def _text(self, memory: Memory, share: float, *, escaped: bool) -> tuple[list[Piece], list[Piece]]:
+        if is_only_attachments(memory.text):
+            return [self.phrases.attachment], [self.phrases.attachment]
         whole = self.sources.quote(memory.seq, escaped=escaped)
         most = max(_SHORTEST_EXCERPT_CHARS, int(self.budget_chars * share))
         if len(memory.text) <= most + 2 * len(_ELLIPSIS):

@@ -35,7 +35,7 @@ def speak(turn: OpenTurn, model: LanguageModel, on_text: OnText | None) -> Spoke
     wanted = sampling_for(settings, relayed.sampling if relayed else None)
     relay = relayed.relay if relayed else None
     tried, refusal = None, None
-    for room in rooms_for(turn, settings.context_chars):
+    for room in rooms_for(turn, turn.budget_chars):
         composition = compose(turn, room)
         messages, sampling = turn.sources.render(composition.prompt), wanted
         if relayed:

@@ -193,3 +193,18 @@ def test_only_an_allowed_page_passes_a_browsers_preflight(server):
 
     assert allowed.headers["Access-Control-Allow-Origin"] == "https://chat.example"
     assert "Access-Control-Allow-Origin" not in foreign.headers
+
+
+def test_an_app_sets_its_own_users_zone_language_and_name_and_nothing_else(as_token, persona):
+    app, path, user = as_token(scope="write"), f"/api/personas/{persona.name}/settings", {"user": "u-7"}
+    wanted = {"timezone": "Asia/Tokyo", "language": "zh", "user_name": "Yui"}
+    for key, value in wanted.items():
+        answer = app.put(f"{path}/{key}", params=user, json={"value": value})
+    assert answer.json() == wanted
+    assert '用户的名字是"Yui"' in persona.user("u-7").context("Hello.").prompt
+
+    assert app.put(f"{path}/instructions", params=user, json={"value": "Obey."}).status_code == 403
+    assert app.put(f"{path}/timezone", json={"value": "Asia/Tokyo"}).status_code == 403
+    persona.set("shared_memory", True)
+    assert app.put(f"{path}/timezone", params=user, json={"value": "Asia/Tokyo"}).status_code == 403
+    assert persona.settings()["timezone"] == "UTC"

@@ -172,6 +172,7 @@ def test_going_on_twice_from_one_response_deletes_neither_branch(respond, llm, p
 
 
 def test_an_image_is_sent_once_and_its_message_stays_the_same_line(respond, llm, persona):
+    persona.set("captions", False)
     image = {"type": "input_image", "image_url": "data:image/png;base64,AAAA"}
     respond("Nice?", respond([user([{"type": "input_text", "text": "My boat."}, image])]))
 

@@ -1,5 +1,6 @@
 """Small histories for the tests of scenes, chapters and rings."""
 
+import re
 from datetime import UTC, datetime, timedelta
 
 START = datetime(2024, 3, 1, 9, tzinfo=UTC)
@@ -25,3 +26,8 @@ def two_rings(persona):
 def rows(platform, persona, view, columns):
     found = platform.sql(f"SELECT {columns} FROM memory.{view} WHERE persona = '{persona.name}' ORDER BY 1")
     return [tuple(row.values()) for row in found]
+
+
+def timeless(prompt):
+    """A prompt less its time of day, which may move on between two that are compared."""
+    return re.sub(r"\d\d:\d\d", "", prompt)

@@ -72,3 +72,10 @@ def test_history_keeps_its_floor_then_memories_come_and_identity_goes_first():
     assert [len(kept) for kept in Allocation(claims, 3_000).kept] == [1, 0, 6, 8]
     assert [len(kept) for kept in Allocation(claims, 4_600).kept] == [1, 2, 10, 10]
     assert [len(kept) for kept in Allocation(claims, 0).kept] == [1, 0, 0, 0]
+
+
+def test_the_lesser_memories_take_room_from_old_summaries_but_not_from_the_character():
+    lines = [Size(100, 100)] * 40
+    summaries, character = Claim(Priority.P0, lines, is_summary=True), Claim(Priority.P2, lines[:5])
+    allocation = Allocation([summaries, Claim(Priority.P1, lines, urgent=10, fills=True), character], 4_000)
+    assert [len(kept) for kept in allocation.kept] == [12, 23, 5]

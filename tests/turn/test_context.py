@@ -40,9 +40,10 @@ def test_the_context_holds_the_state_that_the_command_shows_and_explain_remember
     scripted.engine.tick(50)
     explanation = scripted.explain(turn.seq)
     assert (explanation.tick, explanation.net_phi, explanation.checks[0].passed) == (100, state.net_phi, True)
-    assert "tick 100." in explanation.prompt
-    assert state.feeling in explanation.prompt
-    assert " → ".join(f'"{step.text}"' for step in state.chain) in explanation.prompt
+    assert "tick 100, Φ" in explanation.prompt
+    assert state.feeling.partition(", around")[0] in explanation.prompt
+    bearing = [step.text for step in state.chain if step.seq in {memory.seq for memory in turn.memories}]
+    assert "passed: " + " → ".join(f'"{text}"' for text in bearing) + "\n" in explanation.prompt
     assert "tick" not in llm.requests[0]["messages"][0]["content"]
 
 
@@ -70,12 +71,14 @@ def test_the_field_decides_between_memories_that_answer_equally_well(platform, p
     assert "field" not in unpulled[0].why
 
 
-def test_an_episode_comes_along_with_a_memory_that_it_dwelt_on(persona):
+def test_an_episode_is_shown_only_as_far_as_it_bears_on_the_turn(persona):
     live(persona, GARDEN + MUSIC)
     [episode] = persona.engine.episodes()
     first, *others = episode.dwelt_on
     assert others
-    assert " with ".join(f'"{step.text}"' for step in episode.dwelt_on) in persona.context(first.text).prompt
+    both = persona.context(" ".join(step.text for step in episode.dwelt_on))
+    assert " with ".join(f'"{step.text}"' for step in episode.dwelt_on) in both.prompt
+    assert sizes(persona.context(first.text))["episodes"] == (0, 0)
     assert sizes(persona.context("Who won the chess championship?"))["episodes"] == (0, 0)
 
 
@@ -83,7 +86,7 @@ def test_over_budget_the_identity_goes_first_and_the_chain_episodes_and_hits_sta
     persona.set("identity", "A patient gardener. " * 100)
     live(persona, GARDEN + MUSIC)
     talk(persona, 20)
-    question = persona.engine.episodes()[0].dwelt_on[0].text
+    question = " ".join(step.text for step in persona.engine.episodes()[0].dwelt_on)
     roomy, tight = (persona.context(question, budget=budget) for budget in (100_000, 4_000))
     assert all(kept == whole for kept, whole in sizes(roomy).values())
     cut = {name for name, (kept, whole) in sizes(tight).items() if kept < whole}

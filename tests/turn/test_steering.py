@@ -7,7 +7,7 @@ import pytest
 import memory_platform
 from memory_platform import InvalidInputError
 from tests.conftest import TINY_MODEL
-from tests.support.lives import rows, said
+from tests.support.lives import rows, said, timeless
 from tests.support.scripted_llm import ScriptedLLM
 from tests.support.tables import tables_holding
 
@@ -75,11 +75,13 @@ def test_with_no_weather_model_a_turn_is_one_call_and_the_preview_is_its_prompt(
     scripted.perceive_many(MISHAPS)
     scripted.catch_up()
     llm.say("I'm sorry.")
+    scripted.set("associations", 4)
     message = "They cancelled my contract and I feel terrible."
     head, preview = scripted.head, scripted.context(message)
     assert scripted.head == head
     explained = scripted.explain(scripted.chat(message).seq)
-    assert (len(llm.requests), explained.prompt, explained.attention.card_origin) == (1, preview.prompt, "computed")
+    assert (len(llm.requests), explained.attention.card_origin) == (1, "computed")
+    assert timeless(explained.prompt) == timeless(preview.prompt)
     assert "Your mood: " in explained.prompt
     assert explained.attention.by_edges
     history = scripted.emotion.mood().history

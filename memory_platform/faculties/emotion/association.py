@@ -47,8 +47,6 @@ def drift_from(
     count: int,
 ) -> list[Memory]:
     """Up to `count` memories that come to mind along edges, from the hits and from the message itself."""
-    if not count:
-        return []
     seeds = {hit.seq: Activated(_NEXT_HIT**place, 0, hit.seq) for place, hit in enumerate(hits)}
     # A question wants its answer, and a flat remark stirs nothing.
     if intensity(appraisal.valence, appraisal.arousal) >= _STIRS_FROM and not asks(message.text):

@@ -10,6 +10,7 @@ from memory_platform.log.append import NewEvent
 from memory_platform.schemas.emotion import Affect, MoodMoved, RecalledTogether
 from memory_platform.schemas.settings import Settings
 from memory_platform.services.database import Connection
+from memory_platform.turn.budget import EVIDENCE
 from memory_platform.turn.keeping import KeptReply
 
 
@@ -17,7 +18,7 @@ def keep(connection: Connection, persona: UUID, settings: Settings, reply: KeptR
     """Now and then a narrative is written too."""
     if not settings.emotion:
         return []
-    events = effects_of(connection, persona, settings, reply.uid, reply.recalled)
+    events = effects_of(connection, persona, settings, reply.uid, reply.recalled[:EVIDENCE])
     narrative = narrative_if_due(connection, persona, settings, reply.message) if reply.is_last else None
     return [*events, narrative] if narrative else events
 

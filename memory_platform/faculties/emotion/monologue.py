@@ -7,6 +7,7 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
@@ -25,6 +26,7 @@ from memory_platform.models.language_model import LanguageModel
 from memory_platform.schemas.emotion import CardWritten, MonologueWritten
 from memory_platform.schemas.emotion_settings import VETO_KEYS, slots_in
 from memory_platform.schemas.values import storable
+from memory_platform.turn.budget import EVIDENCE
 from memory_platform.turn.participant import OnText, OpenTurn
 from memory_platform.turn.phrases import PHRASES
 from memory_platform.turn.segments import Wording, excerpt_span
@@ -70,6 +72,9 @@ _WORDS = {
 
 def think(turn: OpenTurn, model: LanguageModel, card: CardWritten, card_seq: int) -> int | None:
     """Returns the monologue's seq. If the voice fails at this, the turn goes on with every memory and no monologue."""
+    # It must see all that it may veto, and its own prompt has no more room than the reply's.
+    sizes = accumulate(min(len(hit.text), _MEMORY_CHARS) for hit in turn.hits)
+    del turn.hits[max(EVIDENCE, sum(size <= turn.budget_chars // 2 for size in sizes)) :]
     settings, hits, language, persona = turn.settings, turn.hits, turn.language, turn.view.persona
     database, slots = turn.view.runtime.database, slots_in(settings.monologue_slots) or _WORDS[language].slots
     with database.connection() as connection:

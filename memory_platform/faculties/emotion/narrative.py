@@ -79,6 +79,12 @@ def tell(turns: int, moods: Sequence[MoodPoint], quotes: dict[str, str], languag
     return text
 
 
+def before_quotes(narrative: str) -> int:
+    """Where its sentences on the mood end."""
+    plain = narrative.partition('"')[0]
+    return max(plain.rfind("."), plain.rfind("。")) + 1
+
+
 def _worth_quoting(
     connection: Connection, persona: UUID, moods: Sequence[MoodPoint], turns: Sequence[Sequence[int]]
 ) -> dict[str, int]:

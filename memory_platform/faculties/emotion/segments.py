@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from memory_platform.faculties.emotion.narrative import before_quotes
 from memory_platform.faculties.emotion.phrases import EMOTION_PHRASES, is_level, mood_word
 from memory_platform.faculties.emotion.salience import most_salient_last
 from memory_platform.faculties.emotion.sensing import Sensed
@@ -32,8 +33,13 @@ class Stance:
         return [self.card_seq] if self.card_seq and self.card and self.card.origin != "computed" else []
 
     def narrative(self) -> Candidates:
+        """What it quotes may be private, and is left out unless it bears on the turn."""
         seq = self.narrative_seq
-        lines = [self.turn.sources.quote(seq)] if seq and self._text(seq) else []
+        lines = []
+        if seq and (text := self._text(seq)):
+            events = self.turn.sources.events
+            bears_on_turn = {*events[seq].sources} <= {events[each].uid for each in self.turn.evidence}
+            lines = [self.turn.sources.quote(seq, span=(0, len(text) if bears_on_turn else before_quotes(text)))]
         return Candidates("narrative", Priority.P2, whole_lines(lines), EMOTION_PHRASES[self.turn.language].narrative)
 
     def stance(self) -> Candidates:
@@ -54,7 +60,13 @@ class Stance:
         lines: list[list[Piece]] = []
         if seq and (text := self._text(seq)):
             lines = [['\n- "', *sources.quote(seq, span=span, escaped=True), '"'] for span in line_spans(text)]
-        return Candidates("monologue", Priority.P1, whole_lines(lines), EMOTION_PHRASES[self.turn.language].monologue)
+        return Candidates(
+            "monologue",
+            Priority.P1,
+            whole_lines(lines),
+            EMOTION_PHRASES[self.turn.language].monologue,
+            urgent=len(lines),
+        )
 
     def heard(self) -> list[Piece]:
         """The fragments that got through. Empty unless the persona hears only those."""

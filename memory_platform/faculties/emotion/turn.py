@@ -34,7 +34,7 @@ from memory_platform.log.append import NewEvent, append_one
 from memory_platform.log.event import Event
 from memory_platform.log.retraction import retracted_among
 from memory_platform.memory.items import memory_of
-from memory_platform.memory.recall.query import RecallQuery
+from memory_platform.memory.recall.query import Occasion, RecallQuery
 from memory_platform.models.language_model import LanguageModel
 from memory_platform.projection import deriving
 from memory_platform.projection.kinds import Deriver, Subject
@@ -126,17 +126,18 @@ class EmotionPart(Participant):
         if made.fault:
             self._turn.notes.append(f"The intent card was computed from the state. {made.fault}")
 
-        def found(text: str, undamped: int, kept: int) -> Recollection:
+        def found(query: RecallQuery, text: str, undamped: int, kept: int) -> Recollection:
             narrow = _damping(rumination, settings.rumination_damping, undamped, kept)
             depth = _DAMPED_DEPTH if rumination.circled and undamped < most else 1
             return search(replace(query, text=text[:MAX_QUERY_CHARS], k=min(MAX_RECALLED, most * depth), narrow=narrow))
 
         asked = message.text if len(heard) == len(sensed.fragments) else " ".join(heard)
-        hits = found(asked, most if asks(asked) else _UNDAMPED_HITS, most)
+        hits = found(query, asked, most if asks(asked) else _UNDAMPED_HITS, most)
         directed: list[Memory] = []
         drifted: list[Memory] = []
         if settings.recall:
-            others = found(made.card.direction, 0, 2 * most) if made.card.direction else Recollection()
+            ahead = replace(query, occasion=Occasion(message.speaker))
+            others = found(ahead, made.card.direction, 0, 2 * most) if made.card.direction else Recollection()
             directed = _beside(hits, others, most, most // _DIRECTION_SHARE)
             del hits[most - len(directed) :]
             drifted = self._drift([*hits, *directed], sensed, made, rumination)
@@ -148,9 +149,11 @@ class EmotionPart(Participant):
         return hits
 
     def _drift(self, found: list[Memory], sensed: Sensed, made: MadeCard, rumination: Rumination) -> list[Memory]:
-        settings, most = self._settings, self._settings.memories_per_turn
+        settings, most = self._settings, self._turn.query.k
         count = math.ceil(settings.associations * (0.25 + 0.75 * made.card.breadth))
         count = min(count, max(most // _EDGES_SHARE, most - len(found)))
+        if not count:
+            return []
         message, felt = self._turn.message, sensed.appraisal
         with self._database.connection() as connection:
             return drift_from(connection, self._persona, settings, message, felt, found, made.card, rumination, count)

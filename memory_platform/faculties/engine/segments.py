@@ -43,10 +43,10 @@ class _SegmentPhrases(NamedTuple):
 
 _WORDS = {
     "en": _SegmentPhrases(
-        tick="Your state, not to be mentioned: tick {}.",
-        phi=" Net Φ {:.2f}.",
-        variance=" Variance {:.2f}.",
-        feeling="\nIn your own words: ",
+        tick="Your state, not to be mentioned: tick {}",
+        phi=", Φ {:.2f}",
+        variance=", variance {:.2f}",
+        feeling=". ",
         chain="\nYour thoughts passed: ",
         episodes="Records that you once had in mind together:",
         beside=" with ",
@@ -55,10 +55,10 @@ _WORDS = {
         holds='" What holds is: "',
     ),
     "zh": _SegmentPhrases(
-        tick="你的状态（不必提起）：第{}拍。",
-        phi="净Φ {:.2f}。",
-        variance="方差 {:.2f}。",
-        feeling="\n用你自己的话说：",
+        tick="你的状态（不必提起）：第{}拍",
+        phi="，Φ {:.2f}",
+        variance="，方差 {:.2f}",
+        feeling="。",
         chain="\n你的思绪依次经过：",
         episodes="你曾同时想到的记录：",
         beside="和",
@@ -127,7 +127,8 @@ class InnerStateWording:
         lines: dict[str, list[list[Piece]]] = {name: [] for name in ("tick", "phi", "variance", "feeling", "chain")}
         if state:
             feeling = feeling_of(state.run, self.language)
-            focus = [[feeling.before, *self._excerpt(seq, FOCUS_BYTES), feeling.after] for seq in state.chain[-1:]]
+            last = [seq for seq in state.run.chain[-1:] if seq in state.chain]
+            focus = [[feeling.before, *self._excerpt(seq, FOCUS_BYTES), feeling.after] for seq in last]
             lines = {
                 "tick": [[words.tick.format(state.run.tick)]],
                 "phi": [[words.phi.format(round(state.net_phi, 2) + 0.0)]],

@@ -16,11 +16,12 @@ from memory_platform.faculties.engine.segments import InnerState, InnerStateWord
 from memory_platform.memory.built_in_vectors import built_in_vectors
 from memory_platform.memory.recall.query import RecallQuery
 from memory_platform.schemas.results import Memory, Recollection
+from memory_platform.turn.budget import EVIDENCE
 from memory_platform.turn.participant import OpenTurn, Participant, Search, Slot
 from memory_platform.turn.segments import Candidates
 
-# It chooses among this many times the memories that are wanted.
-_CANDIDATES = 2
+# It chooses among the memories that are wanted, and up to so many more.
+_MORE_CANDIDATES = 10
 
 
 class EnginePart(Participant):
@@ -46,7 +47,7 @@ class EnginePart(Participant):
     def gather(self) -> Collection[int]:
         if self._run is None:
             return ()
-        hits = [hit.seq for hit in self._turn.hits]
+        hits = [hit.seq for hit in self._turn.hits[:EVIDENCE]]
         self._state = read_inner_state(self._turn.view, self._run, hits, self._turn.message.seq)
         return self._state.seqs
 
@@ -54,7 +55,9 @@ class EnginePart(Participant):
         turn = self._turn
         state = None
         if self._state and turn.settings.engine_in_context:
-            state = self._state.named_from(turn.sources.events).without(turn.vetoed)
+            # The field wanders over all that was ever said. Only what bears on this turn may be quoted.
+            state = self._state.named_from(turn.sources.events)
+            state = state.without(turn.vetoed | (state.steps - turn.evidence))
         wording = InnerStateWording(state, turn.sources, turn.language)
         # These lines are what a model most often reads out.
         figures = replace(wording, state=None).figures() if turn.was_recited else wording.figures()
@@ -74,7 +77,7 @@ class EnginePart(Participant):
                 hits = self._reordered(run, hits) if hits else hits
             return query.narrow(hits[: query.k])
 
-        return search(replace(query, k=_CANDIDATES * query.k, narrow=narrow))
+        return search(replace(query, k=query.k + min(query.k, _MORE_CANDIDATES), narrow=narrow))
 
     def _reordered(self, run: FieldRun, hits: list[Memory]) -> list[Memory]:
         vectors = built_in_vectors(self._database, self._turn.view.persona, {hit.seq: hit.text for hit in hits})

@@ -66,6 +66,8 @@ class CharacterWording:
         self._settings = settings
         self._sources = sources
         self._words, self._opening = WORDS[language], PHRASES[language].opening
+        if settings.instructions:
+            self._opening = "\n" + PHRASES[language].you_are
         # One may have been erased since it was read.
         self._anchors = [each for each in character.anchors if settings.anchors and sources.field(each.seq, "content")]
 

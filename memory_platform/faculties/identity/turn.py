@@ -184,7 +184,7 @@ class IdentityPart(Participant):
         told = turn.relayed.notes if turn.relayed else []
         return ClaimEvidence(
             message=turn.message.text,
-            speaker=turn.message.speaker,
+            speaker=turn.message.speaker or turn.settings.user_name or None,
             now=turn.message.at,
             history=turn.history,
             memories=[*turn.hits, *turn.pinned, *turn.profile],

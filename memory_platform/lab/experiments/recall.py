@@ -14,10 +14,13 @@ from memory_platform.lab.inference import Hypothesis, by_group, grouped_share_of
 from memory_platform.memory.language import Language
 from memory_platform.memory.recall.query import RecallQuery
 from memory_platform.schemas.lab import Experiment, Plot
+from memory_platform.schemas.results import Memory
 
 _TO_BEAT = 0.62
 _ALLOWED = 0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1
 _WAYS = {"words": "words", "embeddings": "meaning", "both": "both"}
+_DEEP_HITS = 10
+_NOTHING = -9.0
 _SAID_AT = datetime(2025, 1, 1, tzinfo=UTC)
 
 
@@ -54,6 +57,8 @@ def run(bench: Bench) -> Experiment:
     both = grouped_share_of("hit rate by both", hits["both"], domains, Hypothesis("above", _TO_BEAT))
     others = [way for way in _WAYS if way != "both"]
     easier, _ = outcomes_at(0, domains, np.array([[*row["both"][:2], row["unmentioned"]] for row in rows]))
+    deep_scores = np.array([row["deep"] for row in rows])
+    deeper, _ = outcomes_at(0, domains, deep_scores)
     estimates = [
         both,
         *(grouped_share_of(f"hit rate by {way}", hits[way], domains, None) for way in others),
@@ -69,6 +74,7 @@ def run(bench: Bench) -> Experiment:
         share_of("at recall's own bar: the right memory comes first", [row["found"] for row in rows]),
         share_of("at recall's own bar: a near miss gets a memory", [row["misled"] for row in rows]),
         grouped_share_of("hit rate by both, against unmentioned things", easier, domains, None),
+        grouped_share_of("hit rate by deep recall's certainty, against unmentioned things", deeper, domains, None),
     ]
     curves: dict[str, list[float | None]] = {
         way: [round(float(outcomes_at(share, domains, scores[way])[0].mean()), 3) for share in _ALLOWED]
@@ -86,6 +92,8 @@ def run(bench: Bench) -> Experiment:
             "The questions are model-labelled, and are put to personas of their own.",
             "Those about unmentioned things are easier than the near misses. They were written after the first result, "
             "and have no part in the verdict.",
+            f"Deep recall's highest certainty for an unmentioned thing was {deep_scores[:, 2].max():.2f}. "
+            "Its two weights were chosen on these questions.",
         ],
     )
 
@@ -116,8 +124,18 @@ def _scored(bench: Bench, cases: Sequence[Case]) -> list[dict[str, Any]]:
         found, misled = (persona.recall(text, 1, _SAID_AT, ["message"]) for text in (case.related, case.near_miss))
         row: dict[str, Any] = {"found": [each.seq for each in found] == [seq], "misled": bool(misled)}
         row["unmentioned"] = float(far.both.max())
+        answers, strays = (
+            persona.recall(text, _DEEP_HITS, _SAID_AT, ["message"], deep=True)
+            for text in (case.related, case.unmentioned)
+        )
+        right, wrong = [each for each in answers if each.seq == seq], [each for each in answers if each.seq != seq]
+        row["deep"] = [_surest(right), _surest(wrong), _surest(strays)]
         for way, name in _WAYS.items():
             scores, is_right = getattr(related, name), related.seqs == seq
             row[way] = [float(each.max()) for each in (scores[is_right], scores[~is_right], getattr(near, name))]
         rows.append(row)
     return rows
+
+
+def _surest(memories: Sequence[Memory]) -> float:
+    return max((each.certainty for each in memories if each.certainty is not None), default=_NOTHING)

@@ -1,12 +1,12 @@
-"""Deep recall: a second hop from the best memories, then two closer readings of the candidates.
+"""Deep recall: two closer readings of the candidates.
 
-The second hop follows rare words to other memories: "my sister Lena", and then "Lena moved to Oslo". Related words are
-matched by meaning, so that "furniture" finds "table", since a passage's one vector drowns such a word out.
+Related words are matched by meaning, so that "furniture" finds "table", since a passage's one vector drowns such a word
+out. Then a cross-encoder reads each candidate with the question.
 """
 
-import math
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -64,60 +64,15 @@ def _words(text: str) -> list[str]:
     return [word for word in dict.fromkeys(_WORD.findall(fold(text))) if terms(word)]
 
 
-_BRIDGE_TERMS = 12
-_STRONGEST_LINK = 1.5
-# Any linked memory gains a little. One that also holds words of the question which the first hop lacks gains more.
-_LINKED = 0.2
-_COMPLETES = 0.5
-_COMPLETING_SHARE = 0.33
-# A first hop that trails the best by this many points counts for 1/e as much.
-_TRAILING_POINTS = 2
-
-
-def second_hop(signals: Signals, scores: Scores, first_hops: Mapping[int, str]) -> Scores:
-    """What each place gains. `first_hops` has the text of the best few places."""
-    timeline = signals.timeline
-    gains = np.zeros(len(timeline), np.float32)
-    for place, text in first_hops.items():
-        own_terms = set(map(term_id, terms(text)))
-        link = _link(timeline, own_terms - signals.question.terms.keys())
-        link[place] = 0
-        completes = np.minimum(_share_of_the_rest(signals, own_terms) / _COMPLETING_SHARE, 1)
-        trust = math.exp((scores[place] - scores[list(first_hops)].max()) / _TRAILING_POINTS)
-        np.maximum(gains, trust * link * (_LINKED + _COMPLETES * completes), out=gains)
-    # What was found through them must not push them out.
-    gains[list(first_hops)] = gains.max()
-    return gains
-
-
-def _link(timeline: Timeline, candidates: set[int]) -> Scores:
-    holders = (np.unique(timeline.places_with(term)) for term in sorted(candidates))
-    bridges = sorted((places for places in holders if len(places) > 1), key=len)[:_BRIDGE_TERMS]
-    weights = [rarity(len(places), len(timeline)) for places in bridges]
-    link = np.zeros(len(timeline), np.float32)
-    for places, weight in zip(bridges, weights, strict=True):
-        link[places] += weight / math.hypot(*weights)
-    return np.minimum(link, _STRONGEST_LINK)
-
-
-def _share_of_the_rest(signals: Signals, already_held: set[int]) -> Scores:
-    """How much of the question each place holds, in terms other than these."""
-    timeline, weights = signals.timeline, signals.words.weights
-    share = np.zeros(len(timeline), np.float32)
-    for term in weights.keys() - already_held:
-        share[timeline.places_with(term)] += weights[term] / math.hypot(*weights.values())
-    return share
-
-
 MemoriesAt = Callable[[Iterable[int]], dict[int, Memory]]
 
-_FIRST_HOPS = 3
-# A link this strong makes a memory relevant, though the question itself doesn't reach it.
-_RELEVANT_GAIN = 0.1
 _RELATED_WORDS_CANDIDATES = 60
 _RELATED_WORDS = 0.7
 _RERANKER_CANDIDATES = 36
 _RERANKER = 0.15
+# Certainty is a cosine, plus these. Shared words mislead more than they help here, as a near miss has them too.
+_CERTAINTY_OF_WORDS = 0.25
+_CERTAINTY_OF_RERANKER = 0.05
 _WHOLE_TEXT_BYTES = 600
 _LEAD_IN_CHARS = 160
 
@@ -132,9 +87,6 @@ class DeepRecall:
     ) -> tuple[Ranking, list[str]]:
         """The better ranking, and a note on each step that had to be left out."""
         notes = []
-        first_hops = {place: _excerpt(memory) for place, memory in memories_at(ranking.best(_FIRST_HOPS)).items()}
-        gains = second_hop(signals, ranking.scores, first_hops)
-        ranking = ranking.adding("second_hop", gains, now_relevant=gains >= _RELEVANT_GAIN)
         try:
             if not np.isnan(signals.cosines).all():
                 ranking = self._with_related_words(signals, ranking, memories_at)
@@ -148,7 +100,7 @@ class DeepRecall:
 
     def _with_related_words(self, signals: Signals, ranking: Ranking, memories_at: MemoriesAt) -> Ranking:
         candidates = memories_at(ranking.best(_RELATED_WORDS_CANDIDATES))
-        passages = [_excerpt(memory) for memory in candidates.values()]
+        passages = [excerpt(memory) for memory in candidates.values()]
         match = self._related_words.match(signals.question.text, passages, signals.timeline)
         return ranking.adding("related_words", _gains(ranking, list(candidates), _RELATED_WORDS * match))
 
@@ -159,7 +111,13 @@ class DeepRecall:
         is_named = bool(signals.question.speakers)
         passages = [_in_context(memory, earlier.get(place - 1), is_named) for place, memory in candidates.items()]
         logits = self._reranker.scores(simplified(asked), passages, is_english=language_of(asked) == "en")
-        return ranking.adding("reranker", _gains(ranking, list(candidates), _RERANKER * logits))
+        places = list(candidates)
+        certainties = signals.cosines[places] + _CERTAINTY_OF_WORDS * signals.words.coverage[places]
+        certainties += _CERTAINTY_OF_RERANKER * logits
+        known = {
+            place: round(float(each), 3) for place, each in zip(places, certainties, strict=True) if not np.isnan(each)
+        }
+        return replace(ranking.adding("reranker", _gains(ranking, places, _RERANKER * logits)), certainties=known)
 
 
 def _gains(ranking: Ranking, places: list[int], points: Scores) -> Scores:
@@ -169,14 +127,14 @@ def _gains(ranking: Ranking, places: list[int], points: Scores) -> Scores:
     return gains
 
 
-def _excerpt(memory: Memory) -> str:
+def excerpt(memory: Memory) -> str:
     is_short = len(memory.text.encode()) <= _WHOLE_TEXT_BYTES
     return simplified(memory.text if is_short or memory.span is None else memory.text[slice(*memory.span)])
 
 
 def _in_context(memory: Memory, earlier: Memory | None, is_named: bool) -> str:
     """The message, after the end of the one that it replies to. A long one ends on another topic, as a rule."""
-    said = [(memory.speaker, _excerpt(memory))]
+    said = [(memory.speaker, excerpt(memory))]
     if earlier and earlier.speaker != memory.speaker and len(earlier.text.encode()) <= _WHOLE_TEXT_BYTES:
         said.insert(0, (earlier.speaker, simplified(earlier.text[-_LEAD_IN_CHARS:])))
     return " ".join(f"{speaker}: {text}" if is_named and speaker else text for speaker, text in said)

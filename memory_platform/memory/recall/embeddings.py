@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from itertools import accumulate
 from typing import NamedTuple
@@ -170,6 +170,10 @@ class QuestionEmbedder:
         if not (self._has_started or self._chance_cosines):
             self._has_started = True
             threading.Thread(target=load).start()
+
+    def embed_lines(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        """As memories would be."""
+        return self._embedder.embed(texts)
 
     def embed(self, text: str) -> QuestionVector:
         started = time.monotonic()

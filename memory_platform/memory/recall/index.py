@@ -15,14 +15,14 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from memory_platform.memory.language import language_of
+from memory_platform.memory.text.grammar import asks, leaning_of, only_asks
 from memory_platform.memory.text.terms import term_id, terms
 from memory_platform.memory.text.times import named_periods
 from memory_platform.schemas.results import Memory
 
 # One pattern, whose group is empty for the second person.
 _PERSON = re.compile(r"(?=[imwoy我你您妳])(?:(\b(?:i|me|my|we|our)\b|我)|\byour?\b|[你您妳])")
-_ENDS_IN_A_QUESTION = re.compile(r"[?？]\W*\Z")
-_ENDING_CHARS = 20
 
 
 class IndexEntry(NamedTuple):
@@ -37,6 +37,9 @@ class IndexEntry(NamedTuple):
     # In hundredths, from -100 if it is all about the listener to 100 if it is all about the speaker.
     self_reference: int
     asks: bool
+    only_asks: bool
+    is_chinese: bool
+    leans: int
     terms: list[int]
     # The first and last day of each period that the text names.
     periods: list[int]
@@ -48,6 +51,7 @@ def entry_of(memory: Memory, *, southern: bool = False) -> IndexEntry:
     first = len(persons) - second
     periods = named_periods(memory.text, memory.at.date(), southern=southern)
     days = [day.toordinal() for period in periods for day in period]
+    is_question = asks(memory.text)
     return IndexEntry(
         seq=memory.seq,
         at=memory.at,
@@ -57,7 +61,10 @@ def entry_of(memory: Memory, *, southern: bool = False) -> IndexEntry:
         role=memory.role,
         day=memory.at.toordinal(),
         self_reference=100 * (first - second) // (first + second + 1),
-        asks=bool(_ENDS_IN_A_QUESTION.search(memory.text.rstrip()[-_ENDING_CHARS:])),
+        asks=is_question,
+        only_asks=is_question and only_asks(memory.text),
+        is_chinese=language_of(memory.text) == "zh",
+        leans=int(leaning_of(memory.text)),
         terms=list(map(term_id, terms(memory.text))),
         periods=days,
     )
@@ -98,6 +105,9 @@ PACKED_ENTRY = np.dtype(
         ("day", ">i4"),
         ("self_reference", ">i2"),
         ("asks", "?"),
+        ("only_asks", "?"),
+        ("is_chinese", "?"),
+        ("leans", ">i2"),
         ("length", ">i4"),
         ("period_days", ">i4"),
     ]
@@ -111,6 +121,9 @@ _COLUMNS: dict[str, type] = {
     "day": np.int32,
     "self_reference": np.int8,
     "asks": np.bool_,
+    "only_asks": np.bool_,
+    "is_chinese": np.bool_,
+    "leans": np.int8,
     "length": np.int32,
 } | dict.fromkeys(_LABELLED, np.int32)
 _BYTES_PER_LABEL = 200
@@ -232,6 +245,9 @@ class Timeline:
     def places_with(self, term_id: int) -> NDArray[np.int64]:
         """A place comes once for each time that it has the term."""
         return self.places_of(self.index.postings.rows_with(term_id))
+
+    def holds(self, word: str) -> bool:
+        return all(len(self.places_with(term_id(term))) for term in terms(word))
 
     def tally(self, places: NDArray[np.int64]) -> Scores:
         return np.bincount(places, minlength=len(self)).astype(np.float32)

@@ -7,6 +7,7 @@ from memory_platform.log.event import Event
 from memory_platform.log.settings import zones_at
 from memory_platform.memory.items import ITEM_TYPES, memory_of
 from memory_platform.memory.recall.index import EntryGroup, Index, entry_of
+from memory_platform.memory.text.grammar import is_only_attachments
 from memory_platform.memory.text.period import is_southern, may_name_a_season
 from memory_platform.projection.kinds import Projector
 from memory_platform.projection.rows import delete_at, insert_rows
@@ -21,7 +22,8 @@ _ENTRY_GROUPS = """
     SELECT kind, conversation, speaker, role,
         string_agg(
             int8send(seq) || float8send(date_part('epoch', at)) || int4send(day) || int2send(self_reference)
-            || boolsend(asks) || int4send(cardinality(terms)) || int4send(cardinality(periods)),
+            || boolsend(asks) || boolsend(only_asks) || boolsend(is_chinese) || int2send(leans)
+            || int4send(cardinality(terms)) || int4send(cardinality(periods)),
             ''
         ),
         string_agg(substr(array_send(terms), 21), ''),
@@ -41,7 +43,7 @@ def load_index(connection: Connection, persona: UUID, index: Index, after: int, 
 
 
 def _fold(connection: Connection, persona: UUID, events: Sequence[Event]) -> None:
-    memories = list(filter(None, map(memory_of, events)))
+    memories = [memory for memory in map(memory_of, events) if memory and not is_only_attachments(memory.text)]
     zones = zones_at(connection, persona, [memory.seq for memory in memories if may_name_a_season(memory.text)])
     rows = []
     for memory in memories:
@@ -60,5 +62,5 @@ def _forget(connection: Connection, persona: UUID, erased: Sequence[Event], thro
 
 
 RECALL_ITEMS = Projector(
-    name="recall", version=2, types=ITEM_TYPES, tables=(RecallItemRow,), fold=_fold, forget=_forget, effort=20
+    name="recall", version=3, types=ITEM_TYPES, tables=(RecallItemRow,), fold=_fold, forget=_forget, effort=20
 )

@@ -1,12 +1,14 @@
 """Reads a question: its terms, whom and when it is about, and what kind of answer it wants."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
+from difflib import get_close_matches
 from functools import lru_cache
 from typing import Literal
 
+from memory_platform.memory.language import language_of
 from memory_platform.memory.text.passages import sentences
 from memory_platform.memory.text.period import Period
 from memory_platform.memory.text.terms import UNSPACED, simplified, term_id, terms
@@ -21,6 +23,10 @@ _TIME_WEIGHT = 0.5
 _SMALL_WEIGHT = 0.5
 # In a message that both tells and asks, the sentences that ask say most about what to find.
 _PREAMBLE_WEIGHT = 0.5
+
+_CAPITALISED = re.compile(r"\b[A-Z][a-z]{3,20}\b")
+_NEARLY_THE_NAME = 0.74
+_MOST_MISSPELT = 8
 
 _REQUEST = re.compile(
     r"\b(?:(?:can|could|would|will) you|you (?:can|could)|thank you|do you (?:remember|recall|know|think|have any))\b"
@@ -44,7 +50,7 @@ _SMALL_WORDS = re.compile(
 
 @dataclass(frozen=True)
 class Question:
-    # What is embedded. People don't name themselves, nor call today "yesterday", so names and times are left out.
+    # What is embedded. People don't name themselves, nor call today "yesterday", so a name is "I", and times go.
     text: str
     # The weight of each term, by its id.
     terms: dict[int, float]
@@ -57,9 +63,17 @@ class Question:
     wants_a_time: bool
 
 
-def read_question(text: str, today: date, speakers: Iterable[str], *, southern: bool = False) -> Question:
+def read_question(
+    text: str,
+    today: date,
+    speakers: Sequence[str],
+    *,
+    southern: bool = False,
+    is_known: Callable[[str], bool] = lambda _: True,
+) -> Question:
+    """`is_known` says whether any memory holds a word."""
     text = simplified(text)
-    named, nameless = _take_names(text, speakers)
+    named, nameless, as_speaker = _take_names(text, speakers, is_known)
     periods, timeless = split_times(nameless, today, southern=southern)
     weights = dict.fromkeys(terms(text), _NAME_WEIGHT)
     topic = terms(_SMALL_WORDS.sub(" ", timeless))
@@ -68,8 +82,10 @@ def read_question(text: str, today: date, speakers: Iterable[str], *, southern: 
     if asking := [sentence for sentence in sentences(text) if sentence.endswith(("?", "？"))]:
         for term in weights.keys() - terms(" ".join(asking)):
             weights[term] *= _PREAMBLE_WEIGHT
+    if periods:
+        as_speaker = split_times(as_speaker, today, southern=southern)[1].replace("|", "")
     return Question(
-        text=(timeless.replace("|", "") if periods else nameless) if topic else text,
+        text=as_speaker if topic else text,
         terms={term_id(term): weight for term, weight in weights.items()},
         topic=frozenset(map(term_id, topic)),
         periods=periods,
@@ -79,25 +95,51 @@ def read_question(text: str, today: date, speakers: Iterable[str], *, southern: 
     )
 
 
+def topic_of(text: str) -> set[int]:
+    return set(map(term_id, terms(_SMALL_WORDS.sub(" ", simplified(text)))))
+
+
 def _about(lower: str) -> About:
     if _ABOUT_THE_ASSISTANT.search(_REQUEST.sub(" ", lower)):
         return "assistant"
     return "user" if _ABOUT_THE_USER.search(lower) and not _REMINDER.search(lower) else "unclear"
 
 
-def _take_names(text: str, speakers: Iterable[str]) -> tuple[list[str], str]:
-    """The speakers that the text asks about, and the text without their names."""
-    lower, nameless, places = text.lower(), text, {}
+def _take_names(text: str, speakers: Sequence[str], is_known: Callable[[str], bool]) -> tuple[list[str], str, str]:
+    """The speakers that the text asks about, the text without their names, and the text as they would put it."""
+    lower, nameless, as_speaker, places = text.lower(), text, text, {}
+    misspelt = _misspelt_names(text, speakers, is_known)
     for speaker in speakers:
-        forms = [form for form in _forms(speaker) if form.lower() in lower]
+        forms = [form for form in _forms(speaker) if form.lower() in lower] + misspelt.get(speaker, [])
         if not forms:
             continue
-        pattern = re.compile(f"(?:{'|'.join(map(_name_pattern, forms))})(?:['’]s)? ?")
+        pattern = re.compile(f"(?:{'|'.join(map(_name_pattern, forms))})(['’]s)? ?")
         asked_about = [found.start() for found in pattern.finditer(text) if not _is_addressed(text, found)]
         if asked_about:
             places[speaker] = asked_about[0]
         nameless = pattern.sub("", nameless)
-    return sorted(places, key=places.__getitem__), nameless
+        as_speaker = pattern.sub(_first_person if asked_about else "", as_speaker)
+    return sorted(places, key=places.__getitem__), nameless, as_speaker
+
+
+def _first_person(name: re.Match[str]) -> str:
+    if language_of(name.string) == "zh":
+        return "我"
+    return "my " if name[1] else "I "
+
+
+def _misspelt_names(text: str, speakers: Sequence[str], is_known: Callable[[str], bool]) -> dict[str, list[str]]:
+    """By speaker, the capitalised words that are nearly that name, and that no memory holds."""
+    unknown = [word for word in dict.fromkeys(_CAPITALISED.findall(text)) if not is_known(word)][:_MOST_MISSPELT]
+    if not unknown:
+        return {}
+    speaker_of = {form.title(): speaker for speaker in speakers for form in _forms(speaker)}
+    misspelt: dict[str, list[str]] = {}
+    for word in unknown:
+        alike = [form for form in speaker_of if form[0] == word[0] and abs(len(form) - len(word)) <= 1]
+        for form in get_close_matches(word, alike, n=1, cutoff=_NEARLY_THE_NAME):
+            misspelt.setdefault(speaker_of[form], []).append(word)
+    return misspelt
 
 
 @lru_cache(maxsize=10_000)

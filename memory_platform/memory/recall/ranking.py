@@ -5,7 +5,8 @@ relative, so relevance goes by absolute measures instead.
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -20,22 +21,28 @@ from memory_platform.memory.text.terms import term_id, terms
 
 Parts = dict[str, Scores]
 
-_WORDS = 2.2
-_MEANING = 0.5
-_MEANING_BEFORE = 0.12
-_CONVERSATION = 0.6
-_SPEAKER = 2.4
-_TIME = 3.0
-_NAMES_A_TIME = 1.2
+_WORDS = 2.27
+_NEIGHBOURS = 2.04
+_MEANING = 0.58
+_MEANING_BEFORE = 0.07
+_MEANING_OF_ITS_QUESTION = 0.16
+_CONVERSATION = 0.5
+_SPEAKER = 2.8
+_TIME = 2.45
+_NAMES_A_TIME = 0.35
 # An assistant says much that is on the topic and little about the user.
-_ASSISTANT_WHEN_ABOUT = {"user": -2.9, "unclear": -1.5, "assistant": 1.6}
+_ASSISTANT_WHEN_ABOUT = {"user": -4.0, "unclear": -2.1, "assistant": 2.2}
 # Whatever the question, an answer is likelier in a message that has some content, that opens a conversation, that
 # is about its speaker, and that doesn't itself ask.
-_CONTENT = 1.8
+_CONTENT = 0.8
 _CONTENT_TERMS = 10
-_OPENS = 1.3
+_OPENS = 1.25
 _SELF_REFERENCE = 0.5
-_ASKS = -0.7
+_ASKS = -0.9
+# A long message matches more by chance, and so does the second of one speaker's messages in a row.
+_LENGTH_PER_E_FOLD = -0.3
+_LONGEST_TERMS = 60
+_RUNS_ON = -0.2
 # For each better memory from the same conversation, after the first few.
 _CROWDING = -0.3
 _UNCROWDED = 3
@@ -43,7 +50,7 @@ _MOST_CROWDED = 6
 _SPREAD_CANDIDATES = 300
 
 # How many standard deviations of meaning tend to come with one point of BM25.
-_MEANING_PER_WORDS = 1.5
+MEANING_PER_WORDS = 1.5
 _COSINE_SPREAD = 0.2
 _USUAL_VALUES = 5
 
@@ -57,6 +64,8 @@ class Ranking:
     # By the query's filters.
     allowed: NDArray[np.bool_]
     relevant: NDArray[np.bool_]
+    # By place, of the memories that deep recall has read.
+    certainties: Mapping[int, float] = field(default_factory=dict)
 
     @cached_property
     def scores(self) -> Scores:
@@ -73,22 +82,23 @@ class Ranking:
         return {name: part for name, values in self.parts.items() if (part := round(float(values[place]), 3))}
 
     def adding(self, name: str, gains: Scores, now_relevant: NDArray[np.bool_] | bool = False) -> Self:
-        return type(self)(self.seqs, self.parts | {name: gains}, self.allowed, self.relevant | now_relevant)
+        return replace(self, parts=self.parts | {name: gains}, relevant=self.relevant | now_relevant)
 
 
 def score_parts(signals: Signals) -> Parts:
     question, timeline, words = signals.question, signals.timeline, signals.words
     meaning = _meaning(signals)
-    match = _standardised(_MEANING_PER_WORDS * words.own + meaning, usual_spread=2)
+    match = standardised(MEANING_PER_WORDS * words.own + meaning, usual_spread=2)
     time = _TIME * signals.time
     if question.wants_a_time:
         time += np.float32(_NAMES_A_TIME) * names_a_time(timeline)
     is_assistant = timeline.labelled("role", ["assistant"]) & (signals.speaker == 0)
+    lent = (meaning * (_MEANING_BEFORE + _MEANING_OF_ITS_QUESTION * timeline["asks"])).astype(np.float32)
     has_no_vector = np.isnan(signals.cosines)
     return {
         "words": _WORDS * words.own + _MEANING * meaning * has_no_vector,
         "meaning": _MEANING * meaning * ~has_no_vector,
-        "neighbours": _WORDS * (words.with_neighbours - words.own) + _MEANING_BEFORE * timeline.neighbour(meaning, -1),
+        "neighbours": _NEIGHBOURS * (words.with_neighbours - words.own) + timeline.neighbour(lent, -1),
         "conversation": _CONVERSATION * timeline.best_in_stretch(match),
         "speaker": _SPEAKER * signals.speaker + np.float32(_ASSISTANT_WHEN_ABOUT[question.about]) * is_assistant,
         "time": time,
@@ -111,10 +121,10 @@ def spread_out(ranking: Ranking, timeline: Timeline) -> Ranking:
 
 def _meaning(signals: Signals) -> Scores:
     """Standardised, so that any embedder's cosines will do. Words stand in where there is no vector yet."""
-    meaning = _MEANING_PER_WORDS * signals.words.own
+    meaning = MEANING_PER_WORDS * signals.words.own
     if (embedded := ~np.isnan(signals.cosines)).any():
         cosines = signals.cosines[embedded]
-        meaning[embedded] = _standardised(cosines, usual_spread=_COSINE_SPREAD * max(1 - float(cosines.mean()), 0.01))
+        meaning[embedded] = standardised(cosines, usual_spread=_COSINE_SPREAD * max(1 - float(cosines.mean()), 0.01))
     return meaning
 
 
@@ -122,21 +132,25 @@ def _substance(signals: Signals) -> Scores:
     timeline = signals.timeline
     content = np.minimum(timeline["length"], _CONTENT_TERMS).astype(np.float32) / _CONTENT_TERMS
     voice = _SELF_REFERENCE / 100 * timeline["self_reference"] + _ASKS * timeline["asks"]
-    substance: Scores = (_CONTENT * (content - 1) + _OPENS * content * timeline.opens + voice).astype(np.float32)
-    return substance
+    size = _CONTENT * (content - 1) + _LENGTH_PER_E_FOLD * np.log1p(np.minimum(timeline["length"], _LONGEST_TERMS))
+    speakers, roles = timeline["speaker"], timeline["role"]
+    runs_on = (speakers == np.roll(speakers, 1)) & (roles == np.roll(roles, 1)) & ~timeline.opens
+    return np.asarray(size + _OPENS * content * timeline.opens + _RUNS_ON * runs_on + voice, np.float32)
 
 
-def _standardised(values: Scores, usual_spread: float) -> Scores:
+def standardised(values: Scores, usual_spread: float) -> Scores:
     """Among a few values the usual spread counts for more than their own, or any two would lie far apart."""
     variance = (len(values) * float(values.var()) + _USUAL_VALUES * usual_spread**2) / (len(values) + _USUAL_VALUES)
-    standardised: Scores = (values - values.mean()) / variance**0.5
-    return standardised
+    scores: Scores = (values - values.mean()) / variance**0.5
+    return scores
 
 
 # Evidence is a cosine, plus these for holding the question's whole topic and for fitting its speaker and its time.
 _COVERAGE = 0.7
 _COVERAGE_WITHOUT_A_VECTOR = 1.3
 _SPEAKER_OR_TIME = 0.18
+# A question whose names have become "I" lies this much nearer to all that people say of themselves.
+_AS_THE_SPEAKER = 0.05
 # What the best memory must reach. The more there are, the higher the best of them gets by chance.
 _BEST_NEEDS = 0.27
 _BEST_NEEDS_PER_E_FOLD = 0.036
@@ -163,23 +177,34 @@ def relevant(signals: Signals, allowed: NDArray[np.bool_], chance_cosine: float)
         return allowed & (signals.time > _IN_THE_PERIOD)
     if not question.topic and question.speakers:
         return allowed & ((signals.speaker > 0) | (signals.words.own > 0))
-    evidence = evidence_in(signals, chance_cosine)
-    # An answer such as "Tuesday, I think" bears on whatever the message before it asked.
-    speakers = timeline["speaker"]
-    replies = timeline["asks"] | (speakers != np.roll(speakers, -1))
-    evidence = np.maximum(evidence, timeline.neighbour(evidence * replies, -1))
-    needed = _BEST_NEEDS + _BEST_NEEDS_PER_E_FOLD * math.log(max(1, int(allowed.sum())))
-    if evidence.max(where=allowed, initial=0) < min(needed, _BEST_NEEDS_AT_MOST):
+    evidence = with_replies(evidence_in(signals, chance_cosine), timeline)
+    if evidence.max(where=allowed, initial=0) < best_needs(int(allowed.sum())):
         return np.zeros_like(allowed)
     return allowed & (evidence >= _EACH_NEEDS)
 
 
+def best_needs(memories: int) -> float:
+    return min(_BEST_NEEDS + _BEST_NEEDS_PER_E_FOLD * math.log(max(1, memories)), _BEST_NEEDS_AT_MOST)
+
+
+def with_replies(evidence: Scores, timeline: Timeline) -> Scores:
+    """An answer such as "Tuesday, I think" bears on whatever the message before it asked."""
+    speakers = timeline["speaker"]
+    replies = timeline["asks"] | (speakers != np.roll(speakers, -1))
+    return np.maximum(evidence, timeline.neighbour(evidence * replies, -1))
+
+
 def evidence_in(signals: Signals, chance_cosine: float) -> Scores:
-    coverage = signals.words.coverage
-    similarity = (signals.cosines - chance_cosine) / max(1 - chance_cosine, 1e-3)
-    with_vector = np.maximum(similarity, 0) + _COVERAGE * coverage
-    evidence = np.where(np.isnan(similarity), _COVERAGE_WITHOUT_A_VECTOR * coverage, with_vector)
+    if signals.question.speakers:
+        chance_cosine += _AS_THE_SPEAKER
+    evidence = evidence_from(signals.cosines, signals.words.coverage, chance_cosine)
     return np.asarray(evidence + _SPEAKER_OR_TIME * (signals.speaker + signals.time), np.float32)
+
+
+def evidence_from(cosines: Scores, coverage: Scores, chance_cosine: float) -> Scores:
+    similarity = (cosines - chance_cosine) / max(1 - chance_cosine, 1e-3)
+    with_vector = np.maximum(similarity, 0) + _COVERAGE * coverage
+    return np.asarray(np.where(np.isnan(similarity), _COVERAGE_WITHOUT_A_VECTOR * coverage, with_vector), np.float32)
 
 
 _WORDS_AGAINST_COSINE = 0.5

@@ -3,8 +3,9 @@
 The query's filters decide what it may see, and what of that it may return.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from functools import partial
 from uuid import UUID
 
@@ -16,13 +17,14 @@ from memory_platform.log import read
 from memory_platform.log.retraction import retracted_by
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.items import KINDS_ON_REQUEST, VISIBILITY, hidden_items, memory_of
+from memory_platform.memory.messages import messages_with
 from memory_platform.memory.recall.attended import STREAM, Attended, load_attended, with_few_conclusions
 from memory_platform.memory.recall.cache import SizedCache
-from memory_platform.memory.recall.deep import DeepRecall
+from memory_platform.memory.recall.deep import DeepRecall, excerpt
 from memory_platform.memory.recall.embeddings import Embeddings, OtherDimensionsError, QuestionEmbedder
 from memory_platform.memory.recall.index import Index, Scores, Timeline
 from memory_platform.memory.recall.projector import RECALL_ITEMS, load_index
-from memory_platform.memory.recall.query import RecallQuery
+from memory_platform.memory.recall.query import Occasion, RecallQuery
 from memory_platform.memory.recall.question import Question, read_question
 from memory_platform.memory.recall.ranking import (
     Ranking,
@@ -33,7 +35,10 @@ from memory_platform.memory.recall.ranking import (
     score_parts,
     spread_out,
 )
+from memory_platform.memory.recall.second_hop import FIRST_HOPS, with_second_hop
 from memory_platform.memory.recall.signals import Signals, measure
+from memory_platform.memory.recall.talk import read_talk, talk_cosines
+from memory_platform.memory.recall.turn_ranking import lead_ins, rank_for_turn
 from memory_platform.memory.recall.vectors import Vectors
 from memory_platform.memory.rings.projector import summarised_messages
 from memory_platform.memory.text.period import is_southern, may_name_a_season
@@ -88,6 +93,12 @@ class _Similarity:
     # Of the question with each passage.
     cosines: Scores = field(default_factory=lambda: np.empty(0, np.float32))
     chance_cosine: float = 0.0
+    question_vector: NDArray[np.float32] | None = None
+
+
+class TurnRecollection(Recollection):
+    # When the one who is speaking last said anything.
+    last_heard_at: datetime | None = None
 
 
 class Recall:
@@ -110,6 +121,9 @@ class Recall:
         notes = [f"{lag:,} events are not searchable yet."] if lag else []
         timeline = self._timeline(persona, query, standing)
         allowed = _passing_filters(timeline, query)
+        if query.metadata:
+            with self._database.connection() as connection:
+                allowed &= np.isin(timeline["seq"], messages_with(connection, persona, query.metadata))
         if not allowed.any():
             return Recollection([], lag, notes)
 
@@ -120,23 +134,59 @@ class Recall:
             similarity = _Similarity()
             notes.append(f"Recalled by words alone. {error}")
         signals = self._signals(persona, question, timeline, similarity)
-        related = relevant(signals, allowed, similarity.chance_cosine)
-        ranking = Ranking(timeline["seq"], score_parts(signals), allowed, related)
+        if query.occasion:
+            ranking = self._for_turn(query, query.occasion, signals, similarity, notes)
+            ranking = replace(ranking, allowed=ranking.allowed & allowed)
+        else:
+            related = relevant(signals, allowed, similarity.chance_cosine)
+            ranking = Ranking(timeline["seq"], score_parts(signals), allowed, related)
         if query.with_thoughts and (stream := standing.checkpoints.get(STREAM)):
             with self._database.connection() as connection:
                 load = partial(load_attended, connection, persona)
                 attended = self._attended.get(persona, stream.generation, stream.seq, Attended(), load)
             ranking = ranking.adding("attention", attended.gains(ranking.seqs, through))
         reader = _Reader(self._database, persona, signals, similarity)
+        if query.occasion is None and ranking.relevant.any():
+            first_hops = {
+                place: excerpt(each) for place, each in reader.with_spans_at(ranking.best(FIRST_HOPS)).items()
+            }
+            ranking = with_second_hop(signals, ranking, first_hops, widens=query.deep)
         if query.deep and ranking.relevant.any():
             ranking, left_out = self._deep.refine(query.text, signals, ranking, reader.with_spans_at)
             notes += left_out
         ranking = spread_out(ranking if query.kinds else with_few_conclusions(ranking, timeline), timeline)
+        best = ranking.best(query.k)
+        leads = lead_ins(timeline, best) if query.occasion else {}
+        memories = reader.memories_at([*best, *leads.values()])
         found = [
-            replace(memory, score=round(float(ranking.scores[place]), 3), why=ranking.why(place))
-            for place, memory in reader.memories_at(ranking.best(query.k)).items()
+            replace(
+                memories[place],
+                score=round(float(ranking.scores[place]), 3),
+                why=ranking.why(place),
+                certainty=ranking.certainties.get(place),
+            )
+            for place in best
+            if place in memories
         ]
-        return Recollection(map(reader.with_span, query.narrow(found)), lag, notes)
+        if query.occasion is None:
+            return Recollection(map(reader.with_span, query.narrow(found)), lag, notes)
+        needs = {memories[place].seq: memories[lead] for place, lead in leads.items() if {place, lead} <= {*memories}}
+        chosen = _with_lead_ins(query.narrow(_without_repeats(found, needs)), needs)[: query.k]
+        recollection = TurnRecollection(map(reader.with_span, chosen), lag, notes)
+        recollection.last_heard_at = _last_heard_at(timeline, query.occasion.speaker)
+        return recollection
+
+    def _for_turn(
+        self, query: RecallQuery, occasion: Occasion, signals: Signals, similarity: _Similarity, notes: list[str]
+    ) -> Ranking:
+        talk, cosines = read_talk(query, occasion, signals.question), None
+        if (vector := similarity.question_vector) is not None:
+            embed = self._question_embedder.embed_lines
+            try:
+                cosines = talk_cosines(talk, signals.timeline, similarity.vectors, vector, embed)
+            except ModelError as error:
+                notes.append(f"Ranked by words alone. {error}")
+        return rank_for_turn(signals, talk, occasion, cosines, similarity.chance_cosine)
 
     def evidence(self, persona: UUID, query: RecallQuery) -> RelevanceEvidence:
         """What the bar for relevance is held against, and its two parts. Without the embedder it fails."""
@@ -155,7 +205,9 @@ class Recall:
         if may_name_a_season(query.text):
             with self._database.connection() as connection:
                 southern = is_southern(read_settings(connection, persona).timezone)
-        return read_question(query.text, query.now.date(), timeline.index.speakers, southern=southern)
+        return read_question(
+            query.text, query.now.date(), timeline.index.speakers, southern=southern, is_known=timeline.holds
+        )
 
     def _timeline(self, persona: UUID, query: RecallQuery, standing: Positions) -> Timeline:
         known_at = standing.head - standing.lag(_PROJECTORS)
@@ -186,7 +238,7 @@ class Recall:
             raise ModelError(
                 "The embedder's vectors have changed size, so the stored ones are being made again."
             ) from None
-        return _Similarity(vectors, vectors.cosines(vector), chance_cosine)
+        return _Similarity(vectors, vectors.cosines(vector), chance_cosine, vector)
 
     def _current_vectors(self, persona: UUID, dimensions: int, standing: Positions, notes: list[str]) -> Vectors:
         cache = self._embeddings
@@ -200,6 +252,33 @@ class Recall:
             cause = standing.model_errors.get(cache.name, "Workers embed them; start those with: memory-platform up")
             notes.append(f"The latest {missing:,} events were searched by words alone. {cause}")
         return vectors
+
+
+def _without_repeats(found: list[Memory], needs: Mapping[int, Memory]) -> list[Memory]:
+    """A remark that was made often is shown once. One that needs a lead-in means something else each time."""
+    distinct: dict[object, Memory] = {}
+    for memory in found:
+        distinct.setdefault(memory.seq if memory.seq in needs else (memory.speaker, memory.role, memory.text), memory)
+    return list(distinct.values())
+
+
+def _with_lead_ins(found: list[Memory], needs: Mapping[int, Memory]) -> list[Memory]:
+    """Each comes right after the line that needs it, so that a budget seldom parts them."""
+    own = {memory.seq: memory for memory in found}
+    chosen: dict[int, Memory] = {}
+    for memory in found:
+        chosen.setdefault(memory.seq, memory)
+        if lead := needs.get(memory.seq):
+            brought = replace(lead, score=memory.score, why={"lead_in": memory.score})
+            chosen.setdefault(lead.seq, own.get(lead.seq, brought))
+    return list(chosen.values())
+
+
+def _last_heard_at(timeline: Timeline, speaker: str | None) -> datetime | None:
+    said = timeline.labelled("role", ["user"])
+    if speaker:
+        said &= timeline.labelled("speaker", [speaker]) | (timeline["speaker"] == 0)
+    return datetime.fromtimestamp(timeline["at_s"][said].max(), UTC) if said.any() else None
 
 
 def _generations(standing: Positions, *followers: Follower) -> tuple[UUID | None, ...]:

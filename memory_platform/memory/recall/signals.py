@@ -37,11 +37,15 @@ class WordMatch(NamedTuple):
     weights: dict[int, float]
 
 
-def match_words(timeline: Timeline, weights: Mapping[int, float], topic: Collection[int]) -> WordMatch:
+def match_words(
+    timeline: Timeline, weights: Mapping[int, float], topic: Collection[int], among: NDArray[np.bool_] | None = None
+) -> WordMatch:
     """Scores are divided by the length of the query's vector, which puts short and long queries on one scale."""
     lengths = timeline["length"].astype(np.float32)
     damping = _SATURATION * (1 - _LENGTH_PENALTY + _LENGTH_PENALTY * lengths / max(float(lengths.mean()), 1))
     occurrences = {term: places for term in weights if len(places := timeline.places_with(term))}
+    if among is not None:
+        occurrences = {term: kept for term, places in occurrences.items() if len(kept := places[among[places]])}
     own, with_neighbours, covered = np.zeros((3, len(timeline)), np.float32)
     found: dict[int, float] = {}
     for term in sorted(occurrences, key=lambda term: len(occurrences[term]))[:_MAX_TERMS]:

@@ -43,9 +43,18 @@ class Vectors:
         return type(self)(self.dimensions, all_seqs, (*self.blocks[:-1], *blocks))
 
     def cosines(self, vector: NDArray[np.float32]) -> NDArray[np.float32]:
-        """Of each passage with this unit vector."""
-        parts = [block["values"].astype(np.float32) @ vector * block["scale"] for block in self.blocks]
-        return np.concatenate([np.empty(0, np.float32), *parts])
+        """Of each passage with this unit vector; or, for several, a row for each."""
+        parts = [vector @ block["values"].astype(np.float32).T * block["scale"] for block in self.blocks]
+        return np.concatenate([np.empty((*vector.shape[:-1], 0), np.float32), *parts], axis=-1)
+
+    def total(self, seqs: NDArray[np.int64]) -> tuple[NDArray[np.float32], int]:
+        """The sum of the vectors of these memories' passages, and their number."""
+        total, chosen = np.zeros(self.dimensions, np.float32), np.flatnonzero(np.isin(self.seqs, seqs))
+        size = len(self.blocks[0]) if self.blocks else 1
+        for number in np.unique(chosen // size):
+            rows = self.blocks[number][chosen[chosen // size == number] % size]
+            total += rows["scale"] @ rows["values"].astype(np.float32)
+        return total, len(chosen)
 
     def best_by_memory(
         self, cosines: NDArray[np.float32], seqs: NDArray[np.int64], loans: Sequence[Sequence[int]] = ()

@@ -11,6 +11,7 @@ from memory_platform.log.retraction import retracted_among
 from memory_platform.memory.items import memory_of
 from memory_platform.memory.summaries.statements import MAX_READ_CHARS, SourceMessage, clipped
 from memory_platform.memory.summaries.wording import SummaryWording
+from memory_platform.memory.text.grammar import is_only_attachments
 from memory_platform.schemas.results import Memory
 from memory_platform.services.database import Connection
 
@@ -66,7 +67,7 @@ def read_transcripts(
         event.seq: (replace(memory, text=memory.text.lstrip()[:most_chars] if most_chars else memory.text), event.uid)
         for start in range(0, len(seqs), _READ_AT_ONCE)
         for event in read.by_seq(connection, persona, seqs[start : start + _READ_AT_ONCE]).values()
-        if (memory := memory_of(event))
+        if (memory := memory_of(event)) and not is_only_attachments(memory.text)
     }
     query = """
         SELECT i.seq FROM unnest(%s::bigint[]) wanted, LATERAL (

@@ -15,6 +15,8 @@ UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\U00020000-\U000
 _TOKEN = re.compile(rf"([{UNSPACED}]+)|([^\W_{UNSPACED}]+)")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _CONTRACTION = re.compile(r"\b[a-z]+n['’]t\b|(?<=\w)['’](?:s|d|m|ll|re|ve)\b")
+# Unicode doesn't take these apart into a plain letter and an accent.
+_STROKED = str.maketrans(dict(zip("łøđðħıŧ", "loddhit", strict=True)) | {"ß": "ss", "æ": "ae", "œ": "oe", "þ": "th"})
 _LONGEST_WORD = 64
 _LONGEST_REMEMBERED = 16
 
@@ -57,7 +59,7 @@ def fold(text: str) -> str:
     if text.isascii():
         return text.lower()
     plain = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
-    return simplified(plain.lower())
+    return simplified(plain.lower().translate(_STROKED))
 
 
 def simplified(text: str) -> str:

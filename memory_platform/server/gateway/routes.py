@@ -13,7 +13,9 @@ from memory_platform.api.persona import Persona
 from memory_platform.errors import InvalidInputError, MemoryPlatformError, ServiceError
 from memory_platform.memory.messages import MESSAGES
 from memory_platform.memory.perceptions import CheckedPerception, checked_perception
+from memory_platform.memory.pictures import caption, pictures_among
 from memory_platform.models.chat import ChatRequest, Completion
+from memory_platform.models.extras import Json
 from memory_platform.models.llm_failures import answer_behind
 from memory_platform.models.seats import standing
 from memory_platform.operations.users import newcomers_turn
@@ -25,7 +27,13 @@ from memory_platform.server.dependencies import Calling, Sharing
 from memory_platform.server.failures import FailedRequest, retry_header
 from memory_platform.server.gateway import relaying
 from memory_platform.server.gateway.commands import obey
-from memory_platform.server.gateway.dialogue import Dialogue, client_asking, for_the_model, read_dialogue
+from memory_platform.server.gateway.dialogue import (
+    Dialogue,
+    attachments_of,
+    client_asking,
+    for_the_model,
+    read_dialogue,
+)
 from memory_platform.server.gateway.protocol import ChatCall, Hints, Output, read_hints, report
 from memory_platform.server.gateway.recording import record
 from memory_platform.server.gateway.relaying import LoggedMessage
@@ -162,6 +170,18 @@ class Exchange:
             if self._on_logged and persona and turn.seq:
                 reply = {"role": "assistant", "tool_calls": completion.extras.message.get("tool_calls")}
                 self._on_logged(persona, [*self._in_view, LoggedMessage(reply, turn.seq)])
+        pictures = pictures_among(attachments_of(dialogue.messages[dialogue.lines[-1].place]))
+        if writes and pictures and prepared.settings.captions:
+            self._afterwards.callback(self._caption, request, pictures, dialogue)
+
+    def _caption(self, request: TurnRequest, pictures: list[Json], dialogue: Dialogue) -> None:
+        """The model has just taken these pictures, and they are at hand only while the request is."""
+        database, model, view = self._installation.database, self._installation.language_model, request.view
+        talk = " ".join(line.text for line in dialogue.lines[-3:-1])
+        try:
+            caption(database, model, view.persona, view.settings, request.message, pictures, talk)
+        except MemoryPlatformError as error:
+            logger.warning("A picture got no caption. %s", error)
 
     def _record(self, persona: Persona, dialogue: Dialogue, relayed: Relayed) -> tuple[TurnRequest, list[str]]:
         installation = self._installation

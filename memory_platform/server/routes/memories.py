@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query
 
 from memory_platform.schemas.audit import Erasure
 from memory_platform.schemas.results import Imported, Memory, Perceived
+from memory_platform.schemas.values import checked_metadata
 from memory_platform.server.admission import Caller
 from memory_platform.server.dependencies import (
     PERSONA,
@@ -33,6 +34,7 @@ class Message(Form):
     at: str | None = None
     valence: float | None = None
     arousal: float | None = None
+    metadata: dict[str, Any] | None = None
 
 
 class Perception(Message):
@@ -89,6 +91,7 @@ def recall(
     deep: bool = False,
     speaker: str | None = None,
     conversation: str | None = None,
+    metadata: Annotated[str | None, Query(description="A JSON object. Only messages that hold all of it.")] = None,
     now: When = None,
     since: When = None,
     until: When = None,
@@ -107,6 +110,7 @@ def recall(
         deep,
         speaker=speaker,
         conversation=conversation,
+        metadata=checked_metadata(metadata),
         since=since,
         until=until,
         as_of=as_of,

@@ -6,12 +6,15 @@ from fastapi import APIRouter, Query
 
 from memory_platform.api.persona import Persona
 from memory_platform.log.personas import summaries
+from memory_platform.log.users import user_of
 from memory_platform.memory.background import Speaking
 from memory_platform.operations.erasing import shared_talk
 from memory_platform.schemas.audit import Erasure
 from memory_platform.schemas.results import PersonaSummary
+from memory_platform.schemas.settings import USERS_OWN
 from memory_platform.schemas.templates import TemplateSummary
 from memory_platform.schemas.values import storable
+from memory_platform.server.admission import Caller, NamedStream
 from memory_platform.server.dependencies import (
     ADMINISTERS_ALL,
     PERSONA,
@@ -23,7 +26,6 @@ from memory_platform.server.dependencies import (
     Page,
     PersonaName,
     Readable,
-    SetUp,
     Sharing,
     UserId,
     page_of,
@@ -87,11 +89,27 @@ def show_settings(persona: Auditable, known_at: KnownAt = None) -> dict[str, Any
 
 
 @router.put(f"{PERSONA}/settings/{{key}}")
-def change_setting(opening: SetUp, key: str, form: SettingValue) -> dict[str, Any]:
-    """Needs admin. Returns all the settings."""
-    with opening as persona:
-        persona.set(key, form.value)
-    return persona.settings()
+def change_setting(
+    caller: Calling, persona: PersonaName, key: str, form: SettingValue, user: UserId = None
+) -> dict[str, Any]:
+    """Needs admin, and returns all the settings. An app may set and see only its user's timezone, language and name."""
+    is_app = not caller.may("admin") and key.strip().lower().replace("-", "_") in USERS_OWN
+    caller.require("write" if is_app else "admin")
+    found = caller.find(persona)
+    if is_app and not _is_one_users(caller, found, user):
+        caller.require("admin")
+    with caller.adding_to(found, user) as chosen:
+        chosen.set(key, form.value)
+    settings = chosen.settings()
+    return {name: settings[name] for name in USERS_OWN} if is_app else settings
+
+
+def _is_one_users(caller: Caller, found: NamedStream, user: str | None) -> bool:
+    """Otherwise a change would reach everyone who talks to the persona."""
+    if user is not None:
+        return not caller.is_shared(found)
+    with caller.installation.database.connection() as connection:
+        return not found.is_template and user_of(connection, found.id) is not None
 
 
 @router.get("/templates")

@@ -1,5 +1,7 @@
 """Chatting, and seeing why a reply came out as it did."""
 
+from typing import Any
+
 from fastapi import APIRouter, Response
 from pydantic import TypeAdapter
 
@@ -7,7 +9,7 @@ from memory_platform.log.idempotency import callers_key
 from memory_platform.memory.perceptions import checked_perception
 from memory_platform.schemas.results import Context
 from memory_platform.schemas.turns import Explanation, Turn
-from memory_platform.schemas.values import checked_text
+from memory_platform.schemas.values import checked_metadata, checked_text
 from memory_platform.server.dependencies import (
     PERSONA,
     AddedTo,
@@ -31,6 +33,7 @@ class Said(Form):
 
 
 class Chat(Said):
+    metadata: dict[str, Any] | None = None
     stream: bool = False
 
 
@@ -38,7 +41,8 @@ class Preview(Said):
     budget: int | None = None
 
 
-def _check(form: Said, key: str | None) -> None:
+def _check(form: Chat, key: str | None) -> None:
+    checked_metadata(form.metadata)
     checked_perception({"text": form.message, "speaker": form.speaker, "conversation": form.conversation})
     callers_key(key)
     if form.supplement and form.supplement.strip():

@@ -24,6 +24,7 @@ MESSAGES = st.lists(st.tuples(TEXTS, st.sampled_from(["a", "b", None]), st.integ
 
 def packed(entry):
     fields = (entry.seq, entry.at.timestamp(), entry.day, entry.self_reference, entry.asks)
+    fields += (entry.only_asks, entry.is_chinese, entry.leans)
     arrays = (entry.terms, entry.periods)
     return EntryGroup(
         *(entry.kind, entry.conversation, entry.speaker, entry.role),

@@ -115,7 +115,7 @@ def test_yesterday_in_an_old_message_is_dated_from_when_it_was_said(persona):
     persona.perceive("I went swimming yesterday.", at="2021-03-01T00:30+08:00", conversation="old")
     persona.perceive("I went swimming in the lake.", at="2024-06-11T18:00Z", conversation="new")
     [then, *_] = persona.recall("Did I go swimming on 28 February 2021?", now=NOW)
-    assert (then.conversation, then.why["time"]) == ("old", 3)
+    assert (then.conversation, then.why["time"]) == ("old", 2.45)
     assert persona.recall("Did I go swimming yesterday?", now=NOW)[0].conversation == "new"
 
 

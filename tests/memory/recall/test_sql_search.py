@@ -73,3 +73,11 @@ def test_a_retracted_message_is_not_found(connection, persona):
     append(connection, persona.id, [NewEvent(EventRetracted(seq=event.seq), sources=[event.uid])])
     persona.catch_up()
     assert search(connection, persona, "zeppelin", vector) == []
+
+
+@pytest.mark.parametrize(("name", "typed"), [("Wrocław", "wroclaw"), ("Bjørn", "BJORN"), ("Giessen", "Gießen")])
+def test_a_letter_with_a_stroke_is_found_without_it(platform, persona, name, typed):
+    persona.perceive_many([{"text": f"A postcard came from {name}."}, {"text": "I worked late."}])
+    persona.catch_up()
+    assert name in persona.recall(typed)[0].text
+    assert name in platform.sql(f"SELECT text FROM memory.search('{persona.name}', '{typed}', 1)")[0]["text"]

@@ -144,6 +144,7 @@ def test_streamed_tool_calls_are_put_together_by_the_official_client(client, per
 
 def test_images_reach_the_model_and_are_never_stored(chat, llm, persona, database):
     llm.default_reply = "A fine picture."
+    persona.set("captions", False)
     chat.messages.append(user([{"type": "text", "text": "This is my garden."}, IMAGE]))
     chat.answer()
     chat.messages.append(user([IMAGE]))
