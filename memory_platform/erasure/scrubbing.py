@@ -18,11 +18,12 @@ BYTES_A_SECOND = 15_000_000
 _LONGEST_WAIT_S = 30
 _POLL_S = 0.05
 
-# Those with a column of variable size: text, arrays, bytes or vectors.
+# Those with a column of variable size: text, arrays, bytes or vectors. One that a vacuum has emptied may still
+# have keys in its indexes.
 _TABLES = """
     SELECT name, pg_total_relation_size(c.oid)
     FROM unnest(%s::text[]) name JOIN pg_class c ON c.oid = to_regclass(name)
-    WHERE pg_relation_size(c.oid) > 0
+    WHERE (pg_relation_size(c.oid) > 0 OR c.reltuples >= 0)
         AND EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND attlen = -1)
         AND EXISTS (SELECT FROM projection.unscrubbed WHERE name <> ALL(rewritten))
     ORDER BY 2
