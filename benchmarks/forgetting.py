@@ -41,6 +41,8 @@ class GeneratedVectors:
         vectors = np.array([_chance(text).standard_normal(384, np.float32) for text in texts])
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True) if texts else vectors
 
+    embed_queries = embed
+
 
 def rated_life(cases: list[Case]) -> Iterator[dict[str, Any]]:
     for number, message in enumerate(endless_life(cases)):
