@@ -1,7 +1,7 @@
 """How far messages have been cut into scenes, and scenes placed in rings."""
 
-from collections.abc import Collection
-from datetime import timedelta
+from collections.abc import Sequence
+from datetime import datetime, timedelta
 from uuid import UUID
 
 from memory_platform.log import read
@@ -37,8 +37,7 @@ class Cursor:
     def note(self, event: Event) -> None:
         if event.type in TALK:
             if event.json is not None:
-                settles = event.type == ReplyKept.TYPE or is_live(event)
-                due_at = event.recorded_at + SETTLING if settles else event.recorded_at
+                due_at = _due_at(event)
                 self.latest_message, self.cut_due_at = event.seq, min(due_at, self.cut_due_at or due_at)
         elif cut := event.body(rings.ScenesCut):
             self.cut_seq, self.cut_through = event.seq, cut.through
@@ -63,34 +62,44 @@ class Cursor:
             [persona, *(getattr(self, name) for name in _COLUMNS)],
         )
 
-    def forget(self, connection: Connection, persona: UUID, erased: Collection[int], through: int) -> None:
-        """Become what it would be without this talk, whose bodies are gone."""
+    def forget(self, connection: Connection, persona: UUID, erased: Sequence[Event], through: int) -> None:
+        """Become what it would be without this talk, whose bodies are gone from the log."""
         if self.cause_seqs:
             first = _talk_between(connection, persona, 0, through, "ASC")
             self.cause_seqs = [seq for seq in self.cause_seqs if 0 < first < seq]
-        if self.latest_message in erased:
+        if any(event.seq == self.latest_message for event in erased):
             self.latest_message = _talk_between(connection, persona, 0, self.latest_message, "DESC")
         if self.cut_due_at is None:
             return
-        self.cut_due_at = None
-        after = _last_whole_cut(connection, persona, self.cut_seq)
-        while after < self.latest_message:
-            events, after = read.read_batch(connection, persona, after, through, TALK)
-            latest = self.latest_message
-            for event in events:
-                self.note(event)
-            self.latest_message = latest
+        cut_through, cut_seq = _last_whole_cut(connection, persona, self.cut_seq)
+        # The time holds, unless erased talk had set it, or was all that this cut had left over.
+        if any(cut_through < each.seq < cut_seq or _due_at(each) == self.cut_due_at for each in erased):
+            self.cut_due_at = _earliest_due(connection, persona, cut_seq, self.latest_message)
 
 
-def _last_whole_cut(connection: Connection, persona: UUID, through: int) -> int:
-    """The position of the last cut that left no message over, or 0."""
+def _due_at(talk: Event) -> datetime:
+    settles = talk.type == ReplyKept.TYPE or is_live(talk)
+    return talk.recorded_at + SETTLING if settles else talk.recorded_at
+
+
+def _earliest_due(connection: Connection, persona: UUID, after: int, through: int) -> datetime | None:
+    times: list[datetime] = []
+    # An import is followed by a long stretch of what was derived from it.
+    while first := _talk_between(connection, persona, after, through, "ASC"):
+        events, after = read.read_batch(connection, persona, first - 1, through, TALK)
+        times.append(min(_due_at(event) for event in events if event.json))
+    return min(times, default=None)
+
+
+def _last_whole_cut(connection: Connection, persona: UUID, through: int) -> tuple[int, int]:
+    """How far the last cut that left no talk over had read, and its own position. Both are 0 if there is none."""
     while cuts := read.of_types(connection, persona, [rings.ScenesCut.TYPE], through, last=1):
         [event] = cuts
         cut = event.body(rings.ScenesCut)
         if cut and not _talk_between(connection, persona, cut.through, event.seq, "ASC"):
-            return event.seq
+            return cut.through, event.seq
         through = event.seq - 1
-    return 0
+    return 0, 0
 
 
 def _talk_between(connection: Connection, persona: UUID, after: int, through: int, order: str) -> int:

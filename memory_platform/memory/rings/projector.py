@@ -375,7 +375,7 @@ def _forget(connection: Connection, persona: UUID, erased: Sequence[Event], thro
     if connection.execute(query, [persona, integers(scenes), seqs]).rowcount:
         return False
     cursor = Cursor(connection, persona)
-    cursor.forget(connection, persona, {event.seq for event in erased if event.type in TALK}, through)
+    cursor.forget(connection, persona, [event for event in erased if event.type in TALK], through)
     cursor.save(connection, persona)
     _note_uncut(connection, persona, cursor)
     delete_at(connection, persona, seqs, SceneSummaryRow, RingLineRow)
