@@ -191,7 +191,7 @@ def test_forgetting_a_turn_or_an_old_message_folds_nothing_again(scripted, platf
         checkpoints,
         "outdate",
         lambda *args, outdate=checkpoints.outdate: (
-            outdate(*args) if args[2].name in ("facts", "anchors") else pytest.fail(args[2].name)
+            outdate(*args) if args[2].name == "anchors" else pytest.fail(args[2].name)
         ),
     )
     for seq in (3, turn.message_seq):

@@ -97,13 +97,7 @@ def test_forgetting_mends_the_edges_and_the_mood_of_a_long_life(platform, person
     persona.retract(*chance.sample(range(2, 302), 20))
     runtime.advance(persona.id, runtime.projectors)
     monkeypatch.setattr(mood, "_MENDED_AT_ONCE", 70)
-    monkeypatch.setattr(
-        checkpoints,
-        "outdate",
-        lambda *args, outdate=checkpoints.outdate: (
-            outdate(*args) if args[2].name in ("facts", "anchors") else pytest.fail(args[2].name)
-        ),
-    )
+    monkeypatch.setattr(checkpoints, "outdate", lambda _, __, projector: pytest.fail(projector.name))
     for seqs in ([2, 301], [905, 910], *(chance.sample(range(2, 302), 6) for _ in range(2))):
         persona.forget(*seqs)
         assert platform.replay(persona.name, projections=["emotion"], check=True).differences == []
