@@ -187,13 +187,7 @@ def test_forgetting_a_turn_or_an_old_message_folds_nothing_again(scripted, platf
     turn = scripted.chat("I am heartbroken that my kayak sank.", speaker="Ana")
     scripted.facts.add("Ana had a kayak.", sources=[turn.message_seq])
     scripted.catch_up()
-    monkeypatch.setattr(
-        checkpoints,
-        "outdate",
-        lambda *args, outdate=checkpoints.outdate: (
-            outdate(*args) if args[2].name == "anchors" else pytest.fail(args[2].name)
-        ),
-    )
+    monkeypatch.setattr(checkpoints, "outdate", lambda _, __, projector: pytest.fail(projector.name))
     for seq in (3, turn.message_seq):
         assert differences_after_forgetting(platform, scripted, seq) == []
 

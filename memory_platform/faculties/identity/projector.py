@@ -106,12 +106,25 @@ def _row(check: IdentityChecked) -> dict[str, object]:
     }
 
 
+def _forget(connection: Connection, persona: UUID, erased: Sequence[Event], through: int) -> bool:
+    """An erased check counts for as little as a retracted reply's. An erased anchor may have replaced another."""
+    if any(event.type not in (IdentityChecked.TYPE, ReplyKept.TYPE, EventRetracted.TYPE) for event in erased):
+        return False
+    for check in filter(None, (event.body(IdentityChecked) for event in erased)):
+        values = {"persona": persona, "seq": check.subject_seq}
+        connection.execute(_RETRACTED, values)
+        connection.execute("DELETE FROM identity_check WHERE (persona, subject_seq) = (%(persona)s, %(seq)s)", values)
+    connection.execute(_SCORED, {"persona": persona})
+    return True
+
+
 ANCHORS = Projector(
     name="anchors",
     version=2,
     types=frozenset(body.TYPE for body in (AnchorSet, AnchorsRetired, IdentityChecked, ReplyKept, EventRetracted)),
     tables=(AnchorRow, IdentityCheckRow),
     fold=_fold,
+    forget=_forget,
 )
 # The events that can change the anchors themselves, and not only the record of checks.
 ANCHOR_CHANGES = ANCHORS.types - {IdentityChecked.TYPE, ReplyKept.TYPE}
