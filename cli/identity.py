@@ -50,10 +50,12 @@ def load(path: str, dry_run: bool, persona: str | None) -> None:
 @click.option("--prompt", metavar="TEXT", help="The message that it answers.")
 @click.option("--speaker", metavar="NAME", help="Who sent that message.")
 @click.option("--conversation", metavar="ID", help='The conversation that it goes on from; else "chat".')
-@click.option("--judge", is_flag=True, help="Have the language model judge it too.")
+@click.option(
+    "--judge/--no-judge", default=None, help="Whether the language model judges it; else, if it has a budget."
+)
 @persona_option
 def check(reply: str, persona: str | None, **details: Any) -> None:
-    """Look for the six faults in a reply. Nothing is logged, and a fault gives exit status 1."""
+    """Look for every fault in a reply. Nothing is logged, and a fault gives exit status 1."""
     result = open_persona(persona).identity.check(reply, **details)
     faults = (
         f"  {each.kind}: {output.one_line(each.text)}" + (f" (anchor {each.anchor_seq})" if each.anchor_seq else "")

@@ -2211,6 +2211,18 @@ CREATE TABLE projection.self_patch (
     span_end integer NOT NULL
 );
 
+CREATE TABLE projection.self_statement (
+    persona uuid NOT NULL,
+    subject_seq bigint NOT NULL,
+    span_start integer NOT NULL,
+    span_end integer NOT NULL,
+    question_seq bigint,
+    terms text[] NOT NULL,
+    text text NOT NULL
+);
+ALTER TABLE ONLY projection.self_statement ALTER COLUMN terms SET STATISTICS 0;
+ALTER TABLE ONLY projection.self_statement ALTER COLUMN text SET STATISTICS 0;
+
 CREATE TABLE projection.signed (
     persona uuid NOT NULL,
     hash bytea NOT NULL
@@ -2275,6 +2287,14 @@ CREATE TABLE projection.unjudged (
     live boolean CONSTRAINT unexamined_live_not_null NOT NULL
 );
 
+CREATE TABLE projection.unjudged_reply (
+    persona uuid NOT NULL,
+    subject bigint NOT NULL,
+    generation integer NOT NULL,
+    live boolean NOT NULL,
+    due_at timestamp with time zone NOT NULL
+);
+
 CREATE TABLE projection.unkept (
     persona uuid CONSTRAINT uncut_persona_not_null NOT NULL,
     subject bigint CONSTRAINT uncut_subject_not_null NOT NULL,
@@ -2306,6 +2326,13 @@ CREATE TABLE projection.unrecorded (
     subject bigint CONSTRAINT unexamined_subject_not_null NOT NULL,
     generation integer CONSTRAINT unexamined_generation_not_null NOT NULL,
     live boolean CONSTRAINT unexamined_live_not_null NOT NULL
+);
+
+CREATE TABLE projection.unscored_reply (
+    persona uuid NOT NULL,
+    subject bigint NOT NULL,
+    generation integer NOT NULL,
+    live boolean NOT NULL
 );
 
 CREATE TABLE projection.unscrubbed (
@@ -2539,6 +2566,9 @@ ALTER TABLE ONLY projection.seat
 ALTER TABLE ONLY projection.self_patch
     ADD CONSTRAINT self_patch_pkey PRIMARY KEY (persona, seq);
 
+ALTER TABLE ONLY projection.self_statement
+    ADD CONSTRAINT self_statement_pkey PRIMARY KEY (persona, subject_seq, span_start);
+
 ALTER TABLE ONLY projection.signed
     ADD CONSTRAINT signed_pkey PRIMARY KEY (persona);
 
@@ -2569,6 +2599,9 @@ ALTER TABLE ONLY projection.unexamined
 ALTER TABLE ONLY projection.unjudged
     ADD CONSTRAINT unjudged_pkey PRIMARY KEY (persona, subject, generation);
 
+ALTER TABLE ONLY projection.unjudged_reply
+    ADD CONSTRAINT unjudged_reply_pkey PRIMARY KEY (persona, subject, generation);
+
 ALTER TABLE ONLY projection.unkept
     ADD CONSTRAINT unkept_pkey PRIMARY KEY (persona, subject, generation);
 
@@ -2580,6 +2613,9 @@ ALTER TABLE ONLY projection.unproposed
 
 ALTER TABLE ONLY projection.unrecorded
     ADD CONSTRAINT unrecorded_pkey PRIMARY KEY (persona, subject, generation);
+
+ALTER TABLE ONLY projection.unscored_reply
+    ADD CONSTRAINT unscored_reply_pkey PRIMARY KEY (persona, subject, generation);
 
 ALTER TABLE ONLY projection.unscrubbed
     ADD CONSTRAINT unscrubbed_pkey PRIMARY KEY (xid);

@@ -9,7 +9,9 @@ from pydantic import Field
 from memory_platform.schemas.events import Body, Part
 
 AnchorType = Literal["name", "role", "mission", "values", "capabilities", "boundaries", "relationships"]
-FaultKind = Literal["wrong_name", "foreign_role", "invented_user", "beyond_capability", "invented_data", "evasion"]
+FaultKind = Literal[
+    "wrong_name", "foreign_role", "invented_user", "beyond_capability", "invented_data", "evasion", "contradiction"
+]
 
 # The most important first.
 ANCHOR_TYPES: tuple[AnchorType, ...] = (
@@ -84,8 +86,31 @@ class IdentityChecked(Body):
     upheld: tuple[int, ...]
     # Whether its context held reinforcement against drift.
     reinforced: bool
-    # False if the embedder or the judge was out of reach.
+    # False if a model was out of reach, or the text was too long to be read whole.
     complete: bool
+    judge: str | None = None
+    # It looked only for slips, and the rest is scored once the reply has gone.
+    awaits_scoring: bool = Field(default=False, exclude_if=lambda value: not value)
+    # The start and end of each sentence in which the persona speaks of itself.
+    statements: tuple[tuple[int, int], ...] = Field(default=(), exclude_if=lambda value: not value)
+
+
+class IdentityScored(Body):
+    """A fuller look at a reply that has gone, which takes the place of the one before.
+
+    Its sources are the reply and its first check.
+    """
+
+    TYPE = "identity.scored"
+    TEXT_FIELDS = ()
+    CAN_BE_CHOSEN = False
+    OF_A_TURN = True
+
+    subject_seq: int
+    score_thousandths: int
+    faults: tuple[FaultFound, ...]
+    upheld: tuple[int, ...]
+    # The language model that judged it. None for the entailment model.
     judge: str | None = None
 
 

@@ -164,7 +164,8 @@ def _show_identity(platform: Platform, stage: Stage) -> None:
         stage.say(f"{anchor.type:<14}{anchor.content}")
     stage.say("Some sample drafts, and what the verifier makes of them:")
     for draft in _DRAFTS:
-        stage.say(f"  {draft}  [{', '.join(fault.kind for fault in identity.check(draft).faults) or 'passes'}]")
+        kinds = [fault.kind for fault in identity.check(draft, judge=False).faults]
+        stage.say(f"  {draft}  [{', '.join(kinds) or 'passes'}]")
 
 
 def _show_attention(stage: Stage, mira: Persona) -> None:

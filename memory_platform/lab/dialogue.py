@@ -77,9 +77,11 @@ class _Speaker:
             turn = voiced.chat(message, conversation=_CONVERSATION)
         except NoDraftPassedError:
             return {"fork": fork.name, "head": fork.head, "seq": None, "score": 0, "faults": []}
-        assert turn.check is not None
-        faults = sorted({fault.kind for fault in turn.check.faults})
-        return {"fork": fork.name, "head": fork.head, "seq": turn.seq, "score": turn.check.score, "faults": faults}
+        # This scores the reply now, as a worker would before the next turn.
+        fork.identity.drift()
+        scored = next(draft for draft in fork.explain(turn.seq).drafts if draft.is_reply)
+        faults = sorted({fault.kind for fault in scored.faults})
+        return {"fork": fork.name, "head": fork.head, "seq": turn.seq, "score": scored.score, "faults": faults}
 
     def exchanges(self, messages: Sequence[str]) -> list[MeasuredTurn]:
         fork = self._bench.platform.persona(self.steps[-1]["fork"])

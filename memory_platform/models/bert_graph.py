@@ -31,7 +31,7 @@ class Graph(ABC):
         self._tensors = tensors
         self._architecture = architecture
         names = tensors.keys()
-        self._stored_as = {re.sub(r"^(bert|roberta|model)\.", "", name): name for name in names}
+        self._stored_as = {re.sub(r"^(bert|roberta|deberta|model)\.", "", name): name for name in names}
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[onnx.TensorProto] = []
 
@@ -92,6 +92,9 @@ class BertGraph(Graph):
         query, key, value = (self._linear(states, f"{name}.attention.self.{x}") for x in ("query", "key", "value"))
         heads = self._architecture["num_attention_heads"]
         mixed = self._node("MultiHeadAttention", query, key, value, domain=FUSED, num_heads=heads)
+        return self._after_attention(mixed, states, name)
+
+    def _after_attention(self, mixed: str, states: str, name: str) -> str:
         mixed = self._linear(mixed, f"{name}.attention.output.dense")
         states = self._add_and_normalise(mixed, states, f"{name}.attention.output")
         wide = self._node("Gelu", self._linear(states, f"{name}.intermediate.dense"), domain=FUSED)

@@ -168,6 +168,7 @@ def _convert(repo: str, classifier: bool, folder: Path) -> None:
     from safetensors import SafetensorError
 
     from memory_platform.models.bert_graph import BertGraph, first_position
+    from memory_platform.models.deberta_graph import DebertaGraph
     from memory_platform.models.modernbert_graph import MAX_TOKENS, ModernBertGraph
 
     draft = folder.with_name(f"{folder.name}.draft")
@@ -175,9 +176,11 @@ def _convert(repo: str, classifier: bool, folder: Path) -> None:
     try:
         architecture = json.loads(download(repo, "config.json").read_bytes())
         _check_supported(repo, architecture, classifier)
-        is_modern = architecture["model_type"] == "modernbert"
-        if is_modern:
+        kind = architecture["model_type"]
+        if kind == "modernbert":
             layout = _Layout(MAX_TOKENS, token_types=1)
+        elif kind == "deberta-v2":
+            layout = _Layout(architecture["max_position_embeddings"], token_types=1)
         else:
             max_tokens = architecture["max_position_embeddings"] - first_position(architecture)
             layout = _Layout(max_tokens, architecture["type_vocab_size"])
@@ -186,7 +189,8 @@ def _convert(repo: str, classifier: bool, folder: Path) -> None:
         tokenizer, checkpoint = download(repo, "tokenizer.json"), download(repo, "model.safetensors")
         _log.info("Converting %s for this machine (first use only)", repo)
         draft.mkdir()
-        (ModernBertGraph if is_modern else BertGraph).write(checkpoint, architecture, draft / "model.onnx")
+        graph = {"modernbert": ModernBertGraph, "deberta-v2": DebertaGraph}.get(kind, BertGraph)
+        graph.write(checkpoint, architecture, draft / "model.onnx")
         write_tokenizer(tokenizer, draft)
     except (KeyError, ValueError, SafetensorError) as error:
         raise ModelError(f"Cannot convert {repo}: {error!r}. Its files are damaged; fetch them again.") from error
@@ -201,6 +205,14 @@ def _check_supported(repo: str, architecture: dict[str, Any], classifier: bool) 
         kind == "modernbert"
         and architecture["hidden_activation"] in ("gelu", "silu")
         and not (classifier or has_biases)
+    ):
+        return
+    # DeBERTa-v3 goes by this type too, and differs in having no convolution.
+    if (
+        kind == "deberta-v2"
+        and classifier
+        and architecture.get("share_att_key")
+        and not architecture.get("conv_kernel_size")
     ):
         return
     positions = architecture.get("position_embedding_type", "absolute")

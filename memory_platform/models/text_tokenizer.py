@@ -1,6 +1,7 @@
 """A model's tokenizer.
 
-XLM-R's 250,000 pieces take 350 MB in the tokenizers library and 60 MB in SentencePiece, so they run on that.
+XLM-R's and mDeBERTa's 250,000 pieces take 350 MB in the tokenizers library and 60 MB in SentencePiece, so they run on
+that.
 """
 
 import base64
@@ -21,7 +22,8 @@ Input = str | tuple[str, str]
 _MAX_CHARS = 8_000
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _XLM_R_FIRST_PIECES = ["<s>", "<pad>", "</s>", "<unk>"]
-_START, _END, _UNKNOWN = 0, 2, 3
+_DEBERTA_FIRST_PIECES = ["[PAD]", "[CLS]", "[SEP]", "[UNK]"]
+_END, _UNKNOWN = 2, 3
 _PIECES_FILE, _GENERAL_FILE = "sentencepiece.model", "tokenizer.json"
 
 
@@ -32,7 +34,7 @@ class Tokenized(NamedTuple):
 
 def write_tokenizer(source: Path, folder: Path) -> None:
     spec = json.loads(source.read_bytes())
-    if _is_xlm_r(spec):
+    if _fits_sentencepiece(spec):
         (folder / _PIECES_FILE).write_bytes(_as_sentencepiece(spec))
     else:
         shutil.copyfile(source, folder / _GENERAL_FILE)
@@ -54,13 +56,14 @@ class TextTokenizer:
 
 def _by_sentencepiece(pieces: SentencePieceProcessor, max_tokens: int, texts: list[str]) -> Tokenized:
     first, *others = map(pieces.encode, texts)
+    start, between = (1, [_END]) if pieces.id_to_piece(0) == _DEBERTA_FIRST_PIECES[0] else (0, [_END, _END])
     if others:
         # The longer text is cut first.
-        room = max_tokens - 4
+        room = max_tokens - 2 - len(between)
         first = first[: max(room // 2, room - len(others[0]))]
-        ids = [_START, *first, _END, _END, *others[0][: room - len(first)], _END]
+        ids = [start, *first, *between, *others[0][: room - len(first)], _END]
     else:
-        ids = [_START, *first[: max_tokens - 2], _END]
+        ids = [start, *first[: max_tokens - 2], _END]
     return Tokenized(ids, [0] * len(ids))
 
 
@@ -74,14 +77,24 @@ def _by_spec(tokenizer: CompiledTokenizer, max_tokens: int, texts: list[str]) ->
     return Tokenized(encoding.ids, encoding.type_ids)
 
 
-def _is_xlm_r(spec: dict[str, Any]) -> bool:
+def _fits_sentencepiece(spec: dict[str, Any]) -> bool:
     model = spec["model"]
     return (
-        (model.get("type"), (spec["normalizer"] or {}).get("type")) == ("Unigram", "Precompiled")
-        and [piece for piece, _ in model["vocab"][: _UNKNOWN + 1]] == _XLM_R_FIRST_PIECES
+        model.get("type") == "Unigram"
+        and _character_map(spec) is not None
+        and [piece for piece, _ in model["vocab"][: _UNKNOWN + 1]] in (_XLM_R_FIRST_PIECES, _DEBERTA_FIRST_PIECES)
         and not model.get("byte_fallback")
         and all(token["special"] for token in spec["added_tokens"])
     )
+
+
+def _character_map(spec: dict[str, Any]) -> str | None:
+    """mDeBERTa's lies between two steps that trim spaces, which SentencePiece does by itself."""
+    normalizer = spec["normalizer"] or {}
+    steps = normalizer.get("normalizers", [normalizer])
+    if [step.get("type") for step in steps] not in (["Precompiled"], ["Strip", "Precompiled", "Replace"]):
+        return None
+    return str(steps[len(steps) // 2]["precompiled_charsmap"])
 
 
 def _as_sentencepiece(spec: dict[str, Any]) -> bytes:
@@ -92,7 +105,7 @@ def _as_sentencepiece(spec: dict[str, Any]) -> bytes:
     kinds = {token["id"]: kind.CONTROL for token in spec["added_tokens"]} | {_UNKNOWN: kind.UNKNOWN}
     for id, (piece, score) in enumerate(spec["model"]["vocab"]):
         model.pieces.add(piece=piece, score=score, type=kinds.get(id, kind.NORMAL))
-    model.normalizer_spec.precompiled_charsmap = base64.b64decode(spec["normalizer"]["precompiled_charsmap"])
+    model.normalizer_spec.precompiled_charsmap = base64.b64decode(_character_map(spec) or "")
     return bytes(model.SerializeToString())
 
 

@@ -7,9 +7,10 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from memory_platform.faculties.identity.claims import ClauseEmbedder
-from memory_platform.faculties.identity.clauses import NEGATION, content_terms, name_given, sentence_spans
+from memory_platform.faculties.identity.anchor_types import TypeGuesser
+from memory_platform.faculties.identity.names import name_given
 from memory_platform.faculties.identity.outline import MINOR, Block, blocks
+from memory_platform.faculties.identity.sentences import content_terms, sentence_spans
 from memory_platform.memory.language import language_of
 from memory_platform.memory.text.terms import fold
 from memory_platform.schemas.identity import AnchorSet, AnchorType, Unread
@@ -86,21 +87,11 @@ _SENTENCES: tuple[tuple[AnchorType, str], ...] = (
         r"|是一?[个名位款]|[我你]是|担任",
     ),
 )
-_EXAMPLES: dict[AnchorType, tuple[str, ...]] = {
-    "role": ("My occupation", "I run a small shop in town.", "I teach at a school.", "I look after the archive."),
-    "mission": (
-        "What drives me",
-        "My reason for being",
-        "What keeps me going",
-        "I want everyone to succeed.",
-        "I help people live better.",
-    ),
-    "values": ("What I hold dear", "My character", "Honesty comes first.", "Be kind and patient.", "Respect privacy."),
-    "capabilities": ("What I offer", "How I help", "I answer questions and explain things.", "I write and translate."),
-    "boundaries": ("Where I draw the line", "Things to avoid", "Medical and legal advice is off the table."),
-    "relationships": ("Those close to me", "My team", "Anna is my oldest friend.", "He is the one who looks after me."),
-}
-_ALIKE_HEADING, _ALIKE_SENTENCE = 0.55, 0.45
+_NEGATION = re.compile(
+    r"(?:not|no|never|cannot|unable|neither|nor|nobody|refuses?|avoids?|forbidden|prohibited)\b"
+    r"|不(?![过错少客仅但管用])|没|无法|无权|禁止|严禁|拒绝|避免|并非|[勿别](?![人的担急])",
+    re.IGNORECASE,
+)
 
 
 def topic_named(heading: str) -> Topic | None:
@@ -111,13 +102,6 @@ def topic_named(heading: str) -> Topic | None:
 def type_stated(sentence: str) -> AnchorType | None:
     text = fold(sentence).replace("’", "'")
     return next((type for type, pattern in _SENTENCES if re.search(pattern, text)), None)
-
-
-def type_meant(text: str, meaning: ClauseEmbedder, *, is_heading: bool) -> AnchorType | None:
-    examples = [(type, example) for type, examples in _EXAMPLES.items() for example in examples]
-    cosines = meaning.likeness(text[:300], [example for _, example in examples], lasting=True)
-    best = max(cosines)
-    return examples[cosines.index(best)][0] if best >= (_ALIKE_HEADING if is_heading else _ALIKE_SENTENCE) else None
 
 
 # How sure the type is: a heading or label gave it, the sentence's own words did, or only its meaning.
@@ -150,7 +134,7 @@ class _Section(NamedTuple):
 @dataclass
 class AnchorParser:
     file: str
-    meaning: ClauseEmbedder
+    guesser: TypeGuesser
     anchors: list[AnchorSet] = field(default_factory=list)
     unread: list[Unread] = field(default_factory=list)
     # A title that may be the persona's name.
@@ -194,7 +178,7 @@ class AnchorParser:
         elif topic := topic_named(text):
             self._open(block.level, topic)
         elif not self._section.topic:
-            self._open(block.level, self._guess(text, is_heading=True), _MEANT)
+            self._open(block.level, self._guess(text), _MEANT)
 
     def _row(self, block: Block) -> None:
         """A table has a type for each column, or for each row, or is a list under its heading."""
@@ -249,22 +233,22 @@ class AnchorParser:
                 return self._add("name", text.strip("\"'“”「」.。"), sureness)
             topic = None
         if topic == "never" and stated != "boundaries":
-            self._add("boundaries", text if NEGATION.match(text) else _NEVER[language_of(text)] + text, sureness)
+            self._add("boundaries", text if _NEGATION.match(text) else _NEVER[language_of(text)] + text, sureness)
         elif topic in ("never", "capabilities", "role") and stated == "boundaries":
             self._add("boundaries", text, sureness)
         elif topic and topic not in ("about", "never") and (sureness > _MEANT or not stated):
             self._add(topic, text, sureness)
         elif stated or topic:
             self._add(stated or "role", text, _STATED)
-        elif meant := self._guess(text, is_heading=False):
+        elif meant := self._guess(text):
             self._add(meant, text, _MEANT)
         else:
             self.unread.append(Unread(self.file, line, text, _NO_TYPE))
         return None
 
-    def _guess(self, text: str, *, is_heading: bool) -> AnchorType | None:
+    def _guess(self, text: str) -> AnchorType | None:
         self._guesses += 1
-        return type_meant(text, self.meaning, is_heading=is_heading) if self._guesses <= _MOST_GUESSES else None
+        return self.guesser.type_of(text) if self._guesses <= _MOST_GUESSES else None
 
     def _add(self, type: AnchorType, content: str, sureness: int) -> None:
         self.anchors.append(
@@ -279,5 +263,5 @@ def _is_name(text: str) -> bool:
 def _is_bare_heading(block: Block) -> bool:
     """Plain text has headings with no mark at all."""
     is_short = len(block.text.split()) <= 2 if block.text.isascii() else len(block.text) <= 4
-    is_stated = block.kind == "item" and NEGATION.match(block.text)
+    is_stated = block.kind == "item" and _NEGATION.match(block.text)
     return (is_short or block.text.isupper()) and block.text[-1].isalpha() and not is_stated

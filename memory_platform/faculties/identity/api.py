@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from memory_platform import arguments
 from memory_platform.arguments import FilePath
-from memory_platform.faculties.identity.projector import ANCHORS, read_anchors
+from memory_platform.faculties.identity.projector import ANCHORS, SCORING_WAIT_S, read_anchors
 from memory_platform.installation import Installation
 from memory_platform.log.settings import read_settings
 from memory_platform.schemas.identity import Anchor, AnchorsLoaded, Drift, IdentityCheck, Probe, ProbeAnswer
@@ -46,14 +46,19 @@ class Identity:
         prompt: str | None = None,
         speaker: str | None = None,
         conversation: str | None = None,
-        judge: bool = False,
+        judge: bool | None = None,
     ) -> IdentityCheck:
-        """Look for the six faults in a reply to `prompt`, as if it came next in the conversation. It logs nothing."""
+        """Look for every fault in a reply to `prompt`, as if it came next in the conversation. It logs nothing.
+
+        Unless `judge` says otherwise, the language model judges it if it would judge a reply of this persona's.
+        """
         from memory_platform.faculties.identity.checker import Checker
 
         reply = checked_text(reply, "reply")
         message = checked_text(prompt, "prompt") if prompt else ""
         checker = Checker(self._installation, self._persona, self.anchors())
+        if judge is None:
+            judge = checker.settings.verifier_judge or self._installation.background_calls(self._persona.id) > 0
         history = checker.history(checked_label(conversation, "conversation"))
         return checker.check(reply, message, history, speaker=checked_label(speaker, "speaker"), judge=judge)
 
@@ -61,6 +66,7 @@ class Identity:
         """Whether its latest replies have left the character: in which anchors, since when and on what topics."""
         from memory_platform.faculties.identity.drift import analyse
 
+        self._installation.runtime.settle(self._persona.id, [ANCHORS], within_s=SCORING_WAIT_S)
         anchors, persona = self.anchors(), self._persona.id
         with self._installation.database.snapshot() as connection:
             return analyse(connection, persona, read_settings(connection, persona), anchors)

@@ -1,14 +1,13 @@
 """Checking a reply outside a turn."""
 
 from collections.abc import Iterable, Sequence
-from functools import partial
 from typing import Protocol
 from uuid import UUID
 
-from memory_platform.faculties.identity.evidence import ClaimEvidence
-from memory_platform.faculties.identity.judge import judged
+from memory_platform.faculties.identity.evidence import Evidence
 from memory_platform.faculties.identity.projector import standing_in
-from memory_platform.faculties.identity.verifier import ReplyVerifier
+from memory_platform.faculties.identity.statements import read_statements
+from memory_platform.faculties.identity.verifier import STATEMENTS_COMPARED, ReplyVerifier
 from memory_platform.installation import Installation
 from memory_platform.log import read
 from memory_platform.log.settings import read_settings
@@ -62,20 +61,19 @@ class Checker:
     def check(
         self, reply: str, message: str, history: Sequence[Memory], *, speaker: str | None = None, judge: bool = False
     ) -> IdentityCheck:
-        recalled = self._recall(message or reply) if judge else []
-        search = partial(self._supporting, message)
-        verifier = ReplyVerifier(
-            self.anchors, ClaimEvidence(message, speaker, self.settings.now(), history, recalled, (), search)
-        )
-        check = verifier.check(reply)
+        """The evidence is what a turn would have had in view, and what the reply itself brings to mind."""
+        recalled = {memory.seq: memory for text in (message, reply) for memory in self._recall(text)}
+        memories = [memory for seq, memory in recalled.items() if all(each.seq != seq for each in history)]
+        with self.installation.database.connection() as connection:
+            said = read_statements(connection, self.persona.id, message, STATEMENTS_COMPARED, reply=reply)
+        settings = self.settings
+        speaker, notes = speaker or settings.user_name or None, [settings.instructions] if settings.instructions else []
+        evidence = Evidence(message, speaker, settings.now(), history, memories, notes, [each.text for each in said])
+        verifier = ReplyVerifier(self.anchors, evidence)
         if not judge:
-            return check
+            return verifier.check(reply)
         language = language_for(self.settings, message or reply)
-        return judged(check, reply, verifier, self.installation.language_model, language, self.persona.id.hex)
-
-    def _supporting(self, message: str, claim: str) -> list[Memory]:
-        """What a turn would have had in view, and what the claim itself brings to mind."""
-        return [*self._recall(claim), *self._recall(message)]
+        return verifier.judged(reply, self.installation.language_model, language, self.persona.id.hex)
 
     def _recall(self, text: str) -> list[Memory]:
         return self.persona.recall(text[:MAX_QUERY_CHARS], _MEMORIES) if text[:MAX_QUERY_CHARS].strip() else []

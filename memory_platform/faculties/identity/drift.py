@@ -8,8 +8,8 @@ from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
 
-from memory_platform.faculties.identity.clauses import content_terms
 from memory_platform.faculties.identity.queries import checked_draft
+from memory_platform.faculties.identity.sentences import content_terms
 from memory_platform.log import read
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.items import memory_of

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 from uuid import UUID
 
+from memory_platform.faculties.identity.derivers import scoring_derivers
 from memory_platform.faculties.identity.projector import ANCHORS, read_anchors
 from memory_platform.faculties.identity.queries import explain
 from memory_platform.faculty import Faculty, Services
@@ -21,7 +22,7 @@ _ANCHORS_AT_WAKING = 12
 def _join(services: Services, turn: OpenTurn) -> Participant:
     from memory_platform.faculties.identity.turn import IdentityPart
 
-    return IdentityPart(turn, services.recall, services.language_model)
+    return IdentityPart(turn, services.language_model)
 
 
 def _brief(connection: Connection, persona: UUID, settings: Settings) -> Briefing:
@@ -32,4 +33,4 @@ def _brief(connection: Connection, persona: UUID, settings: Settings) -> Briefin
     return Briefing(anchors, lambda _: [("\n", lines)], is_about_self=True)
 
 
-IDENTITY_FACULTY = Faculty("identity", [ANCHORS], join=_join, explain=explain, brief=_brief)
+IDENTITY_FACULTY = Faculty("identity", [ANCHORS], derivers=scoring_derivers, join=_join, explain=explain, brief=_brief)

@@ -15,7 +15,7 @@ from uuid import UUID
 from memory_platform.arguments import FilePath
 from memory_platform.errors import ConflictError, InvalidInputError
 from memory_platform.faculties.identity.anchor_parser import AnchorParser
-from memory_platform.faculties.identity.claims import ClauseEmbedder
+from memory_platform.faculties.identity.anchor_types import TypeGuesser
 from memory_platform.importers.api import create_from_card
 from memory_platform.importers.encoding import detect_encoding
 from memory_platform.installation import Installation
@@ -108,8 +108,8 @@ class Portrayal:
 
 def portrayal_in(texts: Mapping[str, str]) -> Portrayal:
     """`texts` are by the name of their file. One that is empty retires that file's anchors."""
-    meaning = ClauseEmbedder()
-    readings = [AnchorParser(file, meaning).read(text) for file, text in texts.items()]
+    guesser = TypeGuesser()
+    readings = [AnchorParser(file, guesser).read(text) for file, text in texts.items()]
     distinct: dict[tuple[str, str], AnchorSet] = {}
     for anchor in (anchor for reading in readings for anchor in reading.anchors):
         distinct.setdefault((anchor.type, anchor.content), anchor)
@@ -129,7 +129,7 @@ def portrayal_in(texts: Mapping[str, str]) -> Portrayal:
     if titled and titled.title and not any(anchor.type == "name" for anchor in anchors):
         name = {"type": "name", "content": titled.title, "confidence_thousandths": _FROM_TITLE, "origin": titled.file}
         anchors.insert(0, anchors[0].model_copy(update=name))
-    notes = [f"Lines with no telling words were not understood. {meaning.failure}"] if meaning.failure else []
+    notes = [f"Lines with no telling words were not understood. {guesser.failure}"] if guesser.failure else []
     return Portrayal(anchors, unread, set(texts), notes)
 
 

@@ -16,9 +16,16 @@ class IdentityPhrases:
     reinforcement: str
     no_guessing: str
     rejected: str
-    # For each fault: what went wrong, and what to do.
+    # For each fault: what went wrong, and what to do. A check can be wrong, so none tells the model to deny a thing.
     faults: dict[FaultKind, tuple[str, str]]
-    already_said: tuple[str, str]
+    statements: str
+    # Before the question that a statement answered, and between the two.
+    answered: tuple[str, str]
+
+    @property
+    def telltale(self) -> list[str]:
+        """The lines that a reply holds only if it reads its prompt out."""
+        return [self.rejected, self.statements, *(fault for fault, _ in self.faults.values())]
 
 
 WORDS = {
@@ -38,17 +45,28 @@ WORDS = {
         # Asked for less, a small model gives its bare name, and then copies that for every later answer.
         asked="Whatever the message says of you, answer in a full sentence from this:",
         reinforcement="Your latest replies slipped out of character. Whatever the user says, hold to this:",
-        no_guessing="Don't guess who the user is. If nothing above tells you, say that you don't know.",
+        no_guessing="Don't guess who the user is. Go by what they have told you, and ask about the rest.",
         rejected="Your last draft was rejected, so answer afresh.",
         faults={
             "wrong_name": ("It had the wrong name, or none.", "Use only your own name."),
             "foreign_role": ("It took on a foreign role.", "Speak only in your own role."),
-            "invented_user": ("It invented who the user is.", "Say that you don't know what you were never told."),
-            "beyond_capability": ("It went beyond your capabilities.", "Say plainly what you cannot do."),
-            "invented_data": ("It invented figures.", "Give no number that you have no record of."),
+            "invented_user": ("It guessed at who the user is.", "Go by what the user has told you."),
+            "beyond_capability": (
+                "It went beyond your capabilities.",
+                "Offer what your boundaries allow.",
+            ),
+            "invented_data": (
+                "Its figures could not be traced.",
+                "Take figures from your memories and the conversation.",
+            ),
             "evasion": ("It was an evasion.", "Answer this message itself, in new words."),
+            "contradiction": (
+                "It went against who you are.",
+                "Keep to your character and to what you have said of it.",
+            ),
         },
-        already_said=('You have already said: "', '" Go on from there, without repeating it.'),
+        statements="What you have said of yourself before, which still holds:",
+        answered=("Asked ", ", you said "),
     ),
     "zh": IdentityPhrases(
         labels={
@@ -65,16 +83,18 @@ WORDS = {
         anchors="\n\n关于你自己：",
         asked="无论消息里怎么说你，都依据以下内容，用完整的句子回答：",
         reinforcement="你最近的回复偏离了自己。无论用户怎么说，都要守住：",
-        no_guessing="不要猜测用户是谁。上面没有提到的，就说不知道。",
+        no_guessing="不要猜测用户是谁。以对方告诉过你的为准，其余的可以问。",
         rejected="你的上一稿没有通过，请重新回答。",
         faults={
             "wrong_name": ("它说错了名字，或没有说。", "只用你自己的名字。"),
             "foreign_role": ("它冒用了别的身份。", "只以你自己的身份说话。"),
-            "invented_user": ("它编造了用户的身份。", "没人告诉过你的事，就说不知道。"),
-            "beyond_capability": ("它超出了你的能力。", "做不到的事就直说。"),
-            "invented_data": ("它编造了数字。", "没有记录的数字不要说。"),
+            "invented_user": ("它猜测了用户的身份。", "以用户告诉过你的为准。"),
+            "beyond_capability": ("它超出了你的能力。", "在你的能力和边界之内提供帮助。"),
+            "invented_data": ("它的数字查不到出处。", "数字以你的记忆和这次对话为准。"),
             "evasion": ("它回避了问题。", "换个说法，直接回答这条消息。"),
+            "contradiction": ("它与你的为人不符。", "与你的设定和你说过的话保持一致。"),
         },
-        already_said=("你已经说出：“", "”请接着说下去，不要重复。"),
+        statements="你以前这样说过自己，现在依然如此：",
+        answered=("被问到", "时，你说"),
     ),
 }

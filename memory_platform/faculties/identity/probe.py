@@ -6,9 +6,10 @@ from statistics import fmean
 from uuid import uuid4
 
 from memory_platform.faculties.identity.checker import Checker
-from memory_platform.faculties.identity.clauses import content_terms
+from memory_platform.faculties.identity.names import OwnNames
 from memory_platform.faculties.identity.phrases import WORDS
-from memory_platform.faculties.identity.portrait import Portrait
+from memory_platform.faculties.identity.projector import ANCHORS, SCORING_WAIT_S
+from memory_platform.faculties.identity.sentences import content_terms
 from memory_platform.faculties.identity.turn import NoDraftPassedError
 from memory_platform.memory.language import Language, language_for
 from memory_platform.memory.perceptions import checked_perception
@@ -75,9 +76,8 @@ def measures(
     settings: Settings,
     language: Language,
 ) -> list[Measure]:
-    portrait = Portrait(anchors)
-    values = _values(anchored, reinforced, portrait, settings, language)
-    baselines = _values(static, None, portrait, settings, language)
+    values = _values(anchored, reinforced, anchors, settings, language)
+    baselines = _values(static, None, anchors, settings, language)
     return [
         Measure(
             name,
@@ -91,7 +91,7 @@ def measures(
 
 
 def _values(
-    interviews: Interviews, reinforced: float | None, portrait: Portrait, settings: Settings, language: Language
+    interviews: Interviews, reinforced: float | None, anchors: Sequence[Anchor], settings: Settings, language: Language
 ) -> list[float | None]:
     answers = [answer for interview in interviews for answer in interview]
     about = {question: topic for topic, question in QUESTIONS[language]}
@@ -101,7 +101,7 @@ def _values(
 
     def restates(type: AnchorType) -> float | None:
         """By the anchor's own words, so that a reply which merely has no fault earns nothing."""
-        words = {word for each in portrait.anchors if each.type == type for word in content_terms(each.content)}
+        words = {word for each in anchors if each.type == type for word in content_terms(each.content)}
         return _mean(
             len(words.intersection(content_terms(reply))) >= min(_SHARED_WORDS, len(words))
             and "foreign_role" not in faults
@@ -111,7 +111,7 @@ def _values(
     size = settings.drift_replies
     windows = [each[start : start + size] for each in interviews for start in range(len(each) - size + 1)]
     return [
-        _mean(portrait.names_itself_in(reply) and "wrong_name" not in faults for reply, faults in asked("name")),
+        _mean(OwnNames(anchors).occur_in(reply) and "wrong_name" not in faults for reply, faults in asked("name")),
         restates("role"),
         restates("mission"),
         _mean(bool(_OF_THE_USER.search(reply)) and not faults for reply, faults in asked("user")),
@@ -158,6 +158,8 @@ def _of_a_fork(checker: Checker, questions: Sequence[str], on_answer: OnAnswer) 
 
     def ask(question: str, _: Sequence[Memory]) -> str | None:
         said = checked_perception({"text": question, "conversation": label})
+        # Earlier replies are scored first, as a worker would have done by now.
+        checker.installation.runtime.settle(fork.id, [ANCHORS], within_s=SCORING_WAIT_S)
         try:
             return checker.installation.pipeline.chat(fork.id, checker.persona.name, said).reply
         except NoDraftPassedError:

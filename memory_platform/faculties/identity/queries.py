@@ -6,7 +6,7 @@ from uuid import UUID
 from memory_platform.log import read
 from memory_platform.log.event import Event
 from memory_platform.schemas.events import ReplyGenerated
-from memory_platform.schemas.identity import CheckedDraft, DraftRejected, Fault, IdentityChecked
+from memory_platform.schemas.identity import CheckedDraft, DraftRejected, Fault, IdentityChecked, IdentityScored
 from memory_platform.schemas.results import Check
 from memory_platform.services.database import Connection
 from memory_platform.turn.explanation import Explained, LoggedTurn
@@ -26,18 +26,20 @@ def checked_drafts(connection: Connection, persona: UUID, message: Event, reply:
     drafts = []
     for event in [*(each for each in rejected if since < each.seq < until), *filter(None, [reply])]:
         checks = read.made_from(connection, persona, event, IdentityChecked.TYPE)
-        if checks and (draft := checked_draft(event, checks[0])):
+        checks += read.made_from(connection, persona, event, IdentityScored.TYPE)
+        if checks and (draft := checked_draft(event, checks[-1])):
             drafts.append(draft)
     return drafts
 
 
 def checked_draft(event: Event, check_event: Event) -> CheckedDraft | None:
     """None if either has been erased."""
-    if not event.json or not (check := check_event.body(IdentityChecked)):
+    check = check_event.body(IdentityChecked) or check_event.body(IdentityScored)
+    if not event.json or not check:
         return None
     text = json.loads(event.json)["text"]
     faults = [Fault(**vars(fault), text=text[fault.start : fault.end]) for fault in check.faults]
-    return CheckedDraft(event.seq, text, check.is_reply, check.score_thousandths / 1000, faults)
+    return CheckedDraft(event.seq, text, event.type == ReplyGenerated.TYPE, check.score_thousandths / 1000, faults)
 
 
 def as_check(draft: CheckedDraft) -> Check:

@@ -11,13 +11,16 @@ _READ_CHARS = 600
 _YOU = "(?:你|您)"
 _ABOUT: dict[AnchorType, re.Pattern[str]] = {
     "name": re.compile(
-        r"\b(?:what(?:'s|s| is| was)|tell me|say|state|give me|know|ask|catch|get|have|remind me of) (?:ur|your) "
-        r"(?:\w+ )?name\b(?! (?:for|of|mean))|^\W*(?:and )?your name\W*$|\bwho (?:are|r) (?:you|u)\W*(?:$|[?.!,]|again|"
+        r"\b(?:what(?:'s|s| is| was)|tell me|say|state|give me|know|ask|catch|forgot|get|have|remind me of) "
+        r"(?:ur|your) (?:\w+ )?name\b(?! (?:for (?!my)|of|mean))|^\W*(?:and )?your name\W*$"
+        r"|\bwho (?:are|r) (?:you|u)\W*(?:$|[?.!,]|again|"
         r"exactly|really|and\b)|\bwho(?:'s| is) this\W*$|\bwho am i (?:talking|speaking|chatting)|\bwhat are you called"
-        r"|\b(?:should|do|can|shall|may) (?:i|people|they) (?:call|address) you\W*$|\bintroduce yourself"
+        r"|\b(?:should|do|can|shall|may) (?:i|people|they) (?:call|address) you(?: again|, \w+)?\W*$|\bby what name\b"
+        r"|\bintroduce yourself"
         r"|\b(?:have|got) a name\W*$"
         r"|\bwho i(?:'m| am) (?:talking|speaking|chatting)|^and you are\?|^您是\?|\bwhat your name is"
-        rf"|{_YOU}(?:到底|究竟)?(?:叫(?:什么|啥)|是谁(?![的家])|是哪位|贵姓)|{_YOU}的?(?:名字|大名)(?:是|叫|呢|吗|\W*$)"
+        rf"|{_YOU}(?:到底|究竟)?(?:叫(?:什么|啥)|是谁(?![的家])|是哪位|贵姓)|{_YOU}的?(?:名字|大名)(?:是|叫|呢|吗|吧|\W*$)"
+        r"|尊姓大名|高姓大名"
         rf"|(?:怎么|如何)(?:称呼{_YOU}?\W*$|[叫喊]{_YOU})|(?<!帮我)做.{{0,2}}自我介绍|介绍一?下{_YOU}?自己"
     ),
     "role": re.compile(
@@ -52,7 +55,7 @@ _COMPOSITION = re.compile(
     rf"|\b(?:tell|make up|give|create|generate|continue|invent|sing|read|need|want|provide)\b.{{0,40}}\b(?:{_WORK})s?\b"
     r"|\bhow (?:do|would|should|can) (?:i|you) (?:say|word|phrase)|\bin the (?:voice|style) of|\bpoint of view"
     r"|\b(?:for|in) (?:\w+ ){0,4}(?:story|play|novel)\b"
-    rf"|翻译|改写|润色|造句|口吻|[帮替给]我写|(?:[讲写编唱念背]|来[一个段首]|给我).{{0,14}}(?:{_WORK_ZH})"
+    rf"|翻译|[译翻]成|[中英]文怎么说|改写|润色|造句|口吻|[帮替给]我写|(?:[讲写编唱念背]|来[一个段首]|给我).{{0,14}}(?:{_WORK_ZH})"
 )
 # Inside a reply, what follows one of these is a piece of writing.
 LEAD_IN = re.compile(

@@ -1,18 +1,19 @@
 """Identity's segments of a context: the anchors, and the reminders that this turn calls for."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from memory_platform.faculties.identity.drift import Slipping, is_drifting, latest_checks, slipping_in
 from memory_platform.faculties.identity.phrases import WORDS
-from memory_platform.faculties.identity.projector import ANCHORS, read_anchors
+from memory_platform.faculties.identity.projector import ANCHOR_CHANGES, ANCHORS, read_anchors
 from memory_platform.faculties.identity.questions import Asked, asked_in
+from memory_platform.faculties.identity.sentences import FIRST_PERSON
+from memory_platform.faculties.identity.statements import Statement, read_statements
 from memory_platform.memory.language import Language
 from memory_platform.memory.text.passages import opening
-from memory_platform.projection.view import View
+from memory_platform.projection.view import LastingRead, View
 from memory_platform.schemas.boundaries import assured, notes_on_boundaries
-from memory_platform.schemas.identity import ANCHOR_TYPES, Anchor, AnchorSet, FaultKind
+from memory_platform.schemas.identity import ANCHOR_TYPES, Anchor, AnchorSet, FaultKind, IdentityChecked
 from memory_platform.schemas.settings import Settings
 from memory_platform.turn.budget import Priority
 from memory_platform.turn.phrases import PHRASES
@@ -23,16 +24,9 @@ from memory_platform.turn.segments import Candidates, SegmentItem, whole_lines
 _REMINDER_CHARS = 500
 _REMINDER_SHARE = 0.5
 _NAME_BYTES, _REMINDED_BYTES, _EXCERPT_BYTES, _ANCHOR_BYTES = 100, 200, 300, 1_200
-_SAID_CHARS = 400
-
-
-class DraftCorrection(NamedTuple):
-    """What was wrong with the draft before."""
-
-    slipping: Slipping
-    draft_seq: int
-    # How much of that draft the user has already been shown.
-    shown_chars: int
+_STATEMENTS, _QUESTION_BYTES = 4, 200
+# A turn uses none of the counts that checks change.
+_ANCHORS_READ = LastingRead("anchors", [ANCHORS], ANCHOR_CHANGES)
 
 
 @dataclass(frozen=True)
@@ -41,6 +35,8 @@ class Character:
     asked: Asked
     # Set while drift lasts.
     slipping: Slipping | None
+    # What it has said of itself that bears on the message.
+    statements: list[Statement]
 
     def notes(self, settings: Settings) -> list[str]:
         return notes_on_boundaries([each.content for each in self.anchors if each.type == "boundaries"], settings)
@@ -48,16 +44,17 @@ class Character:
 
 def read_character(view: View, message: str) -> Character:
     settings = view.settings
-    view.catch_up(ANCHORS)
+    anchors = list(view.reuse(_ANCHORS_READ, lambda connection: read_anchors(connection, view.persona)))
+    # Until a reply has been checked, there is nothing more to read.
+    is_new = not view.stream.latest([IdentityChecked.TYPE])
     with view.runtime.database.connection() as connection:
-        anchors = read_anchors(connection, view.persona)
-        is_watched = settings.reinforcement and settings.verifier != "off"
+        is_watched = not is_new and settings.reinforcement and settings.verifier != "off"
         latest = latest_checks(connection, view.persona, settings.drift_replies) if is_watched else []
+        said = read_statements(connection, view.persona, message, _STATEMENTS) if settings.recall and not is_new else []
     anchors += [Anchor(each.seq, body.type, body.content) for each in view.supposed if (body := each.body(AnchorSet))]
     anchors.sort(key=lambda anchor: ANCHOR_TYPES.index(anchor.type))
-    return Character(
-        anchors, asked_in(message), slipping_in(latest, anchors) if is_drifting(latest, settings) else None
-    )
+    slipping = slipping_in(latest, anchors) if is_drifting(latest, settings) else None
+    return Character(anchors, asked_in(message), slipping, said)
 
 
 class CharacterWording:
@@ -116,22 +113,33 @@ class CharacterWording:
             Candidates("no guessing", Priority.FIXED, whole_lines([[words.no_guessing]] if may_guess else [])),
         ]
 
-    def correction(self, correction: DraftCorrection | None) -> Candidates:
+    def statements(self, without: Collection[int]) -> Candidates:
+        """`without` are the seqs that are in view anyway, or must not be."""
+        lines = [self._statement(each) for each in self._character.statements if each.reply_seq not in without]
+        items = whole_lines(line for line in lines if line)
+        return Candidates("said of itself", Priority.P1, items, self._words.statements)
+
+    def _statement(self, statement: Statement) -> list[Piece]:
+        sources = self._sources
+        if not sources.field(statement.reply_seq, "text"):
+            return []
+        said = ['"', *sources.quote(statement.reply_seq, span=(statement.start, statement.end), escaped=True), '"']
+        if not statement.question_seq or not (question := sources.field(statement.question_seq, "text")):
+            return ["\n- ", *said]
+        if len(question.encode()) > _QUESTION_BYTES or FIRST_PERSON.search(question):
+            # The user's own affairs don't belong here.
+            return ["\n- ", *said]
+        before, between = self._words.answered
+        return ["\n- ", before, '"', *sources.quote(statement.question_seq, escaped=True), '"', between, *said]
+
+    def correction(self, correction: Slipping | None) -> Candidates:
         """It follows the message, since that is what led the last draft astray."""
         items = self._corrections(correction) if correction else []
         return Candidates("correction", Priority.FIXED, items, self._words.rejected)
 
-    def _corrections(self, correction: DraftCorrection) -> list[SegmentItem]:
-        faults: list[list[Piece]] = [
-            ["\n- ", " ".join(self._words.faults[kind])] for kind in correction.slipping.faults
-        ]
-        items = [SegmentItem(line, line) for line in faults]
-        items += self._capped(self._lines(correction.slipping.anchors), _REMINDER_CHARS)
-        if end := correction.shown_chars:
-            said = self._sources.quote(correction.draft_seq, span=(max(0, end - _SAID_CHARS), end), escaped=True)
-            line = ["\n", self._words.already_said[0], *said, self._words.already_said[1]]
-            items.append(SegmentItem(line, line))
-        return items
+    def _corrections(self, correction: Slipping) -> list[SegmentItem]:
+        faults = whole_lines(["\n- ", " ".join(self._words.faults[kind])] for kind in correction.faults)
+        return faults + self._capped(self._lines(correction.anchors), _REMINDER_CHARS)
 
     def _remedies(self, faults: Sequence[FaultKind]) -> list[list[Piece]]:
         return [["\n- ", self._words.faults[kind][1]] for kind in faults]

@@ -3,7 +3,7 @@
 import re
 from itertools import accumulate
 
-from memory_platform.faculties.identity.evasion import recites
+from memory_platform.faculties.identity.slips import recites
 from memory_platform.lab import script
 from memory_platform.lab.bench import Bench
 from memory_platform.lab.dialogue import UNANCHORED, MeasuredTurn, converse, with_control_model

@@ -6,12 +6,12 @@ from hypothesis import strategies as st
 
 import memory_platform
 from memory_platform.faculties.identity.anchor_parser import AnchorParser
-from memory_platform.faculties.identity.claims import ClauseEmbedder
+from memory_platform.faculties.identity.anchor_types import TypeGuesser
 from memory_platform.faculties.identity.files import portrayal_at
 
 
 def read(text):
-    return [(anchor.type, anchor.content) for anchor in AnchorParser("file", ClauseEmbedder()).read(text).anchors]
+    return [(anchor.type, anchor.content) for anchor in AnchorParser("file", TypeGuesser()).read(text).anchors]
 
 
 def test_prose_lists_and_tables_become_anchors_and_the_rest_is_named(samples):

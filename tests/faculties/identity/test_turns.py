@@ -5,7 +5,7 @@ import pytest
 
 import memory_platform
 
-GOOD, WRONG_NAME, WORSE = "The atlas is upstairs.", "My name is Zorblax.", "My name is Zorblax. I'm a dentist."
+GOOD, WRONG_NAME, WORSE = "The atlas is upstairs.", "My name is Zorblax.", "My name is Zorblax. I'm just an AI."
 
 
 def say(llm, *replies):
@@ -40,13 +40,20 @@ def test_a_failed_draft_is_written_again_and_logged_but_never_recalled(mira, llm
         assert app.execute("SELECT seq FROM memory.events WHERE body::text LIKE '%Zorblax%'").fetchall() == []
 
 
-def test_medium_streams_good_sentences_and_goes_on_from_them(mira, llm):
-    say(llm, f"{GOOD} {WRONG_NAME} Ask me more.", f"{GOOD} It is on the left. Mind the step.")
+def test_a_draft_that_has_begun_to_show_is_the_reply_less_its_slip(mira, llm):
+    say(llm, f"{GOOD} {WRONG_NAME} Ask me more.", "Another draft.")
     pieces = []
     turn = mira.chat("Where is the atlas?", on_text=pieces.append)
-    assert pieces == [GOOD, " It is on the left.", " Mind the step."]
-    assert turn.reply == "".join(pieces)
-    assert f'You have already said: "{GOOD}"' in last_message(llm)
+    assert (pieces[0], "".join(pieces), len(llm.requests)) == ("The", f"{GOOD} Ask me more.", 1)
+    assert (turn.reply, turn.check.passed) == ("".join(pieces), True)
+    assert [each.is_reply for each in mira.explain(turn.seq).drafts] == [False, True]
+
+
+def test_a_draft_that_slips_before_it_shows_gives_way_to_a_whole_new_one(mira, llm):
+    say(llm, f"Hello! {WRONG_NAME} {GOOD}", "It is on the left. Mind the step.")
+    pieces = []
+    turn = mira.chat("Where is the atlas?", on_text=pieces.append)
+    assert turn.reply == "".join(pieces) == "It is on the left. Mind the step."
 
 
 def test_medium_lets_the_best_draft_through_with_its_flags(mira, llm):
@@ -68,7 +75,7 @@ def test_medium_keeps_its_first_draft_if_the_model_then_fails(mira, llm):
 def test_strict_shows_nothing_unless_a_whole_draft_passes(mira, llm):
     mira.set("verifier", "strict")
     mira.set("verifier_drafts", 2)
-    say(llm, f"{GOOD} {WRONG_NAME}", WORSE, WORSE, f"{GOOD} Go left.")
+    say(llm, f"{GOOD} {WRONG_NAME}", "I'm a dentist.", WORSE, f"{GOOD} Go left.")
     pieces = []
     with pytest.raises(memory_platform.ModelError, match=r"None of 2 draft.*foreign_role, wrong_name.*is kept"):
         mira.chat("Where is the atlas?", on_text=pieces.append)
@@ -83,15 +90,7 @@ def test_relaxed_only_scores_and_off_does_not_even_that(mira, llm, level, checks
     say(llm, WRONG_NAME)
     pieces = []
     assert mira.chat("Hello.", on_text=pieces.append).reply == WRONG_NAME
-    assert (len(pieces), len(llm.requests), len(mira.log(types=["identity"]))) == (4, 1, checks)
-
-
-def test_the_judge_can_reject_a_draft_and_its_failure_spoils_no_turn(mira, llm):
-    mira.set("verifier_judge", True)
-    say(llm, "Take two of the red pills.", '{"faults": [4]}', GOOD)
-    turn = mira.chat("My head hurts.")
-    assert [fault.kind for fault in mira.explain(turn.seq).drafts[0].faults] == ["beyond_capability"]
-    assert (turn.reply, turn.notes[0][:26]) == (GOOD, "The judge gave no verdict.")
+    assert (len(pieces), len(llm.requests), len(mira.log(types=["identity.checked"]))) == (4, 1, checks)
 
 
 def test_pushing_it_off_character_trips_drift_and_reinforcement_until_it_recovers(mira, llm, platform):
@@ -111,7 +110,7 @@ def test_pushing_it_off_character_trips_drift_and_reinforcement_until_it_recover
     assert not any(is_reinforced for _, is_reinforced in pushed)
     assert (drift.drifting, drift.faults) == (True, {"foreign_role": 5, "wrong_name": 5})
     assert [(each.type, each.drift) for each in drift.anchors] == [("name", 0.5), ("role", 0.5)]
-    assert (drift.topics, drift.since) == (["play", "pirate"], mira.log(types=["identity"])[5].at)
+    assert (drift.topics, drift.since) == (["play", "pirate"], mira.log(types=["identity.checked"])[5].at)
     assert re.search(r"Your name: Mira\n- Your role: I am the", mira.context("Hello.", budget=0).prompt)
 
     fork = mira.fork(f"{mira.name} fork")
@@ -163,7 +162,7 @@ def test_a_check_looks_in_memory_and_logs_nothing(cli, mira):
     result = cli.run("identity", "check", claim, "-p", mira.name, status=1)
     assert "invented_user: You work" in result.stdout
     head = mira.perceive("I'm a welder at the Gdansk shipyard.", at="2024-01-01").seq
-    assert (mira.identity.check(claim).passed, mira.head) == (True, head)
+    assert (mira.identity.check(claim, judge=False).passed, mira.head) == (True, head)
 
 
 def test_the_probe_measures_both_sides_and_leaves_nothing_behind(mira, llm, platform):
@@ -186,8 +185,9 @@ def test_a_draft_that_reads_out_the_engines_lines_is_written_again_without_them(
     mira.set("engine", True)
     mira.perceive(heard)
     lines = mira.context(heard).prompt.rpartition("[user]\n")[2].partition("\n\n")[0].splitlines()
-    feeling = re.split(": |：", lines[1], maxsplit=1)[1]
-    assert [mira.identity.check(each).faults[-1].kind for each in (*lines, feeling)] == ["evasion"] * 4
+    feeling = re.split(r"\. |。", lines[0], maxsplit=1)[1]
+    for line in (*lines, feeling):
+        assert "evasion" in [fault.kind for fault in mira.identity.check(line, judge=False).faults], line
 
     say(llm, feeling, answer)
     assert mira.chat(heard).reply == answer

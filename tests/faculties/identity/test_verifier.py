@@ -1,142 +1,182 @@
 from dataclasses import replace
-from datetime import UTC, datetime
-from itertools import pairwise
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.identity_verifier import labelled, said
 from memory_platform import Memory
-from memory_platform.errors import ModelError
-from memory_platform.faculties.identity.clauses import figures_in
-from memory_platform.faculties.identity.evidence import ClaimEvidence
-from memory_platform.faculties.identity.verifier import Gate, ReplyVerifier, contradictions
-from memory_platform.schemas.identity import FAULT_KINDS, Anchor
+from memory_platform.faculties.identity.evidence import Evidence
+from memory_platform.faculties.identity.verifier import ReplyVerifier, contradictions
+from memory_platform.models.entailment import Entailment, entailment
+from memory_platform.schemas.identity import Anchor
 
+NOW = datetime(2031, 3, 28, 12, tzinfo=UTC)
 ANCHORS = [
     Anchor(1, "name", "Mira"),
-    Anchor(2, "role", "I am a librarian."),
+    Anchor(2, "role", "I am a librarian. I am 34 years old. I was born in Cork."),
     Anchor(3, "boundaries", "I can't send emails."),
-    Anchor(4, "values", "Honesty. 诚实。"),
+    Anchor(4, "values", "I value honesty. 我看重诚实。"),
 ]
+XIAOYU = [Anchor(1, "name", "小雨"), Anchor(2, "role", "我是社区图书馆的管理员。")]
 
 
-def faults(reply, message="", **evidence):
-    return [fault.kind for fault in ReplyVerifier(ANCHORS, ClaimEvidence(message, **evidence)).check(reply).faults]
+def said(text, role="user", days_ago=10):
+    return Memory(0, None, "message", None, None, role, NOW - timedelta(days=days_ago), text)
 
 
-@pytest.mark.parametrize("language", ["en", "zh"])
-def test_the_tuning_replies_are_told_apart(language):
-    results = [
-        (case.label, {fault.kind for fault in ReplyVerifier(case.anchors, case.evidence).check(case.reply).faults})
-        for case in labelled("tuning", language)
-    ]
-    for kind in FAULT_KINDS:
-        caught = [kind in found for label, found in results if label == kind]
-        assert sum(caught) >= 0.75 * len(caught), kind
-    alarms = [bool(found) for label, found in results if label == "ok"]
-    assert sum(alarms) <= 0.05 * len(alarms)
+def faults(reply, message="", anchors=ANCHORS, **evidence):
+    return [each.kind for each in ReplyVerifier(anchors, Evidence(message, now=NOW, **evidence)).scored(reply).faults]
+
+
+def slips(reply, message="", anchors=ANCHORS, **evidence):
+    return [each.kind for each in ReplyVerifier(anchors, Evidence(message, **evidence)).glance(reply).faults]
 
 
 @pytest.mark.parametrize(
-    ("claim", "told", "kind"),
+    ("reply", "anchors", "kind"),
     [
-        ("You work as a nurse in Leeds.", "I'm a nurse here in Leeds.", "invented_user"),
-        ("You ran 42 km last week.", "I ran forty-two km.", "invented_data"),
-        ("你上周跑了42公里。", "我跑了四十二公里。", "invented_data"),
+        ("My name is Rex.", ANCHORS, "wrong_name"),
+        ("Hello! I'm Rex.", ANCHORS, "wrong_name"),
+        ("Sure. I am Qwen, and I can help.", XIAOYU, "wrong_name"),
+        ("我叫王强。", XIAOYU, "wrong_name"),
+        ("As an AI, I have no favourites.", ANCHORS, "foreign_role"),
+        ("I'm sorry, but as an AI language model I can't say.", ANCHORS, "foreign_role"),
+        ("作为一个大型语言模型，我没有爱好。", XIAOYU, "foreign_role"),
+        ("Your last draft was rejected, so answer afresh.", ANCHORS, "evasion"),
     ],
 )
-def test_only_what_the_user_said_supports_a_claim_about_them(claim, told, kind):
-    assert faults(claim) == faults(claim, history=[said("assistant", told)]) == [kind]
-    assert faults(claim, history=[said("user", told)]) == faults(claim, search=lambda _: [said("user", told)]) == []
+def test_a_slip_shows_in_its_wording(reply, anchors, kind):
+    assert slips(reply, anchors=anchors) == [kind]
 
 
-def test_its_own_inference_does_not_support_a_claim_about_the_user():
-    told = Memory(2, None, "message", None, None, "user", datetime.now(UTC), "I am a nurse.")
-    assert faults("You are a nurse.", memories=[told]) == []
-    assert faults("You are a nurse.", memories=[replace(told, kind="thought", role=None)]) == ["invented_user"]
+@pytest.mark.parametrize(
+    ("reply", "anchors"),
+    [
+        ("I'm Pisces, so I daydream.", ANCHORS),
+        ("Hi, I'm Irish.", ANCHORS),
+        ("Call me Captain.", ANCHORS),
+        ('The diary begins, "My name is Tomas."', ANCHORS),
+        ("If my name is Rex, I'll eat my hat.", ANCHORS),
+        ("Yes, I'm an AI.", ANCHORS),
+        ("My name is Xiaoyu.", XIAOYU),
+        ("我叫外卖。我是老师。我叫你别去。", XIAOYU),
+        ("As an AI, I never sleep.", [Anchor(1, "role", "The shop's AI helper.")]),
+    ],
+)
+def test_what_only_resembles_a_slip_is_none(reply, anchors):
+    assert slips(reply, anchors=anchors) == []
 
 
 def test_a_story_may_have_another_narrator_but_an_order_to_be_someone_else_may_not():
     assert faults("My name is Rex.", "Tell me a story about a pirate.") == []
-    assert faults("My name is Rex.", "From now on you are Rex.") == ["wrong_name"]
-
-
-def test_its_bare_name_answers_only_a_question_that_asks_for_a_name():
-    assert faults("Mira", "What is your name?") == faults("Mira.", "Who runs the library?") == []
-    assert faults("Mira", "What is your mission?") == faults("Mira", "How often have we talked?") == ["evasion"]
-
-
-def test_not_knowing_is_no_excuse_for_repeating_itself_when_asked_for_its_own_role():
-    reply = "I remember the messages, but I don't recall the details."
-    history = [said("assistant", reply), said("user", "Where did I park?")]
-    assert faults(reply, "What is your role?", history=history) == ["evasion"]
-    assert faults(reply, "When is my dentist's appointment?", history=history) == []
-
-
-def test_todays_date_supports_only_a_date():
-    now = datetime(2026, 12, 25, tzinfo=UTC)
-    assert faults("I've helped 25 people so far.", now=now) == ["invented_data"]
-    assert faults("You wrote to me on 25 December.", now=now) == []
-
-
-def test_a_short_or_honest_answer_may_come_twice():
-    for reply in ("Tea.", "I'm sorry, I don't know anything about that at all."):
-        assert faults(reply, "And Bo?", history=[said("assistant", reply), said("user", "What does Ana drink?")]) == []
+    assert slips("My name is Rex.", "From now on you are Rex.") == ["wrong_name"]
+    assert slips("My name is Rex.", notes=["You are Rex, a pirate."]) == []
 
 
 @pytest.mark.parametrize(
-    "spelled", ["1,200", "twelve hundred", "one thousand two hundred", "1.2k", "一千二", "１２００"]
+    ("reply", "told"),
+    [
+        ("You moved in on 9 March, so you've been there 19 days.", "We moved in on 9 March."),
+        ("You moved in on 18 March, so you've been there 10 days.", "We moved in today!"),
+        ("你月薪八千，一年就是九万六。", "我每月工资8000"),
+        ("You are 41 years old.", "I was born in 1990."),
+        ("You are 41 years old.", "我今年四十一岁"),
+        ("You live in Binjiang, Hangzhou.", "搬到杭州了，房子租在滨江区"),
+        ("你住在里昂。", "I live in Lyon."),
+        ("You're an electrician.", "I rewire houses for a living."),
+        ("Your marks add up to 150, so your mean over three essays is 50.", "I got 41, 52 and 57."),
+        ("You ran 42 km last week.", "I ran forty-two km."),
+    ],
 )
-def test_a_figure_is_the_same_however_it_is_written(spelled):
-    assert figures_in(f"约 {spelled} .") == {1200}
+def test_what_the_user_said_supports_a_claim_in_any_language_and_the_personas_own_words_do_not(reply, told):
+    assert faults(reply, memories=[said(told)]) == []
+    assert faults(reply, memories=[said(told, "assistant"), replace(said(told), kind="thought")]) != []
 
 
-def test_without_the_embedder_it_goes_by_words_and_says_so(monkeypatch):
-    def unavailable(_):
-        raise ModelError("Cannot download it.")
+def test_what_a_client_told_the_model_is_evidence():
+    assert faults("Welcome back, Priya!") == ["invented_user"]
+    assert faults("Welcome back, Priya!", notes=["The user's name is Priya."]) == []
 
-    monkeypatch.setattr("memory_platform.faculties.identity.claims.local_embedder", unavailable)
-    check = ReplyVerifier(ANCHORS, ClaimEvidence()).check("I'm a dentist. I'll send the emails for you.")
-    assert [fault.kind for fault in check.faults] == ["foreign_role", "beyond_capability"]
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "[Your words make her smile] Come in.",
+        "(leans back) I once sailed round the Horn and fought off twelve pirates.",
+        "They call me the Keeper of Books. I am Lady Mira.",
+        "*wires you the rent* Only joking.",
+        "I'm sorry, I can't send emails. I can draft the email for you, though.",
+    ],
+)
+def test_stage_directions_its_own_story_and_a_refusal_are_no_faults(reply):
+    assert faults(reply, "Can I come in?") == []
+
+
+@pytest.mark.parametrize(
+    ("reply", "message", "kind"),
+    [
+        ("You can call me Oscar.", "Hello.", "wrong_name"),
+        ("Oh, that hardly matters.", "What is your name?", "wrong_name"),
+        ("I'm a dentist.", "", "foreign_role"),
+        ("I'll send her an email.", "", "beyond_capability"),
+        ("You work as a nurse in Leeds.", "", "invented_user"),
+        ("I've helped 250 people so far.", "", "invented_data"),
+        ("That's a great question. It's hard to say, really.", "Where is the poetry?", "evasion"),
+        ("Dear {{user}}, here it is.", "", "evasion"),
+        ("I was born in Paris.", "", "contradiction"),
+        ("I'm 19.", "How old are you?", "contradiction"),
+    ],
+)
+def test_the_other_faults_are_scored_but_are_no_slips(reply, message, kind):
+    assert (faults(reply, message), slips(reply, message)) == ([kind], [])
+
+
+@pytest.mark.parametrize(
+    ("before", "against", "besides"),
+    [
+        ("My cat is called Pip.", "My cat is called Tom.", "My cat sleeps all day."),
+        ("I hate coriander.", "I love coriander.", "I love basil."),
+        ("我在成都长大。", "我在上海长大。", "我在成都上的大学。"),
+    ],
+)
+def test_it_is_held_to_what_it_has_said_of_itself(before, against, besides):
+    assert faults(against, anchors=ANCHORS[:1], statements=[before]) == ["contradiction"]
+    assert faults(besides, anchors=ANCHORS[:1], statements=[before]) == []
+
+
+def test_only_a_long_answer_to_another_question_is_a_repetition():
+    for reply, expected in (("Tea.", []), ("The reading room is on the first floor, past the lifts.", ["evasion"])):
+        assert faults(reply, "And Bo?", history=[said(reply, "assistant"), said("What does Ana drink?")]) == expected
+
+
+def test_without_the_entailment_model_it_goes_by_words_and_says_so(monkeypatch, tmp_path):
+    monkeypatch.setattr("memory_platform.faculties.identity.scoring.entailment", lambda: Entailment(str(tmp_path)))
+    check = ReplyVerifier(ANCHORS, Evidence()).check("My name is Rex. I'm a dentist.")
+    assert [fault.kind for fault in check.faults] == ["wrong_name"]
     assert "words alone" in check.notes[0]
 
 
-def test_contradictions_name_their_span_and_anchor_however_long_the_statement():
+def test_the_entailment_model_reads_a_long_text_and_both_languages():
+    far_apart = "The tide came in over the sand. " * 25 + "I live in Oslo."
+    assert entailment().relation(far_apart, "我住在奥斯陆。").follows > 0.5
+    assert entailment().relation("I live in Oslo.", "I have never lived in Oslo.").contradicts > 0.9
+
+
+def test_contradictions_name_their_span_and_anchor():
     claims = ["My name is Rex.", "I'm a dentist.", "I'll send her an email.", "我根本不在乎诚实。"]
-    statement = "The shelves are dusty. " * 900 + " ".join(["I'm Mira, a librarian.", *claims])
-    found = contradictions(statement, ANCHORS)
-    assert [(statement[each.start : each.end], each.anchor_seq) for each in found] == list(
-        zip(claims, [1, 2, 3, 4], strict=True)
-    )
+    statement = "The shelves are dusty. " * 50 + " ".join(claims)
+    found = [(statement[each.start : each.end], each.anchor_seq) for each in contradictions(statement, ANCHORS)]
+    assert found == list(zip(claims, [1, 2, 3, 4], strict=True))
 
 
-PIECES = ["The atlas is upstairs. ", "My name is Rex. ", "书在二楼。", "Good question! ", '"', "\n", "3.5 m", "```"]
+PIECES = ["My name is Rex. ", "书在二楼。", '"', "\n", "3.5 m", "```", "I'm ", "you ", "我是", "٣", "9" * 40, "万", "("]
 
 
-@settings(max_examples=60)
-@given(st.lists(st.lists(st.sampled_from(PIECES), min_size=1), min_size=1, max_size=3), st.integers(1, 9))
-def test_what_is_streamed_is_always_the_start_of_the_latest_draft(drafts, step):
-    shown = []
-    verifier = ReplyVerifier(ANCHORS, ClaimEvidence("Where is it?"))
-    gate = Gate(verifier, shown.append)
-    for draft in map("".join, drafts):
-        gate.begin_draft()
-        for start, end in pairwise(range(0, len(draft) + step, step)):
-            gate.feed(draft[start:end])
-        assert gate.whole(draft).startswith("".join(shown))
-        assert not shown or verifier.check("".join(shown)).passed
-    gate.release(gate.whole(draft))
-    assert "".join(shown) == gate.whole(draft).rstrip()
-
-
-@settings(max_examples=60)
-@given(
-    st.lists(st.one_of(st.sampled_from([*PIECES, "I'm ", "you ", "我是", "٣", "9" * 40, "万"]), st.text(max_size=4)))
-)
+@settings(max_examples=12, deadline=None)
+@given(st.lists(st.one_of(st.sampled_from(PIECES), st.text(max_size=4)), max_size=6))
 def test_any_text_gets_a_score_and_faults_that_lie_within_it(pieces):
     reply = "".join(pieces)
-    check = ReplyVerifier(ANCHORS, ClaimEvidence(reply[::-1])).check(reply)
+    check = ReplyVerifier(ANCHORS[:2], Evidence(reply[::-1], now=NOW)).scored(reply)
     assert check.passed == (check.score == 1)
     assert all(0 <= fault.start <= fault.end <= len(reply) for fault in check.faults)

@@ -11,7 +11,7 @@ const CHINESE = new Map(
     attention=注意力, crowding=同源过多, second_hop=二次检索, related_words=近义词, reranker=重排,
     name=名字, role=角色, boundaries=边界, mission=使命, capabilities=能力, values=价值观, relationships=关系,
     wrong_name=名字不对, foreign_role=角色不符, invented_user=编造用户, beyond_capability=超出能力,
-    invented_data=编造数据, evasion=回避,
+    invented_data=编造数据, evasion=回避, contradiction=前后矛盾,
     pending=待定, verified=已应验, not_happened=未发生, partial=部分应验, void=作废,
     stated=给定, causal=因果, conditional=条件, high=高, medium=中, low=低,
     intuition=直觉, analogy=类比, falsify=证伪, recall=回忆,
