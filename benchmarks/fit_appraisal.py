@@ -1,6 +1,6 @@
 """Fits the appraisal's weights on EmoBank's train split, and scores them on its dev split beside a plain ridge head.
 
-usage: python -m benchmarks.fit_appraisal EMOBANK_CSV [--write]
+usage: python -m benchmarks.fit_appraisal EMOBANK_CSV [--cvat CVAT_TSV] [--write]
 
 With --write, it replaces the weights in the package. Each blend is fitted on leave-one-out estimates.
 """
@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 from safetensors import safe_open
 
-from benchmarks.rated_sentences import Rated, correlations, emobank, model_labelled_chinese
+from benchmarks.rated_sentences import Rated, chinese_emobank, correlations, emobank, model_labelled_chinese
 from memory_platform.faculties.emotion import appraisal
 from memory_platform.faculties.emotion.appraisal import SHARPNESS, STYLE_SHARE, Weights, appraise
 from memory_platform.faculties.emotion.dynamics import PLAIN_AROUSAL
@@ -131,6 +131,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("emobank", type=Path)
     parser.add_argument("--write", action="store_true")
+    parser.add_argument("--cvat", type=Path, help="score the Chinese appraisal against these ratings too")
     options = parser.parse_args()
     train, dev, chinese = emobank(options.emobank, "train"), emobank(options.emobank, "dev"), model_labelled_chinese()
     weights = fit_chinese(fit_english(train), chinese)
@@ -146,6 +147,10 @@ def main() -> None:
         print(f"dev, {name + ':':<22} {correlations(estimates, dev.ratings)}")
     for name, values in zip(("valence", "arousal"), estimates.T, strict=True):
         print(f"{name}: sd {values.std():.2f}; percentiles 1, 50, 99: {np.percentile(values, [1, 50, 99]).round(2)}")
+    if options.cvat:
+        cvat = chinese_emobank(options.cvat)
+        estimates = np.array([(e.valence, e.arousal) for e in appraise(cvat.texts, cvat.vectors[:, None], weights)])
+        print(f"CVAT, {len(cvat.texts):,} texts:          {correlations(estimates, cvat.ratings)}")
 
 
 if __name__ == "__main__":

@@ -11,6 +11,8 @@ from memory_platform.config import cache_folder
 from memory_platform.faculties.emotion.appraisal import meaning_of
 from memory_platform.memory.built_in_vectors import embed_passages
 
+_CVAT_COLUMNS = 7
+
 
 @dataclass(frozen=True)
 class Rated:
@@ -30,6 +32,13 @@ def model_labelled_chinese() -> Rated:
     lines = (Path(__file__).parent / "appraisal_cases" / "chinese.txt").read_text(encoding="utf-8").splitlines()
     rows = [line.split(" ", 2) for line in lines if not line.startswith("#")]
     return _embedded([row[2] for row in rows], [row[:2] for row in rows])
+
+
+def chinese_emobank(path: Path) -> Rated:
+    """CVAT, which is only for scoring. A few of its rows lack columns or have damaged bytes, and are left out."""
+    rows = [line.split("\t") for line in path.read_text(encoding="utf-8", errors="replace").splitlines()[1:]]
+    whole = [row for row in rows if len(row) == _CVAT_COLUMNS]
+    return _embedded([row[1] for row in whole], [row[2:4] for row in whole])
 
 
 def correlations(estimates: np.ndarray, ratings: np.ndarray) -> str:

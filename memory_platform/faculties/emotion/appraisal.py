@@ -108,7 +108,7 @@ def _style_of(text: str) -> list[float]:
     ]
 
 
-VERSION = "emobank-1"
+VERSION = "emobank-2"
 SHARPNESS = 2.0
 # How much likeness of style adds to likeness of meaning.
 STYLE_SHARE = 0.15
