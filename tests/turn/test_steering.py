@@ -219,7 +219,7 @@ def test_circling_strengthens_edges_is_reported_and_damped_and_enters_the_narrat
     llm.default_reply = "Mm."
     scripted.perceive_many(MISHAPS)
     scripted.catch_up()
-    for key, value in {"narrative_turns": 6, "associations": 1, "rumination_damping": 0}.items():
+    for key, value in {"narrative_turns": 6, "associations": 1, "rumination_damping": 0, "history_turns": 0}.items():
         scripted.set(key, value)
     before = sum(weight for (weight,) in rows(platform, scripted, "associations", "weight"))
 

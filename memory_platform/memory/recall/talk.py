@@ -52,6 +52,11 @@ class Talk:
     # It may be after an earlier question.
     wants_questions: bool
 
+    @property
+    def is_loose(self) -> bool:
+        """What bears on it may be only loosely like it, as it can't be for a full question of fact."""
+        return not self.is_empty and (self.is_open or self.is_broad or (self.points_back and bool(self.lines)))
+
 
 def read_talk(query: RecallQuery, occasion: Occasion, question: Question) -> Talk:
     text = simplified(query.text)

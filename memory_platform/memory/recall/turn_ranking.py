@@ -1,7 +1,7 @@
 """Ranks memories for a turn: what bears on a message, which seldom asks for it.
 
 It goes by the signals of a search, and by the talk so far, by whose line it is, and by how far the line is from small
-talk. As there, a point is about a factor of e in the odds.
+talk. A question of fact that stands alone keeps a search's weights. A point is about a factor of e in the odds.
 """
 
 from collections.abc import Iterable
@@ -27,6 +27,7 @@ _MEANING_ACROSS = 0.3
 _SMALL_TALK = -0.3
 _CONVERSATION = 0.25
 _SPEAKER = 2.1
+_NAMED_SPEAKER = 2.7
 _TIME = 2.2
 _NAMES_A_TIME = 1.2
 _CONTENT = 0.4
@@ -71,7 +72,11 @@ def rank_for_turn(
     earlier_words = talk_words(talk, occasion, timeline, elsewhere)
     nearness = max(0, (cosines.message_with_talk - chance_cosine) / max(1 - chance_cosine, 1e-3))
     meaning = _meaning(cosines.distinct, signals.words)
-    parts = _message_parts(signals, talk, occasion, cosines, meaning)
+    if talk.is_loose or talk.is_empty:
+        parts = _message_parts(signals, talk, cosines, meaning)
+    else:
+        parts = ranking.score_parts(signals) | {"speaker": _NAMED_SPEAKER * signals.speaker}
+    parts["speaker"] += _whose(signals, talk, occasion)
     if talk.lines or occasion.names:
         parts["talk"] = _talk_part(timeline, talk, earlier_words, cosines, meaning, nearness, elsewhere)
     is_about_them = np.isin(timeline["seq"], list(occasion.about_them))
@@ -90,7 +95,7 @@ def rank_for_turn(
     return ranked
 
 
-def _message_parts(signals: Signals, talk: Talk, occasion: Occasion, cosines: TalkCosines, meaning: Scores) -> Parts:
+def _message_parts(signals: Signals, talk: Talk, cosines: TalkCosines, meaning: Scores) -> Parts:
     question, timeline, words = signals.question, signals.timeline, signals.words
     content = np.minimum(timeline["length"], _CONTENT_TERMS) / _CONTENT_TERMS
     voice = _SELF_REFERENCE / 100 * timeline["self_reference"] + _ASKS * timeline["asks"]
@@ -100,7 +105,7 @@ def _message_parts(signals: Signals, talk: Talk, occasion: Occasion, cosines: Ta
         "meaning": _MEANING * meaning + _MEANING_ACROSS * is_across * meaning.clip(0),
         "neighbours": _NEIGHBOURS * (words.with_neighbours - words.own),
         "conversation": _CONVERSATION * _best_in_stretch(timeline, words, meaning),
-        "speaker": _SPEAKER * signals.speaker + _whose(signals, talk, occasion),
+        "speaker": _SPEAKER * signals.speaker,
         "time": _TIME * signals.time + (_NAMES_A_TIME * names_a_time(timeline) if question.wants_a_time else 0),
         "substance": _CONTENT * (content - 1) + _OPENS * content * timeline.opens + voice,
         "small_talk": _SMALL_TALK * _standing_out(cosines.usual),
@@ -200,12 +205,11 @@ def _evidence(
 def _bearing(signals: Signals, talk: Talk, evidence: Scores, allowed: NDArray[np.bool_]) -> NDArray[np.bool_]:
     timeline, count = signals.timeline, int(allowed.sum())
     needed = ranking.best_needs(count)
-    is_loose = not talk.is_empty and (talk.is_open or talk.is_broad or (talk.points_back and bool(talk.lines)))
-    if is_loose:
+    if talk.is_loose:
         needed = _OPEN_BEST_NEEDS + _OPEN_BEST_NEEDS_PER_E_FOLD * np.log(max(1, count / _OPEN_FREE_MEMORIES))
     is_assistant = timeline.labelled("role", ["assistant"])
     is_statement = (timeline["self_reference"] >= 0) & ~timeline["asks"]
-    each_needs = np.where(is_statement & is_loose, _STATEMENT_NEEDS, _EACH_NEEDS)
+    each_needs = np.where(is_statement & talk.is_loose, _STATEMENT_NEEDS, _EACH_NEEDS)
     if signals.question.about != "assistant":
         each_needs[is_assistant & (signals.speaker == 0)] = _ASSISTANT_NEEDS
     bears: NDArray[np.bool_] = allowed & (evidence >= each_needs)
