@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from memory_platform.schemas.identity import Anchor, Drift, IdentityCheck
     from memory_platform.schemas.imports import Import
     from memory_platform.schemas.lab import LabReport
+    from memory_platform.schemas.leaving_alone import Matter
     from memory_platform.schemas.people import Person
     from memory_platform.schemas.results import Imported, LoggedEvent, Memory, Recollection
     from memory_platform.schemas.rings import Chapter, Ring, Scene
@@ -54,6 +55,7 @@ __all__ = [
     "InvalidInputError",
     "LabReport",
     "LoggedEvent",
+    "Matter",
     "Memory",
     "MemoryPlatformError",
     "ModelError",
@@ -89,6 +91,7 @@ _MODULES = {
     "Persona": "api.persona",
     "Fact": "schemas.facts",
     "Import": "schemas.imports",
+    "Matter": "schemas.leaving_alone",
     "Person": "schemas.people",
     "Profile": "schemas.facts",
     "Token": "schemas.tokens",

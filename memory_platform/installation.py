@@ -18,6 +18,7 @@ from memory_platform.services.storage import Store, open_store
 
 if TYPE_CHECKING:
     from memory_platform.audit.keys import Signer
+    from memory_platform.erasure.leaving_alone import LeavingAlone
     from memory_platform.memory.facts.consolidation import Consolidation
     from memory_platform.memory.recall.embeddings import Embeddings
     from memory_platform.memory.recall.search import Recall
@@ -55,6 +56,7 @@ class Installation:
 
     @cached_property
     def runtime(self) -> Runtime:
+        from memory_platform.erasure.leaving_alone import PLEAS
         from memory_platform.memory.axioms import AXIOMS
         from memory_platform.memory.facts.projector import FACTS
         from memory_platform.memory.messages import MESSAGES
@@ -63,8 +65,8 @@ class Installation:
         from memory_platform.memory.rings.projector import RINGS
         from memory_platform.projection.runtime import Runtime
 
-        projectors = [MESSAGES, FACTS, AXIOMS, RINGS, RECALL_ITEMS]
-        derivers = [self.keeping.deriver, *layer_derivers(self.database)]
+        projectors = [MESSAGES, FACTS, AXIOMS, RINGS, RECALL_ITEMS, PLEAS]
+        derivers = [self.leaving_alone.deriver, self.keeping.deriver, *layer_derivers(self.database)]
         derivers += [self.consolidation.deriver, self.summary_writing]
         for faculty in self.faculties:
             projectors += faculty.projectors
@@ -77,7 +79,19 @@ class Installation:
     def consolidation(self) -> Consolidation:
         from memory_platform.memory.facts.consolidation import Consolidation
 
-        return Consolidation(self.database, lambda: self.runtime, lambda: self.language_model, self.embeddings.variant)
+        return Consolidation(
+            self.database,
+            lambda: self.runtime,
+            lambda: self.language_model,
+            self.embeddings.variant,
+            self.leaving_alone,
+        )
+
+    @cached_property
+    def leaving_alone(self) -> LeavingAlone:
+        from memory_platform.erasure.leaving_alone import LeavingAlone
+
+        return LeavingAlone(lambda: self.runtime, lambda: self.recall)
 
     @cached_property
     def summary_writing(self) -> Deriver:
@@ -125,7 +139,16 @@ class Installation:
         joins = [partial(faculty.join, self) for faculty in self.faculties if faculty.join]
         prefetches = [faculty.prefetch for faculty in self.faculties if faculty.prefetch]
         statements = StatementFinder(self.database, self.embeddings)
-        return Pipeline(self.runtime, self.recall, statements, self.language_model, self.keeping, joins, prefetches)
+        return Pipeline(
+            self.runtime,
+            self.recall,
+            statements,
+            self.language_model,
+            self.keeping,
+            self.leaving_alone,
+            joins,
+            prefetches,
+        )
 
     @cached_property
     def audit_store(self) -> Store:

@@ -89,6 +89,8 @@ class Affected:
     type: str
     why: str
     text: str | None
+    # A message, a fact or what was chosen, whose text is then whole. The rest is only made from those.
+    is_line: bool = False
 
 
 @dataclass(frozen=True)
@@ -121,6 +123,8 @@ class Erasure:
     kept: list[Affected]
     # None in a preview.
     receipt: Receipt | None = None
+    # Lines that stay unless they are chosen with `also`: near misses, and what a chosen fact or summary was made from.
+    doubtful: list[Affected] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Literal
 
-from pydantic import AwareDatetime
+from pydantic import AwareDatetime, Field
 
 from memory_platform.schemas.events import Body
 
@@ -99,6 +99,8 @@ class ForecastResolved(Finding):
     TEXT_FIELDS = ("text", "deviation", "lesson")
 
     status: Outcome | Literal["void"]
+    # False if it only corrects a verdict whose fact has been forgotten.
+    leaves_fact: bool = Field(default=True, exclude_if=lambda value: value)
 
 
 class VerdictAnnotated(Body):

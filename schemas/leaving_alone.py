@@ -10,8 +10,8 @@ from typing import Literal
 from memory_platform.schemas.events import Body
 from memory_platform.schemas.results import Memory
 
-# The wording of a message, consolidation's model, or a call.
-Origin = Literal["words", "model", "caller"]
+# The wording of a message, consolidation's model, a call, or an erasure or retraction that doubted some replies.
+Origin = Literal["words", "model", "caller", "doubt"]
 
 
 class MatterLeftAlone(Body):

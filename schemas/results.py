@@ -209,3 +209,12 @@ class Status:
     # The workers' calls to the model today (UTC), and the installation's cap on them.
     background_calls: int = 0
     background_calls_per_day: int = 0
+
+
+@dataclass(frozen=True)
+class Held:
+    """Everything held about a user."""
+
+    # Markdown.
+    text: str
+    notes: list[str]

@@ -17,6 +17,7 @@ from memory_platform.log import personas, read
 from memory_platform.log.append import NewEvent, append_one
 from memory_platform.log.idempotency import callers_key, notes_on_used_id, require_same
 from memory_platform.log.settings import read_settings
+from memory_platform.log.stream_state import read_state
 from memory_platform.log.users import parent_of
 from memory_platform.memory.perceptions import CHAT_CONVERSATION, CheckedPerception, checked_perception, notes_on
 from memory_platform.schemas.audit import Erasure, Exported
@@ -24,7 +25,7 @@ from memory_platform.schemas.broadcasts import Broadcast
 from memory_platform.schemas.events import SettingChanged
 from memory_platform.schemas.facts import Profile
 from memory_platform.schemas.limits import MAX_QUERY_CHARS, MAX_RECALLED
-from memory_platform.schemas.results import Context, Imported, LoggedEvent, Perceived, Recollection
+from memory_platform.schemas.results import Context, Held, Imported, LoggedEvent, Perceived, Recollection
 from memory_platform.schemas.rings import Waking
 from memory_platform.schemas.settings import checked_setting
 from memory_platform.schemas.thoughts import Learned
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     from memory_platform.api.axioms import Axioms
     from memory_platform.api.facts import Facts
     from memory_platform.api.imports import Imports
+    from memory_platform.api.leaving_alone import LeftAlone
     from memory_platform.api.people import People
     from memory_platform.api.rings import Rings
     from memory_platform.faculties.emotion.api import Emotion
@@ -83,6 +85,12 @@ class Persona:
         from memory_platform.api.imports import Imports
 
         return Imports(self._installation, self.id)
+
+    @property
+    def left_alone(self) -> "LeftAlone":
+        from memory_platform.api.leaving_alone import LeftAlone
+
+        return LeftAlone(self._installation, self.id, self._user)
 
     @property
     def people(self) -> "People":
@@ -158,6 +166,7 @@ class Persona:
         from memory_platform.api.rings import wake
 
         self._follow_parent()
+        self._installation.leaving_alone.settle(self.id)
         return wake(self._installation, self.id, self.name, checked_label(hand_over, "conversation"))
 
     def profile(self, speaker: str | None = None) -> Profile:
@@ -287,6 +296,7 @@ class Persona:
             with_thoughts=settings.thoughts,
         )
         runtime, recall = self._installation.runtime, self._installation.recall
+        self._installation.leaving_alone.settle(self.id)
         found = recall.search(self.id, wanted)
         with self._database.connection() as connection:
             flag_outdated(connection, self.id, found, position or read.LAST_SEQ, true_at or settings.now())
@@ -371,29 +381,46 @@ class Persona:
             return explain(connection, self.id, arguments.seqs([seq])[0], explainers)
 
     def retract(self, *seqs: int, reason: str | None = None) -> list[int]:
-        """Hide these memories and what was made from them, without erasing. Returns those that are newly hidden."""
-        from memory_platform.memory.broadcasts import retract_everywhere
+        """Hide these memories with what was made from them and their echoes. Returns those that are newly hidden."""
+        from memory_platform.erasure.retracting import retract_with_echoes
 
         if not seqs:
             raise InvalidInputError("Say what to retract: give the seq of at least one memory.")
         with self._database.connection(self.id) as connection:
-            return retract_everywhere(connection, self.id, arguments.seqs(seqs), arguments.reason_given(reason))
+            return retract_with_echoes(connection, self.id, arguments.seqs(seqs), arguments.reason_given(reason))
 
     def forget(
         self,
         *seqs: int,
         conversation: str | None = None,
         speaker: str | None = None,
+        about: str | None = None,
+        also: Iterable[int] = (),
         reason: str | None = None,
         preview: bool = False,
     ) -> Erasure:
-        """Erase these events, or a conversation's or a speaker's, for good. With `preview`, only say what would go.
+        """Erase these events, a conversation's or a speaker's, or what tells of a subject, for good.
 
-        It also erases what was made from them and the replies that repeat them, here and in every fork.
+        It also erases what was made from them and the replies that repeat them, here and in every fork. With
+        `preview`, it only says what would go. `also` takes the seqs of doubtful lines from that preview.
         """
-        from memory_platform.operations.erasing import forget
+        from memory_platform.memory.background import Speaking
+        from memory_platform.operations.choosing import Choice, forget, own_events
 
-        return forget(self._installation, self.id, seqs, conversation, speaker, reason, preview=preview)
+        own = None
+        if self._user is not None and about is not None:
+            own = own_events(self._installation, self.id, Speaking(self._user, None))
+        choice = Choice(seqs, conversation, speaker, about, list(also))
+        return forget(self._installation, self.id, self.name, choice, reason, preview=preview, own=own)
+
+    def held(self, speaker: str | None = None) -> Held:
+        """Everything held, for a person to read: facts, people, summaries, inferred moods and messages.
+
+        Of a user's persona, that is all about them. `speaker` narrows it to one person of several.
+        """
+        from memory_platform.operations.disclosing import held_about
+
+        return held_about(self._installation, self.id, self.name, self._user, checked_label(speaker, "speaker"))
 
     def delete(self, *, keep_forks: bool = False, reason: str | None = None, preview: bool = False) -> Erasure:
         """Erase the whole persona for good, with its users', and unless `keep_forks`, what its forks copied from it."""
@@ -436,6 +463,12 @@ class Persona:
     def _has_parent(self) -> bool:
         with self._database.connection() as connection:
             return parent_of(connection, self.id) is not None
+
+    @cached_property
+    def _is_one_users(self) -> bool:
+        """It was made for one user, or is a shared persona as one user sees it."""
+        with self._database.connection() as connection:
+            return self._user is not None or read_state(connection, self.id).user is not None
 
     def _follow_parent(self) -> None:
         if self._has_parent:

@@ -4,7 +4,6 @@ Its Markdown is for people. Nothing reads that back.
 """
 
 import json
-import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -17,6 +16,7 @@ from uuid import UUID
 from pydantic import Field, ValidationError
 
 from memory_platform.archive.lines import DamagedError, as_lines, copying, from_lines
+from memory_platform.archive.readable import as_markdown
 from memory_platform.audit import heads
 from memory_platform.audit.chain_check import ChainCheck, OutsideEvidence
 from memory_platform.audit.heads import DamagedHeadError, SignedHead, sign_head
@@ -26,62 +26,11 @@ from memory_platform.audit.verifying import LogFinding, examining, summed_up
 from memory_platform.errors import InvalidInputError, NotFoundError, ServiceError
 from memory_platform.log.chain import EventRecord
 from memory_platform.log.records import Stream, read_records, read_secret
-from memory_platform.log.settings import settings_with_sources
 from memory_platform.log.users import personas_of
-from memory_platform.memory.facts.people import read_people
-from memory_platform.memory.facts.queries import FactFilter, read_facts
 from memory_platform.schemas.audit import Verification
 from memory_platform.schemas.events import Part
 from memory_platform.services.database import Connection, Database
 from memory_platform.services.storage import Store
-
-_MARKUP = re.compile(r"[\\`*_\[\]<>#|~&]")
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-
-
-def as_markdown(connection: Connection, persona: UUID, name: str) -> Iterator[str]:
-    """The caller has a transaction open."""
-    settings, changed = settings_with_sources(connection, persona)
-    yield f"# {_inline(name)}\n\n"
-    yield f"Times are in {_inline(settings.timezone)}. A number is the event's position in the log.\n"
-    if changed:
-        yield "\n## Settings\n\n"
-        yield from (f"- {_inline(key)}: {_inline(str(getattr(settings, key, '')))}\n" for key in sorted(changed))
-    if facts := read_facts(connection, persona, FactFilter()):
-        yield "\n## Facts\n\n"
-        for fact in facts:
-            days = (f"{each.astimezone(settings.zone):%Y-%m-%d}" for each in (fact.valid_from, fact.valid_to) if each)
-            yield f"- **{_inline(fact.subject)}**, from {' to '.join(days)} ({fact.id}): {_inline(fact.text)}\n"
-    if people := read_people(connection, persona):
-        yield "\n## People\n\n"
-        for person in people:
-            names = _inline(", ".join([person.name, *person.aliases]))
-            yield f"- **{names}** ({person.id}): {_inline(person.relation or 'known')} to {_inline(person.subject)}\n"
-    yield "\n## Messages\n"
-    last_heading = None
-    with connection.cursor("messages") as rows:
-        rows.execute(
-            "SELECT seq, at, conversation, coalesce(speaker, role), text FROM memory.messages WHERE persona = %s "
-            "ORDER BY at, seq",
-            [name],
-        )
-        for seq, at, conversation, speaker, text in rows:
-            local = at.astimezone(settings.zone)
-            heading = f"\n### {local:%Y-%m-%d}, {_inline(conversation)}\n"
-            if heading != last_heading:
-                last_heading = heading
-                yield heading
-            quote = "".join(f"> {_plain(line)}\n" for line in text.splitlines())
-            yield f"\n**{_inline(speaker)}**, {local:%H:%M} ({seq})\n{quote}"
-
-
-def _plain(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", _CONTROLS.sub("", text))
-
-
-def _inline(text: str) -> str:
-    return _plain(" ".join(text.split()))
-
 
 VERSION = 1
 MAX_UNPACKED_BYTES = 64 * 1024**3

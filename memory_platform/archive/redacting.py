@@ -17,7 +17,8 @@ from memory_platform.archive.lines import as_lines, from_lines
 from memory_platform.archive.manifest import Backup, Chunk, SavedCache, SavedStream
 from memory_platform.archive.sealing import Parts, StoredPart, as_file
 from memory_platform.audit.ledger import LedgerEntry, database_mark
-from memory_platform.erasure.reach import Phrase, distinctive_phrases, repeats, text_of
+from memory_platform.erasure.echoes import Phrase, distinctive_phrases, repeats
+from memory_platform.erasure.reach import text_of
 from memory_platform.log.chain import EventRecord, split_uids
 from memory_platform.log.event import Event
 from memory_platform.log.personas import SYSTEM

@@ -358,9 +358,10 @@ def _report(connection: Connection, reaches: Sequence[Reach], *, preview: bool) 
 
     def affected(reach: Reach, touched: Touched) -> Affected:
         # Once it is done, the report doesn't repeat what was erased.
-        return Affected(names[reach.persona], touched.seq, touched.type, touched.why, touched.gist if preview else None)
+        text = touched.gist if preview else None
+        return Affected(names[reach.persona], touched.seq, touched.type, touched.why, text, touched.is_line)
 
     events = [affected(reach, each) for reach in reaches for each in reach.erased.values()]
-    return Erasure(
-        len(events), preview, events, [affected(reach, each) for reach in reaches for each in reach.kept.values()]
-    )
+    kept = [affected(reach, each) for reach in reaches for each in reach.kept.values()]
+    doubtful = [affected(reach, each) for reach in reaches for each in (reach.sources | reach.doubtful).values()]
+    return Erasure(len(events), preview, events, kept, doubtful=doubtful)

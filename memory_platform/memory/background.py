@@ -78,6 +78,10 @@ _LINES_OF_NO_USER = """
         WHERE named.persona = m.persona AND named.seq = coalesce(m.message_seq, m.seq) AND named.user_id IS NOT NULL
     )
 """
+_TALK_OF_NO_USER = """
+    SELECT seq FROM projection.message
+    WHERE persona = %(persona)s AND digest IS NOT NULL AND user_id IS NULL AND NOT generated
+"""
 
 
 class Speaking(NamedTuple):
@@ -96,6 +100,22 @@ def lines_of(connection: Connection, persona: UUID, who: Speaking | None, conver
     """That user's talk, retracted or not. With no user, what came through the gateway and names none."""
     values = {"persona": persona, "conversation": conversation} | (who._asdict() if who else {})
     return [seq for (seq,) in connection.execute(_LINES if who else _LINES_OF_NO_USER, values)]
+
+
+def all_of_user(connection: Connection, persona: UUID, who: Speaking | None) -> set[int]:
+    """Their talk, the replies to it, and the facts that rest on it alone. With no user, the talk that names none."""
+    values = {"persona": persona, "conversation": None} | (who._asdict() if who else {})
+    lines = [seq for (seq,) in connection.execute(_LINES if who else _TALK_OF_NO_USER, values)]
+    made = connection.execute(
+        """
+        SELECT seq FROM projection.message WHERE persona = %(persona)s AND message_seq = ANY(%(lines)s::bigint[])
+        UNION ALL
+        SELECT seq FROM projection.fact
+        WHERE persona = %(persona)s AND source_seqs <> '{}' AND source_seqs <@ %(lines)s::bigint[]
+        """,
+        {"persona": persona, "lines": lines},
+    )
+    return {*lines, *(seq for (seq,) in made)}
 
 
 class _Visible(NamedTuple):

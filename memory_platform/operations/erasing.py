@@ -40,10 +40,19 @@ def forget(
     *,
     preview: bool,
 ) -> Erasure:
+    return erase(installation, request_for(installation, persona, seqs, conversation, speaker), reason, preview=preview)
+
+
+def request_for(
+    installation: Installation, persona: UUID, seqs: Iterable[int], conversation: str | None, speaker: str | None
+) -> Request:
     conversation, speaker = _filter(conversation, "conversation"), _filter(speaker, "speaker")
     with installation.database.connection() as connection:
         chosen = forgetting.chosen_uids(connection, persona, arguments.seqs(seqs), conversation, speaker)
-    request = Request(set(chosen), names=[speaker] if speaker and not conversation else [])
+    return Request(set(chosen), names=[speaker] if speaker and not conversation else [])
+
+
+def erase(installation: Installation, request: Request, reason: str | None, *, preview: bool) -> Erasure:
     runtime, store, reason = installation.runtime, installation.audit_store, arguments.reason_given(reason)
     return _secured(
         installation, forgetting.forget(runtime, store, installation.signer, request, reason, preview=preview)

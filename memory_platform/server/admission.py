@@ -73,6 +73,14 @@ class Caller:
         """The persona that holds what this user says. With `create`, it is made if need be."""
         return self.open(self.find(name), user, create=create)
 
+    def for_one_user(self, name: str, user: str | None) -> Persona:
+        """An app may look after what one of its users has said. The persona's own memory is an admin's matter."""
+        self.require("write")
+        persona = self.persona(name, user)
+        if not persona._is_one_users:
+            self.require("admin")
+        return persona
+
     def open(self, found: NamedStream, user: str | None, *, create: bool) -> Persona:
         if user is not None and not self.is_shared(found):
             return self.users_own(found, user, create=create)

@@ -75,6 +75,10 @@ def _persona_for(scope: Scope, *, auditor: bool = False) -> Any:
     return Depends(persona)
 
 
+def _users_own(caller: Calling, persona: PersonaName, user: UserId = None) -> Persona:
+    return caller.for_one_user(persona, user)
+
+
 def _opener_for(scope: Scope) -> Any:
     def opener(caller: Calling, persona: PersonaName, user: UserId = None) -> AbstractContextManager[Persona]:
         caller.require(scope)
@@ -94,6 +98,7 @@ Readable = Annotated[Persona, _persona_for("read")]
 Auditable = Annotated[Persona, _persona_for("read", auditor=True)]
 Writable = Annotated[Persona, _persona_for("write")]
 Administered = Annotated[Persona, _persona_for("admin")]
+UsersOwn = Annotated[Persona, Depends(_users_own)]
 # Only a request that stores something new makes a user's persona. It does its write inside this.
 AddedTo = Annotated[AbstractContextManager[Persona], _opener_for("write")]
 READS_ALL, ADMINISTERS_ALL = _everyone_for("read"), _everyone_for("admin")

@@ -5,7 +5,7 @@ The tools' descriptions and results are written for the model to read.
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, closing, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from typing import Annotated, Any, Literal
 
@@ -22,6 +22,7 @@ from memory_platform.access.tokens import Rights
 from memory_platform.api.persona import Persona
 from memory_platform.api.platform import Platform
 from memory_platform.config import Config
+from memory_platform.erasure.preview import preview_of
 from memory_platform.errors import InvalidInputError
 from memory_platform.log.append import ACTING_FOR
 from memory_platform.memory.rings.queries import scenes_of
@@ -33,7 +34,9 @@ from memory_platform.server.dependencies import refuse_unknown
 from memory_platform.server.failures import FailedRequest
 from memory_platform.turn.segments import excerpt_span
 
-Using = Callable[[Context, str | None, Scope], AbstractContextManager[Persona]]
+# "own" is for looking after one user's memories, which needs admin only where no user is named.
+Need = Scope | Literal["own"]
+Using = Callable[[Context, str | None, Need], AbstractContextManager[Persona]]
 Which = Annotated[str | None, Field(description="Whose memory. Leave it out unless an error asks for it.")]
 
 INSTRUCTIONS = (
@@ -137,22 +140,29 @@ def add_tools(server: MCPServer, using: Using) -> None:
     @server.tool(annotations=_ERASES)
     def forget(
         context: Context,
-        seqs: Annotated[list[int], Field(description="The seqs of the memories, from recall.")],
+        seqs: Annotated[list[int] | None, Field(description="The seqs of the memories, from recall.")] = None,
+        about: Annotated[str | None, Field(description='Or a subject in a few words, such as "my PIN".')] = None,
+        also: Annotated[list[int] | None, Field(description="The doubtful lines that the user chose.")] = None,
         confirm: Annotated[bool, Field(description="True only once the user has agreed to the preview.")] = False,
         persona: Which = None,
     ) -> str:
         """Erase memories for good, with all that was made from them. Use it only when the user asks. Without
         `confirm` it erases nothing, and lists what would go."""
-        with using(context, persona, "admin") as own:
-            if not seqs:
-                raise InvalidInputError("Say what to forget: give the seq of at least one memory. Find it with recall.")
-            erasure = own.forget(*seqs, preview=not confirm)
+        with using(context, persona, "admin" if about is None else "own") as own:
+            if not seqs and about is None:
+                raise InvalidInputError("Say what to forget: give a subject, or the seq of a memory from recall.")
+            erasure = own.forget(*seqs or (), about=about, also=also or (), preview=not confirm)
             if confirm:
                 return f"Erased {erasure.erased} event(s)."
-            lines = (
-                f"\n- {each.seq}: {each.text!r}" for each in erasure.events if each.text and each.persona == own.name
-            )
-            return f"Nothing is erased yet. With confirm, {erasure.erased} event(s) would go.{''.join(lines)}"
+            preview = preview_of(replace(erasure, events=[each for each in erasure.events if each.persona == own.name]))
+            lines = [f"Nothing is erased yet. With confirm, {erasure.erased} event(s) would go."]
+            lines += [f"- {each.seq}: {each.text!r}" for each in preview.lines]
+            if preview.more_lines:
+                lines.append(f"And {preview.more_lines} more line(s).")
+            if preview.doubtful:
+                lines.append("These may hold it too. They stay, unless the user wants them named in `also`:")
+                lines += [f"- {each.seq}: {each.text!r}" for each in preview.doubtful]
+            return "\n".join(lines)
 
 
 def _item(memory: Memory, scene: int | None) -> Item:
@@ -206,19 +216,21 @@ def serve_stdio(config: Config, persona: str | None, user: str | None, scope: st
 
 def _server(local: Caller | None, local_user: str | None = None) -> MCPServer:
     @contextmanager
-    def using(context: Context, name: str | None, scope: Scope) -> Iterator[Persona]:
+    def using(context: Context, name: str | None, scope: Need) -> Iterator[Persona]:
         request: Any = context.request_context.request
         caller: Caller = local or request.scope["caller"]
         chosen: Mapping[str, str | None] = {"user": local_user} if local else request.query_params
         acting = ACTING_FOR.set(caller.actor)
         try:
-            caller.require(scope)
+            caller.require("write" if scope == "own" else scope)
             # What the URL names is not the model's to change.
             name = chosen.get("persona") or name or _only_one(caller)
             named, user = caller.find(name), chosen.get("user")
             opening: AbstractContextManager[Persona]
             if scope == "write":
                 opening = caller.adding_to(named, user)
+            elif scope == "own":
+                opening = nullcontext(caller.for_one_user(name, user))
             else:
                 opening = nullcontext(caller.open(named, user, create=False))
             with opening as found:

@@ -9,6 +9,7 @@ from memory_platform.memory.text.grammar import is_only_attachments
 from memory_platform.schemas.events import PromptMessage
 from memory_platform.schemas.results import Memory, Segment
 from memory_platform.turn.budget import EVIDENCE, Allocation, Priority, left_by_supplement
+from memory_platform.turn.left_alone import acknowledgement, without_left_alone
 from memory_platform.turn.long_view import LongViewWording
 from memory_platform.turn.participant import Composition, OpenTurn, Slot
 from memory_platform.turn.phrases import PHRASES
@@ -61,7 +62,11 @@ def compose(turn: OpenTurn, room: Room) -> Composition:
     relayed = turn.relayed.seqs_from(room.start) if turn.relayed else set()
     history = [] if turn.relayed and turn.relayed.has_turns else turn.history
     marked = marking(turn.outdated, turn.sources, turn.language)
-    slots = {slot: list(map(marked, each)) for slot, each in _fill_slots(turn, wording, history, relayed).items()}
+    discreet = without_left_alone(turn)
+    slots = {
+        slot: [marked(discreet(each)) for each in segments]
+        for slot, segments in _fill_slots(turn, wording, history, relayed).items()
+    }
 
     # A hit that is in view anyway isn't shown twice. Each round finds which of those were cut after all.
     elsewhere = {memory.seq for memory in (*turn.pinned, *turn.profile, *history)} | relayed
@@ -111,6 +116,7 @@ def _fill_slots(turn: OpenTurn, wording: Wording, history: list[Memory], relayed
             *profile_segments(turn.profile_lines, turn.profile, turn.sources, turn.language),
         ],
         Slot.DATE: [wording.today(turn.message.at, _silent_since(turn), found_nothing=found_nothing)],
+        Slot.REMINDERS: acknowledgement(turn),
         Slot.HISTORY: [wording.history(history)],
         Slot.LONG_VIEW: [replace(layer, is_summary=True) for layer in layers],
     }

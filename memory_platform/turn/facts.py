@@ -32,7 +32,12 @@ def gather_facts(turn: OpenTurn, statements: StatementFinder) -> list[int]:
     view, now, facts = turn.view, _now(turn), speakers_facts(turn)
     _, user = _speaker(turn)
     ends = view.reuse(_ENDS, lambda connection: read_ends(connection, view.persona, view.position))
-    turn.outdated = outdated_lines(ends, now)
+    facts = [fact for fact in facts if fact.id not in turn.left_alone]
+    # A line stays outdated even if what overtook it is left alone. Its mark then doesn't say what that is.
+    turn.outdated = {
+        line: [fact for fact in holding if fact not in turn.left_alone]
+        for line, holding in outdated_lines(ends, now).items()
+    }
     if turn.settings.profile:
         turn.profile_lines = _profile(turn, facts, statements, user, now)
     return pinned_among(facts, now)

@@ -19,6 +19,7 @@ from memory_platform.turn.profile import successors_shown
 from memory_platform.turn.prompt import ERASED
 from memory_platform.turn.referents import with_people
 from memory_platform.turn.relayed import Relayed
+from memory_platform.turn.segments import GAP
 
 
 def read_talk(turn: OpenTurn) -> list[int]:
@@ -30,12 +31,15 @@ def read_talk(turn: OpenTurn) -> list[int]:
         latest = latest_talk(connection, view.persona, message.conversation, settings.history_turns, view.position)
     latest = [line for line in latest if line.seq != message.seq]
     turn.last_heard_at = next((line.at for line in latest if line.role == "user"), None)
+    hidden = turn.left_alone - turn.raised_again
+    latest = [line for line in latest if line.seq not in hidden]
     talk = _clients_talk(relayed, message) if relayed and relayed.has_turns else latest
     sitting_began = message.at - timedelta(minutes=settings.scene_quiet_minutes)
     turn.occasion = Occasion(message.speaker, talk[:TALK_LINES], sitting_began)
     if settings.recall and view.stream.latest([PersonNoted.TYPE]):
         turn.occasion = with_people(turn.occasion, message.text, speakers_people(turn), speakers_facts(turn))
-    return [*(relayed.just_kept if relayed else ()), *(line.seq for line in latest)]
+    just_kept = (seq for seq in (relayed.just_kept if relayed else ()) if seq not in hidden)
+    return [*just_kept, *(line.seq for line in latest)]
 
 
 def _clients_talk(relayed: Relayed, message: Memory) -> list[Memory]:
@@ -44,7 +48,7 @@ def _clients_talk(relayed: Relayed, message: Memory) -> list[Memory]:
     for part in relayed.history[: -2 * TALK_LINES - 1 : -1]:
         if part.seq and (line := memory_of(relayed.events[part.seq])):
             talk.append(line)
-        elif part.sent.role in ("user", "assistant") and part.sent.content != ERASED:
+        elif part.sent.role in ("user", "assistant") and part.sent.content not in (ERASED, GAP):
             talk.append(replace(message, seq=0, role=part.sent.role, text=part.sent.content))
     return talk
 

@@ -170,6 +170,9 @@ class OpenTurn:
         self.outdated: Outdated = {}
         # What the user has asked to have left alone, and all that was made from it.
         self.left_alone: set[int] = set()
+        # Of those, the lines that came back to such a matter later. They may still be shown as the latest turns.
+        self.raised_again: set[int] = set()
+        self.asks_to_leave_alone = False
         self.long_view = LongView([])
         self.background = request.background
         self.sources = Sources({})

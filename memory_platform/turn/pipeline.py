@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 from uuid import UUID, uuid4
 
+from memory_platform.erasure.leaving_alone import LeavingAlone
 from memory_platform.errors import BusyError, ModelError, ServiceError
 from memory_platform.log import read
 from memory_platform.log.append import NewEvent, append_one
@@ -37,6 +38,7 @@ from memory_platform.turn.context import compose, rooms_for
 from memory_platform.turn.explanation import earlier_turn
 from memory_platform.turn.gathering import gather, read_talk
 from memory_platform.turn.keeping import Keeping
+from memory_platform.turn.left_alone import leave_out
 from memory_platform.turn.limiter import LIMITER
 from memory_platform.turn.participant import (
     OnText,
@@ -68,6 +70,7 @@ class Pipeline:
         statements: StatementFinder,
         model: LanguageModel,
         keeping: Keeping,
+        leaving_alone: LeavingAlone,
         joins: Sequence[Callable[[OpenTurn], Participant]],
         prefetches: Sequence[Callable[[str], None]],
     ) -> None:
@@ -77,6 +80,7 @@ class Pipeline:
         self._statements = statements
         self._model = model
         self._keeping = keeping
+        self._leaving_alone = leaving_alone
         self._joins = joins
         self._prefetches = prefetches
 
@@ -116,6 +120,7 @@ class Pipeline:
     def profile(self, persona: UUID, perception: CheckedPerception) -> tuple[str, list[Memory]]:
         """The profile that this message's speaker would get with room for all of it, and what it quotes."""
         turn = OpenTurn(self.suppose(persona, "", perception), budget_chars=0)
+        leave_out(turn, self._leaving_alone.hidden_in(turn.view, None, logs=False))
         self._statements.catch_up(turn.view)
         gather(turn, self._statements, history=[])
         turn.background = background_of(self._runtime, self._recall, persona)
@@ -153,9 +158,11 @@ class Pipeline:
         # A message that is answered again has events after it, which nobody may have folded yet.
         wait_s = READ_WAIT_S if view.position >= request.message.seq else 0
         with view.caught_up(wait_s):
+            leave_out(turn, self._leaving_alone.hidden_in(view, request.message, logs=turn.logs))
             turn.participants = [join(turn) for join in self._joins]
             history = read_talk(turn)
             turn.hits = self._find_memories(turn)
+            turn.veto(turn.left_alone)
             gather(turn, self._statements, history)
         if view.stream.user is not None:
             turn.background = turn.background or background_of(self._runtime, self._recall, view.persona)
@@ -223,7 +230,7 @@ class Pipeline:
         search: Search = plain
         for participant in turn.participants:
             search = participant.recall(search)
-        return search(replace(turn.query, known_at=view.position, without=[message.seq]))
+        return search(replace(turn.query, known_at=view.position, without={message.seq, *turn.left_alone}))
 
     def _speak(self, turn: OpenTurn, on_text: OnText | None) -> Spoken:
         def plain(on_text: OnText | None) -> Spoken:

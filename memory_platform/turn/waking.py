@@ -7,6 +7,7 @@ from uuid import UUID
 
 from memory_platform.errors import NotFoundError
 from memory_platform.log import read
+from memory_platform.log.left_alone import left_alone
 from memory_platform.log.settings import settings_with_sources
 from memory_platform.memory.facts.outdated import outdated_lines, read_ends
 from memory_platform.memory.items import memory_of
@@ -63,6 +64,8 @@ def waking_text(
         raise NotFoundError(f'No conversation is named "{hand_over}". See what there is with: memory-platform log')
     known = read_for_waking(connection, persona, settings)
     events = read.by_seq(connection, persona, {*seqs, *known.seqs, *setting_seqs.values()})
+    # What is left alone is passed over just as if it had been erased.
+    events |= {seq: events[seq]._replace(json=None) for seq in left_alone(connection, persona) & events.keys()}
     turns = [memory for seq in seqs[::-1] if (memory := memory_of(events[seq]))]
     briefings = [brief(connection, persona, settings) for brief in briefs]
 

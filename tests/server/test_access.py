@@ -9,7 +9,7 @@ from memory_platform.schemas.limits import MAX_BODY_BYTES
 from tests.support.serving import user
 
 ADMIN_ROUTES = re.compile(
-    r"/imports(/undo)?$|"
+    r"/imports(/undo)?$|/left-alone|/held$|"
     r"^DELETE /api/personas|^PUT|^POST /api/personas$|/(approve|reject|resolve|dismiss|correct|forget|retract)$"
     r"|/acknowledge$"
 )

@@ -209,3 +209,12 @@ def test_what_cannot_be_served_is_refused_with_nothing_stored(respond, persona, 
     with pytest.raises(openai.BadRequestError, match=cause):
         respond(**{"input": "Hello."} | options)
     assert persona.head == head
+
+
+def test_a_bare_yes_to_a_subject_never_erases_the_whole_chain(respond, persona):
+    told = respond("I like plums.", respond("My locker is 4821."))
+    preview = respond("!forget my locker", told)
+    with pytest.raises(openai.BadRequestError, match="subject again"):
+        respond("!forget yes", preview)
+    respond("!forget yes my locker", preview)
+    assert ("I like plums." in texts(persona), "4821" in str(texts(persona))) == (True, False)

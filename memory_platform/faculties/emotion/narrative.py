@@ -12,6 +12,7 @@ from memory_platform.faculties.emotion.mood import read_history
 from memory_platform.faculties.emotion.phrases import mood_word
 from memory_platform.log import read
 from memory_platform.log.append import NewEvent
+from memory_platform.log.left_alone import left_alone
 from memory_platform.log.retraction import retracted_among
 from memory_platform.memory.items import memory_of
 from memory_platform.memory.language import Language, language_for
@@ -52,9 +53,8 @@ def narrative_if_due(connection: Connection, persona: UUID, settings: Settings, 
     if not (moods := [point for point in history if point.seq > since]):
         return None
     chosen = _worth_quoting(connection, persona, moods, turns)
-    events = read.by_seq(
-        connection, persona, set(chosen.values()) - set(retracted_among(connection, persona, chosen.values()))
-    )
+    hidden = {*retracted_among(connection, persona, chosen.values()), *left_alone(connection, persona)}
+    events = read.by_seq(connection, persona, set(chosen.values()) - hidden)
     memories = {name: memory for name, seq in chosen.items() if seq in events and (memory := memory_of(events[seq]))}
     quotes = {name: memory.text for name, memory in memories.items()}
     text = tell(settings.narrative_turns, moods, quotes, language_for(settings, message))

@@ -8,6 +8,7 @@ from uuid import UUID
 
 from memory_platform.log import read
 from memory_platform.log.event import Event
+from memory_platform.log.left_alone import left_alone
 from memory_platform.log.retraction import retracted_among
 from memory_platform.memory.messages import hidden_messages
 from memory_platform.models.chat import CUT_OFF
@@ -55,6 +56,8 @@ def _example(connection: Connection, persona: UUID, event: Event, hidden: set[in
     sources = Sources(read.by_seq(connection, persona, quoted))
     if sources.hash_of(context.prompt) != context.prompt_hash or retracted_among(connection, persona, quoted):
         raise _LeftOutError("its prompt quotes what was erased or retracted")
+    if not left_alone(connection, persona).isdisjoint(quoted):
+        raise _LeftOutError("its prompt quotes what is left alone")
     said.add(hash(reply.text))
     example = {
         "prompt": [message.as_sent() for message in sources.render(context.prompt)],

@@ -180,9 +180,9 @@ class EmotionPart(Participant):
             return [event.seq for event in read.search(connection, self._persona, wanted, 1)]
 
     def _show(self, seqs: list[int]) -> str:
-        """The text, for the card's maker, of those of these memories that are neither erased nor retracted."""
+        """The text, for the card's maker, of those of these memories that are not erased, retracted or left alone."""
         with self._database.connection() as connection:
-            standing = set(seqs) - set(retracted_among(connection, self._persona, seqs))
+            standing = set(seqs) - set(retracted_among(connection, self._persona, seqs)) - self._turn.left_alone
         events = self._turn.view.events(standing)
         memories = list(filter(None, map(memory_of, events.values())))
         self._saw = [events[memory.seq] for memory in memories]

@@ -88,16 +88,19 @@ class ForecastChanges:
                 raise ConflictError(f"{id} is void because it or a source was erased or retracted. Add a new forecast.")
             if at and at < forecast.created_at:
                 raise InvalidInputError(f"{id} was made at {forecast.created_at.isoformat()}. Give a later time.")
-            if status == forecast.status and not (at or evidence or notes["came_true"]):
+            # A form sends back the wording that it was shown, which changes nothing.
+            is_reworded = notes["came_true"] not in (None, forecast.verdict and forecast.verdict.came_true)
+            if status == forecast.status and not (at or evidence or is_reworded):
                 self._annotate(connection, forecast, notes)
                 return
             times = self._times_of_evidence(connection, forecast, evidence)
+            leaves_fact = is_reworded or not self._fact_was_forgotten(connection, forecast)
             if forecast.verdict:
                 self._withdraw_verdicts(connection, forecast)
             if status != "pending":
                 at = at or max(times, default=max(read_settings(connection, self._persona).now(), forecast.created_at))
                 fields = {"forecast_seq": forecast.seq, "status": status, "at": at, "evidence_seqs": evidence}
-                self._log(connection, ForecastResolved.model_validate(fields | notes))
+                self._log(connection, ForecastResolved.model_validate(fields | notes | {"leaves_fact": leaves_fact}))
 
     def approve(self, id: str) -> None:
         with self._runtime.holding_still(self._persona, FORECASTS) as connection:
@@ -166,6 +169,13 @@ class ForecastChanges:
             [verdict] = read.require(connection, self._persona, [forecast.verdict.seq])
             annotation = VerdictAnnotated.model_validate(notes | {"verdict_seq": verdict.seq})
             append_one(connection, self._persona, NewEvent(annotation, sources=[verdict.uid]))
+
+    def _fact_was_forgotten(self, connection: Connection, forecast: Forecast) -> bool:
+        if forecast.verdict is None:
+            return False
+        [event] = read.require(connection, self._persona, [forecast.verdict.seq])
+        verdict, facts = event.body(ForecastResolved), read.made_from(connection, self._persona, event, FactAdded.TYPE)
+        return any(fact.json is None for fact in facts) or (verdict is not None and not verdict.leaves_fact)
 
     def _withdraw_verdicts(self, connection: Connection, forecast: Forecast) -> None:
         """Also one that lost a race, which an erasure of the winner would otherwise bring to life."""

@@ -8,6 +8,7 @@ from uuid import UUID
 from memory_platform.faculties.forecasts.evidence import quoted
 from memory_platform.faculties.forecasts.phrases import WORDINGS
 from memory_platform.faculties.forecasts.queries import ForecastFilter, read_forecasts, waiting_evidence
+from memory_platform.log.left_alone import left_alone
 from memory_platform.memory.language import Language
 from memory_platform.schemas.forecasts import Forecast
 from memory_platform.schemas.settings import Settings
@@ -51,5 +52,8 @@ def read_outlook(connection: Connection, persona: UUID, settings: Settings) -> O
         return Outlook(today)
     query = "SELECT count(*) FROM projection.forecast WHERE persona = %s AND status = 'pending'"
     [pending] = one_row(connection, query, [persona])
+    hidden = left_alone(connection, persona)
+    pending -= sum(each.seq in hidden for each in forecasts)
+    forecasts = [each for each in forecasts if each.seq not in hidden]
     with_news = waiting_evidence(connection, persona, [each.seq for each in forecasts])
     return Outlook(today, forecasts, with_news, pending - len(forecasts))

@@ -84,7 +84,7 @@ def take_verdicts(connection: Connection, persona: UUID, events: Sequence[Event]
     ).fetchall()
     standing = {seq: verdicts[seq] for _, seq in settled}
     insert_rows(connection, FindingRow, persona, (_finding_row(*each) for each in standing.items()))
-    true = (seq for seq, each in standing.items() if each.status == "verified" or each.came_true)
+    true = (seq for seq, each in standing.items() if each.leaves_fact and (each.status == "verified" or each.came_true))
     insert_rows(connection, UnrecordedRow, persona, ({"subject": seq, "generation": 0, "live": True} for seq in true))
     _stop_checking(connection, persona, [forecast for forecast, _ in settled])
 

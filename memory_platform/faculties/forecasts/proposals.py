@@ -115,13 +115,14 @@ def read_conditions(connection: Connection, persona: UUID, settings: Settings) -
             WHERE persona = %s AND role = 'user' AND NOT hearsay AND retracted_seq IS NULL ORDER BY seq DESC LIMIT %s
         ) m
         WHERE NOT EXISTS (SELECT FROM projection.fact f WHERE f.persona = m.persona AND m.seq = ANY(f.source_seqs))
+            AND seq NOT IN (SELECT seq FROM log.left_alone(%s))
             AND EXISTS (
                 SELECT FROM projection.recall_item i
                 WHERE (i.persona, i.seq) = (m.persona, m.seq) AND self_reference > 0 AND NOT asks
             )
         ORDER BY seq DESC
         """,
-        [persona, _MESSAGES_READ],
+        [persona, _MESSAGES_READ, persona],
     )
     stated = [Ground(at.astimezone(zone).date(), speaker, text, (seq,)) for seq, at, speaker, text in rows]
     return sorted([*conditions, *stated][:_CONDITIONS], key=lambda each: (each.day, each.source_seqs))

@@ -10,6 +10,7 @@ from memory_platform.faculties.forecasts.calibration import MILLION, OUTCOME_VAL
 from memory_platform.faculties.forecasts.evidence import keywords, report_in
 from memory_platform.faculties.forecasts.queue import MOST_NEW_EVIDENCE
 from memory_platform.log import read
+from memory_platform.log.left_alone import left_alone
 from memory_platform.log.retraction import retracted_among
 from memory_platform.memory.language import language_for
 from memory_platform.schemas.forecasts import Calibration, Evidence, Forecast, Review, Verdict
@@ -93,7 +94,7 @@ def waiting_evidence(
 
 def read_evidence(connection: Connection, persona: UUID, forecast: Forecast, seqs: Collection[int]) -> list[Evidence]:
     """From the log, so whatever has fallen meanwhile is left out."""
-    standing = set(seqs).difference(retracted_among(connection, persona, seqs))
+    standing = set(seqs).difference(retracted_among(connection, persona, seqs), left_alone(connection, persona))
     reports = filter(None, map(report_in, sorted(read.by_seq(connection, persona, standing).values())))
     return [report.as_evidence(keywords(forecast.conclusion or "", forecast.subject)) for report in reports]
 

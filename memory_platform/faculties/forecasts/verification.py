@@ -13,6 +13,7 @@ from memory_platform.faculties.forecasts.queries import ForecastFilter, read_evi
 from memory_platform.log import read
 from memory_platform.log.append import NewEvent
 from memory_platform.log.event import Event
+from memory_platform.log.left_alone import left_alone
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.facts.relatedness import bears_on
 from memory_platform.memory.language import Language, language_for
@@ -171,7 +172,7 @@ def judge(database: Database, model: "LanguageModel", persona: UUID, seq: int) -
         settings = read_settings(connection, persona)
         [forecast] = read_forecasts(connection, persona, settings, ForecastFilter(seqs=[seq]))
         new = waiting_evidence(connection, persona, [seq], ["new"]).get(seq, [])
-        evidence = read_evidence(connection, persona, forecast, new)
+        evidence = [] if seq in left_alone(connection, persona) else read_evidence(connection, persona, forecast, new)
         shown = read.by_seq(connection, persona, new)
     judged = EvidenceJudged(forecast_seq=seq, at=settings.now(), status=None)
     if evidence and forecast.conclusion:

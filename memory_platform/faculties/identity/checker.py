@@ -10,6 +10,7 @@ from memory_platform.faculties.identity.statements import read_statements
 from memory_platform.faculties.identity.verifier import STATEMENTS_COMPARED, ReplyVerifier
 from memory_platform.installation import Installation
 from memory_platform.log import read
+from memory_platform.log.left_alone import left_alone
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.items import memory_of
 from memory_platform.memory.language import language_for
@@ -55,6 +56,8 @@ class Checker:
         self.installation.runtime.advance(persona, [MESSAGES], within_s=READ_WAIT_S)
         with self.installation.database.connection() as connection:
             seqs = latest_in_conversation(connection, persona, conversation or CHAT_CONVERSATION, most, read.LAST_SEQ)
+            hidden = left_alone(connection, persona)
+            seqs = [seq for seq in seqs if seq not in hidden]
             events = read.by_seq(connection, persona, seqs)
         return [memory for seq in seqs if (memory := memory_of(events[seq]))]
 

@@ -8,6 +8,7 @@ from uuid import UUID
 from memory_platform.faculties.thoughts.driver import StreamItem, working_memory
 from memory_platform.log import read
 from memory_platform.log.event import Event
+from memory_platform.log.left_alone import left_alone
 from memory_platform.log.read import LAST_SEQ
 from memory_platform.schemas.events import ContextBuilt, ReplyGenerated
 from memory_platform.schemas.knowledge import DocumentLearned, KnowledgeNoted
@@ -49,7 +50,8 @@ def read_items(
 
 
 def items_at(connection: Connection, persona: UUID, seqs: Collection[int]) -> dict[int, Thought]:
-    rows = connection.execute(f"{_ITEMS} AND i.seq = ANY(%s::bigint[])", [persona, list(seqs)])
+    shown = list(set(seqs) - left_alone(connection, persona))
+    rows = connection.execute(f"{_ITEMS} AND i.seq = ANY(%s::bigint[])", [persona, shown])
     return {row[0]: Thought(*row) for row in rows}
 
 
@@ -59,9 +61,10 @@ def open_items(connection: Connection, persona: UUID, settings: ThoughtSettings,
     rows = connection.execute(
         """
         SELECT seq, type, attention / 100::float8, date_part('epoch', at), depth FROM projection.stream_item
-        WHERE persona = %s AND live AND at > %s ORDER BY at DESC LIMIT %s
+        WHERE persona = %s AND live AND at > %s AND seq NOT IN (SELECT seq FROM log.left_alone(%s))
+        ORDER BY at DESC LIMIT %s
         """,
-        [persona, since, _MOST_OPEN],
+        [persona, since, persona, _MOST_OPEN],
     ).fetchall()
     first = min((row[0] for row in rows), default=LAST_SEQ)
     query = """
@@ -94,9 +97,10 @@ def latest_thoughts(connection: Connection, persona: UUID, count: int) -> list[t
     return connection.execute(
         """
         SELECT seq, type, text FROM projection.stream_item
-        WHERE persona = %s AND live AND role IS NOT NULL ORDER BY at DESC LIMIT %s
+        WHERE persona = %s AND live AND role IS NOT NULL AND seq NOT IN (SELECT seq FROM log.left_alone(%s))
+        ORDER BY at DESC LIMIT %s
         """,
-        [persona, count],
+        [persona, persona, count],
     ).fetchall()
 
 

@@ -11,7 +11,7 @@ from datetime import date, datetime, time, timedelta
 from typing import NamedTuple
 from uuid import UUID
 
-from memory_platform.memory.facts.prompt import Decisions, FactAnswer, PersonAnswer, RepeatAnswer, citable
+from memory_platform.memory.facts.prompt import Decisions, FactAnswer, PersonAnswer, PleaAnswer, RepeatAnswer, citable
 from memory_platform.memory.facts.relatedness import bears_on
 from memory_platform.memory.facts.talk import Talk, TalkLine, is_same_subject, said_at
 from memory_platform.memory.text.passages import sentences
@@ -22,6 +22,7 @@ from memory_platform.schemas.people import Person, PersonNoted
 from memory_platform.schemas.values import storable
 
 _MOST_FACTS = 100
+_MOST_PLEAS = 5
 _MOST_FACTS_PER_LINE = 12
 _LONGEST_FACT_CHARS = 400
 _LONGEST_NAME_CHARS = 60
@@ -58,6 +59,8 @@ class Checked:
     facts: list[NewFact] = field(default_factory=list)
     repeats: list[tuple[Fact, list[TalkLine]]] = field(default_factory=list)
     refusals: list[Refusal] = field(default_factory=list)
+    # For each line that asks for something to be left alone, the lines and facts that it means. All are seqs.
+    pleas: dict[int, set[int]] = field(default_factory=dict)
 
 
 class _Replacement(NamedTuple):
@@ -95,7 +98,6 @@ class _Checker:
         self._people: dict[str, Person | NewPerson] = {
             f"P{number}": noted.person for number, noted in enumerate(talk.people, start=1)
         }
-        self._left_alone = {number for plea in decisions.leave_alone for number in plea.lines}
         self._checked = Checked()
 
     def run(self) -> Checked:
@@ -120,6 +122,9 @@ class _Checker:
             # Nothing is lost with a repeat, so its refusal isn't worth an event.
             with suppress(_RefusedError):
                 self._repeat(repeat)
+        for plea in self._decisions.leave_alone[:_MOST_PLEAS]:
+            with self._refusable("leave alone", ""):
+                self._leave_alone(plea)
         return self._checked
 
     @contextmanager
@@ -142,9 +147,20 @@ class _Checker:
             raise _RefusedError("It cites no line of that speaker's own.")
         if not any(line.is_new for line in lines):
             raise _RefusedError("Its lines have been examined before.")
-        if not self._left_alone.isdisjoint(numbers):
-            raise _RefusedError("The speaker asked for that to be left alone.")
         return lines, own[-1]
+
+    def _leave_alone(self, plea: PleaAnswer) -> None:
+        """Only what is the asker's own, so that nobody can hide what another has said."""
+        [asking], _ = self._cited([plea.asked_in], "")
+        subject = asking.speaker or ""
+        lines = filter(None, map(self._lines.get, plea.lines))
+        meant = {line.seq for line in lines if (line.speaker, line.user) == (asking.speaker, asking.user)}
+        for fact in (self._facts.get(label.upper()) for label in plea.facts):
+            if isinstance(fact, Fact) and is_same_subject(fact.subject, subject):
+                meant.add(fact.id)
+        if not meant:
+            raise _RefusedError("It cites no line or fact of that speaker's own.")
+        self._checked.pleas.setdefault(asking.seq, set()).update(meant)
 
     def _note_person(self, answer: PersonAnswer) -> None:
         known = self._people.get(answer.id.upper())

@@ -1,11 +1,12 @@
 """Consolidation: the model reads a stretch of talk, and what passes the checks is logged as facts and people."""
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Collection, Sequence
+from typing import TYPE_CHECKING, Protocol
 from uuid import UUID
 
 from memory_platform.log import read
 from memory_platform.log.append import NewEvent, append
+from memory_platform.log.left_alone import left_alone
 from memory_platform.log.retraction import retract
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.facts.checks import Checked, NewFact, NewPerson, check_decisions, is_planned
@@ -22,6 +23,7 @@ from memory_platform.projection.kinds import Deriver, Subject
 from memory_platform.projection.runtime import Runtime
 from memory_platform.schemas.fact_tables import UnexaminedRow
 from memory_platform.schemas.facts import Fact, FactAdded, FactConfirmed, FactPinned, FactRefused, TalkExamined
+from memory_platform.schemas.leaving_alone import MatterLeftAlone, Origin
 from memory_platform.schemas.people import PeopleMerged, PersonNoted
 from memory_platform.schemas.values import storable
 from memory_platform.services.database import Connection, Database, one_row
@@ -34,6 +36,16 @@ _ACTOR = f"worker:{_NAME}"
 _LEAST_ROOM = 0.1
 
 
+class Hiding(Protocol):
+    """Leaving matters alone, which lies in a layer above."""
+
+    def settle(self, persona: UUID) -> None: ...
+
+    def matter_of(self, persona: UUID, origin: Origin, told_in: Collection[int], asked_in: int) -> MatterLeftAlone: ...
+
+    def log(self, connection: Connection, persona: UUID, matter: MatterLeftAlone) -> int: ...
+
+
 class Consolidation:
     def __init__(
         self,
@@ -41,11 +53,13 @@ class Consolidation:
         open_runtime: Callable[[], Runtime],
         open_model: Callable[[], "LanguageModel"],
         vector_model: str,
+        hiding: Hiding,
     ) -> None:
         self._database = database
         self._open_runtime = open_runtime
         self._open_model = open_model
         self._vector_model = vector_model
+        self._hiding = hiding
         self.deriver = Deriver(
             _NAME,
             UnexaminedRow,
@@ -65,10 +79,12 @@ class Consolidation:
         """It takes one call, unless the stretch or its answer outgrows the model's window."""
         runtime = self._open_runtime()
         runtime.advance(persona, [MESSAGES, FACTS])
+        self._hiding.settle(persona)
         with self._database.snapshot() as connection:
             settings, position = read_settings(connection, persona), read.head(connection, persona)
             talk = read_talk(connection, persona, settings, stretch, self._vector_model, room)
         if not talk.lines:
+            self._pass_over(persona, stretch)
             return 0
         model = self._open_model()
         request = consolidation_request(talk, persona.hex, settings.model or None, model.context_tokens())
@@ -88,10 +104,22 @@ class Consolidation:
             proposed=len(decisions.facts),
             kept=len(checked.facts),
         )
+        matters = [self._hiding.matter_of(persona, "model", meant, seq) for seq, meant in checked.pleas.items()]
         with runtime.holding_still(persona, FACTS) as connection:
             if _is_unchanged(connection, persona, stretch, talk, position):
                 _log(connection, persona, talk, examined, checked)
+                for matter in matters:
+                    self._hiding.log(connection, persona, matter)
         return 1
+
+    def _pass_over(self, persona: UUID, stretch: Stretch) -> None:
+        """Lines that are left alone would otherwise wait for ever."""
+        with self._open_runtime().holding_still(persona, FACTS) as connection:
+            if seqs := tuple(sorted(left_alone(connection, persona).intersection(line.seq for line in stretch))):
+                examined = TalkExamined(
+                    seqs=seqs, part=stretch[0].part, model="", prompt_version=PROMPT_VERSION, proposed=0, kept=0
+                )
+                append(connection, persona, [NewEvent(examined)], actor=_ACTOR)
 
     def _newest(self, connection: Connection, persona: UUID, with_history: bool) -> list[Subject]:
         """One stretch at a time for each persona, since each call should know what the one before it found."""
@@ -121,7 +149,9 @@ def _is_unchanged(connection: Connection, persona: UUID, stretch: Stretch, talk:
         """,
         {"persona": persona, "seqs": [line.seq for line in stretch], "part": stretch[0].part, "uids": talk.all_uids},
     )
-    changes = read.of_types(connection, persona, [FactPinned.TYPE, PeopleMerged.TYPE], after=position, last=1)
+    changes = read.of_types(
+        connection, persona, [FactPinned.TYPE, PeopleMerged.TYPE, MatterLeftAlone.TYPE], after=position, last=1
+    )
     return waiting == len(stretch) and is_standing and not changes
 
 

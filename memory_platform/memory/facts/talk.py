@@ -107,7 +107,7 @@ def _read_lines(connection: Connection, persona: UUID, settings: Settings, stret
         FROM (({before}) UNION ({between}) UNION SELECT unnest(%(seqs)s::bigint[])) wanted,
             LATERAL (SELECT * FROM projection.message WHERE (persona, seq) = (%(persona)s, wanted.seq) OFFSET 0) m,
             LATERAL (SELECT uid FROM log.event WHERE (persona, seq) = (%(persona)s, wanted.seq) OFFSET 0) e
-        WHERE m.retracted_seq IS NULL
+        WHERE m.retracted_seq IS NULL AND m.seq NOT IN (SELECT seq FROM log.left_alone(%(persona)s))
         ORDER BY m.at, m.seq
         """,
         {"persona": persona, "conversation": first.conversation, "seqs": list(parts)}

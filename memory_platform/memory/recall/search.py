@@ -138,7 +138,7 @@ class Recall:
             ranking = self._for_turn(query, query.occasion, signals, similarity, notes)
             ranking = replace(ranking, allowed=ranking.allowed & allowed)
         else:
-            related = relevant(signals, allowed, similarity.chance_cosine)
+            related = allowed if query.with_hidden else relevant(signals, allowed, similarity.chance_cosine)
             ranking = Ranking(timeline["seq"], score_parts(signals), allowed, related)
         if query.with_thoughts and (stream := standing.checkpoints.get(STREAM)):
             with self._database.connection() as connection:
@@ -219,6 +219,8 @@ class Recall:
             hidden.update(query.without)
             if "thought" in index.labels["kind"]:
                 hidden |= retracted_by(connection, persona, known_at)
+        if query.with_hidden:
+            hidden = set(query.without)
         return Timeline(index, visible(index, query, known_at, hidden))
 
     def _signals(self, persona: UUID, question: Question, timeline: Timeline, similarity: _Similarity) -> Signals:

@@ -1,22 +1,28 @@
 """Carrying out what a user can type in any chat client in place of a message. Neither it nor its answer is stored."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
 from typing import NamedTuple
 
 from memory_platform.api.persona import Persona
+from memory_platform.erasure.preview import preview_of
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.background import Speaking, lines_of
 from memory_platform.memory.lines import digest_of
 from memory_platform.memory.messages import MESSAGES
+from memory_platform.operations.choosing import Choice, forget, own_events
 from memory_platform.projection.runtime import READ_WAIT_S
+from memory_platform.schemas.audit import Affected
 from memory_platform.schemas.results import Memory
 from memory_platform.server.gateway.dialogue import ClientLine, Dialogue
 from memory_platform.server.gateway.protocol import Hints
 from memory_platform.server.gateway.threads import Thread, find_thread, in_other_log
 
 _SHOWN_CHARS = 200
+_REASON = "Asked for in the chat."
+_MARKUP = re.compile(r"[`*\[\]<>]")
 
 
 class CommandWords(NamedTuple):
@@ -27,6 +33,12 @@ class CommandWords(NamedTuple):
     forgotten: str
     read_only: str
     not_yours: str
+    would_erase: str
+    more_lines: str
+    doubtful: str
+    go_ahead: str
+    nothing_found: str
+    erased: str
 
 
 WORDS = {
@@ -38,6 +50,12 @@ WORDS = {
         "This chat is forgotten. Delete it in your client too, which has its own copy.",
         "Memory is read-only here, so nothing can be forgotten.",
         "This chat is another user's, so only they or an admin can have it forgotten.",
+        "These would be erased for good, with all that was made from them:",
+        "And {} more.",
+        "These may tell of it too. To erase one as well, put its number after the yes, as in: !forget yes #{} {}",
+        "To go ahead, send: !forget yes {}",
+        "Nothing that you have said clearly tells of that. Try the words that you used.",
+        "That is forgotten. Delete it in your client too, which has its own copy.",
     ),
     "zh": CommandWords(
         "上一条回复参考了这些记忆：",
@@ -47,6 +65,12 @@ WORDS = {
         "本对话已被忘记。客户端另存有一份，请一并删除。",
         "此处的记忆是只读的，无法删除。",
         "这段对话属于另一位用户，只有本人或管理员可以删除。",
+        "以下内容将被永久删除，由它们得出的一切也会一并删除：",
+        "另有 {} 条。",
+        "以下内容可能也与此有关。如要一并删除，请在“确认”后加上编号，例如：!忘记 确认 #{} {}",
+        "如要继续，请发送：!忘记 确认 {}",
+        "没有找到你明确说过这件事的内容。请换成你当时的说法再试。",
+        "这件事已被忘记。客户端另存有一份，请一并删除。",
     ),
 }
 
@@ -66,7 +90,7 @@ def listed(memories: Sequence[Memory], words: CommandWords) -> str:
 _NEXT = ClientLine(-1, "user", "", None, digest_of("none", ""))
 
 
-def obey(persona: Persona | None, dialogue: Dialogue, hints: Hints, *, writes: bool) -> str:
+def obey(persona: Persona | None, dialogue: Dialogue, hints: Hints, *, writes: bool, is_admin: bool) -> str:
     """There is no persona for a user who has stored nothing yet."""
     assert dialogue.command is not None
     words = WORDS[dialogue.command.language]
@@ -76,7 +100,35 @@ def obey(persona: Persona | None, dialogue: Dialogue, hints: Hints, *, writes: b
         return words.nothing_stored
     if dialogue.command.name == "why":
         return _why(persona, _thread_in(persona, dialogue, hints), words)
+    if dialogue.command.subject is not None or dialogue.command.also:
+        return _forget_about(persona, dialogue, hints, words, is_admin=is_admin)
     return _forget(persona, dialogue, hints, words)
+
+
+def _forget_about(persona: Persona, dialogue: Dialogue, hints: Hints, words: CommandWords, *, is_admin: bool) -> str:
+    """Only among what this user has said. With no user, an admin's token may reach all that the persona holds."""
+    command, installation, own = dialogue.command, persona._installation, None
+    assert command is not None
+    if dialogue.user or not (is_admin or persona._is_one_users):
+        own = own_events(installation, persona.id, Speaking(dialogue.user, hints.speaker) if dialogue.user else None)
+    choice = Choice(about=command.subject or "", also=command.also)
+    erasure = forget(installation, persona.id, persona.name, choice, _REASON, preview=not command.is_confirmed, own=own)
+    if command.is_confirmed:
+        return words.erased if erasure.erased else words.nothing_found
+    preview = preview_of(replace(erasure, events=[each for each in erasure.events if each.persona == persona.name]))
+    subject = _MARKUP.sub(" ", " ".join((command.subject or "").split()))
+    lines = [words.would_erase, *_fenced(preview.lines)] if erasure.erased else [words.nothing_found]
+    if preview.more_lines:
+        lines.append(words.more_lines.format(preview.more_lines))
+    if preview.doubtful:
+        lines += [words.doubtful.format(preview.doubtful[0].seq, subject), *_fenced(preview.doubtful)]
+    if erasure.erased:
+        lines.append(words.go_ahead.format(subject))
+    return "\n".join(lines)
+
+
+def _fenced(events: Sequence[Affected]) -> list[str]:
+    return ["```", *(" ".join(f"#{each.seq} {each.text}".split()) for each in events), "```"]
 
 
 def _why(persona: Persona, thread: Thread, words: CommandWords) -> str:
@@ -103,7 +155,7 @@ def _forget(persona: Persona, dialogue: Dialogue, hints: Hints, words: CommandWo
         return words.would_forget.format(count)
     for holder, seqs in chosen.items():
         if seqs:
-            holder.forget(*seqs, reason="Asked for in the chat.")
+            holder.forget(*seqs, reason=_REASON)
     return words.forgotten
 
 

@@ -70,14 +70,22 @@ _NUDGE = re.compile(
 _REASONING = re.compile(r'\s*<details\s+type="(?:reasoning|tool_calls|code_interpreter)"')
 _QUERY_END = "</user_query>"
 # SillyTavern keeps a leading slash for itself.
-_COMMAND = re.compile(r"[!！/]\s?(?P<word>why|forget|为什么|忘记)(?:\s*(?P<yes>yes|确认))?", re.IGNORECASE)
-_LONGEST_COMMAND_CHARS = 40
+_COMMAND = re.compile(
+    r"[!！/]\s?(?P<word>why|forget(?=yes$|确认|[\s:：]|$)|为什么|忘记|忘記)[\s:：]*"
+    r"(?:(?P<yes>yes\b|确认|確認)(?:$|[\s,，:：.。!！]+|(?=#)))?(?P<rest>.*)",
+    re.IGNORECASE | re.DOTALL,
+)
+_CHOSEN = re.compile(r"[#＃]([1-9][0-9]{0,17})(?![0-9])[\s,，]*")
 
 
 class ChatCommand(NamedTuple):
     name: Literal["why", "forget"]
     is_confirmed: bool
     language: Language
+    # What to forget. With none, it is this chat.
+    subject: str | None = None
+    # The doubtful lines that a confirmation names.
+    also: tuple[int, ...] = ()
 
 
 class ClientLine(NamedTuple):
@@ -141,19 +149,29 @@ def read_dialogue(sent: Sequence[Json], speaker: str | None) -> Dialogue:
 
 
 def command_in(text: str) -> ChatCommand | None:
-    if len(text) > _LONGEST_COMMAND_CHARS or not (found := _COMMAND.fullmatch(text.strip())):
+    if not (found := _COMMAND.fullmatch(text.strip())):
         return None
-    word = found["word"].lower()
-    return ChatCommand(
-        "why" if word in ("why", "为什么") else "forget", bool(found["yes"]), "en" if word.isascii() else "zh"
-    )
+    word, rest = found["word"].lower(), found["rest"]
+    language: Language = "en" if word.isascii() else "zh"
+    if word in ("why", "为什么"):
+        return None if rest else ChatCommand("why", False, language)
+    also = []
+    while found["yes"] and (chosen := _CHOSEN.match(rest)):
+        also.append(int(chosen[1]))
+        rest = rest[chosen.end() :]
+    return ChatCommand("forget", bool(found["yes"]), language, rest or None, tuple(also))
 
 
 def _without_commands(sent: Sequence[Json]) -> tuple[list[Json], ChatCommand | None]:
-    messages, command = [], None
+    messages, command, subject = [], None, None
     for message in sent:
         if message["role"] == "user" and not _NUDGE.fullmatch(text_of(message).strip()):
             command = command_in(text_of(message))
+            # A bare yes is to the subject that was named last, and must never erase the whole chat in its place.
+            if command and command.name == "forget":
+                if command.is_confirmed and command.subject is None:
+                    command = command._replace(subject=subject)
+                subject = command.subject
         if not command:
             messages.append(message)
     return messages, command

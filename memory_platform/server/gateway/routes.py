@@ -139,7 +139,7 @@ class Exchange:
 
     def _obey(self, persona: Persona | None, dialogue: Dialogue, *, writes: bool) -> None:
         self.mode, output = "command", self._output
-        text = obey(persona, dialogue, self._hints, writes=writes)
+        text = obey(persona, dialogue, self._hints, writes=writes, is_admin=self._caller.may("admin"))
         memory = report(self.mode, persona.name if persona else None, None, None, "A command is not stored.")
         for _ in output.choices_left:
             output.send_text(text)

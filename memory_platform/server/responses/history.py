@@ -25,6 +25,7 @@ from memory_platform.turn.prompt import ERASED
 # The ids of a response and of its items share a token. What follows it tells them apart.
 _ID = re.compile(r"(?:resp|msg|fc)_(?P<token>[0-9a-f]{32})(?P<rest>_\w{1,32})?")
 _NO_HISTORY = "0" * 32
+_ABOUT = "about"
 
 
 @dataclass(frozen=True)
@@ -39,10 +40,16 @@ def new_token() -> str:
     return secrets.token_hex(16)
 
 
-def token_after(previous_id: str | None) -> str:
+def token_after(previous_id: str | None, *, is_about_a_subject: bool) -> str:
     """For the answer to a command, which is not stored. To go on from it is to go on from the response before."""
     found = _ID.fullmatch(previous_id or "")
-    return f"{found['token'] if found else _NO_HISTORY}_command{secrets.token_hex(4)}"
+    kind = _ABOUT if is_about_a_subject else ""
+    return f"{found['token'] if found else _NO_HISTORY}_command{kind}{secrets.token_hex(4)}"
+
+
+def was_about_a_subject(id: str | None) -> bool:
+    """Its words are not stored, so the id is all that a later request has of it."""
+    return f"_command{_ABOUT}" in (id or "")
 
 
 def store(persona: Persona, user: str | None, token: str, messages: Sequence[LoggedMessage]) -> None:

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Response
 
 from memory_platform.api.persona import Persona
-from memory_platform.errors import BusyError, ServiceError
+from memory_platform.errors import BusyError, InvalidInputError, ServiceError
 from memory_platform.server.admission import Caller
 from memory_platform.server.dependencies import Calling, Sharing
 from memory_platform.server.gateway.dialogue import read_dialogue
@@ -46,8 +46,11 @@ def _exchange(caller: Caller, asked: ResponsesCall, hints: Hints, listener: List
     call = asked.as_chat(earlier.messages)
     # The hints' naming stays as it is: to go on twice from one response makes two branches, and deletes neither.
     hints = replace(hints, conversation=hints.conversation or earlier.conversation)
-    is_command = read_dialogue(earlier.messages, None).command
-    token = history.token_after(asked.previous_response_id) if is_command else history.new_token()
+    token = history.new_token()
+    if command := read_dialogue(earlier.messages, None).command:
+        if command.is_confirmed and not command.subject and history.was_about_a_subject(asked.previous_response_id):
+            raise InvalidInputError("Name the subject again, as in: !forget yes my PIN")
+        token = history.token_after(asked.previous_response_id, is_about_a_subject=command.subject is not None)
     output = ResponseOutput(asked, call, listener, token)
 
     def store(persona: Persona, messages: Sequence[LoggedMessage]) -> None:

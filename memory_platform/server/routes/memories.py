@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query
 
 from memory_platform.schemas.audit import Erasure
-from memory_platform.schemas.results import Imported, Memory, Perceived
+from memory_platform.schemas.results import Held, Imported, Memory, Perceived
 from memory_platform.schemas.values import checked_metadata
 from memory_platform.server.admission import Caller
 from memory_platform.server.dependencies import (
@@ -19,6 +19,7 @@ from memory_platform.server.dependencies import (
     IdempotencyKey,
     KnownAt,
     Readable,
+    UsersOwn,
     When,
 )
 
@@ -56,6 +57,8 @@ class Forgetting(Form):
     seqs: list[int] = []  # noqa: RUF012  (pydantic copies it)
     conversation: str | None = None
     speaker: str | None = None
+    about: str | None = None
+    also: list[int] = []  # noqa: RUF012
     reason: str | None = None
     preview: bool = False
 
@@ -126,9 +129,20 @@ def retract(persona: Administered, form: Retraction) -> list[int]:
 
 
 @router.post("/forget")
-def forget(caller: Calling, persona: Administered, form: Forgetting) -> Erasure:
-    """Erase events, a conversation or a speaker for good; with `preview`, only say what would go. Needs admin."""
+def forget(caller: Calling, persona: UsersOwn, form: Forgetting) -> Erasure:
+    """Erase events, a conversation, a speaker or a subject for good; with `preview`, only say what would go.
+
+    Needs admin. With `user` and `about`, write is enough, and only that user's own memories are searched.
+    """
+    if form.about is None:
+        caller.require("admin")
     return as_seen_by(caller, lambda: persona.forget(*form.seqs, **form.model_dump(exclude={"seqs"})))
+
+
+@router.get("/held")
+def show_held(persona: UsersOwn, speaker: str | None = None) -> Held:
+    """Everything held about a user, as Markdown. Needs admin, or write with `user`."""
+    return persona.held(speaker)
 
 
 def as_seen_by(caller: Caller, erase: Callable[[], Erasure]) -> Erasure:

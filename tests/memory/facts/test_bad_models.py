@@ -73,8 +73,3 @@ def test_a_wrong_ending_can_be_reviewed_and_undone(known, llm, cli, how):
     assert "outdated" not in known.context("Am I allergic to sesame?", speaker="Ana").prompt
     with pytest.raises(InvalidInputError, match="has no end"):
         known.facts.restore(restored["id"])
-
-
-def test_no_fact_is_made_of_what_the_speaker_asked_to_have_left_alone(scripted, llm):
-    lines, plea = ["I failed the bar exam.", "Let's never speak of it."], {"asked_in": 2, "lines": [1]}
-    assert tell(scripted, llm, lines, fact("Ana failed the bar exam."), leave_alone=[plea]).facts == []

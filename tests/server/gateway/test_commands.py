@@ -1,8 +1,9 @@
 """Seeing and forgetting, from a chat or by an admin."""
 
+import openai
 import pytest
 
-from tests.support.serving import assistant, stored, system, talk, texts
+from tests.support.serving import assistant, stored, system, talk, texts, user
 from tests.support.tables import tables_holding
 
 
@@ -48,3 +49,45 @@ def test_a_user_can_see_what_was_injected(any_chat, llm, persona):
     assert "Ana: My dog is called Biscuit." in any_chat.say("!why").choices[0].message.content
     talk(any_chat, llm, "Thanks.")
     assert texts(persona)[1:] == ["What is my dog called?", any_chat.messages[1]["content"], "Thanks."]
+
+
+@pytest.mark.parametrize(
+    ("told", "command", "confirmation"),
+    [
+        ("My PIN is {}.", "!forget my PIN", "!forget yes"),
+        ("我的银行卡密码是{}。", "！忘记我的密码", "!忘记 确认 我的密码"),
+    ],
+)
+def test_a_user_can_forget_a_subject_after_a_preview(chat, llm, persona, database, told, command, confirmation):
+    secret = f"77{persona.id.int % 10**9}"
+    background = persona.perceive(told.format("unknown")).seq
+    talk(chat, llm, "I like tea.", told.format(secret), "I like chess.")
+    preview = chat.say(command).choices[0].message.content
+    assert (told.format(secret) in preview, "unknown" in preview, "tea" in preview) == (True, False, False)
+    assert tables_holding(database, secret)
+    with pytest.raises(openai.BadRequestError, match="not this user's"):
+        chat.send([*chat.messages, user(f"!forget yes #{background} my PIN")])
+
+    chat.say(confirmation)
+    talk(chat, llm, "Hello again.")
+    assert not tables_holding(database, secret)
+    assert secret not in str(llm.requests[-1])
+    assert {"I like tea.", "I like chess.", told.format("unknown")} <= set(texts(persona))
+
+
+@pytest.mark.parametrize("memory", ["on", "read"])
+def test_what_is_left_alone_is_taken_out_of_the_history_that_the_client_resends(chat, llm, memory):
+    talk(chat, llm, "I like tea.", "I was arrested in Lisbon.")
+    call = {"id": "1", "type": "function", "function": {"name": "note", "arguments": '{"fact": "arrested"}'}}
+    chat.messages[3:3] = [
+        assistant(None, tool_calls=[call]),
+        {"role": "tool", "tool_call_id": "1", "content": "arrested"},
+    ]
+    talk(chat, llm, "Please forget that.")
+    assert "arrested" not in str(llm.requests[-1])
+
+    llm.say("Fine.")
+    chat.say("How are you?", extra_headers={"X-Memory": memory})
+    sent = llm.requests[-1]["messages"]
+    assert ("arrested" in str(sent), "I like tea." in str(sent)) == (False, True)
+    assert [each["tool_call_id"] for each in sent if each["role"] == "tool"] == ["1"]

@@ -27,7 +27,7 @@ const CHINESE = new Map(
     episodes=情节, date=日期, correction=纠正, asked=所问, no guessing=不要猜测, supplement=补充, fixed=固定,
     chapter=章节, rings=年轮, monologue=独白, prompt hash=提示词哈希, complete=完整, settings=设置,
     chosen=所选, made from an erased event=源自被抹除的事件, repeats an erased event=复述了被抹除的事件,
-    had an erased event in view=曾见过被抹除的事件,
+    had an erased event in view=曾见过被抹除的事件, may give it away=可能会泄露它, it was made from this=它由此得出,
     set off by=引发自, drew on=参考了, raised by=因它而受关注, read in=读自, made from=源自
   `),
 );

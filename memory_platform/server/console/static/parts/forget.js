@@ -35,15 +35,17 @@ function forget(api, what) {
 
 const eventCount = (count) => counted(count, "event", "条事件");
 
-function previewOf({ erased, events, kept }) {
-  const [worded, bare] = [events.filter((each) => each.text), events.filter((each) => !each.text)];
+function previewOf({ erased, events, kept, doubtful }) {
+  const [worded, bare] = [events.filter((each) => each.is_line), events.filter((each) => !each.is_line)];
   const personas = new Set(events.map((each) => each.persona));
   const count = eventCount(erased);
   return [
     h("p", t(`This erases ${count}. No backup or restore brings them back.`, `将抹除 ${count}，恢复备份也无法找回。`)),
     personas.size > 1 && h("p.note", t("It reaches these personas: ", "涉及这些人格：") + [...personas].join(", ")),
     affected(worded),
-    bare.length && disclosure(t("With no text: ", "不含文字：") + eventCount(bare.length), affected(bare)),
+    bare.length && disclosure(t("Only made from those: ", "仅由其派生：") + eventCount(bare.length), affected(bare)),
+    doubtful.length && h("p.note", t("These stay, and may still hold it:", "以下内容会保留，其中可能仍含有它：")),
+    doubtful.length && affected(doubtful),
     kept.length &&
       disclosure(t("Kept, though they had it in view: ", "见过它但予以保留：") + eventCount(kept.length), affected(kept)),
   ];

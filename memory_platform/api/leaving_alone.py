@@ -1,0 +1,96 @@
+"""The matters that a persona leaves alone."""
+
+import builtins
+from uuid import UUID
+
+from memory_platform import arguments
+from memory_platform.erasure import leaving_alone
+from memory_platform.erasure.subjects import Searcher, checked_subject
+from memory_platform.errors import InvalidInputError, NotFoundError
+from memory_platform.installation import Installation
+from memory_platform.log import read
+from memory_platform.log.settings import read_settings
+from memory_platform.memory.background import Speaking, all_of_user
+from memory_platform.memory.items import VISIBILITY, memory_of
+from memory_platform.schemas.leaving_alone import Matter, MatterLeftAlone
+from memory_platform.schemas.values import shown_in
+
+
+class LeftAlone:
+    """Get it as `persona.left_alone`. A matter is hidden from every prompt and from recall, and nothing is erased."""
+
+    def __init__(self, installation: Installation, persona: UUID, user: str | None) -> None:
+        self._installation = installation
+        self._database = installation.database
+        self._persona = persona
+        # Where several users share the persona, the one whose matters these are.
+        self._user = user
+
+    def list(self) -> builtins.list[Matter]:
+        """Oldest first, each with the lines and facts that it hides."""
+        self._installation.leaving_alone.settle(self._persona)
+        own = self._own()
+        with self._database.snapshot() as connection:
+            zone = read_settings(connection, self._persona).zone
+            standing = leaving_alone.standing_matters(connection, self._persona)
+            query = "SELECT DISTINCT seq, matter FROM log.left_alone(%s) ORDER BY seq"
+            hidden = connection.execute(query, [self._persona]).fetchall()
+            events = read.by_seq(connection, self._persona, {seq for seq, _ in hidden})
+        memories = {
+            seq: memory
+            for seq, event in events.items()
+            if (memory := memory_of(event)) and memory.kind in ("message", "fact") and (own is None or seq in own)
+        }
+        matters = []
+        for id, event in standing.items():
+            body = event.body(MatterLeftAlone)
+            if body and (own is None or own.intersection(body.seqs) & {body.asked_in, *body.told_in}):
+                lines = [memories[seq] for seq, of in hidden if of == id and seq in memories and seq != body.asked_in]
+                request = memories.get(body.asked_in or 0)
+                matters.append(Matter(id, shown_in(event.recorded_at, zone), body.origin, request, lines))
+        return matters
+
+    def add(self, *seqs: int, about: str | None = None) -> Matter:
+        """Leave these messages or facts alone, or those that tell of a subject, with their echoes."""
+        if bool(seqs) == (about is not None):
+            raise InvalidInputError("Say what to leave alone: either memories by their seq, or a subject.")
+        installation, own = self._installation, self._own()
+        if about is not None:
+            searcher = Searcher(self._database, installation.recall, self._persona, among=own)
+            told_in = [each.seq for each in searcher.about(checked_subject(about)).sure]
+            if not told_in:
+                raise NotFoundError("Nothing that is stored tells of that. Try the words that were used.")
+        else:
+            told_in = arguments.seqs(seqs)
+            with self._database.connection() as connection:
+                for event in read.require(connection, self._persona, told_in):
+                    memory = memory_of(event) if own is None or event.seq in own else None
+                    if not memory or memory.kind not in ("message", "fact"):
+                        raise InvalidInputError(
+                            f"Event {event.seq} is no message or fact of this user's. "
+                            "Find those with: memory-platform recall"
+                        )
+        matter = installation.leaving_alone.matter_of(self._persona, "caller", told_in)
+        with self._database.transaction(self._persona) as connection:
+            id = installation.leaving_alone.log(connection, self._persona, matter)
+        return self._one(id)
+
+    def undo(self, id: int) -> Matter:
+        """Its lines can be recalled again. Returns it as it was."""
+        matter = self._one(arguments.seqs([id])[0])
+        with self._database.connection(self._persona) as connection:
+            leaving_alone.reopen(connection, self._persona, matter.id)
+        return matter
+
+    def _one(self, id: int) -> Matter:
+        for matter in self.list():
+            if matter.id == id:
+                return matter
+        raise NotFoundError(f"No matter {id} is left alone. List those that are with: memory-platform alone list")
+
+    def _own(self) -> set[int] | None:
+        self._installation.runtime.advance(self._persona, VISIBILITY)
+        if self._user is None:
+            return None
+        with self._database.connection() as connection:
+            return all_of_user(connection, self._persona, Speaking(self._user, None))
