@@ -302,19 +302,3 @@ def test_a_drill_tells_a_good_backup_from_a_bad_one_and_leaves_nothing(site, dat
     assert state(site) == before
     with database.connection() as admin:
         assert admin.execute("SELECT FROM pg_database WHERE datname LIKE 'memory_drill%'").rowcount == 0
-
-
-def test_backups_heads_and_the_ledger_can_live_in_s3(installations, llm, bucket):
-    stores = {"backup_store": f"{bucket}/backups/", "audit_store": f"{bucket}/audit", "backups_kept": 1}
-    site = populated(installations(llm_url=llm.url, **stores), llm)
-    upkeep.back_up(site._installation, None, scheduled=True)
-    second = upkeep.back_up(site._installation, None, scheduled=True)
-    assert second.reused_bytes > 0
-    assert [each.path for each in site.backups()] == [second.path]
-    erasure = site.persona("mira").forget(7)
-
-    other_host = installations(**stores)
-    assert other_host.restore(second.path).erased_again == erasure.erased > 0
-    assert other_host.verify().ok
-    with pytest.raises(ServiceError, match="bucket exists"):
-        site.backup("s3://Not A Bucket/x")

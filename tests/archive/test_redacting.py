@@ -4,7 +4,7 @@ from pathlib import Path
 import boto3
 import pytest
 
-from memory_platform import InvalidInputError
+from memory_platform import InvalidInputError, ServiceError
 from memory_platform.archive import backups, manifest
 from memory_platform.operations import clearing, upkeep
 from memory_platform.services.storage import FolderStore, open_store
@@ -62,19 +62,12 @@ def test_every_backup_loses_the_text_and_its_vectors_and_still_restores_alone(si
     assert site.drill(first).personas == 2
 
     new_host = sites()
+    without_ledger = shutil.copytree(renamed, tmp_path / "cut" / "backup", ignore=shutil.ignore_patterns("ledger"))
+    with pytest.raises(InvalidInputError, match="no erasure accounts for that"):
+        new_host.restore(without_ledger)
     assert new_host.restore(shutil.copytree(renamed, tmp_path / "alone")).erased_again == erasure.erased
     assert vectors(new_host) == vectors(site)
     assert (new_host.verify().ok, new_host.replay(check=True).ok) == (True, True)
-
-
-def test_a_body_that_the_ledger_does_not_list_may_not_be_missing(sites, tmp_path):
-    site = sites()
-    mira, seq = told(site)
-    backup = site.backup().path
-    mira.forget(seq)
-    without_ledger = shutil.copytree(backup, tmp_path / "alone", ignore=shutil.ignore_patterns("ledger"))
-    with pytest.raises(InvalidInputError, match="no erasure accounts for that"):
-        site.drill(without_ledger)
 
 
 def test_a_sealed_backup_is_rewritten_once_its_passphrase_is_known(sites):
@@ -164,7 +157,7 @@ def test_a_crash_at_any_step_leaves_a_whole_backup_and_the_next_try_finishes(sit
     assert site.drill().personas == 1
 
 
-def test_a_versioned_bucket_keeps_no_version_of_it_nor_of_a_retired_backup(sites, bucket):
+def test_backups_and_the_ledger_can_live_in_s3_and_no_version_there_keeps_the_text(sites, bucket):
     client = boto3.session.Session().client("s3")
     client.put_bucket_versioning(Bucket="vault", VersioningConfiguration={"Status": "Enabled"})
     for content in (b"first", b"second"):
@@ -175,13 +168,21 @@ def test_a_versioned_bucket_keeps_no_version_of_it_nor_of_a_retired_backup(sites
         wanted = ({"Bucket": "vault", "Key": each["Key"], "VersionId": each["VersionId"]} for each in listed)
         return [(each["Key"], readable(client.get_object(**each)["Body"].read())) for each in wanted]
 
-    site = sites(backup_store=f"{bucket}/backups", backups_kept=1)
+    stores = {"backup_store": f"{bucket}/backups/", "audit_store": f"{bucket}/audit", "backups_kept": 1}
+    site = sites(**stores)
     mira, seq = told(site)
-    retired, kept = (upkeep.back_up(site._installation, None, scheduled=True).path for _ in range(2))
-    assert not any(Path(retired).name in key for key, _ in versions())
+    retired, kept = (upkeep.back_up(site._installation, None, scheduled=True) for _ in range(2))
+    assert (kept.reused_bytes > 0, [each.path for each in site.backups()]) == (True, [kept.path])
+    assert not any(Path(retired.path).name in key for key, _ in versions())
     site._installation.backup_store.remove_folder(Path(site.backup().path).name)
 
-    assert mira.forget(seq).receipt.pending == []
+    erasure = mira.forget(seq)
+    assert erasure.receipt.pending == []
     assert not any(SECRET.encode() in content for _, content in versions())
     assert sum("not ours" in key for key, _ in versions()) == 2
-    assert site.drill(kept).personas == 1
+
+    other_host = sites(**stores)
+    assert other_host.restore(kept.path).erased_again == erasure.erased
+    assert other_host.verify().ok
+    with pytest.raises(ServiceError, match="bucket exists"):
+        site.backup("s3://Not A Bucket/x")

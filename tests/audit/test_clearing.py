@@ -57,6 +57,21 @@ def test_no_file_in_the_home_holds_what_was_forgotten_or_deleted(embedded, own_h
     assert embedded.verify(receipt=receipt).notes == ["No file in reach holds erased text."]
 
 
+def test_large_tables_are_cleared_without_locking_them(embedded, own_home, monkeypatch):
+    mira = embedded.create_persona("large")
+    mira.perceive("A long one. " + "".join(f"{number:x} " for number in range(3_000)))
+    seq = mira.perceive("I owe money to owlgarnet.").seq
+    mira.catch_up()
+    monkeypatch.setattr(scrubbing, "BYTES_A_SECOND", 70_000)
+    in_use = []
+    monkeypatch.setattr(rewriting, "rewrite_in_use", noting(rewriting.rewrite_in_use, in_use))
+    assert mira.forget(seq).receipt.pending == []
+    assert "log.body" in in_use
+    assert files_holding(own_home, "owlgarnet") == []
+    assert mira.perceive("Still here.").added
+    assert (embedded.verify().ok, embedded.replay("large", check=True).ok) == (True, True)
+
+
 def test_what_an_open_transaction_holds_up_is_pending_until_a_worker_clears_it(embedded, own_home):
     mira = embedded.create_persona("hurried")
     seq = mira.perceive("My PIN is newtopaz.").seq
@@ -69,21 +84,6 @@ def test_what_an_open_transaction_holds_up_is_pending_until_a_worker_clears_it(e
     embedded.up(workers=1)
     eventually(lambda: "No file" in embedded.verify(receipt=receipt).notes[0])
     assert files_holding(own_home, "newtopaz") == []
-
-
-def test_large_tables_are_cleared_without_locking_them(embedded, own_home, monkeypatch):
-    mira = embedded.create_persona("large")
-    mira.perceive("A long one. " + "".join(f"{number:x} " for number in range(3_000)))
-    seq = mira.perceive("I owe money to owlgarnet.").seq
-    mira.catch_up()
-    monkeypatch.setattr(scrubbing, "BYTES_A_SECOND", 70_000)
-    locked = []
-    monkeypatch.setattr(rewriting, "rewrite_in_use", noting(rewriting.rewrite_in_use, locked))
-    assert mira.forget(seq).receipt.pending == []
-    assert "log.body" in locked
-    assert files_holding(own_home, "owlgarnet") == []
-    assert mira.perceive("Still here.").added
-    assert (embedded.verify().ok, embedded.replay("large", check=True).ok) == (True, True)
 
 
 def noting(rewrite, tables):
