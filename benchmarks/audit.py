@@ -49,7 +49,7 @@ def main() -> None:
         filler.join()
 
         mira = platform.persona("mira")
-        events, [middle] = mira.head, mira.log(types=["message"], known_at=MESSAGES // 2, last=1)
+        events = mira.head
         print(f"{events:,} events")
 
         started = time.perf_counter()
@@ -68,7 +68,6 @@ def main() -> None:
             "backup, unchanged": ["backup"],
             "restore": ["restore", backups, "--yes"],
             "export": ["export", pack, "--yes", "-p", "mira"],
-            "forget one event": ["forget", str(middle.seq), "--yes", "-p", "mira"],
         }.items():
             measure(name, command_for(platform, *line), events)
 
