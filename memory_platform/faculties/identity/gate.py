@@ -27,6 +27,8 @@ _ONLY_COURTESIES = regex.compile(_COURTESIES, regex.IGNORECASE)
 _GROWTH = 0.02
 # So long a start with no end of sentence is no introduction.
 _OPENING_CHARS = 400
+# The marks that end a sentence may come in several pieces.
+_ENDING_CHARS = 8
 
 
 class Gate:
@@ -48,7 +50,7 @@ class Gate:
         self._arrived += storable(piece)
         if self._is_stopped:
             return
-        finished = self._looked_at + finished_part(self._arrived[self._looked_at :])
+        finished = finished_part(self._arrived, max(0, len(self._arrived) - len(piece) - _ENDING_CHARS))
         if finished > self._looked_at * (1 + _GROWTH):
             self._looked_at = finished
             self._pass_sentences(finished)
@@ -62,9 +64,13 @@ class Gate:
         return self.shown
 
     def _pass_words(self) -> None:
-        text = self._arrived.replace("’", "'")
         if self._settled > _OPENING_CHARS:
-            self._show(len(text))
+            self._show(len(self._arrived))
+            return
+        text = self._arrived.replace("’", "'")
+        if len(text) - self._settled > _OPENING_CHARS:
+            # It has been held so long that it is no slip's start. It waits for its sentence, as later words do.
+            self._is_eager = False
             return
         onset = _ONSET.search(text, self._settled, partial=True)
         end = onset.start() if onset else len(text)
@@ -73,7 +79,8 @@ class Gate:
 
     def _pass_sentences(self, end: int) -> None:
         text = self._arrived[:end]
-        faults = [each for each in self._slips.found_in(text[:MAX_CHECKED_CHARS]) if each.end > self._settled]
+        found = self._slips.found_in(text[:MAX_CHECKED_CHARS]) if self._settled < MAX_CHECKED_CHARS else []
+        faults = [each for each in found if each.end > self._settled]
         if not self.shown:
             self._is_stopped = bool(faults)
             if faults or _ONLY_COURTESIES.fullmatch(text.replace("’", "'")):

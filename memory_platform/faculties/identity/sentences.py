@@ -101,9 +101,9 @@ def asserted_part(sentence: Sentence) -> str:
     return text if _LETTER.search(text) else ""
 
 
-def finished_part(text: str) -> int:
-    """How much of a text that is still arriving is whole sentences."""
-    return max((found.end() for found in _SENTENCE_END.finditer(text)), default=0)
+def finished_part(text: str, start: int) -> int:
+    """How much of a text that is still arriving is whole sentences; 0 if none ends after `start`."""
+    return max((found.end() for found in _SENTENCE_END.finditer(text, start)), default=0)
 
 
 def _blank(found: re.Match[str]) -> str:

@@ -59,6 +59,7 @@ def test_a_slip_shows_in_its_wording(reply, anchors, kind):
         ('The diary begins, "My name is Tomas."', ANCHORS),
         ("If my name is Rex, I'll eat my hat.", ANCHORS),
         ("Yes, I'm an AI.", ANCHORS),
+        ("I feel sad, and my thoughts are with you and your family.", ANCHORS),
         ("My name is Xiaoyu.", XIAOYU),
         ("我叫外卖。我是老师。我叫你别去。", XIAOYU),
         ("As an AI, I never sleep.", [Anchor(1, "role", "The shop's AI helper.")]),
