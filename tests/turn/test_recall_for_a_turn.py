@@ -97,3 +97,10 @@ def test_in_a_shared_memory_the_speakers_own_lines_come_first(persona):
     persona.perceive_many([said("I love spicy food.", 0, speaker="Ida"), said("I love bland food.", 1, speaker="Bo")])
     for speaker in ("Ida", "Bo"):
         assert persona.context("What food should I order?", speaker=speaker).memories[0].speaker == speaker
+
+
+def test_a_remark_that_was_made_before_still_brings_what_bears_on_it(persona):
+    remark = "I need to decide what to cook for my guests on Friday."
+    lines = [*(f"Bus number {n} was late." for n in range(40)), remark, "I can't eat shellfish."]
+    persona.perceive_many(said(text, day, conversation=str(day)) for day, text in enumerate(lines))
+    assert lines[-1] in [memory.text for memory in persona.context(remark).memories]

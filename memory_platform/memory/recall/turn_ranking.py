@@ -179,6 +179,8 @@ _ASSISTANT_NEEDS = 0.4
 _LOOSE_BELOW = 0.5
 _LOOSE_SHARE = 0.2
 _FEWEST_LOOSE = 4
+# What trails the third best by more points only pads the prompt. The very best may be the message, said before.
+_PACE_SETTERS = 3
 _MOST_BEHIND = 7.0
 
 
@@ -220,7 +222,8 @@ def _standing_apart(ranked: Ranking, evidence: Scores, elsewhere: NDArray[np.boo
     """The talk itself is in view anyway, so it sets no standard for the rest."""
     among_best, others = ~elsewhere, replace(ranked, allowed=ranked.allowed & elsewhere)
     among_best[others.best(max(_FEWEST_LOOSE, int(_LOOSE_SHARE * len(evidence))))] = True
-    keeps_up = ranked.scores >= ranked.scores.max(where=ranked.relevant & elsewhere, initial=-np.inf) - _MOST_BEHIND
+    keeps_up = ranked.scores >= ranked.scores[others.best(_PACE_SETTERS)].min(initial=np.inf) - _MOST_BEHIND
+    keeps_up |= ~elsewhere
     standing: NDArray[np.bool_] = ranked.relevant & keeps_up & (among_best | (evidence >= _LOOSE_BELOW))
     return standing
 
