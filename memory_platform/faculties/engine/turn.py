@@ -77,7 +77,10 @@ class EnginePart(Participant):
                 hits = self._reordered(run, hits) if hits else hits
             return query.narrow(hits[: query.k])
 
-        return search(replace(query, k=query.k + min(query.k, _MORE_CANDIDATES), narrow=narrow))
+        found = search(replace(query, k=query.k + min(query.k, _MORE_CANDIDATES), narrow=narrow))
+        # Lead-ins are added after the narrowing.
+        del found[query.k :]
+        return found
 
     def _reordered(self, run: FieldRun, hits: list[Memory]) -> list[Memory]:
         vectors = built_in_vectors(self._database, self._turn.view.persona, {hit.seq: hit.text for hit in hits})
