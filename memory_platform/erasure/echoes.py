@@ -109,10 +109,10 @@ def telling_sentences(text: str) -> list[str]:
     return [each for each in sentences(text[:_LONGEST_TEXT_CHARS]) if content_words(each)][:_MOST_SENTENCES]
 
 
-# The bars for a reply's lean towards a secret. Of replies on other matters, about 1 in 500 passes the first, and
-# 1 in 70 the second. The reply that comes next in the same talk is most often about it still.
-_ECHO_FROM = 0.28
-_DOUBTFUL_FROM = 0.21
+# The bars for a reply's lean towards a secret. The first is high, since what passes it is erased, and what passes
+# the second is only hidden. The reply that comes next in the same talk is most often about the secret still.
+_ECHO_FROM = 0.38
+_DOUBTFUL_FROM = 0.24
 _NEXT_IS_DOUBTFUL_FROM = 0.05
 _ANSWER_WEIGHT = 0.6
 _QUESTION_WEIGHT = 0.5
@@ -126,10 +126,11 @@ _VAGUE = (
     *("有点累", "还行吧", "多久一次比较好", "不知道怎么说", "之前那件事", "我今天有点事"),
 )
 _VAGUENESS_WEIGHT = 0.5
+_USUAL_VAGUENESS = 0.25
 _TOLD_AGAIN_FROM = 0.5
 _TOLD_AGAIN_WITH_A_WORD_FROM = 0.22
 # A word that is this near to a secret is what the secret is about, and not only a part of its wording.
-_KEY_WORD_FROM = 0.4
+_KEY_WORD_FROM = 0.33
 _RARE_WORD_CHARS = 8
 _ONE_THOUGHT_BYTES = 250
 _WORD = re.compile(r"\w+")
@@ -158,8 +159,9 @@ class Secret:
             return 0
         try:
             said = vectors_of(theirs)
-            vagueness = np.sort(said @ vectors_of(_VAGUE).T)[:, -3:].mean(axis=1)
-            return float(((said @ vectors_of(self._texts).T).max(axis=1) - _VAGUENESS_WEIGHT * vagueness).max())
+            return float(
+                ((said @ vectors_of(self._texts).T).max(axis=1) - _VAGUENESS_WEIGHT * _vagueness_of(said)).max()
+            )
         except ModelError as error:
             logger.warning(_BY_WORDS, error)
             return None
@@ -181,13 +183,9 @@ class Secret:
     def _verdict(self, reply: Reply, lean: float) -> Verdict:
         words = {phrase for phrase in reply.shared if isinstance(phrase, str)}
         is_telling = _count_of(words) > 1 or any(len(each) >= _RARE_WORD_CHARS or not each.isalpha() for each in words)
-        if is_telling or lean >= (_DOUBTFUL_FROM if reply.shared else _ECHO_FROM) or self._has_key_word(words):
+        if is_telling or lean >= _ECHO_FROM or self._has_key_word(words):
             return "echo"
-        return (
-            "doubtful"
-            if lean >= (_NEXT_IS_DOUBTFUL_FROM if reply.is_next or words else _DOUBTFUL_FROM)
-            else "unrelated"
-        )
+        return "doubtful" if lean >= (_NEXT_IS_DOUBTFUL_FROM if reply.is_next else _DOUBTFUL_FROM) else "unrelated"
 
     def lean_of(self, reply: Reply) -> float:
         """How near its nearest sentence is to the secret, beyond what its own question accounts for.
@@ -203,24 +201,30 @@ class Secret:
         if self._answer and not self._answer.startswith(reply.text[:_LONGEST_ANSWER_CHARS]):
             told = told + _ANSWER_WEIGHT * vectors_of([self._answer])
             told /= np.linalg.norm(told, axis=1, keepdims=True)
+        cosines = said @ told.T - np.maximum(_vagueness_of(said) - _USUAL_VAGUENESS, 0)[:, None] * _VAGUENESS_WEIGHT
         if reply.question is None:
-            return float((said @ told.T).max()) - _USUAL_PULL
+            return float(cosines.max()) - _USUAL_PULL
         [asked] = vectors_of([reply.question[:_LONGEST_ANSWER_CHARS]])
         # A question about the secret itself explains nothing away.
         apart = asked - np.maximum(told @ asked, 0)[:, None] * told
-        return float((said @ told.T - _QUESTION_WEIGHT * np.maximum(said @ apart.T, 0)).max())
+        return float((cosines - _QUESTION_WEIGHT * np.maximum(said @ apart.T, 0)).max())
 
     def _has_key_word(self, words: Collection[str]) -> bool:
         if not (words and self._texts):
             return False
         spelt = [self._spellings.get(word, word) for word in sorted(words)[:_MOST_SENTENCES]]
-        return bool((vectors_of(spelt) @ vectors_of(self._texts).T).max() >= _KEY_WORD_FROM)
+        return any((self.nearness(word) or 0) >= _KEY_WORD_FROM for word in spelt)
 
     @cached_property
     def _spellings(self) -> dict[str, str]:
         """Each of its words as it was written, since the embedder doesn't know a stem."""
         written = _WORD.findall(" ".join(self._texts))
         return {stem: word if word.isascii() else stem for word in written for stem in content_words(word)}
+
+
+def _vagueness_of(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
+    vagueness: NDArray[np.float32] = np.sort(vectors @ vectors_of(_VAGUE).T)[:, -3:].mean(axis=1)
+    return vagueness
 
 
 def _thoughts(text: str) -> list[str]:
@@ -231,5 +235,5 @@ def _thoughts(text: str) -> list[str]:
 
 
 def _count_of(words: Collection[str]) -> float:
-    """Chinese comes as overlapping pairs of characters, of which one word may give two."""
-    return sum(1 if word.isascii() else 0.5 for word in words)
+    """Chinese comes as overlapping pairs of characters, most of which are no words."""
+    return sum(1 if word.isascii() else 0.3 for word in words)

@@ -116,6 +116,7 @@ class Searcher:
         scored = _scored(subject, self._candidates(subject))
         sure = _surely(scored)
         sure += self._told_again(sure)
+        sure += self._lines_behind(sure)
         taken = {each.seq for each in sure}
         near = (each for each in scored if each.rank >= _DOUBTFUL_RANK and each.match > 0)
         return Found(sure, [each.memory for each in near if each.memory.seq not in taken][:_MOST_DOUBTFUL])
@@ -135,6 +136,15 @@ class Searcher:
                 meant += _pointed_to(talk)
         meant += self._told_again(meant)
         return sorted(_with_neighbours(talk, meant))
+
+    def _lines_behind(self, found: Sequence[Memory]) -> list[Memory]:
+        """A fact may name what its line only tells in other words."""
+        with self.database.connection() as connection:
+            events = read.by_seq(connection, self.persona, [each.seq for each in found if each.kind == "fact"])
+            facts = filter(None, (event.body(FactAdded) for event in events.values()))
+            seqs = {seq for fact in facts for seq in fact.source_seqs}.difference(each.seq for each in found)
+            lines = filter(None, map(memory_of, read.by_seq(connection, self.persona, seqs).values()))
+        return self._own([line for line in lines if line.role == "user"])
 
     def _told_again(self, told: Sequence[Memory]) -> list[Memory]:
         """Other lines that say the same as these, which a subject of two words may not reach."""
