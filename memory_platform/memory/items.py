@@ -7,7 +7,7 @@ from uuid import UUID
 from memory_platform.errors import InvalidInputError
 from memory_platform.log.event import Event
 from memory_platform.memory.facts.projector import FACTS
-from memory_platform.memory.facts.queries import hidden_facts
+from memory_platform.memory.facts.queries import HIDDEN_FACTS
 from memory_platform.memory.messages import HIDDEN_MESSAGES, MESSAGES
 from memory_platform.memory.rings.projector import RINGS, hidden_summaries
 from memory_platform.schemas.events import BackgroundQuoted, MessagePerceived, PictureCaptioned, ReplyGenerated
@@ -80,15 +80,17 @@ def hidden_items(
 ) -> set[int]:
     """What must not be recalled by someone who knows the log up to `known_at`, and asks what holds now or `as_of`."""
     true_at = as_of or datetime.now(UTC)
-    hidden = _not_standing(connection, persona, known_at) | hidden_facts(connection, persona, known_at, true_at)
+    hidden = _not_standing(connection, persona, known_at, true_at)
     return hidden | hidden_summaries(connection, persona, known_at) if "scene" in kinds else hidden
 
 
-def _not_standing(connection: Connection, persona: UUID, known_at: int) -> set[int]:
-    """The messages and the knowledge that had been retracted at that position or not yet kept, and all left alone."""
+def _not_standing(connection: Connection, persona: UUID, known_at: int, true_at: datetime) -> set[int]:
+    """What was retracted, not yet kept or left alone at that position, and the facts that weren't true at that time."""
     rows = connection.execute(
         f"""
         {HIDDEN_MESSAGES}
+        UNION ALL
+        {HIDDEN_FACTS}
         UNION ALL
         SELECT seq FROM log.left_alone(%(persona)s, %(known_at)s)
         UNION ALL
@@ -98,6 +100,6 @@ def _not_standing(connection: Connection, persona: UUID, known_at: int) -> set[i
         WHERE e.persona = %(persona)s AND e.type IN ('knowledge.noted', 'picture.captioned')
             AND r.persona = e.persona AND r.seq <= %(known_at)s
         """,
-        {"persona": persona, "known_at": known_at},
+        {"persona": persona, "known_at": known_at, "true_at": true_at},
     )
     return {seq for (seq,) in rows}

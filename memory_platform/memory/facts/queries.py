@@ -97,21 +97,16 @@ def read_facts(connection: Connection, persona: UUID, wanted: FactFilter) -> lis
     return sorted(facts, key=lambda fact: fact.id)
 
 
-def hidden_facts(connection: Connection, persona: UUID, known_at: int, true_at: datetime) -> set[int]:
-    """Those that were retracted by that position, or were not true at that time."""
-    rows = connection.execute(
-        f"""
-        SELECT seq FROM projection.fact
-        WHERE persona = %(persona)s
-            AND (retracted_seq <= %(known_at)s OR valid_from > %(true_at)s OR valid_to <= %(true_at)s)
-        UNION ALL
-        SELECT s.earlier FROM projection.fact_succession s,
-            LATERAL (SELECT * FROM projection.fact f WHERE (f.persona, f.seq) = (s.persona, s.later) OFFSET 0) later
-        WHERE s.persona = %(persona)s AND {BEGINS.format("later")} <= %(true_at)s AND {KNOWN.format("later")}
-        """,
-        {"persona": persona, "known_at": known_at, "true_at": true_at},
-    )
-    return {seq for (seq,) in rows}
+# Those that were retracted by position `known_at`, or were not true at `true_at`.
+HIDDEN_FACTS = f"""
+    SELECT seq FROM projection.fact
+    WHERE persona = %(persona)s
+        AND (retracted_seq <= %(known_at)s OR valid_from > %(true_at)s OR valid_to <= %(true_at)s)
+    UNION ALL
+    SELECT s.earlier FROM projection.fact_succession s,
+        LATERAL (SELECT * FROM projection.fact f WHERE (f.persona, f.seq) = (s.persona, s.later) OFFSET 0) later
+    WHERE s.persona = %(persona)s AND {BEGINS.format("later")} <= %(true_at)s AND {KNOWN.format("later")}
+"""
 
 
 def with_predecessors(connection: Connection, persona: UUID, ids: Collection[int]) -> tuple[int, ...]:
