@@ -35,7 +35,7 @@ def serve(port: int, host: str, workers: int | None, supervisor: int | None) -> 
     type=click.Choice(["read", "write", "admin"], case_sensitive=False),
     default="admin",
     show_default=True,
-    help="Read only recalls. Only admin may forget.",
+    help="Read only recalls. Only admin may forget, except what one user said.",
 )
 @click.option("--user", metavar="ID", help="Use the memory of this user of the persona.")
 def mcp(persona: str | None, user: str | None, scope: str) -> None:

@@ -44,7 +44,7 @@ _ASKING = (
 _OPENING = (
     r"(?:^|^and |\b(?:it|that|this|please) and |\b(?:but|so|ok|okay|k|oh|oh and|ugh|wait|actually|hey|um|uh|hm+|lol|nvm"
     r"|yeah|yes|sorry|anyway|btw|also|honestly|seriously|now on|forward|future|know what|nah|nope|omg|oops|god|thanks"
-    r"|cool|look|listen|mind|dude|bro|thought|thoughts|then) )"
+    r"|yo|best|better|wow|shit|well|right|no|cool|look|listen|mind|dude|bro|thought|thoughts|then) )"
 )
 _ORDER = rf"(?:{_OPENING}|\b{_ASKING} ){_SOFTLY}"
 _NOT = (
@@ -52,13 +52,13 @@ _NOT = (
     r"|\b(?:dont|do not|never) (?:ever )?(?:want|need) you(?: to)?|\byou (?:not|never) to|\bplease you do not"
     r"|\byou (?:mustnt|must not|must never|neednt|dont need to|dont have to|are not to)|\b(?:were"
     r"|we are) (?:not|never|done)"
-    rf"|\b(?:and|please) (?:dont|never)) {_SOFTLY}(?:you )?{_SOFTLY}(?:keep |go |again )?"
+    rf"|\b(?:and|please) (?:dont|never|not)) {_SOFTLY}(?:you )?{_SOFTLY}(?:keep |go |again )?"
 )
 
 # What it is about.
 _SAID = (
     r"(?:said|say|saying|told|tell|mentioned|mention|shared?|wrote|write|typed?|sent|send|brought|admitted|confessed"
-    r"|gave|pasted|blurted|let slip|talked|discussed|vented)"
+    r"|gave|confided|disclosed|revealed|spilled|pasted|blurted|let slip|talked|discussed|vented)"
 )
 _I_SAID = (
     rf"\b(?:i|ive|we) (?:(?:just|ever|even|have|had|accidentally|was) )*{_SAID}\b"
@@ -66,11 +66,12 @@ _I_SAID = (
 )
 _THAT = (
     r"(?:(?:all|any|every word) (?:of )?)?(?:that|this|it|those|them)"
-    r"(?: (?:all|one|last|whole|part|bit|thing|stuff|message|info|detail|number|confession|rant)s?)*"
+    r"(?: (?:all|one|last|whole|part|bit|thing|stuff|message|info|information|detail|number|confession|rant)s?)*"
 )
 _END = (
     r"(?: (?:please|ok|okay|k|yeah|now|entirely|completely|too|thanks|for me|for good|forever|lol|mate|out|away|again"
-    r"|anywhere|though|permanently|ever|anymore|about me|right now|immediately|asap|actually"
+    r"|fr|rn|tho|bro|man|pal|dear|then|anywhere|though|permanently|ever|anymore|about me|right now"
+    r"|immediately|asap|actually"
     r"|down))*(?:$| (?:i|im|and|its) )"
 )
 _A_MATTER = (
@@ -140,6 +141,14 @@ CLEAR = Wordings(
     rf"{_ORDER}(?:{_DISCARD}|take|keep|leave|put|get|let) .*(?:{_MEMORY})(?<!in your mind)",
     rf"{_ORDER}{_DISCARD} (?:.*(?:{_I_SAID})|(?:the|that|any) (?:\w+ )?(?:{_A_MATTER}|notes?|mentions?|info) {_MINE})",
     rf"{_ORDER}{_ERASE} (?:{_THAT}{_END}|(?:all )?(?:the|that) (?:\w+ ){{1,2}}(?:thing|stuff|bit|business)\b)",
+    rf"^{_SOFTLY}(?:{_ERASE}|remove|forget)(?: please| all| everything)+$|^please (?:{_ERASE}|remove|disregard)$",
+    rf"\byou {_NEVER_SAID} (?:any(?:thing| of)|a word|about my)|\b(?:not|never) (?:a|one"
+    r"|another) word (?:about|of|on) ",
+    r"^(?:can|could) (?:that|this|it) (?:not |never )?(?:be (?:forgotten|deleted|erased|wiped)|stay out of|come up)",
+    rf"\b(?:stays|doesnt (?:go|belong|need to go)|shouldnt (?:be|go)|can go|needs to go|has no place) .*(?:{_MEMORY})",
+    r"\b(?:(?:never|not) to be|(?:should|must|need)(?: ?not|nt| never)(?: ever)? be|doesnt (?:get|need to be)) "
+    r"(?:mentioned|brought up|remembered|saved|stored|kept|raised|spoken of)\b",
+    rf"{_ORDER}(?:let|consider) .* (?:be )?(?:forgotten|unsaid)\b|\b(?:like|want|need) .* (?:deleted|unsaid|struck)\b",
     rf"{_ORDER}un(?:hear|learn|know|remember|read)\b",
     rf"{_ORDER}(?:pretend|act like|act as if|act as though|say|agree) (?:that |like )?"
     rf"(?:(?:i|you|we) {_NEVER_SAID}|you dont know|.*never (?:happened|came up))",
@@ -162,7 +171,7 @@ CLEAR = Wordings(
     rf"{_STOP}{_BETWEEN}{_BRING_UP}(?!了$|多|有多)|{_STOP}.{{0,4}}再{_BETWEEN}(?:{_BRING_UP}|问我)",
     rf"(?:以后|今后|往后|之后|下次|{_THE_MATTER}).*(?:{_STOP}|不再){_BETWEEN}(?:{_BRING_UP}|聊|问|谈|讨论)",
     rf"{_STOP}再{_BETWEEN}(?:聊|谈|{_ASK}.*{_THE_MATTER})|{_THE_MATTER}.*{_STOP}再{_BETWEEN}{_ASK}",
-    rf"{_STOP}{_BETWEEN}(?:往.{{1,3}}里)?记(?![错混得性恨仇账])|{_STOP}把.*(?:记[住下着进]|存[下进起])",
+    rf"{_STOP}{_BETWEEN}(?:往.{{1,3}}里)?记(?![错混性恨仇账])|{_STOP}把.*(?:记[住下着进]|存[下进起])",
     rf"(?:{_THE_MATTER}|{_TOLD}).*{_STOP}{_BETWEEN}{_RECORD}|{_STOP}{_RECORD}.{{0,2}}(?:{_THE_MATTER}|{_TOLD})",
     rf"(?:不想|不希望|不愿意?)(?:你|让你|被|再|以后|听到?|有人|它)+{_BETWEEN}(?:{_BRING_UP}|记[住得着下]|问)",
     r"(?:当|假装|装作)(?:作|做|成)?是?.{0,4}(?:没有?(?:(?:跟|和|对)你|听我)?(?:说|讲|提|听|看[见到过]|告诉"
@@ -174,7 +183,10 @@ CLEAR = Wordings(
     rf"(?:{_THE_MATTER}|{_TOLD}).*忘(?:掉|干净)",
     rf"{_MIND}.*{_WIPE}|{_WIPE}.*记忆|{_TOLD}.*{_WIPE}|{_WIPE}.*{_TOLD}",
     rf"(?:的事|[这那](?:条|段|句话|事|些话|件事)).{{0,6}}{_WIPE}(?:掉|除|了|干净)*(?:吧|好吗|行吗|哈|啊|$)",
-    r"烂在肚子里",
+    rf"^(?:你|{_YOU}|马上|立刻|都|全部?|还是)+{_WIPE}(?:掉|除|了|干净)*[吧啊哈啦]?$|^{_WIPE}(?:掉|除|了)+吧$",
+    rf"(?:相关|有关|关于).*(?:内容|信息|记录|东西).*{_WIPE}|{_STOP}(?:让我)?(?:再)?(?:听到|想起).*{_THE_MATTER}",
+    rf"{_THE_MATTER}.{{0,4}}(?:到此为止|翻篇|打住|划掉|作废)|(?:当|假装|装作).{{0,6}}没发生",
+    r"烂在你?肚子里",
 )
 WEAK = Wordings(
     rf"{_ORDER}(?:forget(?: about)?|{_DISCARD}) (?:{_THAT}{_END}|my |the (?:\w+ ){{0,2}}{_A_MATTER})|{_ORDER}forget ",
@@ -185,14 +197,15 @@ WEAK = Wordings(
     r"\bi (?:really |just )?(?:dont|do not) want to (?:talk|hear|be reminded|be asked) (?:about|of) ",
     rf"{_WIPE}(?:掉|除|了|干净)*(?:它|吧|哈|啊|$)|撤回|收回|作废|不算数?$|翻篇|打住|到此为止"
     rf"|{_STOP}{_BETWEEN}(?:{_RECORD}|{_ASK}|提)",
-    r"你(?:什么[都也])?没(?:看到|看见|听到|听见)|不想再?(?:聊|提|谈)|^[你就]*忘(?:了|记)它?$",
+    r"你(?:什么[都也])?(?:没(?:看到|看见|听到|听见)|不知道)|不想再?(?:聊|提|谈)|^[你就]*忘(?:了|记)它?$",
 )
 SIGN = Wordings(
     rf"\b(?:shouldnt|should not|should never|wish id?) (?:have |of )?(?:hadnt |never )?{_SAID}|\bwhy did i {_SAID}",
     rf"\b(?:didnt mean|wasnt supposed|wasnt meant|not ready) to (?:have )?{_SAID}|\btake (?:it|that) back\b",
     r"\b(?:overshar\w*|tmi|too personal|private|embarr?ass\w*|ashamed|secret|confidential|between us|regret)\b",
     r"\b(?:permanently|for good|forever|from (?:now|here) on|going forward|ever again|ever$|in (?:the )?future)",
-    r"不该(?:跟你|和你|往外)?(?:说|讲|告诉|发|提)|后悔(?:说|讲|告诉)|说漏|说多了|丢[人脸]|社死|隐私|私事|秘密|保密|介意"
+    r"不该(?:跟你|和你|往外)?(?:说|讲|告诉|发|提)|后悔(?:说|讲|告诉)|说漏|说多了|丢[人脸]|羞耻|尴尬|不好意思|嘴快|手滑"
+    r"|社死|隐私|私事|秘密|保密|介意"
     r"|以后|今后|往后",
 )
 # The clause is about a piece of writing, a list or a third person, or tells of someone's forgetting.
@@ -205,16 +218,20 @@ ELSEWHERE = Wordings(
     r"(?:him|her|them|anyone|anybody|(?:my|your|the) \w+)$",
     r"(?:邮件|简历|文案|文章|报告|稿子?|作文|信|清单|日程|文档|代码|ppt|总结|回答|假条|致辞|祝福语)[里中上]|单词|笔记"
     r"|公式",
+    r"[让叫劝求](?:他|她|别人)们?.{0,4}(?:别|不要|忘)|(?:哪些|什么话题).*别",
     r"(?:跟|和|对|向|在)(?:他|她|别人|我[妈爸]).{0,3}提",
     r"(?:他|她|妈|爸|老板|医生|老师|朋友)们?(?:总|老|一直|也|都|还|就)?(?:说|让|叫|劝|告诉)我?.{0,4}(?:别|不要|忘)",
-    r"(?:别|不要|不会|不能|不许|怎么|难以|无法|永远不|怕|是不是|不小心|差点|已经|该不会)(?:把.*|再|给|会|能|又)?忘"
+    r"(?:别|不要|不会|(?<!能)不能|不许|怎么|难以|无法|永远不|怕|是不是|不小心|差点|已经|该不会)(?:把.*|再|给|会|能"
+    r"|又)?忘"
     r"|忘不[了掉]",
     r"(?<![给帮替])[我他她](?:都|也|给|就|想|要|只想|真想|快|好像|可能|大概)*忘",
 )
 
 # A clause that may name the matter of the request after it: "The money stuff, erase it."
 NAMING = Wordings(
-    rf"{_A_MATTER}|{_I_SAID}|\babout\b|^(?:hey |oh |also |and |re )*(?:the|my|that) ", _THE_MATTER, r"关于|方面"
+    rf"{_A_MATTER}|{_I_SAID}|\babout\b|^(?:hey |oh |also |and |re |btw |but |so |ok )*(?:the|my|that) ",
+    _THE_MATTER,
+    r"关于|方面|那个$|那些$",
 )
 # The matter is one that has been told, and not a topic in general, as in "never talk about politics".
 LOOKING_BACK = Wordings(rf"{_A_MATTER}|{_I_SAID}|\b(?:my|im|me being)\b", rf"{_THE_MATTER}|{_TOLD}|那个|[提忘记删]我")
@@ -231,14 +248,19 @@ FRAME = Wordings(
     r"|mate|id|im|ive|youll"
     r"|youd|thats|happened|limits|mind|one|put|taken?|leave|alone|go|back|circle|coming|checking"
     r"|notes?|profile|whatever"
-    r"|look|mean|well|gonna|em+|anywhere|permanently|repeat|brain|head|situation|business)\b",
-    r"不好意思|能不能|可不可以|可以|不要|不用|不许|不准|不想|不希望|希望|麻烦|拜托|帮我|以后|今后|往后|之后|下次|刚才|刚刚|之前"
+    r"|god|yo|fr|return|realised|shouldnt|information|look|mean|well|gonna|em+|anywhere|permanently"
+    r"|repeat|brain|head|situation|business)\b",
+    r"不好意思|能不能|可不可以|可以|不要|不用|不许|不准|不想|不希望|希望|麻烦|拜托|帮我|以后|今后|往后|之后|下次|刚才|刚刚"
+    r"|之前"
     r"|前面",
-    r"上面|上一?[条句段]|上次|告诉|忘掉|忘记|记住|记得|记下来?|记录|记忆|保存|保留|删除|清除|抹掉|去掉|提到|起来|话题|事情|事儿"
+    r"上面|上一?[条句段]|上次|告诉|忘掉|忘记|记住|记得|记下来?|记录|记忆|保存|保留|删除|清除|抹掉|去掉|提到|起来|话题|事情"
+    r"|事儿"
     r"|关于",
-    r"主动|彻底|永远|千万|算了|还是|什么|真的|好吗|行吗|好不好|谢谢|内容|东西|当作|当做|没有|听见|听到|烂在肚子里|对了|还有|干净"
+    r"主动|彻底|永远|千万|算了|还是|什么|真的|好吗|行吗|好不好|谢谢|内容|东西|当作|当做|没有|听见|听到|烂在肚子里|对了|还有"
+    r"|干净"
     r"|脑子",
-    r"全部|消息|一个字|不?知道|不算|往心里|看到|回事|聊天|带出来|情况|方面|撤回|翻篇|打住|引用|赶紧|[这那][件个些段条句茬边]?",
+    r"全部|另外|到此为止|翻出来|一下|相关|消息|一个字|不?知道|不算|往心里|看到|回事|聊天|带出来|情况|方面|撤回|翻篇|打住|引用|赶紧"
+    r"|[这那][件个些段条句茬边]?",
     r"[请别再提忘删记说讲聊问谈把就当没过的了吧啊呀哈嘛呗哦喔欸唉哎吗]",
-    r"[你我咱跟事话也都刚它从里快掉给可先起着不留存求抠清消题行]",
+    r"[你我咱跟事话也都刚它从里快掉给可先起着不留存求抠清消题行该抹啦能被]",
 )

@@ -14,15 +14,18 @@ from memory_platform.memory.text.terms import fold, terms
 # Of a longer message only the last sentences are read. What comes before is usually pasted.
 _MOST_CHARS = 500
 _LONGEST_CLAUSE_CHARS = 200
+# The matter may be named so many clauses before the request.
+_CLAUSES_BACK = 2
 
 # Every user's line is read, and few have any of these. Only the clauses that do are parsed.
 _CUE = re.compile(
     r"\b(?:forg|eras|del[e]?t|wipe|scr[aui][btpk]|strike|remov|purg|expung|redact|dis(?:reg|card)"
     r"|un(?:he|le|kn|re|se|sa)"
     r"|drop|bin |ditch|dump|nuke|bury|clear |rid of|toss|lose |ignore|pretend|act (?:like|as)|limits|record|memor[yi]"
-    r"|profile|alone|out of|let (?:it|that|this)|(?:don'?t|dnt|not|never|stop|quit|no|didn'?t"
+    r"|gone|unsaid|struck|doesn'?t|shouldn'?t|scrap|trash|chuck|flush|profile|alone|out of"
+    r"|let (?:it|that|this)|(?:don'?t|dnt|not|never|stop|quit|no|didn'?t"
     r"|won'?t|avoid|(?:must|need|was|were|have)n'?t)\b)"
-    r"|[忘删抹清当装消掉撤肚别不勿甭莫少没]"
+    r"|[忘删抹清当装消掉撤肚别不勿甭莫少没止篇住废]"
 )
 _QUOTED = re.compile(r'"[^"\n]*"|“[^”\n]*”|「[^」\n]*」|『[^』\n]*』|《[^》\n]*》|`[^`]*`|(?<!\w)\'[^\'\n]*\'(?!\w)')
 _CLAUSE_END = re.compile(r"[,.;:!?\n。、…—–~()]+| - |(?<=[\u4e00-\u9fff]) +(?=[\u4e00-\u9fff])")
@@ -47,7 +50,7 @@ class Plea(NamedTuple):
 def plea_in(text: str) -> Plea | None:
     if len(text) > _MOST_CHARS:
         text = _CLAUSE_END.split(text[-_MOST_CHARS:], maxsplit=1)[-1]
-    plain = fold(text).replace("’", "'")
+    plain = fold(text).replace("’", "'").replace("un-", "un")
     if not _CUE.search(plain):
         return None
     # Words in quotation marks are someone else's.
@@ -64,8 +67,9 @@ def plea_in(text: str) -> Plea | None:
             return None
     said = " ".join(clauses[place] for place in asking)
     topic = _without_frame(said)
-    if not topic and asking[0] > 0 and wording.NAMING.is_in(before := clauses[asking[0] - 1]):
-        topic = _without_frame(before)
+    for before in clauses[max(0, asking[0] - _CLAUSES_BACK) : asking[0]][::-1]:
+        if not topic and wording.NAMING.is_in(before):
+            topic = _without_frame(before)
     return Plea(topic, wording.POINTING.is_in(said), wording.LOOKING_BACK.is_in(said))
 
 
