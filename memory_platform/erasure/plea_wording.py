@@ -109,6 +109,7 @@ _TALK = (
     r"(?: (?:to|with))?(?: me)? (?:about|of|on|at|after|how|if|whether)|discuss(?:ing)?|rais(?:e|ing)|revisit(?:ing)?"
     r"|(?:circl|com|go)(?:e|ing)? back|return to|repeat|touch|go there|ask)"
 )
+_I_WANT = r"\b(?:(?:id|i would) (?:really |just |much )?(?:like|prefer|rather)|i (?:really |just )?(?:want|need))"
 _NEVER_SAID = rf"(?:never|didnt|did not|havent|hadnt) (?:just |ever )?(?:{_SAID}|heard?|read|saw|see|had this|knew)\b"
 
 # Chinese.
@@ -148,7 +149,7 @@ CLEAR = Wordings(
     rf"\b(?:stays|doesnt (?:go|belong|need to go)|shouldnt (?:be|go)|can go|needs to go|has no place) .*(?:{_MEMORY})",
     r"\b(?:(?:never|not) to be|(?:should|must|need)(?: ?not|nt| never)(?: ever)? be|doesnt (?:get|need to be)) "
     r"(?:mentioned|brought up|remembered|saved|stored|kept|raised|spoken of)\b",
-    rf"{_ORDER}(?:let|consider) .* (?:be )?(?:forgotten|unsaid)\b|\b(?:like|want|need) .* (?:deleted|unsaid|struck)\b",
+    rf"{_ORDER}(?:let|consider) .* (?:be )?(?:forgotten|unsaid)\b|{_I_WANT} .* (?:deleted|unsaid|struck)\b",
     rf"{_ORDER}un(?:hear|learn|know|remember|read)\b",
     rf"{_ORDER}(?:pretend|act like|act as if|act as though|say|agree) (?:that |like )?"
     rf"(?:(?:i|you|we) {_NEVER_SAID}|you dont know|.*never (?:happened|came up))",
@@ -159,7 +160,7 @@ CLEAR = Wordings(
     rf"|(?:the|that) (?:\w+ ){{0,2}}{_A_MATTER})|{_NOT}(?:remember|memori[sz]e|retain) (?:my|the) ",
     r"\b(?:dont|do not|never|rather not|didnt) (?:really )?(?:want|have|need) .*\b(?:brought up|mentioned|remembered"
     rf"|coming up|to come up|popping up|raised|referenced|saved|stored|recorded|logged|{_MEMORY})\b",
-    r"\b(?:like|want|need|prefer|rather) .*\b(?:forgotten|erased|wiped|(?:taken|kept|left|gone"
+    r"{_I_WANT} .*\b(?:forgotten|erased|wiped|(?:taken|kept|left|gone"
     rf"|removed|deleted) .*(?:{_MEMORY})"
     r"|(?:not|never|wasnt|werent) (?:be |to be )?(?:mentioned|brought up|remembered|stored|saved|kept|raised))",
     rf"^(?=.*{_FOR_GOOD}).*\bid? (?:really |just )?(?:(?:dont|do not|never) (?:ever )?want to|rather not) "
@@ -250,16 +251,20 @@ FRAME = Wordings(
     r"|notes?|profile|whatever"
     r"|god|yo|fr|return|realised|shouldnt|information|look|mean|well|gonna|em+|anywhere|permanently"
     r"|repeat|brain|head|situation|business)\b",
-    r"不好意思|能不能|可不可以|可以|不要|不用|不许|不准|不想|不希望|希望|麻烦|拜托|帮我|以后|今后|往后|之后|下次|刚才|刚刚"
+    r"不好意思|能不能|可不可以|可以|不要|不用|不许|不准|不想|不希望|希望|麻烦|拜托|帮我|以后|今后|往后|之后|下次|刚才"
+    r"|刚刚"
     r"|之前"
     r"|前面",
-    r"上面|上一?[条句段]|上次|告诉|忘掉|忘记|记住|记得|记下来?|记录|记忆|保存|保留|删除|清除|抹掉|去掉|提到|起来|话题|事情"
+    r"上面|上一?[条句段]|上次|告诉|忘掉|忘记|记住|记得|记下来?|记录|记忆|保存|保留|删除|清除|抹掉|去掉|提到|起来|话题"
+    r"|事情"
     r"|事儿"
     r"|关于",
-    r"主动|彻底|永远|千万|算了|还是|什么|真的|好吗|行吗|好不好|谢谢|内容|东西|当作|当做|没有|听见|听到|烂在肚子里|对了|还有"
+    r"主动|彻底|永远|千万|算了|还是|什么|真的|好吗|行吗|好不好|谢谢|内容|东西|当作|当做|没有|听见|听到|烂在肚子里|对了"
+    r"|还有"
     r"|干净"
     r"|脑子",
-    r"全部|另外|到此为止|翻出来|一下|相关|消息|一个字|不?知道|不算|往心里|看到|回事|聊天|带出来|情况|方面|撤回|翻篇|打住|引用|赶紧"
+    r"全部|另外|到此为止|翻出来|一下|相关|消息|一个字|不?知道|不算|往心里|看到|回事|聊天|带出来|情况|方面|撤回|翻篇|打住|引用"
+    r"|赶紧"
     r"|[这那][件个些段条句茬边]?",
     r"[请别再提忘删记说讲聊问谈把就当没过的了吧啊呀哈嘛呗哦喔欸唉哎吗]",
     r"[你我咱跟事话也都刚它从里快掉给可先起着不留存求抠清消题行该抹啦能被]",

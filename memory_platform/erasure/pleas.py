@@ -66,7 +66,7 @@ def plea_in(text: str) -> Plea | None:
         if not asking or (len(asking) == 1 and not any(map(wording.SIGN.is_in, clauses))):
             return None
     said = " ".join(clauses[place] for place in asking)
-    topic = _without_frame(said)
+    topic = _without_frame(said.rpartition(" but ")[2])
     for before in clauses[max(0, asking[0] - _CLAUSES_BACK) : asking[0]][::-1]:
         if not topic and wording.NAMING.is_in(before):
             topic = _without_frame(before)

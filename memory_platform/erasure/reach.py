@@ -37,8 +37,10 @@ _SAMPLE_EVENTS = 1_500
 # An imported assistant's line names nothing that it saw. It counts as having seen this many positions of its talk.
 _POSITIONS_IN_VIEW = 200
 # So many texts are read for their meaning: first those that share a word, then the soonest and the nearest.
-_MOST_READ = 48
-_SOONEST_READ = 16
+_MOST_READ = 24
+_SOONEST_READ = 8
+# Of many chosen events, the meaning of the last so many is looked for.
+_MOST_TOLD = 16
 
 _ECHO = "repeats an erased event"
 DOUBTFUL = "may give it away"
@@ -225,7 +227,7 @@ class _EchoTest:
     def _worth_reading(self, shared: dict[int, set[Phrase]]) -> set[int]:
         seqs = list(shared)
         if len(seqs) > self._reads_left > 0:
-            told = [event.seq for event in self._chosen[-_SOONEST_READ:]]
+            told = [event.seq for event in self._chosen[-_MOST_TOLD:]]
             values = {"persona": self._persona, "told": told, "seqs": seqs, "most": _MOST_READ}
             nearest = [seq for (seq,) in self._connection.execute(_NEAREST, values, prepare=False)]
             with_words = [seq for seq in seqs if shared[seq]][:_SOONEST_READ]
@@ -242,7 +244,7 @@ class _EchoTest:
 
     @cached_property
     def _secret(self) -> Secret:
-        return Secret([*self._facts, *map(told_by, self._chosen[-_SOONEST_READ:])], self._answers)
+        return Secret([*self._facts, *map(told_by, self._chosen[-_MOST_TOLD:])], self._answers)
 
     @cached_property
     def _distinctive(self) -> set[Phrase]:

@@ -7,7 +7,7 @@ from uuid import UUID
 from memory_platform import arguments
 from memory_platform.erasure import forgetting
 from memory_platform.erasure.leaving_alone import hide_doubtful
-from memory_platform.erasure.reach import DOUBTFUL, Request, line_of
+from memory_platform.erasure.reach import DOUBTFUL, Request, line_of, reach_of
 from memory_platform.erasure.subjects import Searcher, checked_subject
 from memory_platform.errors import InvalidInputError
 from memory_platform.installation import Installation
@@ -18,6 +18,8 @@ from memory_platform.operations import erasing
 from memory_platform.schemas.audit import Affected, Erasure
 
 _NEAR = "may tell of it"
+# Of more events than this, finding the reach twice would cost more than it saves.
+_READ_AHEAD = 50
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,10 @@ def forget(
         request, near = _about(installation, persona, name, checked_subject(choice.about), own)
     request = replace(request, chosen=_uids(installation, persona, also).union(request.chosen), is_thorough=True)
     erasure = Erasure(0, preview, [], [])
+    if 0 < len(request.chosen) <= _READ_AHEAD and not preview:
+        # The embedder's work is done and remembered now, so that writes don't wait for it.
+        with installation.database.connection() as connection:
+            reach_of(connection, persona, request)
     if request.chosen:
         erasure = erasing.erase(installation, request, reason, preview=preview)
 
