@@ -114,6 +114,9 @@ def telling_sentences(text: str) -> list[str]:
 _ECHO_FROM = 0.38
 _DOUBTFUL_FROM = 0.24
 _NEXT_IS_DOUBTFUL_FROM = 0.05
+# Less will do for a reply that is near to the secret's own words, and not only to the answer that those got.
+_PARAPHRASE_LEANS = 0.28
+_PARAPHRASE_IS_NEAR = 0.22
 _ANSWER_WEIGHT = 0.6
 _QUESTION_WEIGHT = 0.5
 # In place of that, for a text that answers no question.
@@ -143,6 +146,8 @@ class Reply(NamedTuple):
     # What it has of the phrases that only the secret has.
     shared: Set[Phrase]
     is_next: bool
+    # If not, it is judged by its words alone.
+    is_worth_reading: bool = True
 
 
 class Secret:
@@ -175,7 +180,7 @@ class Secret:
     def judge(self, replies: Sequence[Reply]) -> list[Verdict]:
         """For texts whose writers had the secret in view."""
         try:
-            return [self._verdict(reply, self.lean_of(reply)) for reply in replies]
+            return [self._verdict(reply, self.lean_of(reply) if reply.is_worth_reading else 0) for reply in replies]
         except ModelError as error:
             logger.warning(_BY_WORDS, error)
             return ["echo" if reply.shared else "unrelated" for reply in replies]
@@ -184,6 +189,8 @@ class Secret:
         words = {phrase for phrase in reply.shared if isinstance(phrase, str)}
         is_telling = _count_of(words) > 1 or any(len(each) >= _RARE_WORD_CHARS or not each.isalpha() for each in words)
         if is_telling or lean >= _ECHO_FROM or self._has_key_word(words):
+            return "echo"
+        if lean >= _PARAPHRASE_LEANS and (self.nearness(reply.text) or 0) >= _PARAPHRASE_IS_NEAR:
             return "echo"
         return "doubtful" if lean >= (_NEXT_IS_DOUBTFUL_FROM if reply.is_next else _DOUBTFUL_FROM) else "unrelated"
 

@@ -160,7 +160,7 @@ CLEAR = Wordings(
     rf"|(?:the|that) (?:\w+ ){{0,2}}{_A_MATTER})|{_NOT}(?:remember|memori[sz]e|retain) (?:my|the) ",
     r"\b(?:dont|do not|never|rather not|didnt) (?:really )?(?:want|have|need) .*\b(?:brought up|mentioned|remembered"
     rf"|coming up|to come up|popping up|raised|referenced|saved|stored|recorded|logged|{_MEMORY})\b",
-    r"{_I_WANT} .*\b(?:forgotten|erased|wiped|(?:taken|kept|left|gone"
+    rf"{_I_WANT} .*\b(?:forgotten|erased|wiped|(?:taken|kept|left|gone"
     rf"|removed|deleted) .*(?:{_MEMORY})"
     r"|(?:not|never|wasnt|werent) (?:be |to be )?(?:mentioned|brought up|remembered|stored|saved|kept|raised))",
     rf"^(?=.*{_FOR_GOOD}).*\bid? (?:really |just )?(?:(?:dont|do not|never) (?:ever )?want to|rather not) "

@@ -131,7 +131,7 @@ def reach_of(connection: Connection, persona: UUID, request: Request) -> Reach:
         candidates = list(
             _with_text(connection, persona, (link for link in viewers.values() if link.uid not in judged))
         )
-        candidates += [event for event in unlinked if event.uid not in judged]
+        candidates += [event for event in unlinked if event.uid not in judged and event.seq not in viewers]
         for event, verdict in test.verdicts(sorted(candidates)):
             if verdict == "echo":
                 added.append((event, _ECHO))
@@ -206,11 +206,11 @@ class _EchoTest:
     def verdicts(self, events: Sequence[Event]) -> Iterator[tuple[Event, Verdict]]:
         shared = {event.seq: self._shared(text_of(event)) for event in events}
         worth_reading = self._worth_reading(shared)
-        read_closely = [event for event in events if event.seq in worth_reading]
-        self._read_questions(read_closely)
+        self._read_questions([event for event in events if event.seq in worth_reading])
         replies = {
-            each.seq: Reply(text_of(each), self._questions.get(each.seq), shared[each.seq], each.seq in self._next)
-            for each in read_closely
+            seq: Reply(text_of(event), self._questions.get(seq), shared[seq], seq in self._next, seq in worth_reading)
+            for seq, event in zip(shared, events, strict=True)
+            if self._request.is_thorough and (seq in worth_reading or shared[seq])
         }
         judged = dict(zip(replies, self._secret.judge(list(replies.values())), strict=True)) if replies else {}
         for event in events:
