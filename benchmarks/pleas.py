@@ -1,6 +1,6 @@
 """Requests to leave something alone, and echoes, with no language model.
 
-    python -m benchmarks.pleas requests benchmarks/secret_cases/requests_held_out.jsonl
+    python -m benchmarks.pleas requests benchmarks/secret_cases/requests_tuning.jsonl
     python -m benchmarks.pleas echoes benchmarks/secret_cases/echoes_tuning.jsonl
     python -m benchmarks.pleas chats FILE.jsonl.gz...     how many users' lines are taken for a request
 
