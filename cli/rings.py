@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
+from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from memory_platform.cli import output
-from memory_platform.cli.command import Command, Group, open_persona, persona_option
+from memory_platform.cli.command import Command, Group, confirm, open_persona, persona_option, yes_option
 
 if TYPE_CHECKING:
     from memory_platform import Chapter, Scene
@@ -69,7 +71,39 @@ def open_(stage: str | None, persona: str | None) -> None:
 
 @click.group("summary", cls=Group)
 def summary_group() -> None:
-    """Find the summaries that lose most, and have them made again."""
+    """Have the model write the summaries, find those that lose most, and have them made again."""
+
+
+@summary_group.command()
+@click.option("--history", is_flag=True, help="Imported scenes too.")
+@click.option("--calls", type=click.IntRange(min=0), default=100, show_default=True, help="The most model calls now.")
+@click.option("--dry-run", "preview", is_flag=True, help="Only count the scenes, rings and calls.")
+@yes_option
+@persona_option
+def write(persona: str | None, preview: bool, yes: bool, history: bool, calls: int) -> None:
+    """Have the model write the scenes, chapters and rings that wait, without waiting for the workers."""
+    layers = open_persona(persona).rings
+    plan = layers.write(history=history, preview=True)
+    waiting = f"{plan.pending_scenes:,} scene(s) and {plan.pending_rings:,} ring(s)"
+    cost = f"{waiting} would take {plan.pending_calls:,} model call(s)"
+    cost += ", and one more for each ring that a change of life opens." if plan.pending_scenes else "."
+    if plan.pending_calls > calls:
+        cost += f" {calls:,} are made now, and workers or another run make the rest."
+    if preview:
+        output.show(plan, [cost])
+        return
+    if history and plan.pending_calls and not yes and sys.stdin.isatty():
+        confirm(f"{cost} Go ahead?")
+    else:
+        click.echo(cost, err=True)
+    with closing(output.ProgressLine()) as progress:
+        result = layers.write(history=history, calls=calls, on_progress=progress)
+    refused = (output.one_line(f"Refused for {each.part}: {each.text} ({each.reason})", 300) for each in result.refused)
+    summary = (
+        f"Wrote {result.scenes:,} scene(s), {result.rings:,} ring(s) and {result.eras:,} era(s) in {result.calls:,} "
+        f"call(s); {result.pending_calls:,} more would finish."
+    )
+    output.show(result, [*refused, summary])
 
 
 @summary_group.command()
@@ -91,7 +125,7 @@ def redo(persona: str | None, **options: Any) -> None:
     """Summarise these scenes again. The earlier summaries stay in the log."""
     scenes = open_persona(persona).rings.summarise_again(**options)
     notes = [
-        f"The model's summary of scene {each.number} failed the check, so it keeps its extract."
+        f"Scene {each.number} keeps its extract: the model found only small talk in it, or its words were refused."
         for each in scenes
         if options["by_model"] and each.model is None
     ]

@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from memory_platform.memory.facts.consolidation import Consolidation
     from memory_platform.memory.recall.embeddings import Embeddings
     from memory_platform.memory.recall.search import Recall
+    from memory_platform.memory.rings.writing import SummaryWriting
     from memory_platform.models.language_model import LanguageModel
-    from memory_platform.projection.kinds import Deriver
     from memory_platform.projection.runtime import Runtime
     from memory_platform.turn.keeping import Keeping
     from memory_platform.turn.pipeline import Pipeline
@@ -61,13 +61,12 @@ class Installation:
         from memory_platform.memory.facts.projector import FACTS
         from memory_platform.memory.messages import MESSAGES
         from memory_platform.memory.recall.projector import RECALL_ITEMS
-        from memory_platform.memory.rings.derivers import layer_derivers
         from memory_platform.memory.rings.projector import RINGS
         from memory_platform.projection.runtime import Runtime
 
         projectors = [MESSAGES, FACTS, AXIOMS, RINGS, RECALL_ITEMS, PLEAS]
-        derivers = [self.leaving_alone.deriver, self.keeping.deriver, *layer_derivers(self.database)]
-        derivers += [self.consolidation.deriver, self.summary_writing]
+        derivers = [self.leaving_alone.deriver, self.keeping.deriver, *self.summary_writing.layers]
+        derivers += [self.consolidation.deriver, *self.summary_writing.derivers]
         for faculty in self.faculties:
             projectors += faculty.projectors
             derivers += faculty.derivers(self) if faculty.derivers else ()
@@ -94,10 +93,10 @@ class Installation:
         return LeavingAlone(lambda: self.runtime, lambda: self.recall)
 
     @cached_property
-    def summary_writing(self) -> Deriver:
-        from memory_platform.memory.rings.derivers import summary_writing
+    def summary_writing(self) -> SummaryWriting:
+        from memory_platform.memory.rings.writing import SummaryWriting
 
-        return summary_writing(self.database, lambda: self.language_model)
+        return SummaryWriting(self.database, lambda: self.language_model)
 
     @cached_property
     def keeping(self) -> Keeping:

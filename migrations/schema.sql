@@ -1759,7 +1759,11 @@ CREATE TABLE projection.ring (
     score_hundredths integer NOT NULL,
     cause_seq bigint,
     changed_seq bigint NOT NULL,
-    reason text NOT NULL
+    reason text NOT NULL,
+    shaped_seq bigint NOT NULL,
+    checked_generation bigint,
+    checked_chapter bigint,
+    checked_line bigint
 );
 ALTER TABLE ONLY projection.ring ALTER COLUMN reason SET STATISTICS 0;
 
@@ -1780,13 +1784,18 @@ CREATE TABLE projection.ring_line (
     stage text NOT NULL,
     motto text NOT NULL,
     text text NOT NULL,
-    scenes integer[] NOT NULL
+    scenes integer[] NOT NULL,
+    is_settled boolean NOT NULL,
+    model text,
+    message_seqs bigint[] NOT NULL
 );
 ALTER TABLE ONLY projection.ring_line ALTER COLUMN language SET STATISTICS 0;
 ALTER TABLE ONLY projection.ring_line ALTER COLUMN stage SET STATISTICS 0;
 ALTER TABLE ONLY projection.ring_line ALTER COLUMN motto SET STATISTICS 0;
 ALTER TABLE ONLY projection.ring_line ALTER COLUMN text SET STATISTICS 0;
 ALTER TABLE ONLY projection.ring_line ALTER COLUMN scenes SET STATISTICS 0;
+ALTER TABLE ONLY projection.ring_line ALTER COLUMN model SET STATISTICS 0;
+ALTER TABLE ONLY projection.ring_line ALTER COLUMN message_seqs SET STATISTICS 0;
 
 CREATE VIEW memory.rings WITH (security_barrier='true') AS
  SELECT v.name AS persona,
@@ -1831,7 +1840,7 @@ COMMENT ON COLUMN memory.rings.era IS 'The era that the page folds it into, coun
 
 COMMENT ON COLUMN memory.rings.stage IS 'Null while it waits to be described, as after an erasure.';
 
-COMMENT ON COLUMN memory.rings.reason IS 'What opened it: first, history, silence, topic, mood, full, axiom, anchor or admin.';
+COMMENT ON COLUMN memory.rings.reason IS 'What opened it: first, history, life, silence, topic, mood, full, axiom, anchor or admin.';
 
 CREATE TABLE projection.scene (
     persona uuid NOT NULL,
@@ -1866,7 +1875,8 @@ CREATE TABLE projection.scene_summary (
     conversation text,
     text text NOT NULL,
     term_ids integer[] NOT NULL,
-    message_seqs bigint[] NOT NULL
+    message_seqs bigint[] NOT NULL,
+    source_bytes integer NOT NULL
 );
 ALTER TABLE ONLY projection.scene_summary ALTER COLUMN model SET STATISTICS 0;
 ALTER TABLE ONLY projection.scene_summary ALTER COLUMN conversation SET STATISTICS 0;
@@ -2066,6 +2076,17 @@ CREATE TABLE projection.episode (
     step bigint NOT NULL
 );
 
+CREATE TABLE projection.era_line (
+    persona uuid NOT NULL,
+    first_ring integer NOT NULL,
+    seq bigint NOT NULL,
+    retracted_seq bigint,
+    rings integer[] NOT NULL,
+    text text NOT NULL
+);
+ALTER TABLE ONLY projection.era_line ALTER COLUMN rings SET STATISTICS 0;
+ALTER TABLE ONLY projection.era_line ALTER COLUMN text SET STATISTICS 0;
+
 CREATE TABLE projection.fact_confirmation (
     persona uuid NOT NULL,
     fact bigint NOT NULL,
@@ -2110,6 +2131,16 @@ ALTER TABLE ONLY projection.joint_recall ALTER COLUMN ends SET STATISTICS 0;
 CREATE TABLE projection.lease (
     persona uuid NOT NULL,
     engine uuid NOT NULL
+);
+
+CREATE TABLE projection.message_mark (
+    persona uuid NOT NULL,
+    seq bigint NOT NULL,
+    message_seq bigint NOT NULL,
+    by_fact boolean NOT NULL,
+    is_private boolean NOT NULL,
+    is_change boolean NOT NULL,
+    waits boolean NOT NULL
 );
 
 CREATE TABLE projection.model_use (
@@ -2192,6 +2223,15 @@ CREATE TABLE projection.ring_cursor (
 )
 WITH (fillfactor='50');
 ALTER TABLE ONLY projection.ring_cursor ALTER COLUMN cause_seqs SET STATISTICS 0;
+
+CREATE TABLE projection.ring_writing (
+    persona uuid NOT NULL,
+    ring integer NOT NULL,
+    seq bigint NOT NULL,
+    generation bigint NOT NULL,
+    retracted_seq bigint,
+    recorded_at timestamp with time zone NOT NULL
+);
 
 ALTER TABLE projection.seat ALTER COLUMN ticket ADD GENERATED ALWAYS AS IDENTITY (
     SEQUENCE NAME projection.seat_ticket_seq
@@ -2365,6 +2405,28 @@ CREATE TABLE projection.unwritten (
     due_at timestamp with time zone CONSTRAINT uncut_due_at_not_null NOT NULL
 );
 
+CREATE TABLE projection.unwritten_era (
+    persona uuid NOT NULL,
+    subject bigint NOT NULL,
+    generation integer NOT NULL,
+    live boolean NOT NULL
+);
+
+CREATE TABLE projection.unwritten_narrative (
+    persona uuid NOT NULL,
+    subject bigint NOT NULL,
+    generation integer NOT NULL,
+    live boolean NOT NULL
+);
+
+CREATE TABLE projection.unwritten_ring (
+    persona uuid NOT NULL,
+    subject bigint NOT NULL,
+    generation integer NOT NULL,
+    live boolean NOT NULL,
+    due_at timestamp with time zone NOT NULL
+);
+
 CREATE TABLE projection.watched (
     persona uuid NOT NULL,
     seq bigint NOT NULL,
@@ -2473,6 +2535,9 @@ ALTER TABLE ONLY projection.engine_state
 ALTER TABLE ONLY projection.episode
     ADD CONSTRAINT episode_pkey PRIMARY KEY (persona, seq, place);
 
+ALTER TABLE ONLY projection.era_line
+    ADD CONSTRAINT era_line_pkey PRIMARY KEY (persona, first_ring, seq);
+
 ALTER TABLE ONLY projection.fact_confirmation
     ADD CONSTRAINT fact_confirmation_pkey PRIMARY KEY (persona, fact, seq);
 
@@ -2508,6 +2573,9 @@ ALTER TABLE ONLY projection.joint_recall
 
 ALTER TABLE ONLY projection.lease
     ADD CONSTRAINT lease_pkey PRIMARY KEY (persona);
+
+ALTER TABLE ONLY projection.message_mark
+    ADD CONSTRAINT message_mark_pkey PRIMARY KEY (persona, seq, message_seq);
 
 ALTER TABLE ONLY projection.message
     ADD CONSTRAINT message_pkey PRIMARY KEY (persona, seq);
@@ -2550,6 +2618,9 @@ ALTER TABLE ONLY projection.ring_line
 
 ALTER TABLE ONLY projection.ring
     ADD CONSTRAINT ring_pkey PRIMARY KEY (persona, number);
+
+ALTER TABLE ONLY projection.ring_writing
+    ADD CONSTRAINT ring_writing_pkey PRIMARY KEY (persona, ring, seq);
 
 ALTER TABLE ONLY projection.scene_message
     ADD CONSTRAINT scene_message_pkey PRIMARY KEY (persona, seq);
@@ -2626,8 +2697,17 @@ ALTER TABLE ONLY projection.unsearched
 ALTER TABLE ONLY projection.unsummarised
     ADD CONSTRAINT unsummarised_pkey PRIMARY KEY (persona, subject, generation);
 
+ALTER TABLE ONLY projection.unwritten_era
+    ADD CONSTRAINT unwritten_era_pkey PRIMARY KEY (persona, subject, generation);
+
+ALTER TABLE ONLY projection.unwritten_narrative
+    ADD CONSTRAINT unwritten_narrative_pkey PRIMARY KEY (persona, subject, generation);
+
 ALTER TABLE ONLY projection.unwritten
     ADD CONSTRAINT unwritten_pkey PRIMARY KEY (persona, subject, generation);
+
+ALTER TABLE ONLY projection.unwritten_ring
+    ADD CONSTRAINT unwritten_ring_pkey PRIMARY KEY (persona, subject, generation);
 
 ALTER TABLE ONLY projection.watched
     ADD CONSTRAINT watched_pkey PRIMARY KEY (persona, seq);

@@ -112,6 +112,8 @@ class NarrativeWritten(Body):
 
     text: str
     turns: int
+    # Set on the one that follows a narrative, in which the model has put it into its own words.
+    model: str | None = Field(default=None, exclude_if=lambda value: value is None)
 
 
 @dataclass(frozen=True)

@@ -111,6 +111,12 @@ class CardRow(Row, table=True):
     image: str = words()
 
 
+class UnwrittenNarrativeRow(PendingRow, table=True):
+    """At most one row: the latest narrative, until the model has put it into its own words."""
+
+    __tablename__ = "unwritten_narrative"
+
+
 class NarrativeRow(Row, table=True):
     __tablename__ = "narrative"
 

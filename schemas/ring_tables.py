@@ -76,6 +76,7 @@ class SceneSummaryRow(Row, table=True):
     ended_at: datetime = moment()
     # In the speaker's own calendar.
     day: date
+    source_bytes: int
     fresh_bytes: int
     tone_thousandths: int
     kept_thousandths: int
@@ -102,6 +103,12 @@ class RingRow(Row, table=True):
     score_hundredths: int
     cause_seq: int | None = position()
     changed_seq: int = position()
+    # When it closed, or last gave scenes to a new ring.
+    shaped_seq: int = position()
+    # These editions of its chapter and line were found to hold up to this generation.
+    checked_generation: int | None = position()
+    checked_chapter: int | None = position()
+    checked_line: int | None = position()
     reason: str = words()
 
 
@@ -121,11 +128,52 @@ class RingLineRow(Row, table=True):
     kept_thousandths: int
     unsupported: int
     is_final: bool
+    is_settled: bool
+    model: str | None = words()
     language: str = words()
     stage: str = words()
     motto: str = words()
     text: str = words()
     scenes: list[int] = _numbers()
+    message_seqs: list[int] = _positions()
+
+
+class RingWritingRow(Row, table=True):
+    """Each time that the model wrote a ring. The log has the words."""
+
+    __tablename__ = "ring_writing"
+
+    ring: int = Field(primary_key=True)
+    seq: int = position(key=True)
+    generation: int = position()
+    retracted_seq: int | None = position()
+    recorded_at: datetime = moment()
+
+
+class EraLineRow(Row, table=True):
+    """It is shown whenever the page folds just these rings."""
+
+    __tablename__ = "era_line"
+
+    first_ring: int = Field(primary_key=True)
+    seq: int = position(key=True)
+    retracted_seq: int | None = position()
+    rings: list[int] = _numbers()
+    text: str = words()
+
+
+class MessageMarkRow(Row, table=True):
+    """What a fact or a written summary, at `seq`, says of a message."""
+
+    __tablename__ = "message_mark"
+
+    seq: int = position(key=True)
+    message_seq: int = position(key=True)
+    by_fact: bool
+    is_private: bool
+    is_change: bool
+    # A change that has yet to be considered for opening a ring.
+    waits: bool
 
 
 class ChapterRow(Row, table=True):
@@ -181,3 +229,15 @@ class UndescribedRow(PendingRow, table=True):
     """Rings, by number, whose chapter or line is out of date."""
 
     __tablename__ = "undescribed"
+
+
+class UnwrittenRingRow(TimedPendingRow, table=True):
+    """Rings, by number, whose topics and line wait for the model."""
+
+    __tablename__ = "unwritten_ring"
+
+
+class UnwrittenEraRow(PendingRow, table=True):
+    """Eras, by the number of their first ring, that wait for the model."""
+
+    __tablename__ = "unwritten_era"

@@ -21,7 +21,9 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 import memory_platform
 from memory_platform import ModelError
 from memory_platform.lab import judge
+from memory_platform.memory.rings.ring_writing import write_era, write_ring
 from memory_platform.models.usage import read_use
+from memory_platform.projection.kinds import Subject
 from tests.support.command_line import CommandLine
 from tests.support.lives import said
 from tests.support.scripted_llm import ScriptedLLM, chunk
@@ -97,19 +99,32 @@ def _raise(message):
 
 def make_every_call(platform):
     mira = platform.create_persona("mira")
-    for key, value in {"weather_model": "voice", "monologue": True, "verifier_judge": True}.items():
+    for key, value in {
+        "weather_model": "voice",
+        "monologue": True,
+        "verifier_judge": True,
+        "narrative_turns": 1,
+    }.items():
         mira.set(key, value)
     mira.perceive_many(said(text, day=3 * number) for number, text in enumerate(LIFE))
     mira.forecasts.add("Ana will be hired by the museum.", 0.7, "2999-01-01")
     mira.perceive("Welcome back!", role="assistant", conversation="chat")
     for text in ("I was hired by the museum!", "I live in Lyon now."):
         mira.perceive(text, speaker="Ana", conversation="chat")
+    installation, elder = platform._installation, platform.create_persona("elder")
+    elder.perceive_many(said(f"I moved to Town{number}.", day=-100 * number) for number in range(40))
+    elder.rings.write(calls=0)
+    narrating = [each for each in installation.runtime.derivers if each.name == "written narratives"]
     transcript = [judge.TranscriptLine("Hello.", "Hi.")]
     for call in (
         lambda: mira.chat("Where do I work?", speaker="Ana"),
         lambda: mira.chat("我在哪里工作？", speaker="Ana"),
         mira.facts.extract,
         lambda: mira.rings.summarise_again([1], by_model=True),
+        lambda: write_ring(installation.database, installation.language_model, elder.id, Subject(1, 0)),
+        lambda: write_era(installation.database, installation.language_model, elder.id, Subject(1, 0)),
+        mira.catch_up,
+        lambda: installation.runtime.derive(mira.id, daily_calls=10, among=narrating),
         mira.thoughts.think,
         mira.forecasts.propose,
         mira.forecasts.verify,

@@ -11,21 +11,28 @@ from memory_platform.log import read
 from memory_platform.log.append import NewEvent, append_one
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.axioms import AXIOMS
+from memory_platform.memory.facts.projector import FACTS
 from memory_platform.memory.messages import MESSAGES
 from memory_platform.memory.rings import queries
 from memory_platform.memory.rings.projector import RINGS
 from memory_platform.memory.rings.queries import LAYERS, worst_summaries
+from memory_platform.memory.rings.scene_writing import waiting_calls
+from memory_platform.memory.rings.writing import Backlog, Call
 from memory_platform.projection import deriving
 from memory_platform.projection.kinds import Projector
-from memory_platform.projection.runtime import READ_WAIT_S
+from memory_platform.projection.runtime import READ_WAIT_S, OnProgress
 from memory_platform.schemas.limits import MAX_REDONE_SCENES, MAX_STAGE_CHARS
 from memory_platform.schemas.rings import (
     Chapter,
+    HistoryRequested,
+    RefusedSummary,
     Ring,
     RingPage,
     RingRequested,
     Scene,
+    SummariesWritten,
     SummaryLoss,
+    SummaryRefused,
     SummaryRequested,
     Waking,
 )
@@ -112,10 +119,57 @@ class Rings:
             request = SummaryRequested(scenes=tuple(numbers), room=room, by_model=by_model)
             append_one(connection, self._persona, NewEvent(request))
         self._require_level()
-        for _ in numbers if by_model else ():
-            deriving.derive_now(self._database, self._persona, self._installation.summary_writing)
-            self._require_level()
+        with self._database.connection() as connection:
+            waiting = [subject for call in waiting_calls(connection, self._persona) for subject in call]
+        for subject in waiting:
+            if by_model and subject.seq in numbers:
+                self._make(Call(self._installation.summary_writing.scenes, [subject]))
         return self._scenes(numbers)
+
+    def write(
+        self, *, history: bool = False, calls: int = 100, preview: bool = False, on_progress: OnProgress | None = None
+    ) -> SummariesWritten:
+        """Have the model write the scenes, chapters, rings and eras that wait, now and outside the daily budget.
+
+        With `history`, the scenes imported so far wait too. It stops after `calls` calls, and each answer is kept as it
+        comes, so the workers or another run go on from there. `preview` only counts.
+        """
+        arguments.whole_number(calls, "number of calls", 0, read.LAST_SEQ)
+        self._require_level()
+        writing = self._installation.summary_writing
+        with self._database.connection(self._persona) as connection:
+            start = read.head(connection, self._persona)
+            backlog = writing.backlog(connection, self._persona, with_history=history)
+            if preview:
+                return SummariesWritten(0, 0, 0, 0, [], *backlog)
+            if history and backlog != writing.backlog(connection, self._persona):
+                append_one(connection, self._persona, NewEvent(HistoryRequested()))
+        self._require_level()
+        made, tried = 0, set[tuple[str, int]]()
+        while made < calls:
+            with self._database.connection() as connection:
+                call = writing.next_call(connection, self._persona, tried)
+            if call is None:
+                break
+            self._make(call)
+            made += 1
+            tried.update((call.deriver.name, subject.seq) for subject in call.subjects)
+            if on_progress:
+                on_progress("summaries", made, min(calls, made + self._backlog().calls))
+        with self._database.connection() as connection:
+            refusals = read.of_types(connection, self._persona, [SummaryRefused.TYPE], after=start)
+        refused = [RefusedSummary(**vars(body)) for event in refusals if (body := event.body(SummaryRefused))]
+        scenes, rings, eras = (sum(name == each.name for name, _ in tried) for each in writing.derivers)
+        return SummariesWritten(made, scenes, rings, eras, refused, *self._backlog())
+
+    def _make(self, call: Call) -> None:
+        with deriving.claimed(self._database, self._persona, call.deriver, call.subjects):
+            deriving.answer_subjects(self._database, self._persona, call.deriver, call.subjects)
+        self._require_level()
+
+    def _backlog(self) -> Backlog:
+        with self._database.connection() as connection:
+            return self._installation.summary_writing.backlog(connection, self._persona)
 
     def _scenes(self, numbers: Iterable[int]) -> list[Scene]:
         with self._database.snapshot() as connection:
@@ -139,7 +193,9 @@ def wake(installation: Installation, persona: UUID, name: str, hand_over: str | 
 def _settled(
     installation: Installation, persona: UUID, within_s: float = READ_WAIT_S, also: Sequence[Projector] = ()
 ) -> tuple[Settings, list[str]]:
-    is_level = installation.runtime.settle(persona, (MESSAGES, RINGS, *also), within_s=within_s, early=True)
+    is_level = installation.runtime.settle(
+        persona, (MESSAGES, RINGS, *also), within_s=within_s, early=True, along=[FACTS]
+    )
     with installation.database.connection() as connection:
         settings = read_settings(connection, persona)
     return settings, [_OFF] if not settings.rings else [] if is_level else [_BEHIND]

@@ -64,8 +64,12 @@ def give_tour(platform: Platform, stage: Stage) -> list[Turn]:
         stage.say(f"As of {day}: {' '.join(fact.text for fact in mira.facts.list(as_of=day) if not fact.topic)}")
 
     stage.heading("A whole life on one page")
-    for persona in (mira, xiaoyu):
-        stage.say(persona.rings.page(as_of=_LIVES_END).page)
+    pages = [persona.rings.page(as_of=_LIVES_END) for persona in (mira, xiaoyu)]
+    for page in pages:
+        stage.say(page.page)
+    if not any(ring.model for page in pages for ring in page.rings):
+        stage.say("These pages are extracts, made with no language model, so they say little and have no mottoes.")
+        stage.say(f"With a larger model, have them written: memory-platform summary write --history -p {ENGLISH}")
     line = mira.rings.chapter(2).lines[1]
     stage.say(f'A line of chapter 2, "{line.text}", leads down to scene {line.scene}:')
     for memory in mira.rings.scene(line.scene or 0).messages[:2]:

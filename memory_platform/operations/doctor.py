@@ -13,6 +13,7 @@ from memory_platform.errors import MemoryPlatformError, ModelError, ServiceError
 from memory_platform.faculties.emotion.card import Situation, Weather, computed_card
 from memory_platform.installation import Installation
 from memory_platform.memory.facts.prompt import sample_call
+from memory_platform.memory.rings.prompts import SceneSummaries, sample_scene
 from memory_platform.migrations import HEAD
 from memory_platform.models.chat import ChatMessage, ChatRequest, Sampling
 from memory_platform.models.embedding_server import TEXTS_PER_REQUEST
@@ -80,6 +81,13 @@ def _facts(model: LanguageModel) -> str:
     return "it finds a fact in a sample line"
 
 
+def _summaries(model: LanguageModel) -> str:
+    answer, _ = model.complete_json(sample_scene(), SceneSummaries)
+    if not any(sentence.text and sentence.lines for scene in answer.scenes for sentence in scene.sentences):
+        raise ModelError("The model wrote no summary of a scene that tells of a move. Use a larger model.")
+    return "it summarises a sample scene"
+
+
 def _card(installation: Installation) -> str:
     state = Affect(0, 0.4)
     weather = Weather(installation.language_model, installation.weather_model)
@@ -108,8 +116,8 @@ def examine(installation: Installation) -> list[Check]:
     config, weather = installation.config, installation.weather_model
     if config.llm_url or running_model(config):
         model = installation.language_model
-        # The embedded model would take minutes over facts.
-        facts = {} if model.is_embedded else {"facts": partial(_facts, model)}
+        # The embedded model would take minutes over these.
+        facts = {} if model.is_embedded else {"facts": partial(_facts, model), "summaries": partial(_summaries, model)}
         checks += _model_checks("language model", trials_of(model, as_text=False) | facts)
     else:
         checks.append(Check("language model", None, "The embedded model isn't running. The first chat starts it."))

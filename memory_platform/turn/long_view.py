@@ -8,11 +8,12 @@ from uuid import UUID
 
 from memory_platform.log.read import LAST_SEQ
 from memory_platform.memory.axioms import AXIOMS, approved_seqs
-from memory_platform.memory.rings.page import HeldWords, Line
+from memory_platform.memory.rings.page import HeldWords, PageRow
 from memory_platform.memory.rings.projector import LAYER_TYPES, RINGS
 from memory_platform.memory.rings.queries import latest_summary_seq, newest_chapter_seq, read_page
+from memory_platform.memory.summaries.wording import WORDINGS
 from memory_platform.projection.view import LastingRead, View
-from memory_platform.schemas.rings import ChapterWritten, ScenesCut, SceneSummarised
+from memory_platform.schemas.rings import ChapterEntry, ChapterWritten, ScenesCut, SceneSummarised
 from memory_platform.schemas.settings import Settings
 from memory_platform.services.database import Connection
 from memory_platform.turn.budget import Priority
@@ -20,7 +21,10 @@ from memory_platform.turn.phrases import Phrases
 from memory_platform.turn.prompt import Piece, Sources
 from memory_platform.turn.segments import Candidates, SegmentItem
 
-_CHAPTER_LINES = 6
+# Of a chapter's lines, a prompt shows so many on what happened, and so many on what is open.
+_HAPPENED_LINES, _OPEN_LINES = 5, 3
+# A line counts for this much of what the next one after it would.
+_FADING = 0.9
 _AXIOMS = LastingRead("axioms", [AXIOMS], AXIOMS.types)
 _RINGS = LastingRead("rings", [RINGS], LAYER_TYPES)
 
@@ -28,13 +32,13 @@ _RINGS = LastingRead("rings", [RINGS], LAYER_TYPES)
 @dataclass(frozen=True)
 class LongView:
     axioms: list[int]
-    page: list[Line] = field(default_factory=list)
+    page: list[PageRow] = field(default_factory=list)
     chapter_seq: int | None = None
     summary_seq: int | None = None
 
     @property
     def seqs(self) -> set[int]:
-        held = (part.seq for line in self.page for part in line if isinstance(part, HeldWords))
+        held = (part.seq for row in self.page for part in row.line if isinstance(part, HeldWords))
         return {*self.axioms, *held, *filter(None, (self.chapter_seq, self.summary_seq))}
 
 
@@ -64,10 +68,9 @@ def read_for_waking(connection: Connection, persona: UUID, settings: Settings) -
 
 def _read_rings(
     connection: Connection, persona: UUID, settings: Settings, known_at: int
-) -> tuple[list[Line], int | None]:
+) -> tuple[list[PageRow], int | None]:
     """The page, and the newest chapter's seq."""
-    page = [row.line for row in read_page(connection, persona, settings, known_at)]
-    return page, newest_chapter_seq(connection, persona, known_at)
+    return read_page(connection, persona, settings, known_at), newest_chapter_seq(connection, persona, known_at)
 
 
 @dataclass(frozen=True)
@@ -77,7 +80,7 @@ class LongViewWording:
     long_view: LongView
     sources: Sources
     phrases: Phrases
-    # The messages that are no longer true. A summary's line that tells of one is left out.
+    # The messages that are no longer true. A summary's line that tells of one is left out, and a ring's is marked.
     outdated: Collection[int] = ()
 
     def axioms(self) -> Candidates:
@@ -110,14 +113,20 @@ class LongViewWording:
         if seq is None or not (chapter := self.sources.events[seq].body(ChapterWritten)):
             return []
         spans = line_spans(chapter.text)
+        lines = [
+            (entry, span)
+            for entry, span in zip(chapter.lines, spans, strict=False)
+            if entry.parent and not told.issuperset(entry.message_seqs)
+            if entry.weight == "turning" or self._is_news(entry.message_seqs, told)
+        ][::-1]
+        still_open = WORDINGS[chapter.language].still_open
         return [
-            [f'\n- {entry.day} "', *self.sources.quote(seq, span=span, escaped=True), '"']
-            for entry, span in list(zip(chapter.lines, spans, strict=False))[::-1]
-            if entry.parent and self._is_news(entry.message_seqs, told)
-        ][:_CHAPTER_LINES]
+            [f'\n- {entry.day} "', *self.sources.quote(seq, span=span, escaped=True), '"' + still_open * entry.is_open]
+            for entry, span in (lines[place] for place in _recent([entry for entry, _ in lines]))
+        ]
 
     def _rings(self) -> Iterator[list[Piece]]:
-        for line in self.long_view.page[::-1]:
+        for line in (row.marked(self.outdated) for row in self.long_view.page[::-1]):
             if all(self._stands(part.seq) for part in line if isinstance(part, HeldWords)):
                 parts = ([part] if isinstance(part, str) else self.sources.quote(part.seq, part.field) for part in line)
                 yield ["\n", *(piece for pieces in parts for piece in pieces)]
@@ -127,6 +136,14 @@ class LongViewWording:
 
     def _stands(self, seq: int) -> bool:
         return self.sources.events[seq].json is not None
+
+
+def _recent(newest_first: Sequence[ChapterEntry]) -> list[int]:
+    """The places of what is open, and of what has lately mattered most. That needn't be what was said last."""
+    open_places = [place for place, entry in enumerate(newest_first) if entry.is_open][:_OPEN_LINES]
+    others = [place for place, entry in enumerate(newest_first) if not entry.is_open]
+    others.sort(key=lambda place: -newest_first[place].worth_hundredths * _FADING**place)
+    return sorted([*open_places, *others[:_HAPPENED_LINES]])
 
 
 def line_spans(text: str) -> Sequence[tuple[int, int]]:

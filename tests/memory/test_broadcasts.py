@@ -34,8 +34,10 @@ def test_removing_its_source_reaches_hearers_their_forks_and_whoever_they_told(
     platform, database, persona, hearer, removal
 ):
     word, third = f"Blorp{removal}", platform.create_persona(f"{persona.name}-third")
-    source = persona.perceive(f"The password is {word}.").seq
-    heard = persona.broadcast(f"Ana's password is {word}.", [hearer.name], sources=[source]).delivered[hearer.name]
+    source = persona.perceive(f"My parrot is called {word}.").seq
+    heard = persona.broadcast(f"Ana has a parrot called {word}.", [hearer.name], sources=[source]).delivered[
+        hearer.name
+    ]
     hearer.broadcast(f"They say it is {word}.", [third.name], sources=[heard])
     assert word in hearer.wake().text
     others = (hearer, third, hearer.fork(f"{hearer.name}-fork"))

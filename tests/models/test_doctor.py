@@ -2,6 +2,7 @@ import pytest
 
 import memory_platform
 from tests.support.decisions import decisions, fact
+from tests.support.diarist import cited, scenes
 from tests.support.embeddings_endpoint import embeddings_endpoint
 from tests.support.scripted_llm import ScriptedLLM, chunk
 
@@ -83,3 +84,12 @@ def test_a_model_that_chats_passes_only_if_it_also_gives_facts(home, llm, answer
     checks = model_checks(home, llm_url=llm.url)
 
     assert (checks["language model"].passed, checks["language model: facts"].passed) == (True, passes)
+
+
+@pytest.mark.usefixtures("platform")
+@pytest.mark.parametrize("sentences", [[cited("Noor moved to Tartu.", 1)], []])
+def test_a_model_that_gives_facts_is_tried_on_a_scene(home, llm, sentences):
+    answers = {"bees": decisions(fact("Noor keeps bees in Tartu.")), "moved to Tartu": scenes(sentences)}
+    llm.behave(lambda body: [chunk(next((answers[cue] for cue in answers if cue in str(body)), "three"), "stop")])
+
+    assert model_checks(home, llm_url=llm.url)["language model: summaries"].passed == bool(sentences)

@@ -11,7 +11,7 @@ from tests.support.serving import user
 ADMIN_ROUTES = re.compile(
     r"/imports(/undo)?$|/left-alone|/held$|"
     r"^DELETE /api/personas|^PUT|^POST /api/personas$|/(approve|reject|resolve|dismiss|correct|forget|retract)$"
-    r"|/acknowledge$"
+    r"|/acknowledge$|/summaries/write$"
 )
 AUDITORS_ROUTES = re.compile(r"^GET .*/(settings|roles|driver|explain/.*|why/.*)$|/context$")
 # With a token that may only read, these are reads.

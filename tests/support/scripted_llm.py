@@ -69,7 +69,7 @@ class ScriptedLLM:
 
     def say(self, *pieces: str, finish_reason: str = "stop") -> None:
         """One reply, streamed in these pieces."""
-        self.stream(_reply(pieces, finish_reason))
+        self.stream(reply_events(pieces, finish_reason))
 
     def stream(self, events: Iterable[dict[str, Any] | str]) -> None:
         """Exactly these events, and then the connection closes. A string is sent as it is."""
@@ -130,10 +130,10 @@ class ScriptedLLM:
             return lambda handler: handler.send_events([*answer, DONE])
         if self.default_reply is None:
             return lambda handler: handler.send_whole(400, {"error": {"message": "the test queued no reply"}})
-        return lambda handler: handler.send_events(_reply([self.default_reply], "stop"))
+        return lambda handler: handler.send_events(reply_events([self.default_reply], "stop"))
 
 
-def _reply(pieces, finish_reason):
+def reply_events(pieces, finish_reason):
     usage = {"choices": [], "usage": {"prompt_tokens": 10, "completion_tokens": len(pieces)}}
     return [chunk("", role="assistant"), *map(chunk, pieces), chunk(None, finish_reason), usage, DONE]
 

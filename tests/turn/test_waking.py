@@ -14,6 +14,14 @@ def test_waking_gives_identity_axioms_the_page_and_the_latest_lines_in_that_orde
     assert places == sorted(places)
 
 
+def test_the_recent_lines_are_what_happened_and_what_is_open_and_not_the_last_small_talk(persona):
+    texts = ["I moved to Tartu on Friday.", "I have a piano exam next Tuesday."]
+    texts += [f"I am having some {food} now." for food in ("tea", "soup", "rice", "pasta", "salad", "cheese", "fruit")]
+    persona.perceive_many(said(text, minute=60 * hour) for hour, text in enumerate(texts))
+    recent = persona.wake().text.splitlines()[-6:]
+    assert recent[:2] == [f'- 2024-03-01 "Ana: {texts[0]}"', f'- 2024-03-01 "Ana: {texts[1]}" (still open)']
+
+
 def test_a_hand_over_adds_the_latest_turns_and_what_is_still_open(persona):
     turns = [
         said("Where should we go?"),

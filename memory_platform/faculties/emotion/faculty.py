@@ -29,6 +29,12 @@ def _weather_of(services: Services) -> Weather:
     return Weather(services.language_model, services.weather_model)
 
 
+def _derivers(services: Services) -> list[Deriver]:
+    from memory_platform.faculties.emotion.narrative_writing import narrative_writing
+
+    return [appraiser_of(services), narrative_writing(services.database, lambda: services.language_model)]
+
+
 def _join(services: Services, turn: OpenTurn) -> Participant:
     from memory_platform.faculties.emotion.turn import EmotionPart
 
@@ -38,7 +44,7 @@ def _join(services: Services, turn: OpenTurn) -> Participant:
 EMOTION_FACULTY = Faculty(
     "emotion",
     [EMOTION],
-    derivers=lambda services: [appraiser_of(services)],
+    derivers=_derivers,
     prefetch=foresee,
     join=_join,
     keep=keep,

@@ -24,6 +24,7 @@ from memory_platform.schemas.emotion_tables import (
     OpenEndsRow,
     RecollectionRow,
     UnappraisedRow,
+    UnwrittenNarrativeRow,
 )
 from memory_platform.schemas.events import EventRetracted, MessagePerceived
 from memory_platform.services.database import Connection
@@ -70,10 +71,20 @@ def _fold(connection: Connection, persona: UUID, events: Sequence[Event]) -> Non
     joining.join(connection, persona, ends)
     joining.strengthen(connection, persona, {seq: recalled.appraised for seq, recalled in recalls.items()})
     fold_pushes(connection, persona, [event for event in events if event.type == MoodMoved.TYPE])
+    _note_unwritten(connection, persona, [event for event in events if event.type == NarrativeWritten.TYPE])
     if retracted:
+        delete_at(connection, persona, retracted, UnwrittenNarrativeRow)
         joining.unjoin(connection, persona, retracted)
         for table in _GONE_WHEN_RETRACTED:
             connection.execute(f"DELETE FROM {table} WHERE persona = %s AND seq = ANY(%s)", [persona, retracted])
+
+
+def _note_unwritten(connection: Connection, persona: UUID, narratives: Sequence[Event]) -> None:
+    for latest in narratives[-1:]:
+        connection.execute("DELETE FROM unwritten_narrative WHERE persona = %s", [persona])
+        if (narrative := latest.body(NarrativeWritten)) and not narrative.model:
+            row = {"subject": latest.seq, "generation": 0, "live": True}
+            insert_rows(connection, UnwrittenNarrativeRow, persona, [row])
 
 
 def _keep_waiting(connection: Connection, persona: UUID, waiting: dict[int, bool], answered: list[int]) -> None:
@@ -95,7 +106,7 @@ def _forget(connection: Connection, persona: UUID, erased: Sequence[Event], thro
     if len(appraised) > max(_ALWAYS_MENDED, through // _EVENTS_PER_MENDING):
         return False
     seqs = [event.seq for event in erased]
-    delete_at(connection, persona, seqs, UnappraisedRow, RecollectionRow, CardRow, NarrativeRow)
+    delete_at(connection, persona, seqs, UnappraisedRow, RecollectionRow, CardRow, NarrativeRow, UnwrittenNarrativeRow)
     delete_at(connection, persona, appraised, AppraisalRow)
     joining.forget_ends(connection, persona, appraised)
     joining.forget_recalls(connection, persona, seqs)
@@ -110,7 +121,7 @@ EMOTION = Projector(
     version=3,
     types=frozenset(body.TYPE for body in _BODIES),
     tables=(
-        *(UnappraisedRow, AppraisalRow, MoodRow, RecollectionRow, CardRow, NarrativeRow),
+        *(UnappraisedRow, AppraisalRow, MoodRow, RecollectionRow, CardRow, NarrativeRow, UnwrittenNarrativeRow),
         *(EdgeRow, EdgeEndRow, OpenEndsRow, JointRecallRow),
     ),
     fold=_fold,

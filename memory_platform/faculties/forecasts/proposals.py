@@ -5,6 +5,7 @@ rules here decide what is logged.
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import date, timedelta
 from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
 from uuid import UUID
@@ -20,7 +21,9 @@ from memory_platform.log.records import read_streams
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.facts.queries import FactFilter, read_facts
 from memory_platform.memory.language import Language, language_for, language_of
-from memory_platform.memory.rings.queries import chapter_body, chapter_seq, read_rings
+from memory_platform.memory.rings.chapters import best_lines
+from memory_platform.memory.rings.material import read_material
+from memory_platform.memory.rings.queries import read_rings
 from memory_platform.memory.text.terms import fold, terms
 from memory_platform.models.chat import ChatMessage, ChatRequest, Sampling
 from memory_platform.models.embedder import local_embedder
@@ -52,36 +55,44 @@ class Ground(NamedTuple):
     speaker: str | None
     text: str
     source_seqs: tuple[int, ...]
+    # A model wrote it, of something that it took for news.
+    is_news: bool = False
 
 
 def read_timeline(connection: Connection, persona: UUID, settings: Settings) -> tuple[list[Ground], list[Ground]]:
-    """The latest rings' lines, and the last lines of their chapters that quote a user. Both are oldest first."""
+    """The latest rings' lines, and the last of their best lines that tell of a user. Both are oldest first."""
     rings = read_rings(connection, persona, settings, read.LAST_SEQ, None)[1][-_RINGS_READ:] if settings.rings else []
     lines = []
     for ring in rings:
-        if chapter_seq(connection, persona, ring.number):
-            chapter = chapter_body(connection, persona, ring.number)
-            lines += [each for each in zip(chapter.lines, chapter.text.split("\n"), strict=False) if each[0].parent]
-    lines = sorted(lines, key=lambda each: (each[0].day, each[0].message_seqs))[-_LINES_READ:]
+        material = read_material(connection, persona, ring.number)
+        # In a series, a line needn't stand alone as it must in a chapter.
+        lines += best_lines(material.summaries, replace(material.marks, must_stand_alone=False), settings.chapter_bytes)
+    lines = sorted(lines, key=lambda each: (each.summary.started_at, each.line.message_seqs))[-_LINES_READ:]
     rows = connection.execute(
         """
         SELECT seq, speaker FROM projection.message
         WHERE persona = %s AND seq = ANY(%s::bigint[]) AND role = 'user' AND NOT hearsay AND retracted_seq IS NULL
         """,
-        [persona, [seq for entry, _ in lines for seq in entry.message_seqs]],
+        [persona, [seq for each in lines for seq in each.line.message_seqs]],
     )
     speakers: dict[int, str | None] = dict(rows.fetchall())
     told = []
-    for entry, text in lines:
-        if seqs := tuple(seq for seq in entry.message_seqs if seq in speakers):
-            speaker = speakers[seqs[0]]
-            told.append(Ground(entry.day, speaker, text.removeprefix(speaker or "").lstrip(":： "), seqs))
-    stages = [Ground(ring.ended_at.date(), None, ring.change, (ring.seq,)) for ring in rings if not ring.provisional]
+    for each in lines:
+        if seqs := tuple(seq for seq in each.line.message_seqs if seq in speakers):
+            is_news = each.line.weight in ("turning", "notable")
+            told.append(Ground(each.summary.started_at.date(), speakers[seqs[0]], each.text, seqs, is_news))
+    closed = (ring for ring in rings if not ring.provisional)
+    stages = [Ground(ring.ended_at.date(), None, f"{ring.stage} · {ring.change}", (ring.seq,)) for ring in closed]
     return stages, told
 
 
 def chain_in(lines: Sequence[Ground]) -> list[Ground]:
-    """The longest run of linked lines that reaches the end, or none. A small model would see a trend in anything."""
+    """The latest news, where a model has picked that out. Otherwise the longest run of linked lines that reaches the
+    end, or none, since a small model would see a trend in anything.
+    """
+    # A new job, a parting and a move are one chain, though they share no word.
+    if len(news := [line for line in lines if line.is_news]) >= SHORTEST_CHAIN:
+        return news[-_LONGEST_CHAIN:]
     if len(lines) < SHORTEST_CHAIN:
         return []
     vectors = local_embedder().embed([line.text for line in lines])
@@ -273,7 +284,10 @@ def propose(
     with database.connection() as connection:
         lessons = _lessons(connection, persona, grounds)
     lines = [
-        wording.said.format(speaker=each.speaker, text=each.text) if each.speaker else each.text for each in grounds
+        each.text
+        if each.text.startswith(each.speaker or "")
+        else wording.said.format(speaker=each.speaker, text=each.text)
+        for each in grounds
     ]
     prompt = proposal_prompt(language, proposer, lines, [each.text for each in stages], list(lessons.values()))
     request = ChatRequest(prompt, SAMPLING, persona.hex, settings.model or None, purpose="forecast")

@@ -183,13 +183,16 @@ def judge(database: Database, model: "LanguageModel", persona: UUID, seq: int) -
         judged = judged.model_copy(update={"model": completion.model, "prompt_version": PROMPT_VERSION})
         if outcome := answer.outcome_among(len(evidence)):
             cited = evidence[answer.message - 1]
+            # One message often says what failed, and another what came true.
+            reports = (shown[each.seq] for each in (cited, *evidence) if outcome == "partial")
+            borne_by = next((each.seq for each in reports if _bears_out(answer, forecast, each)), None)
             judged = judged.model_copy(
                 update={
                     "status": outcome,
                     "at": cited.at,
                     "text": cited.text,
-                    "evidence_seqs": (cited.seq,),
-                    "came_true": _true_part(answer, forecast, shown[cited.seq]) if outcome == "partial" else None,
+                    "evidence_seqs": tuple(dict.fromkeys([cited.seq, borne_by or cited.seq])),
+                    "came_true": one_line(answer.true_part) if borne_by else None,
                     "deviation": one_line(answer.deviation) or None,
                     "lesson": one_line(answer.lesson) or None,
                 }
@@ -234,11 +237,11 @@ def _nearest(forecast: ForecastMade, reports: Iterable[Report]) -> list[int]:
     return [seq for cosine, seq in ranked[:_FOUND_BY_MEANING] if cosine >= _NEAR_COSINE]
 
 
-def _true_part(answer: Judgement, forecast: Forecast, cited: Event) -> str | None:
-    """It becomes a fact, so it passes the same checks as one from consolidation."""
+def _bears_out(answer: Judgement, forecast: Forecast, cited: Event) -> bool:
+    """The true part becomes a fact, so it passes the same checks as one from consolidation."""
     part, report = one_line(answer.true_part), report_in(cited)
     if report is None:
-        return None
+        return False
     names = [name for name in (report.speaker, forecast.subject, *UNNAMED.values()) if name]
     is_sourced = not Provenance([(report.text, report.at.date())], [*names, forecast.conclusion or ""]).missing(part)
-    return part if part and is_sourced and bears_on([report.text], part, names) else None
+    return bool(part) and is_sourced and bears_on([report.text], part, names)

@@ -7,10 +7,11 @@ from functools import cache
 from typing import Annotated, Any, Literal
 from uuid import uuid4
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field
 
 from memory_platform.memory.facts.talk import Talk, TalkLine, said_at
 from memory_platform.models.chat import ChatMessage, ChatRequest, Sampling, defuse
+from memory_platform.models.forms import Form, Numbers, at_most, every_field_required, one_of
 from memory_platform.schemas.facts import Importance, Lasts
 
 PROMPT_VERSION = 2
@@ -24,50 +25,30 @@ Topic = Literal[
 ]  # fmt: skip
 
 
-def _every_field_required(schema: dict[str, Any]) -> None:
-    """A server that enforces the schema then has each field written. From any other, we take what comes."""
-    schema["required"] = list(schema["properties"])
-    schema["additionalProperties"] = False
-    for each in schema["properties"].values():
-        each.pop("default", None)
-        each.pop("title", None)
-
-
-def _one_of(choices: Any, otherwise: str) -> BeforeValidator:
-    """One odd label shouldn't cost the whole answer."""
-    return BeforeValidator(lambda value: value if value in choices.__args__ else otherwise)
-
-
 # The bounds are only in the schema, where they keep a small model from going on for ever.
 _Word = Annotated[str, Field(json_schema_extra={"maxLength": 40})]
 _Text = Annotated[_Word, BeforeValidator(lambda value: "" if value is None else value)]
-_FEW = Field(json_schema_extra={"maxItems": 8})
-_Numbers = Annotated[tuple[int, ...], _FEW, BeforeValidator(lambda value: value or ())]
-_Labels = Annotated[tuple[_Word, ...], _FEW, BeforeValidator(lambda value: value or ())]
+_Labels = Annotated[tuple[_Word, ...], at_most(8), BeforeValidator(lambda value: value or ())]
 
 
-class _Form(BaseModel):
-    model_config = ConfigDict(json_schema_extra=_every_field_required, coerce_numbers_to_str=True, frozen=True)
-
-
-class PersonAnswer(_Form):
+class PersonAnswer(Form):
     id: _Word
-    lines: _Numbers = ()
+    lines: Numbers = ()
     of: _Text = ""
     name: _Text = ""
     aliases: _Labels = ()
     relation: _Text = ""
 
 
-class FactAnswer(_Form):
+class FactAnswer(Form):
     id: _Text = ""
-    lines: _Numbers = ()
+    lines: Numbers = ()
     of: _Text = ""
     text: str = Field(json_schema_extra={"maxLength": 300})
     people: _Labels = ()
-    topic: Annotated[Topic, _one_of(Topic, "other")] = "other"
-    importance: Annotated[Importance, _one_of(Importance, "ordinary")] = "ordinary"
-    lasts: Annotated[Lasts, _one_of(Lasts, "lasting")] = "lasting"
+    topic: Annotated[Topic, one_of(Topic, "other")] = "other"
+    importance: Annotated[Importance, one_of(Importance, "ordinary")] = "ordinary"
+    lasts: Annotated[Lasts, one_of(Lasts, "lasting")] = "lasting"
     date: _Text = ""
     sensitive: bool = False
     turning_point: bool = False
@@ -75,18 +56,18 @@ class FactAnswer(_Form):
     corrects: _Labels = ()
 
 
-class RepeatAnswer(_Form):
+class RepeatAnswer(Form):
     fact: _Word
-    lines: _Numbers = ()
+    lines: Numbers = ()
 
 
-class PleaAnswer(_Form):
+class PleaAnswer(Form):
     asked_in: int
-    lines: _Numbers = ()
+    lines: Numbers = ()
     facts: _Labels = ()
 
 
-class Decisions(_Form):
+class Decisions(Form):
     leave_alone: tuple[PleaAnswer, ...] = ()
     people: tuple[PersonAnswer, ...] = ()
     facts: tuple[FactAnswer, ...]
@@ -102,7 +83,7 @@ def form_for(talk: Talk) -> type[Decisions]:
 @cache
 def _form_of_size(most: int) -> type[Decisions]:
     def bound(schema: dict[str, Any]) -> None:
-        _every_field_required(schema)
+        every_field_required(schema)
         schema["title"] = Decisions.__name__
         for name, each in schema["properties"].items():
             each["maxItems"] = most if name == "facts" else most // 2

@@ -1,20 +1,16 @@
 """The derivers of the three layers. Each waits for those before it, so an import is cut whole before it is placed."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING
 from uuid import UUID
 
 from memory_platform.log.append import NewEvent
 from memory_platform.memory.rings.ring_derivers import describe_ring, place_scenes
-from memory_platform.memory.rings.scene_derivers import cut_scenes, summarise_scenes, write_summary
+from memory_platform.memory.rings.scene_derivers import cut_scenes, summarise_scenes
 from memory_platform.projection.kinds import Deriver, Subject
-from memory_platform.schemas.ring_tables import UncutRow, UndescribedRow, UnplacedRow, UnsummarisedRow, UnwrittenRow
+from memory_platform.schemas.ring_tables import UncutRow, UndescribedRow, UnplacedRow, UnsummarisedRow
 from memory_platform.schemas.settings import Settings
 from memory_platform.schemas.tables import PendingRow
 from memory_platform.services.database import Connection, Database
-
-if TYPE_CHECKING:
-    from memory_platform.models.language_model import LanguageModel
 
 Answers = Mapping[Subject, Sequence[NewEvent]]
 Step = Callable[[Connection, UUID, Sequence[Subject]], Answers]
@@ -38,19 +34,6 @@ def layer_derivers(database: Database) -> list[Deriver]:
         derive = _in_one_snapshot(database, step)
         derivers.append(Deriver(name, pending, derive, False, batch_size, _is_on, after=tuple(derivers)))
     return derivers
-
-
-def summary_writing(database: Database, open_model: Callable[[], "LanguageModel"]) -> Deriver:
-    def derive(persona: UUID, subjects: Sequence[Subject]) -> Answers:
-        return {subject: write_summary(database, open_model(), persona, subject) for subject in subjects}
-
-    return Deriver(
-        "written summaries",
-        UnwrittenRow,
-        derive,
-        True,
-        is_on=lambda settings: _is_on(settings) and settings.write_summaries,
-    )
 
 
 def _is_on(settings: Settings) -> bool:

@@ -1,120 +1,113 @@
-"""A ring's line: its stage name, motto and key change, each in the words of its own scenes. Pure functions."""
+"""A ring's line: its stage name, motto and key change. Pure functions.
 
-import math
-from collections import Counter
-from collections.abc import Collection, Sequence
+Where the model has written none, the line claims little: what was talked about and by whom, and any change of life in
+its speaker's own words. It then has no motto.
+"""
+
+from collections.abc import Sequence
 from typing import NamedTuple
+from uuid import UUID
 
-from memory_platform.memory.rings.chapters import Told, lines_of
-from memory_platform.memory.summaries import lexicon
-from memory_platform.memory.summaries.statements import clipped, content_words, reports_a_change, size
+from memory_platform.memory.rings.chapters import Marks, Told, lines_of, title_of, who_talked
+from memory_platform.memory.summaries.checks import MAX_TITLE_BYTES, as_title
+from memory_platform.memory.summaries.completeness import tells_what_happened
+from memory_platform.memory.summaries.naming import life_event_in
+from memory_platform.memory.summaries.statements import size
 from memory_platform.memory.summaries.wording import SummaryWording
-from memory_platform.memory.text.terms import term_id
-from memory_platform.schemas.rings import SceneSummarised
+from memory_platform.schemas.rings import RingWritten, SceneSummarised
 
-_QUOTE_BYTES = 100
-# Quotations up to this length are preferred, which makes a line about a twentieth of a full chapter.
-_SHORT_BYTES = 50
-_NAME_BYTES = 40
-# What a stage is named after tends to come at its start.
-_AT_THE_START = 0.5
+_CHANGE_BYTES = 240
+
+
+class LifeChange(NamedTuple):
+    """A fact that consolidation marked as a turning point."""
+
+    uid: UUID
+    text: str
+    message_seqs: Sequence[int]
+
+    def is_in(self, line: "RingLine") -> bool:
+        return self.text in line.change or as_title(self.text) == line.stage
 
 
 class RingLine(NamedTuple):
     stage: str
     motto: str
     change: str
-    # The scenes that it quotes.
-    scenes: list[int]
-
-
-class _Themes:
-    """How much a text is about what this stage keeps coming back to, and the stage before it didn't."""
-
-    def __init__(self, summaries: Sequence[SceneSummarised], earlier: Sequence[Collection[int]]) -> None:
-        now = Counter(term for summary in summaries for term in summary.term_ids)
-        before = Counter(term for terms in earlier for term in terms)
-        self._weights = {
-            term: math.log1p(count) * max(0.15, 1 - before[term] / max(1, len(earlier)) * len(summaries) / count)
-            for term, count in now.items()
-        }
-
-    def of(self, text: str) -> float:
-        weights = sorted((self._weights.get(term_id(word), 0) for word in set(content_words(text))), reverse=True)
-        return 0.01 + sum(weight / place**2 for place, weight in enumerate(weights[:4], start=1))
+    # The scenes that it draws on.
+    scenes: Sequence[int] = ()
+    # The messages that it gives as how things stand.
+    message_seqs: Sequence[int] = ()
+    model: str | None = None
 
 
 def ring_line(
-    summaries: Sequence[SceneSummarised], earlier: Sequence[Collection[int]], wording: SummaryWording
+    summaries: Sequence[SceneSummarised],
+    marks: Marks,
+    changes: Sequence[LifeChange],
+    written: RingWritten | None,
+    wording: SummaryWording,
 ) -> RingLine:
-    """`earlier` holds the terms of the scenes just before these."""
-    themes, lines = _Themes(summaries, earlier), lines_of(summaries)
-    names = [
-        (fitness * themes.of(text) * (1 + _AT_THE_START / (1 + place)), text, summary.scene)
-        for place, summary in enumerate(summaries)
-        for text, fitness in summary.names
-    ]
-    _, stage, named_in = max(names, default=(0, wording.untitled, summaries[0].scene))
-    used = set(content_words(stage))
-
-    def freshness(text: str) -> float:
-        words = set(content_words(text))
-        return 1 - 0.8 * len(words & used) / max(1, len(words))
-
-    def worth(told: Told) -> float:
-        brevity = min(1, _SHORT_BYTES / size(told.text or " ")) ** 1.5
-        is_news = 1.5 if reports_a_change(told.text) else 1
-        about = themes.of(told.text) * freshness(told.text) * _self_containment(told.text)
-        return float(told.line.emphasis_hundredths * about * brevity * is_news)
-
-    learned = max([told for told in lines if not told.line.is_own] or lines, key=worth)
-    used.update(content_words(learned.text))
-    change = [(_quoting(wording.persona_learned, learned, wording), learned.summary.scene)]
-    others = [told for told in lines if told.text != learned.text and not told.line.is_own]
-    advice = [(themes.of(each.advice), each.advice, each.scene) for each in summaries if each.advice]
-    if lessons := [told for told in others if _is_a_lesson(told)]:
-        lesson = max(lessons, key=worth)
-        change.append((_quoting(wording.user_learned, lesson, wording), lesson.summary.scene))
-    elif advice and not learned.line.is_own:
-        _, text, scene = max(advice)
-        told = wording.user_was_told.format(who=_who(learned, wording), text=clipped(text, _QUOTE_BYTES))
-        change.append((told, scene))
-    elif others := [told for told in others if told.speaker != learned.speaker]:
-        other = max(others, key=worth)
-        change.append((_quoting(wording.persona_learned, other, wording), other.summary.scene))
-
-    mottoes = [
-        (fitness * themes.of(text) ** 0.5 * freshness(text), text, summary.scene)
-        for summary in summaries
-        for text, fitness in summary.mottoes
-    ]
-    _, motto, said_in = max(mottoes, default=(0, _shortened(learned.text), learned.summary.scene))
-    scenes = sorted({named_in, said_in, *(scene for _, scene in change)})
-    return RingLine(stage, motto, wording.space.join(text for text, _ in change), scenes)
+    """The model's words, as far as they passed the checks and their scenes are still this ring's."""
+    extract = _extract(summaries, marks, changes, wording)
+    scenes = {summary.scene for summary in summaries}
+    if not written or not (written.stage or written.text) or not scenes.issuperset(written.scenes):
+        return extract
+    return RingLine(
+        written.stage or extract.stage,
+        written.motto,
+        written.text or extract.change,
+        written.scenes if written.stage and written.text else sorted({*written.scenes, *extract.scenes}),
+        written.message_seqs if written.text else extract.message_seqs,
+        written.model,
+    )
 
 
-def _self_containment(text: str) -> float:
-    """ "I started that a week ago" says nothing out of its place."""
-    words = content_words(lexicon.CHANGE.sub("", lexicon.TIME.sub("", lexicon.NUMBER.sub("", text))))
-    return min(1, 0.1 + len(words) ** 2 / 5) * (0.4 if lexicon.POINTING.search(text) else 1)
+def _extract(
+    summaries: Sequence[SceneSummarised], marks: Marks, changes: Sequence[LifeChange], wording: SummaryWording
+) -> RingLine:
+    lines = list(filter(marks.allows, lines_of(summaries)))
+    news = list(filter(marks.is_news, lines))
+    stage = title_of(summaries, news, marks, wording)
+    # Of a stage that is one scene so far, whatever was done in it is all there is to tell.
+    if not news and len(summaries) == 1:
+        news = [told for told in lines if not told.line.is_own and tells_what_happened(told.text)][:1]
+    if changes and size(changes[0].text) <= MAX_TITLE_BYTES:
+        stage = as_title(changes[0].text)
+    told = [(each.text, each.message_seqs) for each in changes] or [_quoted(each, wording) for each in _once_each(news)]
+    sentences: list[str] = []
+    message_seqs: list[int] = []
+    for text, seqs in told:
+        if size(wording.space.join([*sentences, text])) <= _CHANGE_BYTES:
+            sentences.append(text)
+            message_seqs += seqs
+    if not sentences and (who := who_talked(summaries, wording)) and stage != wording.talk_with.format(who):
+        sentences = [wording.with_whom.format(who)]
+    change = wording.space.join(sentences)
+    return RingLine(stage, "", change, _drawn_on(summaries, f"{stage} {change}".lower()), message_seqs)
 
 
-def _is_a_lesson(told: Told) -> bool:
-    return bool(told.speaker and lexicon.REALISING.search(told.text)) and size(told.text) <= _QUOTE_BYTES
+def _drawn_on(summaries: Sequence[SceneSummarised], line: str) -> list[int]:
+    """The first scene, and the first to hold each of the line's phrases and names. The line goes when one is erased."""
+    firsts = {"": summaries[0].scene}
+    for summary in summaries:
+        words = [each.text for each in summary.mentions]
+        for told in lines_of([summary]):
+            words += [told.speaker, told.text, life_event_in(told.text) or ""]
+        for each in words:
+            if each.lower() in line:
+                firsts.setdefault(each, summary.scene)
+    return sorted(set(firsts.values()))
 
 
-def _quoting(template: str, told: Told, wording: SummaryWording) -> str:
-    text = clipped(told.text, _QUOTE_BYTES)
-    # A model's line, and the persona's own, were not learned from anyone.
-    if not told.speaker or told.line.is_own:
-        return clipped(told.whole, _QUOTE_BYTES)
-    return template.format(who=_who(told, wording), text=text)
+def _once_each(news: Sequence[Told]) -> list[Told]:
+    """A move is often told twice."""
+    firsts: dict[str, Told] = {}
+    for told in news:
+        firsts.setdefault(life_event_in(told.text) or told.text, told)
+    return list(firsts.values())
 
 
-def _who(told: Told, wording: SummaryWording) -> str:
-    return clipped(told.speaker, _NAME_BYTES) or wording.user
-
-
-def _shortened(text: str) -> str:
-    words = text.split()
-    return (text[:10] if size(text) > 2 * len(text) else clipped(" ".join(words[:6]), 60)).rstrip(".,!。，！")
+def _quoted(told: Told, wording: SummaryWording) -> tuple[str, Sequence[int]]:
+    text = wording.said.format(who=told.speaker, text=told.text) if told.speaker else told.text
+    return text, told.line.message_seqs

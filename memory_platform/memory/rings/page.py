@@ -1,7 +1,7 @@
 """The ring page, with the oldest rings folded into eras until it fits. Pure functions."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import date
 from typing import NamedTuple
 
@@ -11,6 +11,8 @@ from memory_platform.memory.summaries.wording import WORDINGS, date_range
 _ERA_MEMBERS = 4
 # While there are this few whole rings left, eras are folded into larger ones instead.
 _RINGS_KEPT_WHOLE = 3
+# Every era has this much room, so that what the model writes for one changes no folding.
+ERA_CHARS = 130
 
 
 class PageEntry(NamedTuple):
@@ -24,6 +26,14 @@ class PageEntry(NamedTuple):
     motto: str
     text: str
     provisional: bool
+    model: str | None = None
+    # The messages that it gives as how things stand.
+    message_seqs: Sequence[int] = ()
+    # What the model wrote for eras that begin with it, oldest first: the event's seq, the era's rings and the text.
+    eras: Sequence[tuple[int, list[int], str]] | None = None
+
+    def is_outdated(self, outdated: Collection[int]) -> bool:
+        return any(seq in outdated for seq in self.message_seqs)
 
 
 class HeldWords(NamedTuple):
@@ -42,7 +52,20 @@ class PageRow(NamedTuple):
     level: int
     rings: Sequence[PageEntry]
     line: Line
+    # With room for a mark, or for the model's words.
     chars: int
+
+    def marked(self, outdated: Collection[int]) -> Line:
+        """`outdated` are the messages whose facts have ended."""
+        is_outdated = not self.level and self.rings[0].is_outdated(outdated)
+        return [*self.line, WORDINGS[self.rings[0].language].since_changed] if is_outdated else self.line
+
+    @property
+    def written_era(self) -> HeldWords | None:
+        """The model's latest words for just these rings. They are empty if they were refused."""
+        numbers = [ring.number for ring in self.rings]
+        found = [HeldWords(seq, "text", text) for seq, rings, text in self.rings[0].eras or () if rings == numbers]
+        return found[-1] if found else None
 
 
 def page_of(entries: Sequence[PageEntry], most_chars: int) -> list[PageRow]:
@@ -83,14 +106,20 @@ def _row(level: int, rings: Sequence[PageEntry]) -> PageRow:
     first, last = rings[0], rings[-1]
     wording = WORDINGS[first.language]
     dates = date_range(str(first.first_day), str(last.last_day), wording)
-    line: Line
-    if level:
-        heading = f"{dates} · {wording.era.format(count=len(rings))}{wording.era_from}"
-        line = [heading, _held(first, "stage"), wording.era_to, _held(last, "stage"), "”"]
-    else:
-        heading = f"#{first.number} {dates}{wording.so_far * first.provisional} · "
-        line = [heading, _held(first, "stage"), " · “", _held(first, "motto"), "” · ", _held(first, "text")]
-    return PageRow(level, rings, line, len(text_of(line)) + 1)
+    if not level:
+        line: Line = [f"#{first.number} {dates}{wording.so_far * first.provisional} · ", _held(first, "stage")]
+        if first.motto:
+            line += [" · “", _held(first, "motto"), "”"]
+        if first.text:
+            line += [" · ", _held(first, "text")]
+        return PageRow(
+            level, rings, line, len(text_of(line)) + 1 + len(wording.since_changed) * bool(first.message_seqs)
+        )
+    heading = f"{dates} · {wording.era.format(count=len(rings))}"
+    line = [heading + wording.era_from, _held(first, "stage"), wording.era_to, _held(last, "stage"), "”"]
+    row = PageRow(level, rings, line, max(len(text_of(line)), len(heading) + ERA_CHARS) + 1)
+    written = row.written_era
+    return row._replace(line=[heading, written]) if written and written.text and not last.provisional else row
 
 
 def _held(entry: PageEntry, field: str) -> HeldWords:

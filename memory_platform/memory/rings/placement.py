@@ -144,6 +144,8 @@ _REACH = timedelta(days=3)
 # A full chapter is cut where the topic changes most, but keeps at least this share, and gives up at most so many days.
 _LEAST_KEPT = 0.6
 _MOST_DAYS_GIVEN_UP = 30
+# Changes of life come in clusters, as a new job brings a move. Those within this time of the first share its ring.
+ONE_UPHEAVAL = timedelta(days=14)
 
 
 class Sketch(NamedTuple):
@@ -174,6 +176,7 @@ class PlacedRing:
     reason: Reason
     score_hundredths: int = 0
     cause_seq: int | None = None
+    is_divided: bool = False
     # In order of time. Only an open ring needs those that it had before.
     scenes: list[Sketch] = field(default_factory=list)
 
@@ -190,6 +193,24 @@ class Placing:
         arrivals: list[Sketch | RingCause] = [*scenes, *causes]
         for each in sorted(arrivals, key=lambda each: each[:2]):
             self._add_scene(each) if isinstance(each, Sketch) else self._add_cause(each)
+
+    def divide(self, scene: int, cause_seq: int) -> None:
+        """For a change of life that this scene tells of: a new ring takes over from the start of its day.
+
+        Only a ring whose scenes were given can be divided, and none is left shorter than a few days.
+        """
+        found = [(ring, each) for ring in self._rings for each in ring.scenes if each.number == scene]
+        if not found:
+            return
+        [(ring, told)] = found
+        kept = next(place for place, each in enumerate(ring.scenes) if each.day >= told.day)
+        first, was_closed = ring.scenes[kept], ring.closed
+        if first.started_at - ring.scenes[0].started_at < (ONE_UPHEAVAL if ring.reason == "life" else _REACH):
+            return
+        if was_closed and ring.scenes[-1].ended_at - first.started_at < _REACH:
+            return
+        new = self._split(ring, kept, first, "life", 1)
+        ring.is_divided, new.closed, new.cause_seq = True, was_closed, cause_seq
 
     def close_history(self) -> None:
         """A ring that was opened among older ones stays open only while its import lasts."""

@@ -6,11 +6,13 @@ from uuid import UUID
 
 from memory_platform.errors import NotFoundError
 from memory_platform.log import read
+from memory_platform.memory.facts.outdated import outdated_lines, read_ends
 from memory_platform.memory.rings.chapters import lines_of
 from memory_platform.memory.rings.lines import ring_line
+from memory_platform.memory.rings.material import read_material
 from memory_platform.memory.rings.page import PageEntry, PageRow, eras_of, page_of, text_of
-from memory_platform.memory.rings.projector import ENTRY_COLUMNS, LATEST_LINES
-from memory_platform.memory.rings.ring_derivers import chapter_loss, line_loss, read_material
+from memory_platform.memory.rings.ring_derivers import chapter_loss, line_loss
+from memory_platform.memory.rings.ring_rows import LATEST_LINES, entry_columns
 from memory_platform.memory.rings.transcripts import read_transcripts
 from memory_platform.memory.summaries.loss import Loss, scene_loss
 from memory_platform.memory.summaries.wording import WORDINGS
@@ -29,19 +31,20 @@ from memory_platform.schemas.values import shown_in
 from memory_platform.services.database import Connection
 
 _LINES = LATEST_LINES.format(schema="projection.")
+_ENTRY = entry_columns("projection.")
 
 
 def read_page(
     connection: Connection, persona: UUID, settings: Settings, known_at: int = read.LAST_SEQ
 ) -> list[PageRow]:
-    rows = connection.execute(f"SELECT {ENTRY_COLUMNS} {_LINES}", {"persona": persona, "known_at": known_at})
+    rows = connection.execute(f"SELECT {_ENTRY} {_LINES}", {"persona": persona, "known_at": known_at})
     return page_of([PageEntry(*row) for row in rows], settings.page_chars)
 
 
 def read_rings(
     connection: Connection, persona: UUID, settings: Settings, known_at: int, as_of: datetime | None
 ) -> tuple[str, list[Ring]]:
-    query = f"SELECT l.started_at, l.ended_at, r.reason, r.score_hundredths, l.scenes, {ENTRY_COLUMNS} {_LINES}"
+    query = f"SELECT l.started_at, l.ended_at, r.reason, r.score_hundredths, l.scenes, {_ENTRY} {_LINES}"
     found = []
     for started_at, ended_at, reason, score, scenes, *columns in connection.execute(
         query, {"persona": persona, "known_at": known_at}
@@ -54,12 +57,15 @@ def read_rings(
             material = read_material(connection, persona, entry.number)
             if not (past := [summary for summary in material.summaries if summary.ended_at <= as_of]):
                 continue
-            stage, motto, change, scenes = ring_line(past, material.earlier, WORDINGS[entry.language])
+            line = ring_line(past, material.marks, [], None, WORDINGS[entry.language])
             ended_at = max(summary.ended_at for summary in past)
-            entry = entry._replace(stage=stage, motto=motto, text=change, last_day=ended_at.date(), provisional=True)
+            scenes = list(line.scenes)
+            entry = entry._replace(stage=line.stage, motto=line.motto, text=line.change, message_seqs=line.message_seqs)
+            entry = entry._replace(last_day=ended_at.date(), provisional=True, model=None)
         found.append((entry, started_at, ended_at, reason, score / 100, scenes))
     page = page_of([each[0] for each in found], settings.page_chars)
     eras = eras_of(page)
+    outdated = outdated_lines(read_ends(connection, persona, known_at), as_of or settings.now())
     rings = [
         Ring(
             entry.number,
@@ -74,10 +80,12 @@ def read_rings(
             score,
             scenes,
             entry.seq,
+            entry.model,
+            entry.is_outdated(outdated),
         )
         for entry, started_at, ended_at, reason, score, scenes in found
     ]
-    return "\n".join(text_of(row.line) for row in page), rings
+    return "\n".join(text_of(row.marked(outdated)) for row in page), rings
 
 
 def chapter_seq(connection: Connection, persona: UUID, ring: int) -> int | None:
@@ -201,7 +209,7 @@ def _loss(connection: Connection, persona: UUID, number: int, seq: int) -> Loss:
     if summary := event.body(SceneSummarised):
         said = read_transcripts(connection, persona, [number])[number].said(WORDINGS[summary.language])
         lines = [told.text for told in lines_of([summary])]
-        return scene_loss(lines, said)
+        return scene_loss(lines, said, summary.started_at.date())
     chapter = chapter_body(connection, persona, number)
     if line := event.body(RingDescribed):
         return line_loss([line.stage, line.motto, line.text], chapter)

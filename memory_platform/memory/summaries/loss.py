@@ -1,9 +1,11 @@
 """What a summary leaves out of its sources, and what it says that they don't."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from datetime import date
 from typing import NamedTuple
 
 from memory_platform.memory.summaries import lexicon
+from memory_platform.memory.summaries.checks import Shown, unsourced
 from memory_platform.memory.summaries.statements import (
     MAX_READ_CHARS,
     SourceMessage,
@@ -16,8 +18,6 @@ from memory_platform.memory.text.terms import fold
 
 # A statement is kept when the summary has this share of its words.
 _KEPT_SHARE = 0.6
-# A written line may have this share of words of its own, since any rewording needs a few.
-_OWN_WORDS_SHARE = 0.25
 
 
 class Loss(NamedTuple):
@@ -30,19 +30,19 @@ class Loss(NamedTuple):
         return round(1000 * len(self.kept) / (len(self.kept) + len(self.missing))) if self.missing else 1000
 
 
-def scene_loss(lines: Sequence[str], said: Sequence[SourceMessage]) -> Loss:
+def scene_loss(lines: Sequence[str], said: Sequence[SourceMessage], day: date) -> Loss:
     attended = [each.text for each in said if each.is_attended]
-    return loss_of(lines, [each.text for each in said], {each.speaker for each in said}, attended)
+    return loss_of(lines, [Shown(each.text, day, each.speaker) for each in said], attended)
 
 
 def loss_of(
-    lines: Sequence[str], sources: Sequence[str], speakers: Collection[str] = (), attended: Sequence[str] = ()
+    lines: Sequence[str], below: Sequence[Shown], attended: Sequence[str] = (), *, is_checked: bool = False
 ) -> Loss:
     """Key content is every name, number and date, each sentence in which someone reports a change in life, and the
     fullest sentence of each highly attended message.
     """
-    sources = [source[:MAX_READ_CHARS] for source in sources]
-    summary, names = fold("\n".join(lines)), {fold(speaker) for speaker in speakers}
+    sources = [each.text[:MAX_READ_CHARS] for each in below]
+    summary, names = fold("\n".join(lines)), {fold(each.speaker) for each in below}
     words = {word for line in lines for word in content_words(line)}
     is_kept = {each: fold(each) in summary for text in sources for each in particulars(text) if fold(each) not in names}
     changes = (each for text in sources if lexicon.CHANGE.search(text) for each in sentences(text))
@@ -53,33 +53,12 @@ def loss_of(
     return Loss(
         [each for each, kept in is_kept.items() if kept],
         [each for each, kept in is_kept.items() if not kept],
-        unsupported(lines, sources, speakers),
+        [] if is_checked else unsupported(lines, below),
     )
 
 
-def unsupported(lines: Sequence[str], sources: Sequence[str], speakers: Collection[str] = ()) -> list[str]:
-    """The lines with a particular that the sources lack, too many words of their own, or a negation gained or lost."""
-    whole = " ".join(fold(" ".join(sources)).split())
-    return [line for line in lines if fold(line).rstrip("….。") not in whole and not _follows(line, sources, speakers)]
-
-
-def _follows(line: str, sources: Sequence[str], speakers: Collection[str]) -> bool:
-    for speaker in speakers:
-        line = line.replace(speaker, " ")
-    claimed = _units(line)
-    said = [(sentence, _units(sentence)) for source in sources for sentence in sentences(source)]
-    if not claimed or not said:
-        return False
-    known = {fold(each) for source in sources for each in particulars(source)}
-    whole = fold(" ".join(sources))
-    nearest, _ = max(said, key=lambda each: len(claimed & each[1]))
-    return (
-        all(fold(each) in (known if lexicon.NUMBER.fullmatch(each) else whole) for each in particulars(line))
-        and len(claimed.difference(*(units for _, units in said))) <= _OWN_WORDS_SHARE * len(claimed)
-        and bool(lexicon.NEGATION.search(line)) == bool(lexicon.NEGATION.search(nearest))
-    )
-
-
-def _units(text: str) -> set[str]:
-    """Stems, and single Chinese characters, whose pairs change with any rewording."""
-    return {unit for word in content_words(text) for unit in ([word] if word.isascii() else word)}
+def unsupported(lines: Sequence[str], sources: Sequence[Shown]) -> list[str]:
+    """The lines with a name, a number or a date that the sources lack."""
+    whole = " ".join(fold(" ".join(each.text for each in sources)).split())
+    reworded = (line for line in lines if fold(line).rstrip("….。") not in whole)
+    return [line for line in reworded if unsourced(line, sources, sources)]

@@ -1,14 +1,16 @@
 """One scene's summary, and what the layers above need to know of the scene."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from memory_platform.memory.summaries.lexicon import LEANING
-from memory_platform.memory.summaries.naming import Phrase, mottoes_in, names_in
+from memory_platform.memory.summaries.completeness import stands_alone, tells_what_happened
+from memory_platform.memory.summaries.lexicon import is_private
+from memory_platform.memory.summaries.naming import Thing, life_event_in, things_in
 from memory_platform.memory.summaries.statements import (
     MAX_READ_CHARS,
     MAX_STATEMENT_BYTES,
+    Candidate,
     Rarity,
     SourceMessage,
     WeighedStatement,
@@ -20,13 +22,19 @@ from memory_platform.memory.summaries.statements import (
     size,
     statements_of,
 )
+from memory_platform.memory.summaries.wording import SummaryWording
+from memory_platform.memory.text.terms import term_id
+from memory_platform.schemas.rings import Mention
 
 # A little looser than a chapter's ratio, so that the chapter has a choice.
 _RATIO = 8
 _LEAST_BYTES = 130
 _MOST_BYTES = 1_200
 MAX_LINES = 24
-_PHRASES_KEPT = 3
+_MENTIONS_KEPT = 6
+# Only a line that stands alone can go on into the chapter.
+_STANDING_ALONE = 4
+_HAPPENED, _LIFE_EVENT = 1.6, 4
 _WORDS_KEPT = 48
 
 
@@ -34,10 +42,9 @@ class Digest(NamedTuple):
     statements: list[WeighedStatement]
     # For each statement, how strongly it asks to be kept.
     emphases: list[float]
-    names: list[Phrase]
-    mottoes: list[Phrase]
-    # The best of what the persona itself said.
-    advice: str | None
+    mentions: list[Mention]
+    # The messages that may hold something intimate.
+    private: set[int]
     words: list[str]
     has_news: bool
 
@@ -47,7 +54,7 @@ def budget_bytes(messages: Sequence[SourceMessage], room: int) -> int:
     return room * min(max(sum(size(each.text) for each in messages) // _RATIO, _LEAST_BYTES), _MOST_BYTES)
 
 
-def digest(messages: Sequence[SourceMessage], rarity: Rarity, room: int = 1) -> Digest:
+def digest(messages: Sequence[SourceMessage], rarity: Rarity, wording: SummaryWording, room: int = 1) -> Digest:
     first = messages[0]
     statements = statements_of(messages) or [
         WeighedStatement(
@@ -55,20 +62,18 @@ def digest(messages: Sequence[SourceMessage], rarity: Rarity, room: int = 1) -> 
         )
     ]
     speakers = {each.speaker for each in messages}
-    candidates = candidates_of(statements, rarity, speakers)
+    candidates = list(map(_favoured, candidates_of(statements, rarity, speakers)))
     chosen = sorted(choose(candidates, budget_bytes(messages, room), MAX_LINES, max(map(size, speakers)) + 2))
     heard = [each for each in statements if not each.is_own] or statements
-    own = [place for place, each in enumerate(statements) if each.is_own and _could_be_advice(each.text)]
-    advice = [statements[own[place]].text for place in choose([candidates[place] for place in own], 0, 1)]
+    private = {each.seq for each in messages if is_private(each.text)}
     counts = Counter(word for each in heard for word in content_words(each.text))
     for word in content_words(" ".join(speakers)):
         del counts[word]
     return Digest(
         [statements[place] for place in chosen],
-        [candidates[place].emphasis for place in chosen],
-        _best(names_in, heard, counts, rarity, speakers),
-        _best(mottoes_in, heard, counts, rarity, speakers),
-        advice[0] if advice else None,
+        [candidates[place].emphasis / _STANDING_ALONE for place in chosen],
+        _mentions([each for each in heard if each.seq not in private], counts, rarity, wording),
+        private,
         [word for word, _ in counts.most_common(_WORDS_KEPT)],
         any(reports_a_change(each.text) for each in heard),
     )
@@ -78,23 +83,33 @@ def rarity_among(texts: Iterable[str]) -> Rarity:
     return Rarity(content_words(text[:MAX_READ_CHARS]) for text in texts)
 
 
-def _could_be_advice(text: str) -> bool:
-    return not text.endswith(("?", "？")) and len(content_words(text)) >= 3 and not LEANING.match(text)
+def _favoured(candidate: Candidate) -> Candidate:
+    if life_event_in(candidate.text):
+        return candidate._replace(emphasis=candidate.emphasis * _STANDING_ALONE * _LIFE_EVENT)
+    if not stands_alone(candidate.text):
+        return candidate
+    happened = _HAPPENED if tells_what_happened(candidate.text) else 1
+    return candidate._replace(emphasis=candidate.emphasis * _STANDING_ALONE * happened)
 
 
-def _best(
-    find: Callable[[str], list[Phrase]],
-    statements: Sequence[WeighedStatement],
-    counts: Counter[str],
-    rarity: Rarity,
-    speakers: Collection[str],
-) -> list[Phrase]:
-    """The phrases of the best form, about what the scene dwells on."""
-
-    def worth(phrase: Phrase) -> float:
-        weights = [rarity.of(word) * counts[word] ** 0.5 for word in content_words(phrase.text)]
-        return float(phrase.fitness * max(weights, default=0))
-
-    phrases = sorted((phrase for each in statements for phrase in find(each.text)), key=lambda phrase: phrase.fitness)
-    found = {phrase.text: phrase for phrase in phrases if phrase.text not in speakers}
-    return sorted(found.values(), key=worth, reverse=True)[:_PHRASES_KEPT]
+def _mentions(
+    statements: Sequence[WeighedStatement], counts: Counter[str], rarity: Rarity, wording: SummaryWording
+) -> list[Mention]:
+    """The things that the scene dwells on, each by its commonest phrase."""
+    places: dict[str, list[tuple[Thing, int]]] = {}
+    for each in statements:
+        for thing in things_in(each.text, wording.owner.format(each.speaker)):
+            for word in content_words(thing.head)[:1]:
+                places.setdefault(word, []).append((thing, each.seq))
+    found = []
+    # No count is left for a speaker's own name.
+    for word in filter(counts.get, places):
+        uses = Counter(thing.phrase for thing, _ in places[word])
+        thing, seq = max(places[word], key=lambda place: uses[place[0].phrase])
+        # Words that stand together only once may do so by chance.
+        phrase = thing.phrase if uses[thing.phrase] > 1 else thing.short
+        weight = round(100 * rarity.of(word) * thing.certainty * counts[word])
+        found.append(
+            Mention(text=phrase, term_id=term_id(word), message_seq=seq, times=counts[word], weight_hundredths=weight)
+        )
+    return sorted(found, key=lambda each: -each.weight_hundredths)[:_MENTIONS_KEPT]

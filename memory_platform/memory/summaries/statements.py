@@ -19,14 +19,25 @@ MAX_STATEMENT_BYTES = 200
 
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _ASIDE = re.compile(r"\[[^\]]*\]|```.*?(?:```|$)|https?://\S+|[*#`]+", re.S)
-_BREAK = re.compile(r"\s[-–—]+\s|[–—]+|;\s|,\s(?=(?:and|but|so) (?:I|it|we|now)\b|which\b)")
+# In chat, a laugh or an emoji often stands in for a full stop.
+_BREAK = re.compile(
+    r"\s[-–—]+\s|[–—]+|;\s|,\s(?=(?:and|but|so) (?:I|it|we|now)\b|which\b)|\s(?=but [Ii](?:m|ve)?\b)"
+    r"|\b(?i:lo+l|lmao+|ha(?:ha)+h?|btw+|tbh|ngl|smh)\b[.,!]*|[\u2600-\u27bf\U0001f300-\U0001faff][\ufe0f\u200d]*"
+)
 _OPENER = re.compile(
     r"(?:(?:oh|ah|wow|yeah|yes|yep|yup|hey|hi|hello|thanks|well|ok|okay|haha|lol|sure|anyway|btw|by the way|guess what"
     r"|actually|honestly|plus|also)\b[^,.!]{0,12}[,!:]\s+|(?:and|but|so|oh|anyway|btw),?\s+|[-•]\s+"
     r"|(?:对了|你好|哈哈+|嗯+|哦|唉|其实|好的)[，、！]|可是|但是|不过)+",
     re.I,
 )
-_TAIL = re.compile(r"(?<=[。！.!])[。！.!]+$|[,;，；\s]+$")
+_TAIL = re.compile(r"(?<=[。！.!])[。！.!]+$|[,;，；\s]+$|,? (?:too|though|tho|as well|actually)(?=[.!]*$)")
+# Chat drops capitals and apostrophes, which an extract puts back where only one word can be meant.
+_IN_FULL = {
+    word.replace("'", "").lower(): word
+    for word in "I I'm I've don't didn't doesn't can't couldn't wouldn't isn't wasn't aren't haven't that's".split()  # noqa: SIM905
+}
+_HASTY = re.compile(rf"(?<![^ ])(?:Im|Ive|{'|'.join(_IN_FULL)})(?=[ '’])")
+_ENGLISH = re.compile(r"\b(?:the|and|to|my|of|at|for|with|have|just|going|like|love|it)\b")
 _PAUSE = re.compile(r".*(?=[,，、])|.*(?=\s)", re.S)
 _NAME = re.compile(
     r"(?<=[\w,] )(?!I\b)[A-Z][\w&]+|(?<=[\"“《「])[^\"”》」\s][^\"”》」]{1,30}(?=[\"”》」])|(?<=叫)\w{2}"
@@ -192,6 +203,7 @@ def _parts(text: str) -> Iterator[str]:
             part = " ".join(part.split())
             opener = _OPENER.match(part)
             if part := _TAIL.sub("", part[opener.end() if opener else 0 :]):
+                part = _HASTY.sub(lambda found: _IN_FULL[found[0].lower()], part) if _ENGLISH.search(part) else part
                 yield clipped(part[0].upper() + part[1:], MAX_STATEMENT_BYTES)
 
 

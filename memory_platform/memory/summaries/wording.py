@@ -1,5 +1,6 @@
 """The few words of our own in summaries and on the page, in each language."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from memory_platform.memory.language import Language
@@ -15,14 +16,21 @@ class SummaryWording:
     dates: str
     so_far: str
     untitled: str
-    persona_learned: str
-    user_learned: str
-    user_was_told: str
+    talk_about: str
+    talk_with: str
+    with_whom: str
+    said: str
+    # In place of "my".
+    owner: str
+    comma: str
+    last_and: str
+    since_changed: str
+    still_open: str
     era: str
     era_from: str
     era_to: str
-    # For a ring that has no scene yet: its stage, motto and change, by what opened it.
-    opened_by: dict[str, tuple[str, str, str]]
+    # For a ring that has no scene yet: its stage and change, by what opened it.
+    opened_by: dict[str, tuple[str, str]]
 
 
 WORDINGS: dict[Language, SummaryWording] = {
@@ -34,17 +42,23 @@ WORDINGS: dict[Language, SummaryWording] = {
         space=" ",
         dates="{} to {}",
         so_far=" (so far)",
-        untitled="Passing talk",
-        persona_learned="I learned from {who}: “{text}”",
-        user_learned="{who} learned: “{text}”",
-        user_was_told="{who} heard from me: “{text}”",
+        untitled="Everyday talk",
+        talk_about="Talk about {}",
+        talk_with="Talk with {}",
+        with_whom="With {}.",
+        said="{who} said: “{text}”",
+        owner="{}'s",
+        comma=", ",
+        last_and=" and ",
+        since_changed=" [since changed]",
+        still_open=" (still open)",
         era="Era of {count} rings: ",
         era_from="from “",
         era_to="” to “",
         opened_by={
-            "axiom": ("A new axiom", "Something to hold to", "An admin approved a change to my axioms."),
-            "anchor": ("A new anchor", "Not quite who I was", "My identity gained an anchor."),
-            "admin": ("A new stage", "A fresh page", "An admin opened this ring."),
+            "axiom": ("A new axiom", "An admin approved a change to my axioms."),
+            "anchor": ("A new anchor", "My identity gained an anchor."),
+            "admin": ("A new stage", "An admin opened this ring."),
         },
     ),
     "zh": SummaryWording(
@@ -55,17 +69,23 @@ WORDINGS: dict[Language, SummaryWording] = {
         space="",
         dates="{}至{}",
         so_far="（未完）",
-        untitled="闲谈",
-        persona_learned="我从{who}得知：“{text}”",
-        user_learned="{who}明白了：“{text}”",
-        user_was_told="我告诉{who}：“{text}”",
+        untitled="日常闲谈",
+        talk_about="聊到{}",
+        talk_with="与{}的交谈",
+        with_whom="交谈者：{}。",
+        said="{who}说：“{text}”",
+        owner="{}的",
+        comma="、",
+        last_and="和",
+        since_changed="［后来有变］",
+        still_open="（尚未了结）",
         era="纪元（{count}圈年轮）：",
         era_from="从“",
         era_to="”到“",
         opened_by={
-            "axiom": ("新的公理", "有了新的坚持", "管理员批准了公理的变更。"),
-            "anchor": ("新的锚点", "我与从前不同", "我的身份多了一个锚点。"),
-            "admin": ("新的阶段", "翻开新的一页", "管理员开启了这圈年轮。"),
+            "axiom": ("新的公理", "管理员批准了公理的变更。"),
+            "anchor": ("新的锚点", "我的身份多了一个锚点。"),
+            "admin": ("新的阶段", "管理员开启了这圈年轮。"),
         },
     ),
 }
@@ -73,3 +93,8 @@ WORDINGS: dict[Language, SummaryWording] = {
 
 def date_range(first: str, last: str, wording: SummaryWording) -> str:
     return first if first == last else wording.dates.format(first, last)
+
+
+def listed(items: Sequence[str], wording: SummaryWording) -> str:
+    *others, last = items
+    return wording.comma.join(others) + wording.last_and + last if others else last

@@ -2,10 +2,16 @@
 
 from fastapi import APIRouter
 
-from memory_platform.schemas.rings import Chapter, RingPage, Scene, Waking
-from memory_platform.server.dependencies import PERSONA, Calling, KnownAt, Readable, When
+from memory_platform.schemas.rings import Chapter, RingPage, Scene, SummariesWritten, Waking
+from memory_platform.server.dependencies import PERSONA, Administered, Calling, Form, KnownAt, Readable, When
 
 router = APIRouter(prefix=PERSONA, tags=["life"])
+
+
+class SummaryWriting(Form):
+    history: bool = False
+    calls: int = 100
+    preview: bool = False
 
 
 @router.get("/wake")
@@ -30,3 +36,9 @@ def show_chapter(persona: Readable, ring: int) -> Chapter:
 def show_scene(persona: Readable, number: int) -> Scene:
     """Its messages, word for word."""
     return persona.rings.scene(number)
+
+
+@router.post("/summaries/write")
+def write_summaries(persona: Administered, form: SummaryWriting) -> SummariesWritten:
+    """Have the model write the scenes, chapters and rings that wait. With `calls` 0, the workers do. Needs admin."""
+    return persona.rings.write(**form.model_dump())

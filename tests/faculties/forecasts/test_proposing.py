@@ -3,6 +3,7 @@ from datetime import timedelta
 
 import pytest
 
+from tests.support.diarist import diarist
 from tests.support.lives import said
 from tests.support.working import work
 
@@ -68,6 +69,14 @@ def test_a_proposal_that_is_unclear_miscited_or_ungrounded_records_nothing(mira,
     proposal(llm, **changes)
     assert answer in mira.forecasts.propose().text
     assert mira.log(types=["forecast"]) == []
+
+
+def test_news_that_the_model_has_written_is_a_chain_though_it_shares_no_word(mira, llm):
+    live_through(mira, UNRELATED)
+    llm.behave(diarist)
+    mira.rings.write(history=True)
+    proposal(llm, uses=[3, 4], forecast="Ana will buy a telescope to see the comet.")
+    assert mira.forecasts.propose().forecast.conclusion == "Ana will buy a telescope to see the comet."
 
 
 def test_a_persona_with_no_clear_chain_says_that_it_does_not_know(persona):

@@ -134,6 +134,17 @@ def test_without_approval_a_partial_verdict_leaves_only_what_the_evidence_suppor
     ]
 
 
+def test_the_true_part_may_rest_on_another_message_than_the_one_that_decides(mira, llm):
+    mira.set("approve_verdicts", False)
+    mira.forecasts.add("Ana will move to Tartu with her piano.", 0.7, LATER)
+    moved, _ = (mira.perceive(text, speaker="Ana") for text in ("I moved to Tartu.", "The piano stayed behind."))
+    llm.say(json.dumps({"message": 2, "verdict": "partly", "true_part": "Ana relocated to Tartu."}))
+    work(mira)
+    assert [fact.text for fact in mira.facts.list()] == ["Ana relocated to Tartu."]
+    mira.forget(moved.seq)
+    assert mira.facts.list() == []
+
+
 def test_workers_judge_within_the_daily_budget_and_not_when_switched_off(mira, llm):
     llm.default_reply = json.dumps({"message": 1, "verdict": "unknown"})
     mira.set("background_calls", 2)

@@ -1,3 +1,5 @@
+from datetime import date
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -8,6 +10,7 @@ from memory_platform.memory.built_in_vectors import embed_passages
 from memory_platform.memory.summaries.loss import scene_loss
 from memory_platform.memory.summaries.scene import digest, rarity_among
 from memory_platform.memory.summaries.statements import SourceMessage
+from memory_platform.memory.summaries.wording import WORDINGS
 from tests.faculties.thoughts.garden import REMARK, TOLD, seq_of
 
 
@@ -107,5 +110,5 @@ def test_a_summary_prefers_what_was_attended_and_counts_its_loss():
     ]
     for attended in (0, 1):
         said = [SourceMessage(n, "Ana", False, text, n == attended) for n, text in enumerate(texts)]
-        assert texts[attended] in [each.text for each in digest(said, rarity_among(texts)).statements]
-        assert scene_loss(["Hello."], said).missing == [texts[attended]]
+        assert texts[attended] in [each.text for each in digest(said, rarity_among(texts), WORDINGS["en"]).statements]
+        assert scene_loss(["Hello."], said, date(2025, 3, 4)).missing == [texts[attended]]

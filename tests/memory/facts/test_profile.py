@@ -84,9 +84,9 @@ def test_a_line_whose_fact_has_ended_is_never_shown_as_current(scripted, llm):
     prompt = scripted.context("Do I live in Lyon?", speaker="Ana", conversation="talk-1").prompt
     for line in ("I live in Lyon.", "Life in Lyon is sweet."):
         assert set(marks_on(line, prompt)) == {'[outdated, at least in part. Now: "Ana lives in Riga."]'}
-    assert set(marks_on("I live in Lyon.", scripted.wake(hand_over="talk-1").text.split("take over")[1])) == {
-        "[no longer current]"
-    }
+    waking = scripted.wake(hand_over="talk-1").text
+    assert set(marks_on("I live in Lyon.", waking)) == {"[no longer current]"}
+    assert all(mark.endswith("[since changed]") for mark in marks_on("“Moved to Oslo.”", waking + prompt) or [""])
     assert {each.outdated for each in scripted.recall("Lyon", kinds=["message"]) if "Lyon" in each.text} == {True}
 
 

@@ -69,6 +69,18 @@ def test_a_lasting_change_of_mood_opens_a_ring():
     assert rings_of(scenes) == [(0, "first"), (20, "mood")]
 
 
+def test_a_change_of_life_opens_a_ring_unless_one_has_just_opened():
+    placing = Placing([], 5_000)
+    placing.take([sketch(day, routine(day)) for day in range(50)], [])
+    for day in (1, 10, 20, 30):
+        placing.divide(day, cause_seq=100 + day)
+    assert [(ring.scenes[0].number, ring.cause_seq, ring.closed) for ring in placing.changed.values()] == [
+        (0, None, True),
+        (10, 110, True),
+        (30, 130, False),
+    ]
+
+
 def test_a_full_chapter_opens_a_ring_and_routine_never_fills_one():
     assert [why for _, why in rings_of([sketch(day, routine(day), 0, 2_000) for day in range(30)])] == ["first", "full"]
     assert rings_of([sketch(day, routine(day)) for day in range(200)]) == [(0, "first")]

@@ -19,7 +19,7 @@ def test_a_ring_drills_down_to_the_messages_word_for_word_in_commands_and_views(
         (1, "Moving to Zanzibar", "first", False),
         (2, "Opening a bakery", "silence", True),
     ]
-    assert all(ring["motto"] in page["page"] and ring["change"] in page["page"] for ring in page["rings"])
+    assert all(not ring["motto"] and ring["change"] in page["page"] for ring in page["rings"])
     topic, line, *_ = lines = cli.json("chapter", 1, "-p", persona.name)["lines"]
     assert (topic["parent"], topic["scenes"], line["parent"], line["message_seqs"]) == (None, [1, 2], 1, [2])
     assert [each["text"] for each in cli.json("scene", line["scene"], "-p", persona.name)["messages"]] == [
@@ -115,6 +115,26 @@ def test_an_import_adds_few_events_and_a_second_catch_up_adds_none(persona):
     assert persona.head == head
 
 
+def test_small_talk_that_changes_nothing_gets_no_new_chapter_or_line(platform, persona):
+    two_rings(persona)
+    editions = persona.log(types=["chapter", "ring.described"])
+    for minute, text in enumerate(["Yes.", "Odd, really.", "Bye!"], start=1):
+        persona.perceive_many([said(text, 200, minute)])
+        persona.wake()
+    head = persona.head
+    assert (len(persona.rings.scene(3).messages), persona.log(types=["chapter", "ring.described"])) == (4, editions)
+    assert (persona.rings.page().notes, persona.head) == ([], head)
+    assert platform.replay(persona.name, check=True).ok
+
+
+def test_with_no_model_nothing_intimate_is_a_title_and_small_talk_is_no_key_change(persona):
+    texts = ["The doctor put me on a patch, and my patch itches.", "I started my fluoxetine today.", "Herring is fine!"]
+    texts += ["My greenhouse is full.", "I cleaned my greenhouse.", "医生给我开了曲唑酮，曲唑酮很苦。"]
+    persona.perceive_many(said(text, day) for day, text in enumerate(texts))
+    assert persona.rings.page().page.split(" · ")[1:] == ["Talk about Ana's greenhouse", "With Ana."]
+    assert not re.search("patch|fluoxetine|Herring|曲唑酮", f"{persona.rings.chapter(1)}{persona.wake()}")
+
+
 def test_the_oldest_rings_fold_into_eras_on_the_page_and_in_the_view(platform, persona):
     persona.perceive_many(said(f"I moved to Town{number} with my cello.", 100 * (number - 30)) for number in range(30))
     persona.catch_up()
@@ -155,7 +175,7 @@ def test_a_chinese_life_has_no_english_in_any_layer(platform):
     rings = persona.rings.page().rings
     shown = [persona.wake("2025-09-28").text, *(line.text for line in persona.rings.chapter(1).lines)]
     assert not re.search("[A-Za-z]", "".join(shown))
-    assert [len(ring.motto) <= 10 for ring in rings] == [True, True]
+    assert len(rings) == 2
 
 
 def test_the_part_can_be_switched_off_and_catches_up_when_switched_on(persona):
@@ -207,6 +227,7 @@ def test_the_layers_reach_the_prompt_as_references(database, scripted, llm):
     assert tables_holding(database, "Xanaduu") == []
     scripted.set("rings_in_context", False)
     scripted.set("engine_in_context", False)
+    scripted.set("profile", False)
     assert "Zanzibar" not in scripted.context("Good morning!").prompt
 
 

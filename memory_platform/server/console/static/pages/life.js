@@ -10,6 +10,7 @@ import { within } from "../place.js";
 const reasons = () => ({
   first: t("the first scene", "最初的场景"),
   history: t("imported history", "导入的历史"),
+  life: t("a change of life", "人生的转折"),
   topic: t("a change of topic", "话题改变"),
   mood: t("a change of mood", "心境改变"),
   full: t("a full chapter", "章节已满"),
