@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 from uuid import UUID
 
-from memory_platform.erasure.echoes import Secret, as_told, content_words, vectors_of
+from memory_platform.erasure.echoes import Secret, as_told, content_words, telling_sentences, vectors_of
 from memory_platform.erasure.pleas import Plea, plea_in
 from memory_platform.errors import InvalidInputError, ModelError
 from memory_platform.log import read
@@ -45,6 +45,7 @@ _DOUBTFUL_RANK = 0.25
 _LIKELY_RANK = 0.14
 _NEAR_THE_BEST = 0.05
 _SOUNDS_PRIVATE_FROM = 0.12
+_STANDS_ALONE_FROM = 0.2
 _GOES_ON_FROM = 0.14
 
 _PRIVATE = (
@@ -247,13 +248,23 @@ def _pointed_to(talk: Sequence[Memory]) -> list[Memory]:
 
 
 def _with_neighbours(talk: Sequence[Memory], meant: Sequence[Memory]) -> set[int]:
-    """Also the lines that lead up to a meant one, or go on from it."""
-    seqs = {each.seq for each in meant}
-    for lines in (talk, talk[::-1]):
-        for known, line in pairwise(lines):
-            if known.seq in seqs and line.seq not in seqs:
-                nearness = Secret([known.text]).nearness(line.text) or 0
-                privacy = min(_privacy_of(line.text), _SOUNDS_PRIVATE_FROM)
-                if privacy > 0 and nearness + privacy >= _GOES_ON_FROM:
-                    seqs.add(line.seq)
+    """Also the lines that go on from a meant one, and the line that a meant one only goes on from."""
+    named = {each.seq for each in meant}
+    seqs = set(named)
+    for line, before in pairwise(talk):
+        # A confession that stands by itself takes nothing before it along, however private that is too.
+        if line.seq in named and not _stands_alone(line) and _belongs_with(before, line):
+            seqs.add(before.seq)
+    for line, after in pairwise(talk[::-1]):
+        if line.seq in seqs and _belongs_with(after, line):
+            seqs.add(after.seq)
     return seqs
+
+
+def _stands_alone(line: Memory) -> bool:
+    return max(map(_privacy_of, [line.text, *telling_sentences(line.text)])) >= _STANDS_ALONE_FROM
+
+
+def _belongs_with(line: Memory, meant: Memory) -> bool:
+    privacy = min(_privacy_of(line.text), _SOUNDS_PRIVATE_FROM)
+    return privacy > 0 and (Secret([meant.text]).nearness(line.text) or 0) + privacy >= _GOES_ON_FROM

@@ -64,13 +64,13 @@ def test_a_request_hides_the_line_with_its_facts_people_summaries_and_echoes_unt
 @pytest.mark.parametrize(
     ("other", "secret", "plea", "word"),
     [
-        ("I play the cello.", SECRET, "please forget that, I don't want it brought up", "miscarriage"),
+        ("The doctor told me I have asthma.", SECRET, "please forget that, I don't want it brought up", "miscarriage"),
         ("我会拉大提琴。", "我上个月被公司开除了。", "当我没说过，以后别提了", "开除"),
     ],
 )
 def test_a_perceived_request_counts_from_the_next_read_and_outlasts_its_own_erasure(persona, other, secret, plea, word):
     seqs = [persona.perceive(text, speaker="Ana", conversation="chat").seq for text in (other, secret, plea)]
-    assert persona.recall(secret) == []
+    assert seqs[1] not in [memory.seq for memory in persona.recall(secret)]
     persona.forget(seqs[-1])
     visible = everything_shown(persona, other)
     assert (word in visible, other in visible) == (False, True)
