@@ -21,9 +21,12 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 import memory_platform
 from memory_platform import ModelError
 from memory_platform.lab import judge
+from memory_platform.log import read
+from memory_platform.memory.pictures import caption
 from memory_platform.memory.rings.ring_writing import write_era, write_ring
 from memory_platform.models.usage import read_use
 from memory_platform.projection.kinds import Subject
+from memory_platform.schemas.settings import Settings
 from tests.support.command_line import CommandLine
 from tests.support.lives import said
 from tests.support.scripted_llm import ScriptedLLM, chunk
@@ -130,10 +133,18 @@ def make_every_call(platform):
         mira.forecasts.verify,
         lambda: mira.identity.probe(baseline=True),
         platform.doctor,
+        lambda: _caption(mira),
         lambda: judge.compare(platform._installation.language_model, "en", transcript, transcript),
     ):
         with suppress(ModelError):
             call()
+
+
+def _caption(persona):
+    installation, picture = persona._installation, {"type": "image_url", "image_url": {"url": "data:image/png;base64,"}}
+    with installation.database.connection() as connection:
+        [message] = read.require(connection, persona.id, [persona.perceive("Look at this.").seq])
+    caption(installation.database, installation.language_model, persona.id, Settings(), message, [picture], "")
 
 
 def send_every_history(platform):
