@@ -40,6 +40,8 @@ class StandIn:
     def context_tokens(self) -> None:
         return None
 
+    known_window = context_tokens
+
     def complete(self, request: ChatRequest, on_text: Callable[[str], None] | None = None) -> Completion:
         return Completion(next(self._replies), "", "stand-in", "stop", None, None, {})
 
