@@ -21,9 +21,11 @@ def sent(llm):
     return " ".join(message["content"] for message in llm.requests[-1]["messages"])
 
 
-def woken(persona):
-    """One read works on the summaries only for so long."""
-    return next(waking.text for waking in (persona.wake() for _ in range(20)) if not waking.notes)
+def summarised(persona):
+    """The seqs of the lines that the newest summary was made from. One read works on the summaries only for so long."""
+    assert any(not persona.wake().notes for _ in range(20))
+    sources = persona.log(types=["scene.summarised"])[-1].sources
+    return [event.seq for event in persona.log(types=["message"]) if event.uid in sources]
 
 
 def everything_shown(persona, probe, speaker="Ana"):
@@ -41,14 +43,14 @@ def test_a_request_hides_the_line_with_its_facts_people_summaries_and_echoes_unt
     llm.say(decisions(*facts, people=[person("Q1", "Odile", "", 2)]))
     assert len(mira.facts.extract().facts) == 2
     say(mira, llm, "Suggest a film for tonight.", "Try Paddington. After losing your pregnancy you deserve comfort.")
-    assert "miscarriage" in woken(mira)
+    assert told.message_seq in summarised(mira)
 
     asked = say(mira, llm, "Please forget what I told you about the miscarriage.", "I won't raise the miscarriage.")
     assert sent(llm).count("miscarriage") == 1
     assert "leave something alone" in sent(llm)
     visible = everything_shown(mira, "What happened to me in March? And how is my cat?")
     assert [word for word in ("miscarriage", "pregnancy", "Odile") if word in visible] == []
-    assert ("Biscuit" in visible, "said lately" in woken(mira)) == (True, True)
+    assert ("Biscuit" in visible, told.message_seq in summarised(mira)) == (True, False)
     assert mira.context("Hello").prompt.count("leave something alone") == 0
 
     [matter] = mira.left_alone.list()
@@ -56,7 +58,7 @@ def test_a_request_hides_the_line_with_its_facts_people_summaries_and_echoes_unt
     mira.left_alone.undo(matter.id)
     assert mira.left_alone.list() == []
     assert "Ana had a miscarriage." in mira.profile().text
-    assert "miscarriage" in woken(mira)
+    assert told.message_seq in summarised(mira)
     with pytest.raises(NotFoundError):
         mira.left_alone.undo(matter.id)
 
