@@ -12,8 +12,8 @@ from tests.console.staging import MARKUP
 from tests.support.browser import page_paths, settle
 
 SHOWN = {
-    "life": "I loved every minute",
-    "chapter": "Jan 12, 2025 – Feb 9, 2025",
+    "life": "Applying for an apprenticeship",
+    "chapter": "Jan 12, 2025 – Feb 27, 2025",
     "scene": "I keep the books for a freight company",
     "search": "My sourdough starter is called Gaston",
     "memory": "Open its scene",

@@ -94,7 +94,7 @@ def _stands_in_english(text: str, words: list[str]) -> bool:
     if last in _DANGLING or (last in STOP_WORDS and last not in _MAY_END) or _UNCLEAR_PRONOUN.search(rest):
         return False
     first = _WORD.findall(_NEXT_CLAUSE.split(rest)[0])
-    is_whole = not (_DEFINITE.search(text) or _DOUBLED.search(text))
+    is_whole = all(map(_is_compound, _DEFINITE.finditer(text))) and not _DOUBLED.search(text)
     return is_whole and any(_names_something(first, place) for place in range(1, len(first)))
 
 
@@ -103,6 +103,13 @@ def tells_what_happened(text: str) -> bool:
     when = _WHEN.match(text)
     words = [word for word in _WORD.findall(text[when.end() :] if when else text) if word.lower() not in _BEFORE_A_DEED]
     return bool(words) and _is_past(words[0])
+
+
+def _is_compound(definite: re.Match[str]) -> bool:
+    """As in "I repotted the fig tree", where two nouns say what is meant, and end the sentence."""
+    words = _WORD.findall(definite.string[definite.end() :])
+    are_nouns = all(is_concrete_noun(word) and "ADJ" not in classes_of(word) for word in words)
+    return definite[0] == "the " and len(words) == 2 and are_nouns
 
 
 def _opens_with_a_deed(text: str) -> bool:

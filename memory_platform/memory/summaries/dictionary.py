@@ -39,7 +39,7 @@ def is_ordinary(word: str) -> bool:
     if bare in STOP_WORDS or bare in lexicon.CHAT_WORDS or "'" in bare:
         return True
     # The dictionary lacks many words that are made from others.
-    return bool(classes_of(bare) or _DERIVED.search(bare))
+    return bool(classes_of(bare) or classes_of(bare.removeprefix("re")) or _DERIVED.search(bare))
 
 
 def is_concrete_noun(word: str) -> bool:

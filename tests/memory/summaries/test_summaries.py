@@ -72,7 +72,12 @@ def test_a_topic_is_a_whole_phrase_that_needs_no_article(text, phrases):
 
 
 def test_only_a_whole_statement_that_points_to_nothing_unnamed_stands_alone():
-    whole = ["I sold my canoe and it was a relief.", "Bought a piano yesterday.", "我姐在成都当老师。"]
+    whole = [
+        "I sold my canoe and it was a relief.",
+        "Bought a piano yesterday.",
+        "I repainted the kitchen floor.",
+        "我姐在成都当老师。",
+    ]
     leaning = ["Twice.", "Odd, really.", "Herring is a fine pick!", "I gave him a lift.", "I loved the ending."]
     leaning += ["I think cats are smarter.", "We went there by train.", "她每天坐地铁上班。", "三岁了。"]
     assert list(filter(stands_alone, [*whole, *leaning])) == whole
