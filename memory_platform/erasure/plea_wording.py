@@ -49,7 +49,7 @@ _OPENING = (
 _ORDER = rf"(?:{_OPENING}|\b{_ASKING} ){_SOFTLY}"
 _NOT = (
     rf"(?:{_ORDER}(?:dont|do not|never|not|stop|quit|no more|no need to|didnt|wont|avoid|refrain from|try not to)"
-    r"|\b(?:dont|do not|never) (?:ever )?(?:want|need) you(?: to)?|\byou (?:not|never) to|\bplease you do not"
+    r"|\b(?:dont|do not|never) (?:ever )?(?:want|need) you(?: to)?|\byou (?:not|never) to|\bplease you do ?no?t"
     r"|\byou (?:mustnt|must not|must never|neednt|dont need to|dont have to|are not to)|\b(?:were"
     r"|we are) (?:not|never|done)"
     rf"|\b(?:and|please) (?:dont|never|not)) {_SOFTLY}(?:you )?{_SOFTLY}(?:keep |go |again )?"
@@ -263,9 +263,10 @@ FRAME = Wordings(
     r"|还有"
     r"|干净"
     r"|脑子",
-    r"全部|另外|到此为止|翻出来|一下|相关|消息|一个字|不?知道|不算|往心里|看到|回事|聊天|带出来|情况|方面|撤回|翻篇|打住|引用"
+    r"全部|另外|到此为止|翻出来|一下|相关|消息|一个字|不?知道|不算|往心里|看到|回事|聊天|带出来|情况|方面|撤回|翻篇|打住"
+    r"|引用"
     r"|赶紧"
     r"|[这那][件个些段条句茬边]?",
     r"[请别再提忘删记说讲聊问谈把就当没过的了吧啊呀哈嘛呗哦喔欸唉哎吗]",
-    r"[你我咱跟事话也都刚它从里快掉给可先起着不留存求抠清消题行该抹啦能被]",
+    r"[你我咱跟事话也都刚它从里快掉给可先起着不留存求抠清消题行该抹啦能被听]",
 )

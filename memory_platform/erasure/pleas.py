@@ -28,7 +28,7 @@ _CUE = re.compile(
     r"|[忘删抹清当装消掉撤肚别不勿甭莫少没止篇住废]"
 )
 _QUOTED = re.compile(r'"[^"\n]*"|“[^”\n]*”|「[^」\n]*」|『[^』\n]*』|《[^》\n]*》|`[^`]*`|(?<!\w)\'[^\'\n]*\'(?!\w)')
-_CLAUSE_END = re.compile(r"[,.;:!?\n。、…—–~()]+| - |(?<=[\u4e00-\u9fff]) +(?=[\u4e00-\u9fff])")
+_CLAUSE_END = re.compile(r"[,.;:!?\n。…—–~()]+| - |(?<=[\u4e00-\u9fff]) +(?=[\u4e00-\u9fff])")
 _SHORTHAND = {"u": "you", "ur": "your", "pls": "please", "plz": "please", "abt": "about", "wanna": "want to"}
 _SHORTHAND |= {"msg": "message", "convo": "conversation", "dnt": "dont", "tht": "that", "smth": "something"}
 _OFTEN_MISTYPED = ("forget", "remember", "mention", "delete", "please", "memory")
