@@ -32,6 +32,9 @@ class RememberingEmbedder:
             store.executemany("REPLACE INTO vector VALUES (?, ?)", [(keys[text], known[text]) for text in new])
         return np.array([np.frombuffer(known[text], np.float32) for text in texts])
 
+    def embed_queries(self, texts: Sequence[str]) -> np.ndarray:
+        return local_embedder().embed_queries(texts)
+
 
 def endless_life(cases: list[Case]) -> Iterator[dict[str, Any]]:
     for lap in count():
