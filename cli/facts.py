@@ -61,6 +61,7 @@ def list_(persona: str | None, **filters: Any) -> None:
 @_subject_option
 @_from_option
 @_to_option
+@click.option("--no-end", is_flag=True, help="Take its end away, so that it goes on holding.")
 @_importance_option
 @persona_option
 def correct(persona: str | None, **changes: Any) -> None:

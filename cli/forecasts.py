@@ -84,6 +84,7 @@ def show(id: str, persona: str | None) -> None:
 @click.option("--lesson", metavar="TEXT", help="What later proposals should heed.")
 @click.option("--evidence", multiple=True, type=_SEQ, metavar="SEQ", help="A later message or fact that shows it.")
 @click.option("--at", metavar="TIME", help="When the outcome was known; else the evidence's time, or now.")
+@click.option("--clear", multiple=True, metavar="NOTE", help="Empty a note: happened, deviation or lesson.")
 @persona_option
 def resolve(persona: str | None, **verdict: Any) -> None:
     """Give or correct a verdict: verified, not_happened or partial. With pending, withdraw it."""

@@ -109,6 +109,7 @@ class VerdictAnnotated(Body):
     TYPE = "forecast.annotated"
 
     verdict_seq: int
+    # None leaves a note as it is, and an empty one takes it away.
     text: str | None = None
     deviation: str | None = None
     lesson: str | None = None

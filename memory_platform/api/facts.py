@@ -94,8 +94,14 @@ class Facts:
         valid_from: Time | None = None,
         valid_to: Time | None = None,
         importance: str | None = None,
+        no_end: bool = False,
     ) -> Fact:
-        """Replace a fact that was wrong. If it was right and things have changed, use `add` with `supersedes`."""
+        """Replace a fact that was wrong. If it was right and things have changed, use `add` with `supersedes`.
+
+        With `no_end`, it goes on holding. That, or a later `valid_to`, frees it from the fact that superseded it.
+        """
+        if no_end and valid_to is not None:
+            raise InvalidInputError("A fact can't both have an end and have none. Give only one of the two.")
         settings = self._settings()
         given = {
             "text": None if text is None else checked_text(text, "fact", MAX_FACT_BYTES).strip(),
@@ -105,6 +111,8 @@ class Facts:
             "importance": _checked_importance(importance),
         }
         changes: dict[str, object] = {name: value for name, value in given.items() if value is not None}
+        if no_end:
+            changes["valid_to"] = None
         if not changes:
             raise InvalidInputError("Say what to correct: the text, the subject, a time or the importance.")
         return self._one(self._changes.correct(arguments.seqs([id])[0], changes))

@@ -37,6 +37,8 @@ from memory_platform.schemas.settings import Settings
 from memory_platform.schemas.values import checked_label, checked_text
 
 _SUMMARY_WAIT_S = 60
+# Each with its field in the log.
+_CLEARABLE = {"happened": "text", "deviation": "deviation", "lesson": "lesson"}
 
 
 class Forecasts:
@@ -128,11 +130,21 @@ class Forecasts:
         lesson: str | None = None,
         evidence: Iterable[int] = (),
         at: Time | None = None,
+        clear: Iterable[str] = (),
     ) -> Forecast:
-        """Give a verdict, or correct one; `pending` withdraws it. `came_true` is the wording of the fact it leaves."""
+        """Give a verdict, or correct one; `pending` withdraws it. `came_true` is the wording of the fact it leaves.
+
+        `clear` names the notes to empty, of `happened`, `deviation` and `lesson`.
+        """
         outcome, settings = values.checked_status(status), self._settings()
         given = {"text": happened, "came_true": came_true, "deviation": deviation, "lesson": lesson}
         notes = {name: values.checked_note(note, "note on the outcome") for name, note in given.items()}
+        for name in [clear] if isinstance(clear, str) else clear:
+            if name not in _CLEARABLE or notes[_CLEARABLE[name]]:
+                raise InvalidInputError(
+                    f"Cannot clear {name!r}. Name one that isn't given, of: {', '.join(_CLEARABLE)}."
+                )
+            notes[_CLEARABLE[name]] = ""
         if notes["came_true"] and outcome not in ("verified", "partial"):
             raise InvalidInputError(f"Nothing came true of a forecast that is {outcome}. Say what happened instead.")
         seqs = sorted(set(arguments.seqs(evidence)))

@@ -98,9 +98,10 @@ class ForecastChanges:
             if forecast.verdict:
                 self._withdraw_verdicts(connection, forecast)
             if status != "pending":
+                given = {name: note for name, note in notes.items() if note}
                 at = at or max(times, default=max(read_settings(connection, self._persona).now(), forecast.created_at))
                 fields = {"forecast_seq": forecast.seq, "status": status, "at": at, "evidence_seqs": evidence}
-                self._log(connection, ForecastResolved.model_validate(fields | notes | {"leaves_fact": leaves_fact}))
+                self._log(connection, ForecastResolved.model_validate(fields | given | {"leaves_fact": leaves_fact}))
 
     def approve(self, id: str) -> None:
         with self._runtime.holding_still(self._persona, FORECASTS) as connection:
@@ -165,7 +166,7 @@ class ForecastChanges:
         append_one(connection, self._persona, finding_draft(connection, self._persona, verdict, saw))
 
     def _annotate(self, connection: Connection, forecast: Forecast, notes: dict[str, str | None]) -> None:
-        if forecast.verdict and any(notes.values()):
+        if forecast.verdict and any(note is not None for note in notes.values()):
             [verdict] = read.require(connection, self._persona, [forecast.verdict.seq])
             annotation = VerdictAnnotated.model_validate(notes | {"verdict_seq": verdict.seq})
             append_one(connection, self._persona, NewEvent(annotation, sources=[verdict.uid]))

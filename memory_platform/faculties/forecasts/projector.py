@@ -93,8 +93,8 @@ def take_annotations(connection: Connection, persona: UUID, events: Sequence[Eve
     connection.cursor().executemany(
         """
         UPDATE forecast_finding
-        SET text = coalesce(%(text)s, text), deviation = coalesce(%(deviation)s, deviation),
-            lesson = coalesce(%(lesson)s, lesson)
+        SET text = nullif(coalesce(%(text)s, text), ''), deviation = nullif(coalesce(%(deviation)s, deviation), ''),
+            lesson = nullif(coalesce(%(lesson)s, lesson), '')
         WHERE persona = %(persona)s AND seq = %(verdict_seq)s
         """,
         [vars(notes) | {"persona": persona} for event in events if (notes := event.body(VerdictAnnotated))],

@@ -45,8 +45,12 @@ class FactChanges:
         """The old one was never true: it is retracted, and the new one takes its sources, its place and its pin."""
         with self._runtime.holding_still(self._persona, FACTS) as connection:
             fact = self._require(connection, fact_id)
-            later = {"superseded_by": successors(connection, self._persona, fact_id)}
-            return self._replace(connection, fact, changes | later)
+            later = successors(connection, self._persona, fact_id)
+            end = changes.get("valid_to", fact.valid_to)
+            # A successor would go on ending it on the old day.
+            if fact.valid_to and (not isinstance(end, datetime) or end > fact.valid_to):
+                later = ()
+            return self._replace(connection, fact, changes | {"superseded_by": later})
 
     def restore(self, fact_id: int) -> int:
         """A fact that was ended or corrected by mistake holds again, as a new one that has no end."""

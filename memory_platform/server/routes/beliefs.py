@@ -24,7 +24,7 @@ from memory_platform.server.dependencies import (
 router = APIRouter(prefix=PERSONA, tags=["facts and axioms"])
 
 
-class Correction(Form):
+class FactFields(Form):
     text: str | None = None
     subject: str | None = None
     valid_from: str | None = None
@@ -32,7 +32,11 @@ class Correction(Form):
     importance: str | None = None
 
 
-class NewFact(Correction):
+class Correction(FactFields):
+    no_end: bool = False
+
+
+class NewFact(FactFields):
     text: str
     sources: list[int] = []  # noqa: RUF012  (pydantic copies it)
     supersedes: list[int] = []  # noqa: RUF012

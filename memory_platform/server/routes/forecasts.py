@@ -39,6 +39,7 @@ class Resolution(Form):
     lesson: str | None = None
     evidence: list[int] = []  # noqa: RUF012
     at: str | None = None
+    clear: list[str] = []  # noqa: RUF012
 
 
 @router.get("/forecasts")
