@@ -30,7 +30,9 @@ from tests.support.serving import serving
 
 LOADS = 5
 _SAMPLED_PERSONAS = 100
+_IN_THE_PAST = ("life", "mood", "user", "engine", "conversations")
 _LISTS = {"personas": "/", "personas, searched": "/?search=user49", "approvals": "/approvals"}
+_LISTS |= {"spending": "/spending"}
 
 
 def load_ms(page: Page, url: str) -> float:
@@ -49,7 +51,7 @@ def time_pages(platform: Platform, long: Persona, short: Persona) -> None:
         print(json.dumps({"page": "personas, signing in", "first_ms": load_ms(page, platform.console().url)}))
         baselines = page_paths(short, "What does Ana bake?")
         paths = page_paths(long, "When did the puppy see the vet?") | _LISTS
-        paths |= {f"{name}, as of": f"{paths[name]}?as_of=2019-06-01" for name in ("life", "mood")}
+        paths |= {f"{name}, as of": f"{paths[name]}?as_of=2019-06-01" for name in _IN_THE_PAST}
         for name, path in paths.items():
             first, *later = (load_ms(page, f"{server.url}/#{path}") for _ in range(1 + LOADS))
             figures = {"page": name, "first_ms": first, "median_ms": statistics.median(later), "worst_ms": max(later)}
@@ -91,6 +93,7 @@ def main() -> None:
             platform.import_files(str(resources.files("memory_platform.demo") / "ana.jsonl"), "mira")
             short = platform.persona("mira")
             short.chat("What do I bake?", speaker="Ana", idempotency_key="once")
+            short.facts.add("Ana bakes rye.", subject="Ana", idempotency_key="rye")
             short.catch_up()
         time_pages(scratch, long, short)
         time_overview(scratch)

@@ -1,11 +1,11 @@
 """The standing of many personas at once, and the way into the console."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from typing import Literal, get_args
 from uuid import UUID
 
-from memory_platform.schemas.results import Outcome, Progress
+from memory_platform.schemas.results import ModelUse, Outcome, Progress
 
 Concern = Literal["halted", "drifting", "waiting", "due", "lagging"]
 CONCERNS: tuple[Concern, ...] = get_args(Concern)
@@ -46,6 +46,45 @@ class Overview:
     workers: int
     # The latest backup, restore, drill and audit. None for a caller who covers only some personas.
     upkeep: dict[str, Outcome] | None
+
+
+@dataclass(frozen=True)
+class DayOfUse:
+    day: date
+    calls: int
+    tokens: int
+
+
+@dataclass(frozen=True)
+class InstallationSpending:
+    """Its days are UTC's."""
+
+    today: list[ModelUse]
+    days: list[DayOfUse]
+    background_calls: int
+    background_calls_per_day: int
+
+
+@dataclass(frozen=True)
+class PersonaSpending:
+    id: UUID
+    name: str
+    # The workers' calls for it today, and its daily budget.
+    calls: int
+    budget: int
+    # What waits for the model, by the name of the deriver.
+    backlog: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Spending:
+    # None for a caller who covers only some personas.
+    installation: InstallationSpending | None
+    backlog: dict[str, int]
+    # Those with the most waiting, and then with the most calls, out of so many that have either.
+    personas: list[PersonaSpending]
+    busy_personas: int
+    workers: int
 
 
 @dataclass(frozen=True)

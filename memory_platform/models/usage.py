@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from memory_platform.errors import ServiceError
 from memory_platform.models.chat import Completion
+from memory_platform.schemas.overview import DayOfUse
 from memory_platform.schemas.results import ModelUse
 from memory_platform.services.database import Connection, Database
 
@@ -25,6 +26,20 @@ def count_call(database: Database, purpose: str, completion: Completion | None) 
             """,
             [purpose, int(completion is None), *(min(max(each, 0), 2**31) for each in tokens)],
         )
+
+
+def read_days(connection: Connection, days: int) -> list[DayOfUse]:
+    """Up to today, oldest first."""
+    rows = connection.execute(
+        f"""
+        SELECT {_TODAY} - ago, coalesce(sum(calls), 0)::bigint,
+            coalesce(sum(prompt_tokens + completion_tokens), 0)::bigint
+        FROM generate_series(0, %s::integer - 1) ago LEFT JOIN projection.model_use ON day = {_TODAY} - ago
+        GROUP BY 1 ORDER BY 1
+        """,
+        [days],
+    )
+    return [DayOfUse(*row) for row in rows]
 
 
 def read_use(connection: Connection, *, only_today: bool) -> list[ModelUse]:

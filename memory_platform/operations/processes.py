@@ -31,7 +31,7 @@ _MOST_BEHIND_SHOWN = 20
 
 
 def status(installation: Installation) -> Status:
-    url, damage = installation.database.url, _damage(installation)
+    url, damage = installation.database.url, find_damage(installation)
     with installation.database.connection() as connection:
         count, lag, failed, unexamined = one_row(
             connection,
@@ -71,7 +71,7 @@ def status(installation: Installation) -> Status:
         )
 
 
-def _damage(installation: Installation) -> list[Problem]:
+def find_damage(installation: Installation) -> list[Problem]:
     try:
         return known_damage(installation.database, installation.audit_store)
     except (MemoryPlatformError, OSError) as error:

@@ -19,7 +19,7 @@ from memory_platform.api.platform import Platform
 from memory_platform.schemas.limits import MAX_HELD_UP_REQUESTS
 from memory_platform.server import mcp
 from memory_platform.server.admission import Admission
-from memory_platform.server.console import files, session, views
+from memory_platform.server.console import chat, decisions, files, session, views
 from memory_platform.server.dependencies import Shared, only_declared_parameters
 from memory_platform.server.failures import Error, FailedRequest
 from memory_platform.server.gateway import routes as gateway
@@ -57,6 +57,8 @@ _API = (
     faculties,
     session,
     views,
+    chat,
+    decisions,
     damage,
     auditing,
 )

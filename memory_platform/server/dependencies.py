@@ -15,6 +15,7 @@ from memory_platform.errors import InvalidInputError
 from memory_platform.schemas.limits import MAX_PAGE_ITEMS
 from memory_platform.schemas.tokens import Scope
 from memory_platform.server.admission import Admission, Caller
+from memory_platform.server.console.replies import Replies
 from memory_platform.server.metrics import Metrics
 from memory_platform.server.streaming import Places
 
@@ -27,6 +28,7 @@ class Shared:
     stopping: threading.Event
     turns: Places = field(default_factory=lambda: Places("turns"))
     followers: Places = field(default_factory=lambda: Places("event streams"))
+    replies: Replies = field(default_factory=Replies)
 
 
 T = TypeVar("T")

@@ -20,7 +20,7 @@ from memory_platform.errors import InvalidInputError
 from memory_platform.log.append import ACTING_FOR
 from memory_platform.schemas.limits import MAX_BODY_BYTES, MAX_CHAT_BODY_BYTES
 from memory_platform.server.admission import Admission
-from memory_platform.server.console.files import FILES
+from memory_platform.server.console.files import FILES, lost_page
 from memory_platform.server.console.session import refuse_stray_code
 from memory_platform.server.failures import FailedRequest, RefusedError
 
@@ -104,7 +104,9 @@ class Guard:
         except Exception as error:
             failure = FailedRequest.of(error)
             if not has_begun:
-                await failure.response()(scope, receive, send_guarded)
+                # A browser that opens an address sends no token, so it can only have strayed from the console.
+                is_lost = failure.status == 401 and "text/html" in Headers(scope=scope).get("accept", "")
+                await (lost_page() if is_lost else failure.response())(scope, receive, send_guarded)
 
     async def _admit(self, scope: Scope, receive: Receive) -> Receive:
         headers, is_chat = Headers(scope=scope), scope["path"] in CHAT_PATHS

@@ -107,6 +107,19 @@ class Pipeline:
         mended = notes_on(mended=perception.mended, naive=0, settings=prepared.settings)
         return replace(turn, notes=[*mended, *turn.notes])
 
+    def reply_to(self, persona: UUID, name: str, seq: int, on_text: OnText | None) -> Turn:
+        """The rest of a turn whose message is in the log. If another reply is logged first, this one isn't."""
+        with LIMITER.in_order():
+            with self._database.connection() as connection:
+                view = view_at_head(self._runtime, connection, persona)
+                [message] = read.require(connection, persona, [seq])
+                if view.position == seq:
+                    view = view.moved_to(connection, seq - 1)
+            prepared = self.prepare(TurnRequest(view, name, message, "kept", None, is_keyed=True))
+        turn = self.answer(prepared, on_text).turn
+        self.tidy_up(persona)
+        return turn
+
     def preview(
         self, persona: UUID, name: str, perception: CheckedPerception, supplement: str | None, budget_chars: int | None
     ) -> Context:

@@ -4,16 +4,28 @@ from tests.support.browser import settle
 
 
 class Console:
-    def __init__(self, browser, url):
+    def __init__(self, browser, url, page=None):
         self.url = url
-        self.page = browser.new_context(locale="en-US", reduced_motion="reduce").new_page()
+        # The reader is in a zone that no persona has.
+        options = {"locale": "en-US", "reduced_motion": "reduce", "timezone_id": "Pacific/Honolulu"}
+        self.page = page or browser.new_context(**options).new_page()
         self.page.set_default_timeout(30_000)
         self.main = self.page.locator("main")
         self.dialog = self.page.locator("dialog")
         self._errors = []
         self.page.on("console", lambda message: message.type == "error" and self._errors.append(message.text))
         self.page.on("pageerror", lambda error: self._errors.append(str(error)))
-        self.page.on("request", lambda each: each.url.startswith(url) or self._errors.append(f"Loaded {each.url}"))
+        self.page.on("request", lambda each: url in each.url or self._errors.append(f"Loaded {each.url}"))
+
+    def another_tab(self):
+        return Console(None, self.url, self.page.context.new_page())
+
+    def duplicate(self):
+        """A tab that starts with a copy of this one's storage."""
+        with self.page.expect_popup() as opened:
+            self.page.evaluate("void open(location.href)")
+        opened.value.wait_for_load_state()
+        return Console(None, self.url, opened.value)
 
     def close(self):
         self.page.context.close()
@@ -37,6 +49,19 @@ class Console:
         self.dialog.get_by_role("button", name=verb, exact=True).click()
         self.dialog.wait_for(state="detached")
         return self.text()
+
+    def say(self, text):
+        self.page.get_by_label("Message").fill(text)
+        return self.press("Enter")
+
+    def wait_for(self, text):
+        self.main.get_by_text(text).first.wait_for()
+        return self.text()
+
+    def download(self, name):
+        with self.page.expect_download() as saved:
+            self.page.get_by_role("button", name=name).first.click()
+        return saved.value.path()
 
     def section(self, title):
         return self.page.locator("section", has=self.page.get_by_role("heading", name=title, exact=True))

@@ -3,9 +3,11 @@
 import json
 from datetime import UTC, datetime, timedelta
 from importlib import resources
+from zoneinfo import ZoneInfo
 
 from memory_platform.log.append import NewEvent, append_one
 from memory_platform.schemas.thoughts import RoleDefined
+from tests.support.decisions import fact, person, tell
 
 DEMO = resources.files("memory_platform.demo")
 MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
@@ -30,6 +32,47 @@ def judged_forecast(persona, llm):
     llm.say(json.dumps(verdict))
     assert persona.forecasts.verify(calls=1).waiting[0].suggestion
     return forecast
+
+
+def family(persona, llm):
+    """One sister under two names, who has a colleague's fact too, and a move that ended a fact."""
+    lines = ["My sister Lena is a vet.", "Lenny plays the oboe.", "Lena from work is always late.", "I live in Lyon."]
+    about = [["Q1"], ["Q2"], ["Q1"], []]
+    facts = [
+        fact(text.replace("My", "Ana's").replace("I live", "Ana lives"), line, people=people)
+        for line, (text, people) in enumerate(zip(lines, about, strict=True), start=1)
+    ]
+    people = [person("Q1", "Lena", "sister", 1), person("Q2", "Lenny", "", 2)]
+    tell(persona, llm, lines, *facts, people=people, at="2025-03-01T09:00:00Z")
+    moved = persona.perceive("We have moved to Oslo.", speaker="Ana", at="2025-06-01T09:00:00Z").seq
+    lyon = persona.facts.list()[-1].id
+    persona.facts.add("Ana lives in Oslo.", subject="Ana", valid_from="2025-06-01", sources=[moved], supersedes=[lyon])
+
+
+def across_midnight(persona, zone):
+    """All that came after the persona's 1 March 2025 says "Zebra". One scene runs over that midnight."""
+    persona.set("timezone", zone)
+    said = {
+        "2025-02-10T12:00": "I adore my quiet garden.",
+        "2025-03-01T23:50": "I adore the late tram.",
+        "2025-03-02T00:05": "I adore the Zebra crossing.",
+        "2025-03-09T12:00": "I adore the Zebra at the zoo.",
+        "2025-11-01T12:00": "I adore my Zebra finches.",
+    }
+    # With the offset of a speaker who is somewhere else.
+    times = [
+        datetime.fromisoformat(at).replace(tzinfo=ZoneInfo(zone)).astimezone(ZoneInfo("Asia/Dubai")) for at in said
+    ]
+    felt = {"speaker": "Ana", "conversation": "chat", "valence": 0.8, "arousal": 0.7}
+    persona.perceive_many({"text": text, "at": at} | felt for text, at in zip(said.values(), times, strict=True))
+    persona.perceive("Hello.", speaker="Mr Zebra", conversation="Zebra talk", at="2025-11-02")
+    old = persona.facts.add("Ana rides the tram.", subject="Ana", valid_from="2025-02-01")
+    persona.facts.add("Ana rides a Zebra.", subject="Ana", valid_from="2025-03-02", supersedes=[old.id])
+    forecast = persona.forecasts.add("Ana will cycle.", 0.6, "2025-02-20", created="2025-02-10")
+    persona.forecasts.resolve(forecast.id, "not_happened", lesson="She has a Zebra.", at="2025-03-05")
+    persona.forecasts.add("The Zebra will bolt.", 0.6, "2025-04-01", created="2025-03-02")
+    persona.axioms.approve(persona.axioms.propose("I feed the Zebra.").id)
+    persona.catch_up()
 
 
 def drift(persona, llm, replies=2):

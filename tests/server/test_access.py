@@ -11,7 +11,7 @@ from tests.support.serving import user
 ADMIN_ROUTES = re.compile(
     r"/imports(/undo)?$|/left-alone|/held$|"
     r"^DELETE /api/personas|^PUT|^POST /api/personas$|/(approve|reject|resolve|dismiss|correct|forget|retract)$"
-    r"|/acknowledge$|/summaries/write$"
+    r"|/acknowledge$|/summaries/write$|/(\{action\}|restore|merge|split|facts/review|extract|pack|scrub|verify)$"
 )
 AUDITORS_ROUTES = re.compile(r"^GET .*/(settings|roles|driver|explain/.*|why/.*)$|/context$")
 # With a token that may only read, these are reads.
@@ -31,6 +31,8 @@ def call(client, route, persona):
     method, path = route.split()
     path = re.sub(r"\{\w+\}", "1", re.sub(r"\{(persona|model)\}", persona.name, path))
     body = {"model": persona.name, CHATS[route]: [user("Hi")]} if route in CHATS else {}
+    # Who may change a setting depends on the setting, so its body is checked first.
+    body = {"value": None} if method == "PUT" else body
     with client.stream(method, path, json=None if method == "GET" else body) as response:
         return response.status_code
 
@@ -74,8 +76,12 @@ def test_no_route_opens_a_persona_to_the_token_of_another(platform, as_token, ro
         "POST /api/personas": 403,
         "GET /metrics": 403,
         "GET /api/damage": 403,
+        "POST /api/verify": 403,
+        "POST /api/scrub": 403,
         "POST /api/damage/acknowledge": 403,
         "GET /api/console/overview": 200,
+        "GET /api/console/spending": 200,
+        "GET /api/console/damage": 200,
         f"GET {SESSION}": 200,
         f"POST {SESSION}": 400,
         f"DELETE {SESSION}": 204,

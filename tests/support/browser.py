@@ -8,6 +8,7 @@ from playwright.sync_api import sync_playwright
 from memory_platform.server.console.views import Browsing
 from tests.support.debian import debian_program
 
+_PLAIN_PAGES = "life user beliefs mood engine identity forecasts chat conversations privacy"
 _SETTLED = "() => !document.querySelector('[aria-busy=true]')"
 
 
@@ -33,11 +34,12 @@ def settle(page):
 
 
 def page_paths(persona, query):
-    """Every page of a persona that has a scene and a reply, by name."""
+    """Every page of a persona that has a scene, a fact and a reply, by name."""
     ring = max(Browsing(persona).growth(), key=lambda each: each.messages).ring
-    scene = Browsing(persona).scenes(ring)[0].number
+    scene = Browsing(persona).topics(ring)[0].scenes[0].number
     [reply] = persona.log(types=["reply.generated"], last=1)
-    paths = {name: name for name in ("life", "beliefs", "mood", "engine", "identity", "forecasts", "chat")} | {
+    paths = {name: name for name in _PLAIN_PAGES.split()} | {
+        "fact": f"fact/{persona.facts.list()[-1].id}",
         "chapter": f"life/{ring}",
         "scene": f"scene/{scene}",
         "search": f"search?{urlencode({'q': query})}",

@@ -1,6 +1,6 @@
 """Reading forecasts, and the evidence that waits."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -64,7 +64,10 @@ def read_forecasts(connection: Connection, persona: UUID, settings: Settings, wa
 
 
 def read_calibration(connection: Connection, persona: UUID, settings: Settings, wanted: ForecastFilter) -> Calibration:
-    forecasts = read_forecasts(connection, persona, settings, wanted)
+    return calibration_of(read_forecasts(connection, persona, settings, wanted), settings)
+
+
+def calibration_of(forecasts: Sequence[Forecast], settings: Settings) -> Calibration:
     scored = [
         ScoredForecast(each.probability or 0, outcome, each.created_at, each.verdict.at, each.type or "", each.tags)
         for each in forecasts

@@ -50,12 +50,12 @@ class Slipping:
     faults: list[FaultKind]
 
 
-def latest_checks(connection: Connection, persona: UUID, most: int) -> list[ScoredReply]:
+def latest_checks(connection: Connection, persona: UUID, most: int, until: datetime | None = None) -> list[ScoredReply]:
     """Of kept replies, newest first."""
     rows = connection.execute(
         f"SELECT score_thousandths, faults, broken, at, message_seq FROM {_COUNTED} "
-        "ORDER BY subject_seq DESC LIMIT %(most)s",
-        {"persona": persona, "most": most},
+        "AND at <= coalesce(%(until)s::timestamptz, 'infinity') ORDER BY subject_seq DESC LIMIT %(most)s",
+        {"persona": persona, "most": most, "until": until},
     )
     return [ScoredReply(*row) for row in rows]
 
@@ -118,20 +118,21 @@ _SCORES = 60
 
 
 def read_check_record(
-    connection: Connection, persona: UUID, most: int, before: int | None, *, drafts: bool
+    connection: Connection, persona: UUID, most: int, before: int | None, until: datetime | None, *, drafts: bool
 ) -> CheckRecord:
     rows = connection.execute(
         """
         SELECT subject_seq, seq, at FROM projection.identity_check
         WHERE persona = %s AND subject_seq < %s AND faults <> '{}' AND (%s OR (kept AND NOT retracted))
+            AND at <= coalesce(%s::timestamptz, 'infinity')
         ORDER BY subject_seq DESC LIMIT %s
         """,
-        [persona, before or read.LAST_SEQ, drafts, most + 1],
+        [persona, before or read.LAST_SEQ, drafts, until, most + 1],
     ).fetchall()
     events = read.by_seq(connection, persona, [seq for row in rows for seq in row[:2]])
     settings = read_settings(connection, persona)
     return CheckRecord(
-        scores=[each.score_thousandths / 1000 for each in reversed(latest_checks(connection, persona, _SCORES))],
+        scores=[each.score_thousandths / 1000 for each in reversed(latest_checks(connection, persona, _SCORES, until))],
         drift_threshold=settings.drift_threshold,
         drift_replies=settings.drift_replies,
         failed=[

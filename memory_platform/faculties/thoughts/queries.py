@@ -49,6 +49,12 @@ def read_items(
     return [Thought(*row) for row in rows][::-1]
 
 
+def items_until(connection: Connection, persona: UUID, until: datetime, last: int) -> list[Thought]:
+    """Oldest first."""
+    rows = connection.execute(f"{_ITEMS} AND i.at <= %s ORDER BY i.seq DESC LIMIT %s", [persona, until, last])
+    return [Thought(*row) for row in rows][::-1]
+
+
 def items_at(connection: Connection, persona: UUID, seqs: Collection[int]) -> dict[int, Thought]:
     shown = list(set(seqs) - left_alone(connection, persona))
     rows = connection.execute(f"{_ITEMS} AND i.seq = ANY(%s::bigint[])", [persona, shown])

@@ -31,6 +31,7 @@ def read_noted_people(
     user: str | None = None,
     *,
     with_left_alone: bool = False,
+    until: datetime | None = None,
 ) -> list[NotedPerson]:
     """The newest note gives the name, and the newest that has one the relation. memory.people does the same."""
     rows = connection.execute(
@@ -39,10 +40,11 @@ def read_noted_people(
         WHERE persona = %(persona)s AND coalesce(user_id = %(user)s, true) AND (
             %(subjects)s::text[] IS NULL OR lower(subject) = ANY(SELECT lower(unnest(%(subjects)s::text[])))
         ) AND (%(with_left_alone)s OR seq NOT IN (SELECT seq FROM log.left_alone(%(persona)s)))
+            AND at <= coalesce(%(until)s::timestamptz, 'infinity')
         ORDER BY person, merged, at DESC, seq DESC
         """,
         {"persona": persona, "subjects": None if subjects is None else list(subjects), "user": user}
-        | {"with_left_alone": with_left_alone},
+        | {"with_left_alone": with_left_alone, "until": until},
     )
     people = []
     for person, notes in groupby(rows, lambda row: row[0]):

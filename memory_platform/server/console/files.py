@@ -25,6 +25,10 @@ FILES = {"/": _FOLDER / "index.html"} | {
 router = APIRouter(include_in_schema=False)
 
 
+def lost_page() -> Response:
+    return Response((_FOLDER / "lost.html").read_bytes(), 404, _HEADERS, "text/html")
+
+
 @router.api_route("/", methods=["GET", "HEAD"])
 @router.api_route("/console/{name:path}", methods=["GET", "HEAD"])
 async def show_console(request: Request) -> Response:

@@ -15,6 +15,8 @@ router = APIRouter(prefix="/console/session", tags=["console (not stable)"])
 
 @dataclass(frozen=True)
 class Session:
+    # Of its token. It is no secret.
+    id: str
     scope: Scope
     auditor: bool
 
@@ -33,7 +35,7 @@ def refuse_stray_code(method: str, path: str, authorization: str | None) -> None
 @router.get("")
 def show_session(caller: Calling) -> Session:
     """What the token may do."""
-    return Session(caller.rights.scope, caller.rights.is_auditor)
+    return Session((caller.actor or "").removeprefix("token:"), caller.rights.scope, caller.rights.is_auditor)
 
 
 @router.post("")

@@ -3,9 +3,10 @@
 import { t } from "./language.js";
 
 export class ApiError extends Error {
-  constructor(status, message) {
+  constructor(status, message, code) {
     super(message);
     this.status = status;
+    this.code = code;
   }
 }
 
@@ -15,9 +16,10 @@ export function query(parameters = {}) {
   return text.size ? `?${text}` : "";
 }
 
-export async function send(method, path, { body, headers, token = sessionStorage.getItem("token") } = {}) {
+export async function send(method, path, { body, headers, signal, token = sessionStorage.getItem("token") } = {}) {
   const response = await fetch(`api/${path}`, {
     method,
+    signal,
     credentials: "omit",
     headers: { Authorization: `Bearer ${token}`, "Content-Type": "application/json", ...headers },
     body: body && JSON.stringify(body),
@@ -25,7 +27,10 @@ export async function send(method, path, { body, headers, token = sessionStorage
   if (response.ok) return response;
   if (response.status === 401 && token === sessionStorage.getItem("token")) dispatchEvent(new Event("refused"));
   const failure = await response.json().catch(() => null);
-  throw new ApiError(response.status, failure?.error?.message ?? `${response.status} ${response.statusText}`);
+  // Any other body is a proxy's, with nothing behind it.
+  if (!failure?.error) unreachable();
+  const stale = t("This has changed since the page was loaded, so nothing was done.", "页面加载之后内容已有变化，因此没有执行。");
+  throw new ApiError(response.status, failure.error.code === "stale" ? stale : failure.error.message, failure.error.code);
 }
 
 export function unreachable() {
@@ -33,19 +38,20 @@ export function unreachable() {
   throw new ApiError(0, `${remedy}memory-platform console`);
 }
 
-export const get = async (path, parameters) => (await send("GET", path + query(parameters))).json();
+const json = (response) => (response.status === 204 ? null : response.json().catch(unreachable));
 
-// `get` and `post` reach the public API, and `view` the console's own routes.
-export function personaApi(id) {
+export const get = (path, parameters) => send("GET", path + query(parameters)).then(json);
+
+// `get` and `post` reach the public API. `view` and `decide` reach the console's own routes, and every view is `asOf`.
+export function personaApi(id, asOf) {
   const base = `personas/${encodeURIComponent(id)}`;
   return {
+    id,
     base,
     get: (path, parameters) => get(`${base}/${path}`, parameters),
-    view: (path, parameters) => get(`console/${base}/${path}`, parameters),
-    async post(path, body = {}) {
-      const response = await send("POST", `${base}/${path}`, { body });
-      return response.status === 204 ? null : response.json();
-    },
+    view: (path, parameters) => get(`console/${base}/${path}`, { as_of: asOf, ...parameters }),
+    post: (path, body) => send("POST", `${base}/${path}`, { body }).then(json),
+    decide: (path, body) => send("POST", `console/${base}/${path}`, { body }).then(json),
   };
 }
 

@@ -1,15 +1,16 @@
 // The side bar: navigation, language, theme and session.
 
-import { fill, h } from "./dom.js";
+import { fill, h, keepingFocus } from "./dom.js";
 import { switchLanguage, t } from "./language.js";
 import { toast } from "./parts/dialog.js";
 import { place, redraw, within } from "./place.js";
 import { isAuditor, isSignedIn, mayDecide, mayWrite, signOut } from "./session.js";
 
-const PARENTS = { scene: "life", memory: "search", explain: "chat" };
+const PARENTS = { scene: "life", memory: "search", fact: "beliefs", explain: "chat", conversations: "chat" };
 
 const personaPages = () => ({
   life: t("Life", "生平"),
+  user: t("User", "用户"),
   search: t("Search", "搜索"),
   beliefs: t("Beliefs", "信念"),
   mood: t("Mood", "情绪"),
@@ -17,6 +18,7 @@ const personaPages = () => ({
   identity: t("Identity", "身份"),
   forecasts: t("Forecasts", "预测"),
   chat: t("Chat", "对话"),
+  privacy: t("Privacy", "隐私"),
 });
 
 export function drawFrame(persona) {
@@ -30,9 +32,9 @@ export function drawFrame(persona) {
     h(
       "div.preferences",
       isSignedIn() && h("p.small", signedInAs()),
-      preference("language", t("中文", "English"), switchLanguage, t("zh-CN", "en")),
-      preference("theme", isDark() ? t("Light", "浅色") : t("Dark", "深色"), switchTheme),
-      isSignedIn() && preference("sign-out", t("Sign out", "退出"), () => signOut().catch((e) => toast(e.message))),
+      preference("language", t("中文", "English"), changeLanguage, t("zh-CN", "en")),
+      preference("theme", isDark() ? t("Light", "浅色") : t("Dark", "深色"), () => switchTheme(persona)),
+      isSignedIn() && preference("sign-out", t("Sign out", "退出"), leave),
     ),
   );
 }
@@ -47,6 +49,7 @@ function navigation(persona) {
       { "aria-label": t("All personas", "全部人格") },
       entry("personas", t("Personas", "人格"), "#/"),
       entry("approvals", t("Approvals", "审批"), "#/approvals"),
+      entry("spending", t("Spending", "用量"), "#/spending"),
     ),
     persona &&
       h(
@@ -64,15 +67,25 @@ function signedInAs() {
   return isAuditor() ? t("Auditor, read only", "审计员，只读") : t("Read only", "只读");
 }
 
-function preference(id, label, change, lang) {
-  return h("button.plain", { id, lang, onclick: () => Promise.resolve(change()).then(redraw) }, label);
+const preference = (id, label, onclick, lang) => h("button.plain", { id, lang, onclick }, label);
+
+function changeLanguage() {
+  switchLanguage();
+  redraw({ keepsTyping: true });
+}
+
+function leave() {
+  const untold = t("This tab is signed out, but the server couldn't be told. See: ", "此标签页已退出，但未能通知服务器。请查看：");
+  signOut().catch((error) => error.status !== 401 && toast(`${untold}memory-platform token list`));
+  redraw();
 }
 
 const systemTheme = () => (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
 const isDark = () => (localStorage.getItem("theme") ?? systemTheme()) === "dark";
 
-function switchTheme() {
+function switchTheme(persona) {
   const theme = isDark() ? "light" : "dark";
   if (theme === systemTheme()) localStorage.removeItem("theme");
   else localStorage.setItem("theme", theme);
+  keepingFocus(() => drawFrame(persona));
 }

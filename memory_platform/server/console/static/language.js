@@ -21,10 +21,30 @@ export const percent = (share) => (share == null ? "–" : `${Math.round(100 * s
 export const counted = (count, noun, chinese) =>
   t(`${number(count)} ${noun}${count === 1 ? "" : "s"}`, `${number(count)} ${chinese}`);
 
-// A day and a clock time are shown as they were written, in the speaker's own zone. A moment is in the reader's.
-export const day = (iso) => formatted(new Date(iso.slice(0, 10)), { dateStyle: "medium", timeZone: "UTC" });
-export const clock = (iso) => iso.slice(11, 16);
-export const moment = (iso) => formatted(new Date(iso), { dateStyle: "medium", timeStyle: "short" });
+// Every time on a persona's pages is in its zone, whatever the reader's or the speaker's.
+let timeZone;
+
+export function useZone(zone) {
+  timeZone = zone;
+}
+
+// For a page that is about several personas.
+export function inZone(zone, draw) {
+  const before = timeZone;
+  timeZone = zone;
+  try {
+    return draw();
+  } finally {
+    timeZone = before;
+  }
+}
+
+// A bare date is a day already, and is in no zone.
+export const day = (iso) => formatted(new Date(iso), { dateStyle: "medium", timeZone: iso.length > 10 ? timeZone : "UTC" });
+export const clock = (iso) => formatted(new Date(iso), { timeStyle: "short", hourCycle: "h23", timeZone });
+export const moment = (iso) => `${day(iso)} ${clock(iso)}`;
+// As a date field holds it. Swedish writes dates as ISO 8601 does.
+export const dateIn = (iso) => new Date(iso).toLocaleDateString("sv", { timeZone });
 export const period = (from, to) => (day(from) === day(to) ? day(from) : `${day(from)} – ${day(to)}`);
 
 export function ago(iso) {

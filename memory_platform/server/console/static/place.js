@@ -28,7 +28,10 @@ export function remember(changes, { replace = false } = {}) {
   dispatchEvent(new Event("moved"));
 }
 
-export const redraw = () => dispatchEvent(new Event("redraw"));
+export const go = (href, { replace = false } = {}) => location[replace ? "replace" : "assign"](href);
+
+// With `keepsTyping`, what is in the page's fields is carried over.
+export const redraw = (detail) => dispatchEvent(new CustomEvent("redraw", { detail }));
 
 function decoded(part) {
   try {

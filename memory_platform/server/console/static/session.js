@@ -1,22 +1,22 @@
-// The token lives as long as the tab. A new tab asks the open ones for it, so that nothing lasting is stored.
+// A session is one tab's token. No tab ever gives its token to another, so none can gain another's rights.
 
 import { send } from "./api.js";
 
-const ANSWER_MS = 150;
-const tabs = new BroadcastChannel("session");
+// It carries only the id of a token that has signed out, which ends the tabs that were duplicated with it.
+const signOuts = new BroadcastChannel("signed-out");
 let rights = null;
 
 export const isSignedIn = () => rights !== null;
-export const mayDecide = () => rights.scope === "admin";
-export const mayWrite = () => rights.scope !== "read";
-export const isAuditor = () => rights.auditor;
+export const mayDecide = () => rights?.scope === "admin";
+export const mayWrite = () => isSignedIn() && rights.scope !== "read";
+export const isAuditor = () => Boolean(rights?.auditor);
 
-tabs.addEventListener("message", ({ data }) => {
-  if (data.asking && rights) tabs.postMessage({ token: sessionStorage.getItem("token") });
-});
+signOuts.addEventListener("message", ({ data }) => data === rights?.id && dispatchEvent(new Event("refused")));
 
 export async function signIn(token) {
-  rights = await (await send("GET", "console/session", { token })).json();
+  const granted = await (await send("GET", "console/session", { token })).json();
+  if (token !== sessionStorage.getItem("token")) dropSession();
+  rights = granted;
   sessionStorage.setItem("token", token);
 }
 
@@ -24,24 +24,32 @@ export async function signInWithCode(code) {
   await signIn((await (await send("POST", "console/session", { token: code })).json()).token);
 }
 
+// Asks the server whether the tab's token still holds.
 export async function resume() {
-  const token = sessionStorage.getItem("token") ?? (await askOtherTabs());
-  if (token) await signIn(token);
+  const token = sessionStorage.getItem("token");
+  if (!token) return;
+  const granted = await (await send("GET", "console/session", { token })).json();
+  if (token === sessionStorage.getItem("token")) rights = granted;
 }
 
-export async function signOut() {
-  await send("DELETE", "console/session").finally(dropSession);
+// The tab is signed out at once, even if the server can't be told.
+export function signOut() {
+  const told = send("DELETE", "console/session");
+  signOuts.postMessage(rights.id);
+  dropSession();
+  return told;
 }
 
+// Drafts and receipts go with the token.
 export function dropSession() {
   rights = null;
-  sessionStorage.removeItem("token");
+  sessionStorage.clear();
 }
 
-function askOtherTabs() {
-  return new Promise((resolve) => {
-    tabs.onmessage = ({ data }) => data.token && resolve(data.token);
-    tabs.postMessage({ asking: true });
-    setTimeout(resolve, ANSWER_MS);
-  });
+// What the tab keeps through reloads. Null takes it away.
+export const kept = (name) => JSON.parse(sessionStorage.getItem(`kept:${name}`));
+
+export function keep(name, value) {
+  if (value === null) sessionStorage.removeItem(`kept:${name}`);
+  else if (isSignedIn()) sessionStorage.setItem(`kept:${name}`, JSON.stringify(value));
 }

@@ -1,9 +1,9 @@
 import { get, personaApi } from "../api.js";
 import { h } from "../dom.js";
-import { counted, t } from "../language.js";
+import { counted, inZone, t } from "../language.js";
 import { reviewCard } from "../parts/forecast.js";
 import { actions, empty, heading, section } from "../parts/layout.js";
-import { proposals, readBeliefs } from "../parts/proposals.js";
+import { proposals } from "../parts/proposals.js";
 import { region } from "../parts/region.js";
 import { link, withParameters } from "../place.js";
 
@@ -26,9 +26,9 @@ export default async function approvals({ parameters: { after } }) {
 
 async function waiting({ id, reviews }) {
   const api = personaApi(id);
-  const [beliefs, reviewed] = await Promise.all([readBeliefs(api), reviews ? api.get("reviews", { limit: 10 }) : null]);
+  const [beliefs, reviewed, calendar] = await Promise.all([api.view("beliefs"), reviews ? api.get("reviews", { limit: 10 }) : null, reviews && api.view("calendar")]);
   return [
-    h("div.cards", proposals(api, beliefs, id), reviewed?.items.map((review) => reviewCard(api, review, id))),
+    h("div.cards", proposals(api, beliefs, id), reviewed && inZone(calendar.zone, () => reviewed.items.map((review) => reviewCard(api, review, id)))),
     reviewed?.next && h("p", h("a", { href: link(id, "forecasts") }, t("More forecasts to review", "更多待复核的预测"))),
   ];
 }

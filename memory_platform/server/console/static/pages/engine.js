@@ -1,5 +1,7 @@
+import { asOf } from "../calendar.js";
 import { h } from "../dom.js";
 import { decimal, moment, number, t } from "../language.js";
+import { notYet } from "../parts/as-of.js";
 import { bars } from "../parts/charts.js";
 import { badge, empty, figures, heading, list, meta, notes, section } from "../parts/layout.js";
 import { excerpt, seqLink } from "../parts/memory.js";
@@ -13,6 +15,7 @@ const ITEMS = 30;
 export default function engine({ api, signal }) {
   let isOff = false;
   const field = region(async () => {
+    if (asOf()) return notYet(t("The field is kept only as it is now.", "场只保留现在的状态。"));
     isOff = false;
     const state = await api.get("state").catch((error) => {
       isOff = error.status === 409;
@@ -20,8 +23,8 @@ export default function engine({ api, signal }) {
     });
     return fieldOf(state);
   });
-  const stream = region(async () => streamOf(...(await Promise.all([api.get("thoughts", { last: ITEMS }), isAuditor() && api.view("driver")]))));
-  const live = h("input", { id: "live", type: "checkbox", checked: true });
+  const stream = region(async () => streamOf(...(await Promise.all([api.view("thoughts", { last: ITEMS }), isAuditor() && !asOf() && api.view("driver")]))));
+  const live = h("input", { id: "live", type: "checkbox", checked: !asOf() });
   const timer = setInterval(() => {
     if (!live.checked || document.hidden) return;
     for (const each of isOff ? [stream] : [field, stream]) if (!isInUse(each)) each.reload();
@@ -29,7 +32,7 @@ export default function engine({ api, signal }) {
   signal.addEventListener("abort", () => clearInterval(timer));
   return [
     heading(t("Engine", "引擎"), t("The state that ticks on between conversations, and the stream of what it attends to.", "在对话之间持续演化的状态，以及它所关注的思绪流。")),
-    h("p", h("label", live, " ", t("Keep up to date", "实时更新"))),
+    !asOf() && h("p", h("label", live, " ", t("Keep up to date", "实时更新"))),
     h("div.columns.live", section(t("The field", "场"), null, field), section(t("Thought stream", "思绪流"), null, stream)),
   ];
 }

@@ -1,3 +1,4 @@
+import { asOf } from "../calendar.js";
 import { h } from "../dom.js";
 import { decimal, number, t } from "../language.js";
 import { forecastItem, reviewCard } from "../parts/forecast.js";
@@ -10,13 +11,13 @@ import { term } from "../terms.js";
 const STATUSES = ["pending", "verified", "not_happened", "partial", "void"];
 
 export default async function forecasts({ api, persona, parameters }) {
-  const listed = (wanted, none) => apiList(api, "forecasts", wanted, (each) => forecastItem(api, each), none);
+  const listed = (wanted, none) => apiList(api.view, "forecasts", wanted, (each) => forecastItem(api, each), none);
   const due = region(() => listed({ status: "pending", overdue: true }, empty(t("No forecast is due.", "没有到期的预测。"))));
   const none = () => empty(t("There are none.", "暂无。"), commandFor(persona, "forecast add --help"));
-  const all = region(() => listed({ status: place().parameters.status }, none()));
+  const all = region(() => listed({ status: STATUSES.find((each) => each === place().parameters.status) }, none()));
   const [score, reviews] = await Promise.all([
-    api.get("calibration"),
-    apiList(api, "reviews", {}, (review) => reviewCard(api, review), null),
+    api.view("calibration"),
+    !asOf() && apiList(api.get, "reviews", {}, (review) => reviewCard(api, review), null),
   ]);
   const onchange = ({ target }) => (remember({ status: target.value }), all.reload());
   const statuses = [["", t("any status", "所有状态")], ...STATUSES.map((status) => [status, term(status)])];

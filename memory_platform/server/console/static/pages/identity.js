@@ -1,5 +1,7 @@
+import { asOf } from "../calendar.js";
 import { h, svg } from "../dom.js";
 import { counted, decimal, moment, percent, t } from "../language.js";
+import { notYet } from "../parts/as-of.js";
 import { axis, chart, legend } from "../parts/charts.js";
 import { badge, columns, commandFor, definitions, empty, figures, heading, list, meta, section } from "../parts/layout.js";
 import { faultBadges, withFaults } from "../parts/memory.js";
@@ -9,13 +11,13 @@ import { isAuditor } from "../session.js";
 import { term } from "../terms.js";
 
 export default async function identity({ api, persona }) {
-  const [anchors, drift, record] = await Promise.all([api.get("anchors"), api.get("drift"), api.view("checks")]);
+  const [anchors, drift, record] = await Promise.all([api.view("anchors"), !asOf() && api.get("drift"), api.view("checks")]);
   const asPage = ({ failed, next }) => ({ items: failed, next });
   const failures = pagedList(asPage(record), (before) => api.view("checks", { before }).then(asPage), failedCheck);
-  const noAnchors = empty(t("It has no anchors. Load them from a self-portrait or a charter.", "还没有锚点。可从自画像或章程载入。"), commandFor(persona, "identity load FOLDER"));
+  const noAnchors = asOf() ? empty(t("None of its anchors had been set by that day.", "到那天还没有设定任何锚点。")) : empty(t("It has no anchors. Load them from a self-portrait or a charter.", "还没有锚点。可从自画像或章程载入。"), commandFor(persona, "identity load FOLDER"));
   return [
     heading(t("Identity", "身份"), t("What holds of it in every conversation, and how well its replies keep to that.", "在每次对话中都成立的设定，以及回复与之相符的程度。")),
-    driftOf(drift, record),
+    drift ? driftOf(drift, record) : notYet(t("Drift is worked out only for the present.", "漂移只针对现在计算。")),
     columns(
       section(t("Anchors", "锚点"), null, anchors.length ? list(anchors.map(anchorItem)) : noAnchors),
       h(
@@ -53,7 +55,7 @@ function driftOf(drift, { drift_replies: needed, drift_threshold: threshold }) {
 const anchorItem = (anchor) => [
   meta(h("strong", term(anchor.type)), anchor.drift > 0 && badge(t(`broken in ${percent(anchor.drift)} of recent replies`, `近期违背 ${percent(anchor.drift)}`), "bad")),
   h("p.text.quote", anchor.content),
-  meta(`${t("confidence", "置信度")} ${percent(anchor.confidence)}`, anchor.times_verified && t("borne out ", "已印证 ") + counted(anchor.times_verified, "time", "次"), anchor.origin),
+  meta(!asOf() && `${t("confidence", "置信度")} ${percent(anchor.confidence)}`, anchor.times_verified && t("borne out ", "已印证 ") + counted(anchor.times_verified, "time", "次"), anchor.origin),
 ];
 
 const failedCheck = (check) => [

@@ -1,9 +1,9 @@
-import { fill, h } from "../dom.js";
+import { asOf, dayNumber } from "../calendar.js";
+import { h } from "../dom.js";
 import { counted, period, t } from "../language.js";
-import { asOf, asOfSlider } from "../parts/as-of.js";
+import { notYet } from "../parts/as-of.js";
 import { chapter } from "../parts/chapter.js";
 import { badge, commandFor, disclosure, empty, heading, meta, notes } from "../parts/layout.js";
-import { region } from "../parts/region.js";
 import { tree } from "../parts/tree.js";
 import { within } from "../place.js";
 
@@ -20,37 +20,29 @@ const reasons = () => ({
   admin: t("an admin", "管理员"),
 });
 
-export default async function life({ api, persona, item, signal }) {
+export default async function life({ api, persona, item }) {
   const chosen = Number(item) || null;
   // Reading the rings summarises what is new, so their sizes are asked for afterwards.
-  let page = await api.get("rings", { as_of: asOf() });
-  let isFresh = true;
-  const growth = await api.view("growth");
-  const disc = h("div.disc");
-
-  function drawTree(date) {
-    const nameOf = (number) => `${number}. ${page.rings.find((ring) => ring.number === number)?.stage ?? ""}`;
-    const href = (number) => within(number === chosen ? "life" : `life/${number}`);
-    fill(disc, tree(growth, { date, chosen, isOpen: page.rings.at(-1)?.provisional, href, nameOf }));
-  }
-
-  const story = region(async () => {
-    const read = isFresh ? page : await api.get("rings", { as_of: asOf() });
-    [page, isFresh] = [read, false];
-    drawTree(asOf());
-    const sizeOf = (ring) => !asOf() && growth.find((each) => each.ring === ring.number);
-    return [notes(read.notes), await (chosen ? opened(api, read, chosen, sizeOf) : allRings(persona, read, sizeOf))];
-  });
-
-  const total = (name) => growth.reduce((sum, ring) => sum + ring[name], 0);
-  const lead = [counted(growth.length, "ring", "圈年轮"), sizes({ scenes: total("scenes"), messages: total("messages") })];
-  const slider = asOfSlider({ growth, signal, onMove: drawTree, onChange: story.reload });
+  const page = await api.get("rings", { as_of: asOf() });
+  const [growth, topics] = await Promise.all([api.view("growth"), chosen && api.view(`topics/${chosen}`)]);
+  // What has messages is what counts. A ring has no line until one of its scenes has ended.
+  const unnamed = { stage: t("Under way", "进行中"), provisional: true };
+  const rings = growth.map((size) => ({ ...(page.rings.find((ring) => ring.number === size.ring) ?? unnamed), ...size, number: size.ring }));
+  const href = (number) => within(number === chosen ? "life" : `life/${number}`);
+  const disc = h("div.disc", tree(rings, { share: shareLived(persona), chosen, href }));
+  const total = (name) => rings.reduce((sum, ring) => sum + ring[name], 0);
+  const lead = [counted(rings.length, "ring", "圈年轮"), ...sizes({ scenes: total("scenes"), messages: total("messages") })];
   const key = h("p.small", t("Each ring is a stage, the oldest at the centre. More messages make it wider.", "每一圈是一个阶段，最早的在中心。消息越多，年轮越宽。"));
   const light = { onpointerover: lightUp, onfocusin: lightUp, onpointerleave: lightUp };
-  return [
-    heading(t("Life", "生平"), growth.length && lead.flat().join(" · ")),
-    h("div.life", light, h("div.stem", disc, slider, growth.length && key), story),
-  ];
+  const story = h("div", notes(page.notes), chosen ? opened(rings, chosen, topics) : allRings(persona, rings, page.page));
+  return [heading(t("Life", "生平"), rings.length && lead.join(" · ")), h("div.life", light, h("div.stem", disc, rings.length && key), story)];
+}
+
+// On an earlier day the tree is smaller.
+function shareLived({ first_day: first, last_day: last }) {
+  if (!asOf() || !first) return 1;
+  const [lived, whole] = [asOf(), last].map((each) => dayNumber(each) - dayNumber(first) + 1);
+  return Math.min(1, Math.max(0.2, Math.sqrt(Math.max(0, lived) / whole)));
 }
 
 // A ring and its entry in the list light up together.
@@ -59,24 +51,24 @@ function lightUp({ target, currentTarget }) {
   for (const each of currentTarget.querySelectorAll("[data-ring]")) each.classList.toggle("lit", each.dataset.ring === number);
 }
 
-const sizes = (size) => (size ? [counted(size.scenes, "scene", "个场景"), counted(size.messages, "message", "条消息")] : []);
+const sizes = (size) => [counted(size.scenes, "scene", "个场景"), counted(size.messages, "message", "条消息")];
 
-const ringLine = (ring, size, title) => [
-  meta(period(ring.started_at, ring.ended_at), sizes(size), ring.provisional && badge(t("still growing", "仍在生长"), "good")),
+const ringLine = (ring, title) => [
+  meta(period(ring.started_at, ring.ended_at), sizes(ring), ring.provisional && badge(t("still growing", "仍在生长"), "good"), ring.outdated && badge(t("outdated", "已过时"), "warn")),
   title,
   ring.motto && h("p.motto", `“${ring.motto}”`),
   h("p.text.change", ring.change),
 ];
 
-function allRings(persona, { rings, page }, sizeOf) {
-  if (!rings.length && asOf()) return empty(t("No scene had ended by that day.", "到那天为止还没有结束的场景。"));
+function allRings(persona, rings, page) {
+  if (!rings.length && asOf()) return notYet(t("Nothing had been said by that day.", "到那天为止还没有任何对话。"));
   if (!rings.length) {
     const text = t("No rings yet. The first forms once a conversation has been quiet for a while.", "还没有年轮。一段对话安静下来之后，第一圈就会长出来。");
     return empty(text, commandFor(persona, "import FILE"));
   }
   const entry = (ring) => {
     const title = h("h2", h("a.cover", { href: within(`life/${ring.number}`) }, ring.stage));
-    return h("li", { "data-ring": ring.number }, h("span.numeral", String(ring.number)), h("div", ringLine(ring, sizeOf(ring), title)));
+    return h("li", { "data-ring": ring.number }, h("span.numeral", String(ring.number)), h("div", ringLine(ring, title)));
   };
   return [
     h("ol.rings", { reversed: true }, rings.toReversed().map(entry)),
@@ -84,15 +76,16 @@ function allRings(persona, { rings, page }, sizeOf) {
   ];
 }
 
-async function opened(api, { rings }, number, sizeOf) {
+function opened(rings, number, topics) {
   const place = rings.findIndex((each) => each.number === number);
   const step = (ring, label) => ring && h("a", { href: within(`life/${ring.number}`) }, label);
   const back = h("a", { href: within("life") }, t("← All rings", "← 全部年轮"));
-  if (place < 0) return [back, empty(asOf() ? t("This ring had not begun by that day.", "到那天这一圈还没有开始。") : t("There is no such ring.", "没有这一圈年轮。"))];
+  const gone = t("There is no such ring, or nothing is left of it.", "没有这一圈年轮，或它已经空了。");
+  if (place < 0) return [back, asOf() ? notYet(t("This ring had not begun by that day.", "到那天这一圈还没有开始。")) : empty(gone)];
   const ring = rings[place];
   return [
-    h("p.steps-between", back, step(rings[place - 1], t("Earlier", "上一圈")), step(rings[place + 1], t("Later", "下一圈"))),
-    h("div.opened", ringLine(ring, sizeOf(ring), h("h2", `${ring.number}. ${ring.stage}`)), meta(t("Opened by: ", "开启原因：") + (reasons()[ring.reason] ?? ring.reason))),
-    await chapter(api, number),
+    h("p.steps-between.wanted", { "data-block": "start" }, back, step(rings[place - 1], t("Earlier", "上一圈")), step(rings[place + 1], t("Later", "下一圈"))),
+    h("div.opened", ringLine(ring, h("h2", `${ring.number}. ${ring.stage}`)), ring.reason && meta(t("Opened by: ", "开启原因：") + (reasons()[ring.reason] ?? ring.reason))),
+    chapter(topics),
   ];
 }

@@ -1,11 +1,9 @@
 import { get } from "../api.js";
 import { fill, h } from "../dom.js";
-import { ago, counted, decimal, moment, number, t } from "../language.js";
+import { ago, counted, decimal, number, t } from "../language.js";
 import { actions, badge, commandFor, disclosure, empty, heading, table } from "../parts/layout.js";
-import { region } from "../parts/region.js";
-import { link, place, remember, withParameters } from "../place.js";
-
-const TYPING_MS = 200;
+import { findBox, region } from "../parts/region.js";
+import { link, place, withParameters } from "../place.js";
 
 const concerns = () => ({
   halted: [t("Failed", "故障"), "bad"],
@@ -15,28 +13,17 @@ const concerns = () => ({
   lagging: [t("Lagging", "滞后"), ""],
 });
 
-export default function personas({ parameters, signal }) {
+export default function personas() {
   const [tiles, upkeep] = [h("div.tiles"), h("div")];
   const rows = region(async () => {
     const { search, only, after } = place().parameters;
-    const overview = await get("console/overview", { search, only, after });
+    const overview = await get("console/overview", { search, only: Object.hasOwn(concerns(), only) && only, after });
     fill(tiles, tile(null, t("All", "全部"), overview.total, ""));
     tiles.append(...Object.entries(concerns()).map(([name, [label, tone]]) => tile(name, label, overview.concerns[name], tone)));
     fill(upkeep, upkeepOf(overview));
     return listing(overview, after);
   });
-  let typing;
-  function oninput({ target }) {
-    clearTimeout(typing);
-    typing = setTimeout(() => {
-      if (signal.aborted) return;
-      remember({ search: target.value, after: null }, { replace: true });
-      rows.reload();
-    }, TYPING_MS);
-  }
-  const label = t("Find a persona by name", "按名字查找人格");
-  const find = h("input.find", { id: "find", type: "search", value: parameters.search, "aria-label": label, placeholder: label, oninput });
-  return [heading(t("Personas", "人格")), tiles, upkeep, find, rows];
+  return [heading(t("Personas", "人格")), tiles, upkeep, findBox("search", t("Find a persona by name", "按名字查找人格"), rows), rows];
 }
 
 function tile(only, label, count, tone) {
@@ -50,7 +37,7 @@ function upkeepOf({ upkeep, workers }) {
     const outcome = upkeep[name];
     const state = outcome?.ok ? badge(t("passed", "成功"), "good") : badge(t("failed", "失败"), "bad");
     if (!outcome) return never && h("div", h("dt", label), h("dd", badge(t("none yet", "尚无"), "warn")), h("dd.small", never));
-    return h("div", h("dt", label), h("dd", state, " ", h("time", { title: moment(outcome.at) }, ago(outcome.at))), h("dd.small.text", outcome.detail));
+    return h("div", h("dt", label), h("dd", state, " ", h("time", { datetime: outcome.at }, ago(outcome.at))), h("dd.small.text", outcome.detail));
   };
   const scheduled = t("Workers run it on a schedule.", "由工作进程定期执行。");
   return h(

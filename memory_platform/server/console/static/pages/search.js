@@ -1,6 +1,6 @@
+import { asOf } from "../calendar.js";
 import { h } from "../dom.js";
 import { counted, decimal, t } from "../language.js";
-import { asOf, asOfSlider } from "../parts/as-of.js";
 import { bars } from "../parts/charts.js";
 import { forgetButton } from "../parts/forget.js";
 import { choices, empty, heading, list, notes } from "../parts/layout.js";
@@ -12,7 +12,7 @@ import { term } from "../terms.js";
 const HITS = 20;
 const KINDS = ["message", "fact", "scene", "thought"];
 
-export default async function search({ api, parameters, signal }) {
+export default function search({ api, parameters }) {
   const hits = region(() => found(api, place().parameters));
   // The server loads a long life while the question is being typed.
   if (!parameters.q) api.get("recall", { query: "hello", k: 1 }).catch(() => {});
@@ -31,13 +31,12 @@ export default async function search({ api, parameters, signal }) {
     h("label", h("input", { type: "checkbox", name: "deep", checked: Boolean(parameters.deep) }), " ", t("Deep", "深度")),
     h("button.primary", t("Search", "搜索")),
   );
-  const slider = asOfSlider({ growth: await api.view("growth"), signal, onChange: hits.reload });
-  return [heading(t("Search", "搜索"), t("What it recalls for a question, and why each memory ranks where it does.", "它会想起什么，以及每条记忆为何排在这个位置。")), form, slider, hits];
+  return [heading(t("Search", "搜索"), t("What it recalls for a question, and why each memory ranks where it does.", "它会想起什么，以及每条记忆为何排在这个位置。")), form, hits];
 }
 
 async function found(api, { q, kind, deep }) {
   if (!q?.trim()) return empty(t("Search by words, meaning, speaker or time, in English or Chinese.", "可按词语、语义、说话人或时间搜索，中英文皆可。"));
-  const { memories, notes: remarks } = await api.get("recall", { query: q, k: HITS, kind, deep: Boolean(deep), as_of: asOf() });
+  const { memories, notes: remarks } = await api.get("recall", { query: q, k: HITS, kind: KINDS.includes(kind) && kind, deep: Boolean(deep), as_of: asOf() });
   if (!memories.length) return [notes(remarks), empty(t("Nothing that it remembers is related.", "没有相关的记忆。"))];
   const most = Math.max(...memories.flatMap((each) => Object.values(each.why).map(Math.abs)));
   const hit = (memory) => {

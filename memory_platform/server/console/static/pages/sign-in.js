@@ -33,7 +33,7 @@ export function signInPage(refusal) {
     h(
       "form",
       { onsubmit },
-      field(t("Or paste a token", "或粘贴令牌"), token, t("It is kept until you close the tab.", "关闭标签页后即不再保留。")),
+      field(t("Or paste a token", "或粘贴令牌"), token, t("Only this tab has it, until you close it.", "仅此标签页持有，关闭后即不再保留。")),
       trouble,
       h("button.primary", t("Sign in", "登录")),
     ),

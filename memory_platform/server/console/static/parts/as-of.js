@@ -1,59 +1,66 @@
-// The slider that takes a page back to an earlier day.
+// The bar that takes every page of a persona back to an earlier day, and names the zone that its times are in.
 
+import { dateOf, dayNumber } from "../calendar.js";
 import { fill, h } from "../dom.js";
-import { day, t } from "../language.js";
-import { place, remember } from "../place.js";
+import { day, isChinese, t } from "../language.js";
+import { place, redraw, remember, withParameters } from "../place.js";
+import { empty } from "./layout.js";
 
-const DAY_MS = 86_400_000;
 const SETTLE_MS = 200;
+let drawn = null;
 
-const dayNumber = (iso) => Date.parse(iso.slice(0, 10)) / DAY_MS;
-const dateOf = (number) => new Date(number * DAY_MS).toISOString().slice(0, 10);
-
-export function asOf() {
-  return place().parameters.as_of;
+// It is the same element from page to page, so that a drag goes on while the page under it is redrawn.
+export function asOfBar(calendar) {
+  const key = JSON.stringify([{ ...calendar, as_of: null }, isChinese()]);
+  if (drawn?.key !== key) drawn = { key, ...build(calendar) };
+  drawn.follow(calendar.as_of);
+  return drawn.element;
 }
 
-// `onMove` follows the thumb, and `onChange` comes once it rests. The last stop is the present.
-export function asOfSlider({ growth, signal, onChange, onMove }) {
-  const chosen = dayNumber(asOf() ?? "");
-  if (!growth.length && !asOf()) return null;
-  const days = [...growth.flatMap((ring) => [ring.started_at, ring.ended_at]).map(dayNumber), chosen].filter(isFinite);
-  const [first, present] = days.length ? [Math.min(...days), Math.max(...days) + 1] : [0, 0];
-  const input = h("input", { id: "as-of", type: "range", min: first, max: present, value: chosen || present });
+// The slider runs over the days with messages, and its last stop is the present. The field takes any day.
+function build({ zone, today, first_day: firstDay, last_day: lastDay }) {
+  const present = Math.min(dayNumber(lastDay ?? today) + 1, dayNumber(today));
+  const first = dayNumber(firstDay ?? today);
+  const slider = h("input", { id: "as-of", type: "range", min: first, max: present, hidden: first >= present, oninput: slide });
+  const field = h("input", { id: "as-of-day", type: "date", min: "1900-01-01", max: today, "aria-label": t("Day", "日期"), onchange: type });
   const shown = h("output", { for: "as-of", "aria-hidden": "true" });
-  const back = h("button.plain", { type: "button", onclick: toPresent }, t("Back to now", "回到现在"));
-  const value = () => (input.valueAsNumber < present ? dateOf(input.valueAsNumber) : null);
-  let waiting;
+  const back = h("button.plain", { type: "button", onclick: () => (choose(null), field.focus()) }, t("Back to now", "回到现在"));
+  const named = h("span.small.zone", t(`${zone} time`, `${zone} 时间`));
+  const element = h("div.as-of", h("p", h("label", { for: "as-of" }, t("As of", "截至")), shown), slider, field, back, named);
+  let waiting = null;
 
-  function show() {
-    const label = value() ? day(value()) : t("now", "现在");
+  function show(date) {
+    const label = date ? day(date) : t("now", "现在");
     fill(shown, label);
-    input.setAttribute("aria-valuetext", label);
-    back.hidden = !value();
+    slider.value = date ? Math.min(dayNumber(date), present - 1) : present;
+    slider.setAttribute("aria-valuetext", label);
+    if (field.value !== (date ?? today)) field.value = date ?? today;
+    back.hidden = !date;
+    element.classList.toggle("past", Boolean(date));
   }
 
-  function move() {
-    show();
-    onMove?.(value());
+  function slide() {
+    choose(slider.valueAsNumber < present ? dateOf(slider.valueAsNumber) : null);
+  }
+
+  function type() {
+    if (field.value && field.validity.valid) choose(field.value < today ? field.value : null);
+  }
+
+  function choose(date) {
+    show(date);
     clearTimeout(waiting);
-    waiting = setTimeout(settle, SETTLE_MS);
+    waiting = setTimeout(() => {
+      waiting = null;
+      if (!element.isConnected) return;
+      // One step back leaves the past, however often the slider has moved.
+      remember({ as_of: date }, { replace: Boolean(place().parameters.as_of && date) });
+      redraw({ keepsTyping: true });
+    }, SETTLE_MS);
   }
 
-  function settle() {
-    if (signal.aborted) return;
-    // One step back leaves the past, however often the slider has moved.
-    remember({ as_of: value() }, { replace: Boolean(asOf() && value()) });
-    onChange();
-  }
-
-  function toPresent() {
-    input.value = present;
-    input.focus();
-    move();
-  }
-
-  input.addEventListener("input", move);
-  show();
-  return h("div.as-of", h("p", h("label", { for: "as-of" }, t("As of", "截至")), shown, back), input);
+  return { element, follow: (date) => waiting === null && show(date) };
 }
+
+// In place of what came after the chosen day, or of what is only kept as it is now.
+export const notYet = (text) => empty([text, " ", h("a", { href: withParameters({ as_of: null }) }, t("Show the present", "查看现在"))]);

@@ -3,39 +3,23 @@
 import { h } from "../dom.js";
 import { counted, day, period, t } from "../language.js";
 import { within } from "../place.js";
-import { asOf } from "./as-of.js";
-import { disclosure, empty, notes } from "./layout.js";
+import { disclosure } from "./layout.js";
 
-// A line may begin with a day or a span of days, as the summaries word them in either language.
-const DATED = /^(\d{4}-\d\d-\d\d)(?:(?: to |至)(\d{4}-\d\d-\d\d))?\s*[:：·]?\s*(.*)$/s;
+const sceneLink = (scene, ...content) => h("a", { href: within(`scene/${scene.number}`) }, content);
+const dated = (when, text) => [h("span.when", when), " ", h("span", text)];
 
-export async function chapter(api, ring) {
-  const [{ lines, notes: remarks }, spans] = await Promise.all([api.get(`chapters/${ring}`), api.view("scenes", { ring })]);
-  const until = asOf() ?? "9999";
-  const past = new Map(spans.filter((span) => span.ended_at.slice(0, 10) <= until).map((span) => [span.number, span]));
-  const sceneLink = (scene, ...content) => h("a", { href: within(`scene/${scene}`) }, content);
-
-  function topic(head) {
-    const told = lines.filter((line) => line.parent === head.line && past.has(line.scene));
-    const untold = head.scenes.filter((scene) => past.has(scene) && !told.some((line) => line.scene === scene));
-    if (!told.length && !untold.length) return null;
-    // A topic's name may come from scenes that lie after the chosen day.
-    const isWhole = head.scenes.every((scene) => past.has(scene) || !asOf());
-    const chips = untold.map((scene) => sceneLink(scene, day(past.get(scene).started_at)));
-    return h(
-      "li",
-      h("h3", isWhole ? dated(head.text) : t("Under way", "进行中")),
-      h("ul", told.map((line) => h("li", sceneLink(line.scene, dated(line.text))))),
-      untold.length && disclosure(counted(untold.length, "more scene", "个其他场景"), h("p.chips", chips)),
-    );
-  }
-
-  const topics = lines.filter((line) => line.parent === null).map(topic).filter(Boolean);
-  const none = empty(t("No scene of this ring had ended by then.", "那时这一圈还没有结束的场景。"));
-  return [notes(remarks), topics.length ? h("ol.chapter", topics) : none];
+export function chapter(topics) {
+  return h("ol.chapter", topics.map(topic));
 }
 
-function dated(text) {
-  const [, from, to = from, rest] = text.match(DATED) ?? [];
-  return from ? [h("span.when", period(from, to)), " ", h("span", rest)] : h("span", text);
+function topic({ title, scenes }) {
+  const told = scenes.flatMap((scene) => scene.lines.map((line, place) => h("li", sceneLink(scene, place ? line : dated(day(scene.started_at), line)))));
+  const chips = scenes.filter((scene) => !scene.lines.length).map((scene) => sceneLink(scene, day(scene.started_at)));
+  const name = title ?? t("Under way", "进行中");
+  return h(
+    "li",
+    h("h3", dated(period(scenes[0].started_at, scenes.at(-1).started_at), name)),
+    h("ul", told),
+    chips.length && (told.length ? disclosure(counted(chips.length, "more scene", "个其他场景"), h("p.chips", chips)) : h("p.chips", chips)),
+  );
 }

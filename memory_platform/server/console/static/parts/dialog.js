@@ -5,7 +5,7 @@ import { t } from "../language.js";
 import { redraw } from "../place.js";
 import { failure } from "./region.js";
 
-const TOAST_MS = 6000;
+const TOAST_MS = 10_000;
 let clearing;
 
 export function toast(text) {
@@ -32,8 +32,10 @@ export function decide({ title, body, verb, act, isDestructive = false }) {
       dialog.close();
       redraw();
     } catch (error) {
-      fill(trouble, failure(error));
-      confirm.disabled = cancel.disabled = false;
+      // What was decided on has changed or gone, so the page must be read again first.
+      const isStale = error.code === "stale" || error.status === 404;
+      fill(trouble, isStale ? failure(error, () => redraw(), t("Show how it stands", "查看最新状态")) : failure(error));
+      [confirm.disabled, cancel.disabled] = [isStale, false];
       cancel.focus();
       if (!dialog.isConnected) toast(error.message);
     }

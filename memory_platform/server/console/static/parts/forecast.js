@@ -1,8 +1,8 @@
 // One forecast, the evidence that waits on it, and its verdict.
 
+import { mayChange } from "../calendar.js";
 import { h } from "../dom.js";
 import { day, percent, t } from "../language.js";
-import { mayDecide } from "../session.js";
 import { term } from "../terms.js";
 import { decide } from "./dialog.js";
 import { actions, badge, choices, definitions, disclosure, field, meta } from "./layout.js";
@@ -17,7 +17,7 @@ export function forecastItem(api, forecast) {
   const { verdict, steps } = forecast;
   const isSettled = forecast.status !== "pending";
   const label = isSettled ? t("Change the verdict…", "修改结论…") : t("Resolve…", "判定…");
-  const canChange = mayDecide() && (!isSettled || verdict);
+  const canChange = mayChange() && (!isSettled || verdict);
   return h(
     "div.row",
     h(
@@ -30,9 +30,10 @@ export function forecastItem(api, forecast) {
   );
 }
 
-export function reviewCard(api, { forecast, evidence, suggestion }, persona) {
+export function reviewCard(api, review, persona) {
+  const { forecast, evidence, suggestion } = review;
   const button = (kind, action, verb, remark, done) => {
-    const act = () => api.post(`forecasts/${forecast.id}/${action}`).then(() => done);
+    const act = () => api.decide(`reviews/${forecast.id}/${action}`, { seen: review }).then(() => done);
     return h(`button.${kind}`, { onclick: () => decide({ title: verb, body: [conclusion(forecast), remark], verb, act }) }, verb);
   };
   const opinion = () => h("div", meta(t("The model's verdict", "模型的判断"), statusBadge(suggestion.status)), findings(suggestion));
@@ -42,7 +43,7 @@ export function reviewCard(api, { forecast, evidence, suggestion }, persona) {
     summary(forecast, persona),
     evidence.map((each) => h("blockquote", h("p.text", each.text), meta(day(each.at), seqLink(each.seq, persona)))),
     suggestion && opinion(),
-    mayDecide() &&
+    mayChange() &&
       actions(
         suggestion && button("primary", "approve", t("Accept the verdict", "采纳判断"), opinion(), t("Resolved.", "已判定。")),
         h("button", { onclick: () => resolve(api, forecast, evidence) }, t("Resolve…", "判定…")),
@@ -95,8 +96,8 @@ function resolve(api, forecast, evidence = []) {
   }
 
   async function act(values) {
-    const given = Object.fromEntries(Object.entries(values).filter(([, value]) => value.trim()));
-    await api.post(`forecasts/${forecast.id}/resolve`, { ...given, evidence: evidence.map((each) => each.seq) });
+    const now = await api.decide(`forecasts/${forecast.id}/resolve`, { ...values, evidence: evidence.map((each) => each.seq), seen: forecast });
+    if (JSON.stringify(now.verdict) === JSON.stringify(verdict)) return t("Nothing was changed.", "没有任何改动。");
     return values.status === "pending" ? t("The verdict is withdrawn.", "已撤回结论。") : t("Resolved.", "已判定。");
   }
 

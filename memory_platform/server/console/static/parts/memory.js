@@ -17,12 +17,16 @@ export const seqLink = (seq, persona) =>
 export const sourceLinks = (seqs, persona) =>
   seqs.length && h("span", t("from ", "来源 "), seqs.map((seq) => [seqLink(seq, persona), " "]));
 
+const textOf = (memory) => excerpt(memory.text, memory.span);
+
+// A parent's memory has a negative seq, and no page here.
 export const memoryItem = (memory, ...labels) => [
-  h("p.text", excerpt(memory.text, memory.span)),
+  h("p.text", memory.seq > 0 ? h("a.bare", { href: within(`memory/${memory.seq}`) }, textOf(memory)) : textOf(memory)),
   meta(
     memory.kind !== "message" && badge(term(memory.kind)),
     memory.hearsay && badge(t("hearsay", "传闻"), "warn"),
     memory.background && badge(t("background", "背景")),
+    memory.outdated && badge(t("outdated", "已过时"), "warn"),
     ...labels,
     (memory.speaker || memory.role) && speakerOf(memory),
     day(memory.at),

@@ -48,7 +48,7 @@ export function plane({ total, points, edges }, mood) {
   const y = axis(0, 1, 2, undefined, t("↑ arousal", "↑ 唤醒度"));
   const figure = chart({ label, x, y, shape: "square" }, (atX, atY) => {
     place = (point) => [atX(point.valence), atY(point.arousal)];
-    return [edges.map(edgeLine), points.map(dot), lifted, circle("circle.now", mood, 7)];
+    return [edges.map(edgeLine), points.map(dot), lifted, circle("circle.rest", mood.layers.temperament, 12), circle("circle.now", mood, 7)];
   });
   const joined = new Set(edges.flatMap((edge) => [edge.from_seq, edge.to_seq]));
   const strength = (point) => Math.abs(point.valence) + point.arousal + 2 * joined.has(point.seq);
@@ -59,7 +59,7 @@ export function plane({ total, points, edges }, mood) {
     h(
       "div",
       h("div.plane", { tabindex: 0, role: "application", "aria-label": label, onkeydown }, figure),
-      legend(["up", t("pleasant", "愉快")], ["down", t("unpleasant", "不快")], ["now", t("the mood", "当时的心境")]),
+      legend(["up", t("pleasant", "愉快")], ["down", t("unpleasant", "不快")], ["now", t("the mood", "当时的心境")], ["rest", t("where it rests", "静息点")]),
       h("p.small", t(`${shown} of ${all} memories, and ${joins}.`, `${all} 条记忆中的 ${shown} 条，${joins}。`)),
     ),
     detail,

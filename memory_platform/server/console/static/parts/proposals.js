@@ -2,21 +2,16 @@
 
 import { h } from "../dom.js";
 import { ago, decimal, isChinese, t } from "../language.js";
-import { isAuditor, mayDecide } from "../session.js";
+import { mayDecide } from "../session.js";
 import { term } from "../terms.js";
 import { decide } from "./dialog.js";
 import { actions, badge, meta } from "./layout.js";
 import { sourceLinks } from "./memory.js";
 
-export async function readBeliefs(api) {
-  const [axioms, roles] = await Promise.all([api.get("axioms", { limit: 1000 }), isAuditor() ? api.get("roles") : []]);
-  return { axioms: axioms.items, roles };
-}
-
-export function proposals(api, { axioms, roles }, persona) {
+export function proposals(api, { axioms, roles, token_names: names }, persona) {
   const waits = (each) => each.status === "proposed";
   return [
-    ...axioms.filter(waits).map((axiom) => axiomProposal(api, axiom, axioms, persona)),
+    ...axioms.filter(waits).map((axiom) => axiomProposal(api, axiom, axioms, proposer(axiom.proposed_by, names), persona)),
     ...roles.filter(waits).map((role) => roleProposal(api, role)),
   ];
 }
@@ -26,7 +21,12 @@ export const roleFlow = (role) =>
 
 export const roleTemplate = (role) => h("pre", { tabindex: 0 }, (isChinese() && role.chinese_template) || role.template);
 
-function axiomProposal(api, axiom, axioms, persona) {
+function proposer(actor, names) {
+  const name = actor.startsWith("token:") ? names[actor] : actor.replace(/^\w+:/, "");
+  return name ? t(`by ${name}`, `由 ${name} 提出`) : t("by an app", "由某个应用提出");
+}
+
+function axiomProposal(api, axiom, axioms, proposedBy, persona) {
   const old = axioms.find((each) => each.id === axiom.replaces);
   const wording = () => [
     axiom.text && h("p.text.quote", axiom.text),
@@ -37,9 +37,9 @@ function axiomProposal(api, axiom, axioms, persona) {
     : t("The axiom will no longer be in any context.", "这条公理将不再进入上下文。");
   return h(
     "article.card",
-    meta(badge(term("axiom"), "warn"), ago(axiom.proposed_at), axiom.proposed_by, sourceLinks(axiom.source_seqs, persona)),
+    meta(badge(term("axiom"), "warn"), ago(axiom.proposed_at), proposedBy, sourceLinks(axiom.source_seqs, persona)),
     wording(),
-    verdicts(api, `axioms/${axiom.id}`, t("this axiom", "这条公理"), wording, effect),
+    verdicts(api, `axioms/${axiom.id}`, axiom, t("this axiom", "这条公理"), wording, effect),
   );
 }
 
@@ -50,13 +50,13 @@ function roleProposal(api, role) {
     "article.card",
     meta(badge(term("role"), "warn"), roleFlow(role)),
     wording(),
-    verdicts(api, `roles/${encodeURIComponent(role.name)}`, t("this role", "这个角色"), wording, effect),
+    verdicts(api, `roles/${role.seq}`, role, t("this role", "这个角色"), wording, effect),
   );
 }
 
-function verdicts(api, path, what, wording, effect) {
+function verdicts(api, path, seen, what, wording, effect) {
   const button = (kind, action, verb, done, remark) => {
-    const act = () => api.post(`${path}/${action}`).then(() => done);
+    const act = () => api.decide(`${path}/${action}`, { seen }).then(() => done);
     const title = t(`${verb} ${what}?`, `${verb}${what}？`);
     return h(`button.${kind}`, { onclick: () => decide({ title, body: [wording(), h("p", remark)], verb, act }) }, verb);
   };

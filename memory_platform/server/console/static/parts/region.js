@@ -2,7 +2,11 @@
 
 import { fill, h, keepingFocus } from "../dom.js";
 import { t } from "../language.js";
+import { place, remember } from "../place.js";
+import { notePages, pagesShown } from "../scrolling.js";
 import { list } from "./layout.js";
+
+const TYPING_MS = 200;
 
 // What it shows stays until `reload` has its replacement. An answer that has been overtaken is dropped.
 export function region(load) {
@@ -20,10 +24,10 @@ export function region(load) {
   return element;
 }
 
-export function failure(error, retry) {
+export function failure(error, retry, label = t("Try again", "重试")) {
   // With no status it is a fault of the page, and belongs in the browser's console too.
   if (error.status === undefined) console.error(error);
-  const again = retry && h("button", { type: "button", onclick: retry }, t("Try again", "重试"));
+  const again = retry && h("button", { type: "button", onclick: retry }, label);
   return h("div.failure", { role: "alert" }, h("p", error.message), again);
 }
 
@@ -52,9 +56,29 @@ export function pagedList(first, load, draw) {
   return [shown, trouble, more];
 }
 
-// The same, for a list of the API.
-export async function apiList(api, path, parameters, draw, none) {
-  const load = (after) => api.get(path, { ...parameters, after, limit: 30 });
+// The same, for a list that `read` gets from the server. A reader who comes back finds as many pages as they left.
+export async function apiList(read, path, parameters, draw, none) {
+  const name = JSON.stringify([path, parameters]);
+  const load = (after) => read(path, { ...parameters, after, limit: 30 });
   const first = await load();
-  return first.items.length ? pagedList(first, load, draw) : none;
+  for (let page = 1; page < pagesShown(name) && first.next != null; page++) {
+    const { items, next } = await load(first.next);
+    Object.assign(first, { items: [...first.items, ...items], next });
+  }
+  const more = (after) => load(after).then((page) => (notePages(name, pagesShown(name) + 1), page));
+  return first.items.length ? pagedList(first, more, draw) : none;
+}
+
+// A field that narrows a region as it is typed in. What it holds is the address's parameter of that name.
+export function findBox(name, label, found) {
+  let typing;
+  function oninput({ target }) {
+    clearTimeout(typing);
+    typing = setTimeout(() => {
+      if (!target.isConnected) return;
+      remember({ [name]: target.value, after: null }, { replace: true });
+      found.reload();
+    }, TYPING_MS);
+  }
+  return h("input.find", { id: "find", type: "search", value: place().parameters[name], "aria-label": label, placeholder: label, oninput });
 }

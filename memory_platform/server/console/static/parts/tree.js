@@ -28,23 +28,18 @@ function outline(radius, roughness = 0) {
   return `M${points.map((each) => each.map((value) => value.toFixed(1))).join("L")}Z`;
 }
 
-// How much of a ring had grown by the end of that day.
-function grownShare(ring, date) {
-  const [start, end, then] = [ring.started_at, ring.ended_at, `${date}T23:59:59Z`].map(Date.parse);
-  return !(then < end) ? 1 : then < start ? 0 : Math.max(0.1, (then - start) / (end - start));
-}
-
-export function tree(growth, { date, chosen, isOpen, href, nameOf }) {
-  const unit = (RADIUS - PITH) / growth.reduce((sum, ring) => sum + Math.sqrt(ring.messages), 0);
+// `share` is how much of the full radius it takes.
+export function tree(grown, { share, chosen, href }) {
+  const unit = (share * (RADIUS - PITH)) / grown.reduce((sum, ring) => sum + Math.sqrt(ring.messages), 0);
+  const isOpen = grown.at(-1)?.provisional;
   const [rings, labels] = [[], []];
   let outer = PITH;
-  for (const ring of growth) {
-    const [inner, width] = [outer, unit * Math.sqrt(ring.messages) * grownShare(ring, date)];
-    if (!width) break;
+  for (const ring of grown) {
+    const [inner, width] = [outer, unit * Math.sqrt(ring.messages)];
     outer += width;
     const state = ring.ring === chosen ? "chosen" : "";
     const attributes = { href: href(ring.ring), tabindex: -1, "data-ring": ring.ring, style: { "--age": 1 - outer / RADIUS } };
-    rings.push(svg(`a.ring.${state}`, attributes, svg("title", nameOf(ring.ring)), wood(inner, outer, ring.scenes)));
+    rings.push(svg(`a.ring.${state}`, attributes, svg("title", `${ring.ring}. ${ring.stage}`), wood(inner, outer, ring.scenes)));
     const [x, y] = point(inner + width / 2, LABEL_ANGLE);
     if (width >= LABEL_ROOM) labels.push(svg(`text.ring-number.${state}`, { x, y }, String(ring.ring)));
   }
