@@ -88,12 +88,12 @@ def test_a_ring_opens_into_its_chapter_and_a_scene_and_back_leads_out_again(cons
 
 
 def test_the_slider_takes_every_page_back_to_its_day(console, mira):
-    assert "journeyman" in console.open("life", mira)
+    assert "Oslo" in console.open("life", mira)
     console.page.get_by_label("As of").focus()
     console.page.keyboard.press("Home")
     console.page.wait_for_url("**as_of=2025-01-12")
 
-    assert "journeyman" not in console.text()
+    assert "Oslo" not in console.text()
     assert console.page.locator(".tree .ring").count() == 1
     assert "Ana lives in Lyon." in console.click("Beliefs", "link")
     assert "7 of 7 memories" in console.click("Mood", "link")
@@ -474,11 +474,11 @@ def test_a_page_from_another_site_cannot_act_or_frame_the_console(console, perso
 
 def test_a_link_signs_in_once_and_signing_out_ends_the_session(stranger, site, server, mira):
     link = site.console("mira").url
-    assert "I loved every minute" in stranger.visit(link)
+    assert "I moved to Oslo today" in stranger.visit(link)
     token = stranger.page.evaluate("sessionStorage.token")
     assert ("mp_" in stranger.page.url, token in link, stranger.page.context.cookies()) == (False, False, [])
     duplicate = stranger.duplicate()
-    assert "I loved every minute" in duplicate.text()
+    assert "I moved to Oslo today" in duplicate.text()
     with stranger.page.expect_response("**/session"):
         stranger.click("Sign out")
     duplicate.wait_for("The session has ended")
