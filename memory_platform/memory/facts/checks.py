@@ -206,7 +206,7 @@ class _Checker:
 
     def _mistaken_notes(self, new: NewPerson) -> Sequence[int]:
         """An old name is an alias from now on, unless a correction has taken it out of a fact."""
-        for known, note_seqs, _ in self._talk.people:
+        for known, note_seqs in self._talk.people:
             if known.id == new.note.person and known.name != new.note.name:
                 corrected = (
                     (fact.body.text, _body_of(old).text) for fact in self._checked.facts for old in fact.corrects
@@ -270,7 +270,7 @@ class _Checker:
 
     def _known_texts(self, subject: str) -> Iterator[tuple[list[str], list[UUID]]]:
         talk = self._talk
-        for person, note_seqs, _ in talk.people:
+        for person, note_seqs in talk.people:
             if is_same_subject(person.subject, subject):
                 yield [person.name, *person.aliases], [talk.uids[seq] for seq in note_seqs]
         for new in self._checked.people:

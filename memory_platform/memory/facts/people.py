@@ -20,8 +20,6 @@ class NotedPerson(NamedTuple):
     person: Person
     # The events that say so, newest first.
     note_seqs: list[int]
-    # Of the newest.
-    at: datetime
 
 
 def read_noted_people(
@@ -36,7 +34,7 @@ def read_noted_people(
     """The newest note gives the name, and the newest that has one the relation. memory.people does the same."""
     rows = connection.execute(
         """
-        SELECT person, seq, name, aliases, relation, subject, at FROM projection.person_note
+        SELECT person, seq, name, aliases, relation, subject FROM projection.person_note
         WHERE persona = %(persona)s AND coalesce(user_id = %(user)s, true) AND (
             %(subjects)s::text[] IS NULL OR lower(subject) = ANY(SELECT lower(unnest(%(subjects)s::text[])))
         ) AND (%(with_left_alone)s OR seq NOT IN (SELECT seq FROM log.left_alone(%(persona)s)))
@@ -48,10 +46,10 @@ def read_noted_people(
     )
     people = []
     for person, notes in groupby(rows, lambda row: row[0]):
-        _, seqs, names, aliases, relations, owners, times = zip(*notes, strict=True)
+        _, seqs, names, aliases, relations, owners = zip(*notes, strict=True)
         others = sorted({*names, *(alias for each in aliases for alias in each)} - {names[0]})
         relation = next(filter(None, relations), "")
-        people.append(NotedPerson(Person(person, names[0], others, relation, owners[0]), list(seqs), times[0]))
+        people.append(NotedPerson(Person(person, names[0], others, relation, owners[0]), list(seqs)))
     return people
 
 

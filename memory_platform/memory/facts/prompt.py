@@ -154,6 +154,15 @@ oboe exam on 7 March 2025.", "people": [], "topic": "event", "importance": "ordi
 
 Answer with one such JSON object, and nothing else."""
 
+_NEW_RELATIONS = (
+    'If the talk changes what someone is to the speaker, as a parting or leaving a job does, list them in "people" with '
+    'the new relation, such as "former colleague".'
+)
+_AS_THEY_ARE_NOW = (
+    'In facts and in "people", call everyone by what they are after all that was told later, such as "former '
+    'colleague" once the speaker has left that job. Leave out coming occasions of someone who is out of their life.'
+)
+
 
 def citable(talk: Talk) -> list[TalkLine]:
     """The lines that have numbers. An assistant's have none, so they can't be cited."""
@@ -180,11 +189,13 @@ def _shown(talk: Talk) -> Iterator[str]:
     zone, end = talk.lines[-1].at.tzinfo, talk.lines[-1].at
     if talk.people:
         yield "Known people:"
-    for number, (person, _, _) in enumerate(talk.people, start=1):
+    for number, (person, _) in enumerate(talk.people, start=1):
         aliases = "".join(f", also {_quoted(alias)}" for alias in person.aliases)
         yield f"P{number} {_quoted(person.name)}{aliases}: {_quoted(person.relation)} of {_name(person.subject)}"
-    if any(noted.at > end for noted in talk.people):
-        yield 'Some were told of later. If these lines give one an earlier relation, list that in "people" too.'
+    if any(said_at(fact) > end for fact in talk.facts):
+        yield _AS_THEY_ARE_NOW
+    elif talk.people:
+        yield _NEW_RELATIONS
     yield "Known facts:" if talk.facts else "No facts are known."
     for number, fact in enumerate(talk.facts, start=1):
         told = "told later, " if said_at(fact) > end else ""
