@@ -35,14 +35,15 @@ def test_the_first_steps_run_as_written(installations):
 
 def test_every_command_in_the_docs_is_one_that_the_command_line_takes():
     blocks = [block for page in PAGES for block in re.findall(r"(?s)```sh\n(.*?)```", page.read_text(encoding="utf-8"))]
-    lines = re.findall(r"(?m)^(?:memory-platform|\./run) (.*)", "".join(blocks))
+    lines = re.findall(r"(?m)^(?:memory-platform|\./run) (.*?)(?: > \S+)?$", "".join(blocks))
     assert len(lines) > 100
     for line in lines:
         # Capitals stand for what the reader fills in.
         command, words = root, shlex.split(line.replace("SEQ", "1"), comments=True)
         while isinstance(command, click.Group):
             words = command.make_parser(click.Context(command)).parse_args(words)[1]
-            command = command.commands[words.pop(0)]
+            is_a_name = command.name == "person" and words[0] not in command.commands
+            command = command.commands["show" if is_a_name else words.pop(0)]
         command.make_context(line, words)
 
 

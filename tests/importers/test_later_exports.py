@@ -128,7 +128,9 @@ def test_the_same_words_an_hour_later_in_one_chat_are_new(bring, write):
 
 
 def turns(*numbers):
-    return json.dumps([{"role": ("user", "assistant")[n % 2], "content": f"turn {n}"} for n in numbers])
+    """Far apart in meaning, so that forgetting one takes no other for its echo."""
+    words = ["rain", "violin", "taxes", "otters", "bread", "chess", "glaciers", "shoes", "opera", "bricks"]
+    return json.dumps([{"role": ("user", "assistant")[n % 2], "content": words[n]} for n in numbers])
 
 
 @pytest.mark.parametrize(
@@ -136,7 +138,7 @@ def turns(*numbers):
 )
 def test_a_list_that_starts_elsewhere_is_refused_before_anything_is_written(bring, persona, write, stored, later):
     bring(write("a.json", turns(*stored)))
-    persona.forget(persona.log(types=["message"], grep="turn 3")[0].seq)
+    persona.forget(persona.log(types=["message"], grep="otters")[0].seq)
     path, before = write("b.json", turns(*later)), len(persona.log(types=["message"]))
     with pytest.raises(InvalidInputError, match=r"starts elsewhere.*--format jsonl"):
         bring(SAMPLES / "whatsapp.txt", path)

@@ -4,6 +4,7 @@ import gzip
 import json
 import shutil
 import tomllib
+from pathlib import Path
 
 import pytest
 
@@ -17,6 +18,7 @@ from tests.releases import store, surface
 
 RELEASES = sorted(store.STORED.iterdir())
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+CHANGELOG = (Path(__file__).parents[2] / "CHANGELOG.md").read_text(encoding="utf-8")
 
 
 def seen_in(release):
@@ -32,7 +34,10 @@ def assert_whole(persona, then):
     then = then | {"rings": then["rings"][:-1]}
     for view in store.VIEWS:
         assert [row for row in then[view] if row not in now[view]] == [], view
-    assert then["settings"].items() <= now["settings"].items()
+    # A default may change, if the changelog says so. What was set never does.
+    changed = {key for key, _ in then["settings"].items() - now["settings"].items()}
+    assert changed.isdisjoint(event.body["key"] for event in persona.log(types=["setting"]) if event.body)
+    assert [key for key in changed if f"`{key}" not in CHANGELOG] == []
     assert [role for role in then["roles"] if role not in now["roles"]] == []
 
 

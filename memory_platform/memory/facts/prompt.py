@@ -155,8 +155,8 @@ oboe exam on 7 March 2025.", "people": [], "topic": "event", "importance": "ordi
 Answer with one such JSON object, and nothing else."""
 
 _NEW_RELATIONS = (
-    'If the talk changes what someone is to the speaker, as a parting or leaving a job does, list them in "people" with '
-    'the new relation, such as "former colleague".'
+    'If the talk changes what someone is to the speaker, as a parting or leaving a job does, list them in "people" '
+    'with the new relation, such as "former colleague".'
 )
 _AS_THEY_ARE_NOW = (
     'In facts and in "people", call everyone by what they are after all that was told later, such as "former '

@@ -70,14 +70,21 @@ class KindClassifier:
         return chances(vectors, self.vector_weights)[:, :-1]
 
     def by_words(self, text: str) -> NDArray[np.float32]:
-        return chances(word_row(text, self.vocabulary), self.word_weights)[:-1]
+        places, value = _known_words(text, self.vocabulary)
+        return chances(np.full(len(places), value), self.word_weights[[*places, -1]])[:-1]
 
 
 def word_row(text: str, vocabulary: Mapping[str, int]) -> NDArray[np.float32]:
-    """Unknown words dilute the known ones, so a long sentence needs more to pass."""
-    found, row = features(text), np.zeros(len(vocabulary), np.float32)
-    row[[vocabulary[each] for each in found if each in vocabulary]] = max(len(found), 1) ** -0.25
+    places, value = _known_words(text, vocabulary)
+    row = np.zeros(len(vocabulary), np.float32)
+    row[places] = value
     return row
+
+
+def _known_words(text: str, vocabulary: Mapping[str, int]) -> tuple[list[int], float]:
+    """Their places, and what each counts for. Unknown words dilute them, so a long sentence needs more to pass."""
+    found = features(text)
+    return [vocabulary[each] for each in found if each in vocabulary], max(len(found), 1) ** -0.25
 
 
 @cache

@@ -33,6 +33,7 @@ class Cursor:
         row = connection.execute(query, [persona]).fetchone() or (0, 0, 0, None, 0, [], 0)
         self.latest_message, self.cut_seq, self.cut_through, self.cut_due_at = row[:4]
         self.placed_seq, self.cause_seqs, self.erasure_seq = row[4:]
+        self._stored = list(row)
 
     def note(self, event: Event) -> None:
         if event.type in TALK:
@@ -54,12 +55,16 @@ class Cursor:
             self.erasure_seq = event.seq
 
     def save(self, connection: Connection, persona: UUID) -> None:
+        values = [getattr(self, name) for name in _COLUMNS]
+        if values == self._stored:
+            return
+        self._stored = values
         connection.execute(
             f"""
             INSERT INTO ring_cursor (persona, {", ".join(_COLUMNS)}) VALUES (%s{", %s" * len(_COLUMNS)})
             ON CONFLICT (persona) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in _COLUMNS)}
             """,
-            [persona, *(getattr(self, name) for name in _COLUMNS)],
+            [persona, *values],
         )
 
     def forget(self, connection: Connection, persona: UUID, erased: Sequence[Event], through: int) -> None:

@@ -117,8 +117,9 @@ def test_pushing_it_off_character_trips_drift_and_reinforcement_until_it_recover
     assert [turn("Thanks.", GOOD)[1] for _ in range(8)] == [True] * 7 + [False]
     assert mira.identity.drift().drifting is False
 
-    fork.retract(pushed[0][0])
-    fork.forget(pushed[1][0])
+    # The latest, since a reply takes along the later ones that repeat it.
+    fork.retract(pushed[4][0])
+    fork.forget(pushed[3][0])
     assert (fork.identity.drift().drifting, fork.identity.anchors()[0].drift) == (None, 0.3)
     assert platform.replay(fork.name, check=True).ok
 
