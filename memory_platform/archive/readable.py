@@ -61,7 +61,7 @@ class _Held:
                 yield f"- **{_inline(fact.subject)}**, from {days} ({fact.id}): {self._marked(fact.id, fact.text)}\n"
 
     def people(self) -> Iterator[str]:
-        for person, note_seqs, _ in read_noted_people(self.connection, self.persona, with_left_alone=True):
+        for person, note_seqs in read_noted_people(self.connection, self.persona, with_left_alone=True):
             if all(map(self._rests_on_own, note_seqs)):
                 names, relation = (
                     _inline(", ".join([person.name, *person.aliases])),

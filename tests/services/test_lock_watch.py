@@ -71,10 +71,10 @@ def test_writers_wait_for_the_platforms_own_work_even_with_an_app_in_the_queue(p
 
 
 def test_a_persona_that_an_app_holds_can_still_be_read(platform, persona):
-    persona.perceive("I repotted the fig tree.", speaker="Ana")
+    persona.perceive("I planted a fig tree.", speaker="Ana")
     with holding(platform, persona):
         assert "not summarised yet" in persona.wake().notes[0]
-        assert "fig tree" in persona.context("What did I repot?", speaker="Ana").prompt
+        assert "fig tree" in persona.context("What did I plant?", speaker="Ana").prompt
         assert [each.text for each in persona.thoughts.list()] == []
 
     assert "fig tree" in persona.wake().text

@@ -32,7 +32,8 @@ SURE = 0.6
 _SURE_BY_KIND = {"health": 0.47, "diet": 0.47, "wish": 0.8}
 # This is enough to keep an older sentence of its kind from being shown.
 _LIKELY = 0.2
-_LIKELY_OF_A_FACT = 0.35
+# A fact is true in any case, and only its place is at stake.
+_SURE_OF_A_FACT = 0.3
 # The chance that its passage's vector must give, for a sentence to be looked at.
 _POSSIBLE = 0.03
 
@@ -41,19 +42,22 @@ _BYTES_PER_CANDIDATE = 300
 _PAGE_EVENTS = 4_000
 
 _VECTORS = f"""
-    SELECT e.seq, e.dimensions, e.passages, i.kind = 'fact', i.at, i.speaker, m.user_id, m.live, left(m.text, 10000)
-    FROM projection.recall_item i
-    CROSS JOIN LATERAL (
+    SELECT e.seq, e.dimensions, e.passages, i.kind = 'fact', i.at, i.speaker, t.user_id, t.live, left(t.text, 10000)
+    FROM projection.recall_item i,
+    LATERAL (
+        SELECT user_id, live, text FROM projection.message
+        WHERE (persona, seq) = (i.persona, i.seq) AND i.role = 'user' AND NOT hearsay
+        UNION ALL
+        SELECT user_id, false, text FROM projection.fact
+        WHERE (persona, seq) = (i.persona, i.seq) AND i.kind = 'fact'
+            AND importance IS NULL AND topic IS DISTINCT FROM '{OUTCOME_TOPIC}'
+        OFFSET 0
+    ) t,
+    LATERAL (
         SELECT * FROM projection.embedding WHERE (persona, model, seq, part) = (i.persona, %(model)s, i.seq, 0) OFFSET 0
     ) e
-    LEFT JOIN LATERAL (SELECT * FROM projection.message WHERE (persona, seq) = (i.persona, i.seq) OFFSET 0) m ON true
-    WHERE i.persona = %(persona)s AND i.seq > %(after)s AND i.seq <= %(through)s AND (
-        i.role = 'user' AND i.self_reference >= 0 AND NOT m.hearsay
-        OR i.kind = 'fact' AND EXISTS (
-            SELECT FROM projection.fact f WHERE (f.persona, f.seq) = (i.persona, i.seq)
-                AND importance IS NULL AND topic IS DISTINCT FROM '{OUTCOME_TOPIC}'
-        )
-    )
+    WHERE i.persona = %(persona)s AND i.seq > %(after)s AND i.seq <= %(through)s
+        AND (i.kind = 'fact' OR i.role = 'user' AND i.self_reference >= 0)
 """
 
 
@@ -120,13 +124,14 @@ def _classified(rows: list[tuple[Any, ...]]) -> Iterator[Candidate]:
     by_meaning = classifier.by_meaning(np.concatenate(groups))
     for place in np.flatnonzero(by_meaning.max(axis=1) >= _POSSIBLE):
         (seq, _, _, is_fact, at, speaker, user, live, text), number = places[place]
-        if is_fact and by_meaning[place].max() >= _LIKELY_OF_A_FACT:
-            yield Candidate(at, seq, None, 0, speaker, user, False, list(KINDS)[by_meaning[place].argmax()], 1)
-        for start, end in [] if is_fact else _told_in(text, number):
+        for start, end in [(0, len(text))] if is_fact else _told_in(text, number):
             both = together(by_meaning[place], classifier.by_words(text[start:end]))
+            if is_fact:
+                # It is in the third person, whose words the classifier knows less well.
+                both = np.maximum(both, by_meaning[place] - _LIKELY)
             if both.max() >= _LIKELY:
-                size, kind = len(text[start:end].encode()), list(KINDS)[both.argmax()]
-                yield Candidate(at, seq, (start, end), size, speaker, user, live, kind, float(both.max()))
+                span, size = None if is_fact else (start, end), len(text[start:end].encode())
+                yield Candidate(at, seq, span, size, speaker, user, live, list(KINDS)[both.argmax()], float(both.max()))
 
 
 def _told_in(text: str, passage: int) -> Iterator[tuple[int, int]]:
@@ -144,7 +149,9 @@ def unread_by_the_model(candidates: Iterable[Candidate], requested_at: int) -> l
 
 
 def rated_facts(candidates: Iterable[Candidate]) -> dict[int, Importance]:
-    return {each.seq: KINDS[each.kind][0] for each in candidates if each.span is None}
+    return {
+        each.seq: KINDS[each.kind][0] for each in candidates if each.span is None and each.chance >= _SURE_OF_A_FACT
+    }
 
 
 def lasting_statements(
