@@ -24,8 +24,9 @@ EXAMPLES = int(os.environ.get("FUZZED_EXAMPLES", "3"))
 @pytest.fixture(scope="module")
 def lived(home, platform):
     """A persona with something of every kind, so that requests get past the lookup."""
-    # One reply that serves both a chat and a call for facts.
-    with ScriptedLLM(default_reply=decisions()) as llm, memory_platform.connect(home, llm_url=llm.url) as scripted:
+    # One reply that serves a chat, and the calls for facts, scenes and rings.
+    reply = decisions(scenes=[], stage={"text": "", "lines": []})
+    with ScriptedLLM(default_reply=reply) as llm, memory_platform.connect(home, llm_url=llm.url) as scripted:
         persona = scripted.create_persona("fuzzed")
         persona.chat("I am thrilled: I moved to Oslo!")
         persona.facts.add("Ana lives in Oslo.")

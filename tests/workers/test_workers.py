@@ -104,7 +104,7 @@ def test_a_hung_model_holds_up_no_work_that_can_do_without_it(installations, llm
     platform = installations(llm_url=llm.url)
     for name in ("ana", "ben", "cai"):
         llm.hang()
-        platform.create_persona(name).perceive("I work as a baker.")
+        platform.create_persona(name).perceive("I work as a baker.", live=True, at="2025-01-01")
     platform.up()
     eventually(lambda: len(llm.requests) >= 2)
 
