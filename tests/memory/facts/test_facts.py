@@ -61,15 +61,15 @@ def test_a_fact_falls_with_its_source(persona):
 
 
 def test_a_pinned_fact_is_in_every_context_and_the_profile_only_while_there_is_room(persona):
-    allergy = persona.facts.add("Ana is allergic to milk.", subject="Ana", pinned=True)
+    jugs = persona.facts.add("Ana collects milk jugs.", subject="Ana", pinned=True)
     persona.facts.add("Ana plays the cello.", subject="Ana")
     persona.facts.add("Ben collects stamps.", subject="Ben")
     roomy, tight = (persona.context("What is 2 + 2?", speaker="ana", budget=budget).prompt for budget in (4_000, 0))
     assert ["milk" in roomy, "cello" in roomy, "stamps" in roomy] == [True, True, False]
     assert ["milk" in tight, "cello" in tight] == [True, False]
-    assert persona.context("Is Ana allergic to milk?").prompt.count('"Ana is allergic to milk."') == 1
+    assert persona.context("Does Ana collect milk jugs?").prompt.count('"Ana collects milk jugs."') == 1
 
-    persona.facts.pin(allergy.id, False)
+    persona.facts.pin(jugs.id, False)
     assert "milk" not in persona.context("What is 2 + 2?", budget=0).prompt
 
 
