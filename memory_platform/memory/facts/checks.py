@@ -230,7 +230,8 @@ class _Checker:
         saw = self._borrowed_from(text, subject, lines, day)
         if not bears_on(self._with_questions(lines), text, self._names_of(subject)):
             raise _RefusedError("Its lines have nothing to do with it.")
-        if not (answer.ends or answer.corrects) and self._is_repeat(answer, text, subject, lines):
+        replaces = any(label.upper() in self._facts for label in (*answer.ends, *answer.corrects))
+        if not replaces and self._is_repeat(answer, text, subject, lines):
             return None
         body = FactAdded(
             subject=subject,

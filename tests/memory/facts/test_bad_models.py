@@ -52,6 +52,11 @@ def test_a_model_that_ends_everything_ends_nothing(known, llm, line, topic, how)
     assert (holding(known), len(result.refused)) == ([*KNOWN, "Ana likes chess."], 3)
 
 
+def test_a_fact_given_twice_is_kept_once_even_if_it_claims_to_end_one_that_never_was(scripted, llm):
+    tell(scripted, llm, "I keep bees.", *(fact("Ana keeps bees.", id=id, ends=["F1"]) for id in ("N1", "N2")))
+    assert holding(scripted) == ["Ana keeps bees."]
+
+
 def test_one_speaker_cannot_end_anothers_fact(known, llm):
     known.perceive("Hello.", speaker="Ana", conversation=f"talk-{known.head + 1}")
     tell(known, llm, "I left Lyon.", fact("Ben left Lyon.", 2, topic="home", ends=["F2"]), speaker="Ben")
