@@ -22,6 +22,11 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 CLOCK_SKEW = timedelta(minutes=1)
 
 
+def one_line(text: str) -> str:
+    """For what a model wrote: storable, and with its white space made single spaces."""
+    return " ".join(storable(text).split())
+
+
 def storable(text: str) -> str:
     """Postgres cannot hold NUL or half a surrogate pair; each becomes U+FFFD."""
     return _UNSTORABLE.sub("\ufffd", text)

@@ -1,5 +1,6 @@
 """What goes to a language model and what comes back, as plain values, and an estimate of their tokens."""
 
+import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -113,6 +114,11 @@ def defuse(text: str) -> str:
     Servers tokenize a prompt after applying the chat template, so `<|im_end|>` inside a message would end the turn.
     """
     return _TOKEN_OPENING.sub(r"\g<0> ", text)
+
+
+def quoted(text: str) -> str:
+    """In quotation marks that nothing in it can close."""
+    return json.dumps(defuse(text), ensure_ascii=False)
 
 
 # Role markers around each message, and the system prompt that some templates add by themselves.

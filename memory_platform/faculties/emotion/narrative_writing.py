@@ -12,7 +12,7 @@ from memory_platform.memory.facts.outdated import outdated_lines, read_ends
 from memory_platform.memory.language import language_for
 from memory_platform.memory.rings import prompts
 from memory_platform.memory.rings.queries import newest_chapter_seq
-from memory_platform.memory.summaries.checks import Shown, cited_among, discreet_fault, one_line
+from memory_platform.memory.summaries.checks import Shown, cited_among, discreet_fault
 from memory_platform.memory.summaries.wording import WORDINGS
 from memory_platform.models.chat import ChatRequest, Sampling
 from memory_platform.models.forms import Cited, Form, at_most
@@ -20,7 +20,7 @@ from memory_platform.projection.kinds import Deriver, Subject
 from memory_platform.schemas.emotion import NarrativeWritten
 from memory_platform.schemas.emotion_tables import UnwrittenNarrativeRow
 from memory_platform.schemas.rings import ChapterWritten, SummaryRefused
-from memory_platform.schemas.values import storable
+from memory_platform.schemas.values import one_line, storable
 from memory_platform.services.database import Database
 
 if TYPE_CHECKING:

@@ -19,13 +19,9 @@ from memory_platform.models.chat import defuse
 from memory_platform.schemas.events import MessagePerceived
 from memory_platform.schemas.facts import OUTCOME_TOPIC, FactAdded
 from memory_platform.schemas.forecasts import Evidence
-from memory_platform.schemas.values import storable
+from memory_platform.schemas.values import one_line
 
 _QUOTED_BYTES = 500
-
-
-def one_line(text: str) -> str:
-    return " ".join(storable(text).split())
 
 
 def quoted(text: str) -> str:

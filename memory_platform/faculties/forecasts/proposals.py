@@ -13,7 +13,7 @@ from uuid import UUID
 from pydantic import BaseModel, ConfigDict, Field
 
 from memory_platform.faculties.forecasts.changes import forecast_drafts
-from memory_platform.faculties.forecasts.evidence import keywords, numbered, one_line, quoted
+from memory_platform.faculties.forecasts.evidence import keywords, numbered, quoted
 from memory_platform.faculties.forecasts.phrases import WORDINGS, ForecastPhrases
 from memory_platform.log import read
 from memory_platform.log.append import NewEvent
@@ -30,6 +30,7 @@ from memory_platform.models.embedder import local_embedder
 from memory_platform.schemas.facts import OUTCOME_TOPIC
 from memory_platform.schemas.forecasts import ForecastMade
 from memory_platform.schemas.settings import Settings
+from memory_platform.schemas.values import one_line
 from memory_platform.services.database import Connection, Database
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from uuid import UUID
 from pydantic import BaseModel, ConfigDict, Field
 
 from memory_platform.faculties.forecasts.changes import finding_draft
-from memory_platform.faculties.forecasts.evidence import Report, keywords, numbered, one_line, quoted, report_in
+from memory_platform.faculties.forecasts.evidence import Report, keywords, numbered, quoted, report_in
 from memory_platform.faculties.forecasts.phrases import WORDINGS
 from memory_platform.faculties.forecasts.queries import ForecastFilter, read_evidence, read_forecasts, waiting_evidence
 from memory_platform.log import read
@@ -30,6 +30,7 @@ from memory_platform.schemas.forecasts import (
     ForecastResolved,
     Outcome,
 )
+from memory_platform.schemas.values import one_line
 from memory_platform.services.database import Connection, Database
 
 if TYPE_CHECKING:

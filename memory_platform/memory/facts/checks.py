@@ -19,7 +19,7 @@ from memory_platform.memory.text.provenance import Provenance
 from memory_platform.memory.text.terms import fold
 from memory_platform.schemas.facts import UNNAMED, Fact, FactAdded, Refusal
 from memory_platform.schemas.people import Person, PersonNoted
-from memory_platform.schemas.values import storable
+from memory_platform.schemas.values import one_line, storable
 
 _MOST_FACTS = 100
 _MOST_PLEAS = 5
@@ -132,14 +132,14 @@ class _Checker:
         try:
             yield
         except _RefusedError as error:
-            self._checked.refusals.append(Refusal(decision, _tidied(text)[:_LONGEST_FACT_CHARS], storable(str(error))))
+            self._checked.refusals.append(Refusal(decision, one_line(text)[:_LONGEST_FACT_CHARS], storable(str(error))))
 
     def _cited(self, numbers: Sequence[int], speaker: str) -> tuple[list[TalkLine], TalkLine]:
         """The lines, and the last of them that is the speaker's own."""
         if not numbers or not self._lines.keys() >= set(numbers):
             raise _RefusedError("It cites no line, or one that doesn't exist.")
         lines = [self._lines[number] for number in sorted(set(numbers))]
-        own = [line for line in lines if is_same_subject(line.speaker or "", _tidied(speaker) or line.speaker or "")]
+        own = [line for line in lines if is_same_subject(line.speaker or "", one_line(speaker) or line.speaker or "")]
         # With one speaker, a model may call them by the name that they gave.
         if not own and len({line.speaker for line in self._lines.values()}) == 1 and lines[0].speaker in _UNNAMED:
             own = lines
@@ -172,8 +172,8 @@ class _Checker:
         subject = own.speaker or ""
         if known and not is_same_subject(known.subject, subject):
             raise _RefusedError("That person is known through another speaker.")
-        relation = _tidied(answer.relation)
-        name = _tidied(answer.name) or (known.name if known else relation)
+        relation = one_line(answer.relation)
+        name = one_line(answer.name) or (known.name if known else relation)
         if not name or max(len(name), len(relation)) > _LONGEST_NAME_CHARS:
             raise _RefusedError(f"A name or a relation must have 1 to {_LONGEST_NAME_CHARS} characters.")
         # Someone who was noted before, under a new id. A namesake has another relation.
@@ -186,7 +186,9 @@ class _Checker:
         if not is_mentioned and not bears_on(self._with_questions(lines), f"{name} {relation}", ()):
             raise _RefusedError("Its lines have nothing to do with it.")
         said = fold(" ".join(line.text for line in lines))
-        aliases = [each for each in map(_tidied, answer.aliases) if each not in (name, *earlier) and fold(each) in said]
+        aliases = [
+            each for each in map(one_line, answer.aliases) if each not in (name, *earlier) and fold(each) in said
+        ]
         aliases = [each for each in aliases if 0 < len(each) <= _LONGEST_NAME_CHARS][:_MOST_ALIASES]
         if known and _is_same(known, name, relation or known.relation) and not aliases:
             self._people[answer.id.upper()] = known
@@ -221,7 +223,7 @@ class _Checker:
     def _add(self, answer: FactAnswer) -> NewFact | None:
         """None if it is a repeat."""
         lines, own = self._cited(answer.lines, answer.of)
-        subject, text = own.speaker or "", _tidied(answer.text)
+        subject, text = own.speaker or "", one_line(answer.text)
         if not 0 < len(text) <= _LONGEST_FACT_CHARS:
             raise _RefusedError(f"A fact must have 1 to {_LONGEST_FACT_CHARS} characters.")
         if sum(own in fact.lines for fact in self._checked.facts) >= _MOST_FACTS_PER_LINE + len(own.text) // 200:
@@ -362,10 +364,6 @@ class _Checker:
 
 def _body_of(fact: NewFact | Fact) -> FactAdded | Fact:
     return fact.body if isinstance(fact, NewFact) else fact
-
-
-def _tidied(text: str) -> str:
-    return " ".join(storable(text).split())
 
 
 def _dated(lines: Sequence[TalkLine]) -> list[tuple[str, date]]:

@@ -1,6 +1,5 @@
 """What consolidation asks the model, and the form of its answer."""
 
-import json
 from collections.abc import Iterator
 from datetime import date, datetime
 from functools import cache
@@ -10,7 +9,7 @@ from uuid import uuid4
 from pydantic import BeforeValidator, ConfigDict, Field
 
 from memory_platform.memory.facts.talk import Talk, TalkLine, said_at
-from memory_platform.models.chat import ChatMessage, ChatRequest, Sampling, defuse
+from memory_platform.models.chat import ChatMessage, ChatRequest, Sampling, quoted
 from memory_platform.models.forms import Form, Numbers, at_most, every_field_required, one_of
 from memory_platform.schemas.facts import Importance, Lasts
 
@@ -190,8 +189,8 @@ def _shown(talk: Talk) -> Iterator[str]:
     if talk.people:
         yield "Known people:"
     for number, (person, _) in enumerate(talk.people, start=1):
-        aliases = "".join(f", also {_quoted(alias)}" for alias in person.aliases)
-        yield f"P{number} {_quoted(person.name)}{aliases}: {_quoted(person.relation)} of {_name(person.subject)}"
+        aliases = "".join(f", also {quoted(alias)}" for alias in person.aliases)
+        yield f"P{number} {quoted(person.name)}{aliases}: {quoted(person.relation)} of {_name(person.subject)}"
     if any(said_at(fact) > end for fact in talk.facts):
         yield _AS_THEY_ARE_NOW
     elif talk.people:
@@ -199,7 +198,7 @@ def _shown(talk: Talk) -> Iterator[str]:
     yield "Known facts:" if talk.facts else "No facts are known."
     for number, fact in enumerate(talk.facts, start=1):
         told = "told later, " if said_at(fact) > end else ""
-        yield f"F{number} {_name(fact.subject)} ({told}{said_at(fact).astimezone(zone):%Y-%m-%d}): {_quoted(fact.text)}"
+        yield f"F{number} {_name(fact.subject)} ({told}{said_at(fact).astimezone(zone):%Y-%m-%d}): {quoted(fact.text)}"
     yield "\nThe talk:"
     day: date | None = None
     number = 0
@@ -208,18 +207,14 @@ def _shown(talk: Talk) -> Iterator[str]:
             day = line.at.date()
             yield f"{_WEEKDAYS[day.weekday()]} {day}"
         if line.speaker is None:
-            yield f"assistant: {_quoted(line.text)}"
+            yield f"assistant: {quoted(line.text)}"
         else:
             number += 1
-            yield f"{number} {_name(line.speaker)}{'' if line.is_new else ' (read before)'}: {_quoted(line.text)}"
+            yield f"{number} {_name(line.speaker)}{'' if line.is_new else ' (read before)'}: {quoted(line.text)}"
     if talk.language == "zh":
         yield "\n中文的行，请用中文写事实和关系。名字照抄原文，不要翻译。"
 
 
-def _quoted(text: str) -> str:
-    return json.dumps(defuse(text), ensure_ascii=False)
-
-
 def _name(speaker: str) -> str:
     """Quoted unless it is plain, so that a name can't pass for a line."""
-    return speaker if speaker.replace(" ", "").isalnum() else _quoted(speaker)
+    return speaker if speaker.replace(" ", "").isalnum() else quoted(speaker)

@@ -3,13 +3,12 @@
 The instructions are the same in every call, so a server's prefix cache holds them.
 """
 
-import json
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Literal
 
 from memory_platform.memory.language import Language
 from memory_platform.memory.summaries.checks import Shown
-from memory_platform.models.chat import ChatMessage, ChatRequest, Sampling, defuse
+from memory_platform.models.chat import ChatMessage, ChatRequest, Sampling, quoted
 from memory_platform.models.forms import Cited, Form, Numbers, Sentence, at_most, one_of
 
 PROMPT_VERSION = 2
@@ -121,7 +120,3 @@ def sample_scene() -> ChatRequest:
 
 def dated(lines: Iterable[Shown]) -> Iterator[str]:
     return (f"{number} {line.day} {quoted(line.text)}" for number, line in enumerate(lines, start=1))
-
-
-def quoted(text: str) -> str:
-    return json.dumps(defuse(text), ensure_ascii=False)

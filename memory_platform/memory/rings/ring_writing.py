@@ -13,23 +13,22 @@ from memory_platform.memory.rings import prompts
 from memory_platform.memory.rings.chapters import Told, best_lines
 from memory_platform.memory.rings.material import Material, read_material
 from memory_platform.memory.rings.page import ERA_CHARS
-from memory_platform.memory.rings.prompts import EraAnswer, RingAnswer, TopicAnswer, quoted
+from memory_platform.memory.rings.prompts import EraAnswer, RingAnswer, TopicAnswer
 from memory_platform.memory.rings.queries import read_page
 from memory_platform.memory.summaries.checks import (
     Shown,
     as_title,
     cited_among,
     discreet_fault,
-    one_line,
     title_fault,
 )
 from memory_platform.memory.summaries.statements import clipped, size
 from memory_platform.memory.summaries.wording import WORDINGS
-from memory_platform.models.chat import ChatRequest, Sampling
+from memory_platform.models.chat import ChatRequest, Sampling, quoted
 from memory_platform.models.forms import Cited
 from memory_platform.projection.kinds import Subject
 from memory_platform.schemas.rings import EraWritten, RingWritten, SummaryRefused, WrittenTopic
-from memory_platform.schemas.values import storable
+from memory_platform.schemas.values import one_line, storable
 from memory_platform.services.database import Database
 
 if TYPE_CHECKING:

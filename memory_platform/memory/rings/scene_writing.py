@@ -8,20 +8,20 @@ from memory_platform.log import read
 from memory_platform.log.append import NewEvent
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.rings import prompts
-from memory_platform.memory.rings.prompts import SceneSentence, SceneSummaries, quoted
+from memory_platform.memory.rings.prompts import SceneSentence, SceneSummaries
 from memory_platform.memory.rings.transcripts import Transcript, read_transcripts
 from memory_platform.memory.summaries import lexicon
-from memory_platform.memory.summaries.checks import Shown, cited_among, one_line, sentence_fault, unsourced
+from memory_platform.memory.summaries.checks import Shown, cited_among, sentence_fault, unsourced
 from memory_platform.memory.summaries.loss import scene_loss
 from memory_platform.memory.summaries.scene import budget_bytes
 from memory_platform.memory.summaries.statements import SourceMessage, clipped, size
 from memory_platform.memory.summaries.wording import WORDINGS
 from memory_platform.memory.text.terms import fold
-from memory_platform.models.chat import ChatRequest, PromptTooLongError, Sampling
+from memory_platform.models.chat import ChatRequest, PromptTooLongError, Sampling, quoted
 from memory_platform.models.json_reply import CutOffError
 from memory_platform.projection.kinds import Subject
 from memory_platform.schemas.rings import SceneSummarised, SummaryLine, SummaryRefused
-from memory_platform.schemas.values import storable
+from memory_platform.schemas.values import one_line, storable
 from memory_platform.services.database import Connection, Database
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from memory_platform.memory.text.numbers import numbers_claimed, numbers_given
 from memory_platform.memory.text.provenance import Provenance, names_in
 from memory_platform.memory.text.terms import fold
 from memory_platform.models.embedder import local_embedder
-from memory_platform.schemas.values import storable
+from memory_platform.schemas.values import one_line
 
 MAX_SENTENCE_BYTES = 400
 MAX_TITLE_BYTES = 100
@@ -36,10 +36,6 @@ class Shown(NamedTuple):
     text: str
     day: date
     speaker: str = ""
-
-
-def one_line(text: str) -> str:
-    return " ".join(storable(text).split())
 
 
 def as_title(text: str) -> str:
