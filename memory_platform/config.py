@@ -7,6 +7,7 @@ import tomllib
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 import platformdirs
 
@@ -76,6 +77,10 @@ class Config:
                 f"Set {_ENV_PREFIX}HOME to a folder that you can write to."
             ) from error
         return folder
+
+
+# Of the installations that this process has open, by id. Code that is given no installation may go by what all share.
+open_configs: WeakValueDictionary[int, Config] = WeakValueDictionary()
 
 
 def cache_folder() -> Path:

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 from uuid import UUID
 
-from memory_platform.config import Config
+from memory_platform.config import Config, open_configs
 from memory_platform.errors import MemoryPlatformError
 from memory_platform.faculty import Faculty, Services
 from memory_platform.log.settings import read_settings
@@ -39,7 +39,7 @@ class Installation:
     """Get one from `wiring.open_installation`."""
 
     def __init__(self, config: Config, list_faculties: Callable[[], Sequence[Faculty]]) -> None:
-        self.config = config
+        self.config = open_configs[id(config)] = config
         self.database = Database(config, prepare=ensure_current)
         self._list_faculties = list_faculties
         self._opened: dict[Callable[[Services], Any], Any] = {}

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from memory_platform.errors import ModelError
 from memory_platform.memory.text.passages import sentences
 from memory_platform.memory.text.terms import simplified, terms
-from memory_platform.models.embedder import local_embedder
+from memory_platform.models.embedder import built_in_embedder
 from memory_platform.schemas.results import Memory
 
 logger = logging.getLogger(__name__)
@@ -86,7 +86,7 @@ def vectors_of(texts: Sequence[str]) -> NDArray[np.float32]:
     with _keeping:
         known = {key: _vectors[key] for key in keys if key in _vectors}
     missing = {key: simplified(text) for key, text in zip(keys, texts, strict=True) if key not in known}
-    known.update(zip(missing, local_embedder().embed(list(missing.values())), strict=True))
+    known.update(zip(missing, built_in_embedder().embed(list(missing.values())), strict=True))
     with _keeping:
         for key, vector in known.items():
             _vectors[key] = vector

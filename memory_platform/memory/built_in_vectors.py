@@ -11,7 +11,7 @@ from memory_platform.memory.recall.embeddings import PASSAGES_PER_ROW
 from memory_platform.memory.recall.vectors import unpack
 from memory_platform.memory.text.passages import passages
 from memory_platform.memory.text.terms import simplified
-from memory_platform.models.embedder import BUILT_IN_MODEL, local_embedder
+from memory_platform.models.embedder import BUILT_IN_MODEL, built_in_embedder
 from memory_platform.services.database import Database
 
 # More than the passages of one row can hold.
@@ -43,5 +43,5 @@ def embed_passages(texts: Sequence[str]) -> list[NDArray[np.float32]]:
         [simplified(text[start:end]) for start, end in passages(text[:_OPENING_CHARS])[:PASSAGES_PER_ROW]] or [""]
         for text in texts
     ]
-    vectors = local_embedder(BUILT_IN_MODEL).embed([passage for group in groups for passage in group])
+    vectors = built_in_embedder().embed([passage for group in groups for passage in group])
     return [vectors[start:end] for start, end in pairwise(accumulate(map(len, groups), initial=0))]

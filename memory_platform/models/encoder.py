@@ -3,13 +3,13 @@
 import hashlib
 import json
 import logging
+import os
 import re
 import shutil
 import threading
-from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -22,8 +22,9 @@ from numpy.typing import NDArray
 from memory_platform.config import cache_folder, usable_cores
 from memory_platform.errors import ModelError
 from memory_platform.models.hub import download
+from memory_platform.models.recent_vectors import RecentVectors
 from memory_platform.models.text_tokenizer import Input, TextTokenizer, Tokenized, write_tokenizer
-from memory_platform.services.process import give_way
+from memory_platform.services.process import give_way, may_take_another_core
 
 _log = logging.getLogger(__name__)
 
@@ -39,8 +40,8 @@ _POOLINGS = {
     "lasttoken": "last",
 }
 _MAX_THREADS = 8
-# One turn's message is wanted for its appraisal, as a question and for the cache. It is run once.
-_REMEMBERED = 32
+# A session with two threads takes 50 ms to open, and its own copy of the weights. A quick command never gains by it.
+_LONE_TEXTS_BEFORE_WIDENING = 4
 # So many at once come from an import or a rebuild, which may fill every core for an hour.
 _BULK_INPUTS = 24
 
@@ -65,8 +66,8 @@ class _Job(NamedTuple):
 class Encoder:
     """Gives one row for each input: the pooled states of an embedding model, or the logits of a classifier.
 
-    Each input runs alone, one on each core. That is faster than padded batches, and int8 activations are scaled
-    by batch, so it is also what gives a text the same result every time.
+    Each input runs alone, one on each core. That is as fast as batches, and int8 activations are scaled by batch, so
+    it is also what gives a text the same result every time. A lone text gets a second core, if one is idle.
     """
 
     def __init__(self, repo: str, *, classifier: bool = False) -> None:
@@ -74,50 +75,34 @@ class Encoder:
         self._classifier = classifier
         self._loading = threading.Lock()
         self._model: _Model | None = None
-        self._latest: deque[tuple[_Job, Future[NDArray[np.float32]]]] = deque(maxlen=_REMEMBERED)
+        self._recent = RecentVectors[_Job]()
 
     def encode(self, inputs: Sequence[Input], *, as_queries: bool = False) -> NDArray[np.float32]:
         with self._loading:
             model = self._model = self._model or _Model(_converted(self._repo, self._classifier))
-        tokens = model.tokenize(inputs, as_queries=as_queries)
-        run = partial(self._run_once, model)
-        if len(tokens) <= 1:
-            return np.array([run(each).result() for each in tokens], dtype=np.float32)
-        is_bulk = len(tokens) >= _BULK_INPUTS and not self._classifier
-        threads = min(len(tokens), usable_cores(), _MAX_THREADS)
-        with ThreadPoolExecutor(threads, initializer=give_way if is_bulk else None) as pool:
-            return np.stack([each.result() for each in pool.map(run, tokens)])
+        return self._recent.get(model.tokenize(inputs, as_queries=as_queries), partial(self._run, model))
 
-    def _run_once(self, model: "_Model", tokens: _Job) -> Future[NDArray[np.float32]]:
-        """It doesn't wait for an input that another thread is running, so that it can take the next."""
-        with self._loading:
-            if output := next((output for known, output in self._latest if known == tokens), None):
-                return output
-            output = Future()
-            self._latest.append((tokens, output))
-        try:
-            output.set_result(model.run(tokens))
-        except BaseException as error:
-            output.set_exception(error)
-            with self._loading, suppress(ValueError):
-                self._latest.remove((tokens, output))
-        return output
+    def _run(self, model: "_Model", jobs: list[_Job]) -> Iterator[NDArray[np.float32]]:
+        if len(jobs) == 1:
+            # A classifier is large, and a second copy of its weights would cost too much.
+            yield model.run(jobs[0]) if self._classifier else model.run_quickly(jobs[0])
+            return
+        is_bulk = len(jobs) >= _BULK_INPUTS and not self._classifier
+        threads = min(len(jobs), usable_cores(), _MAX_THREADS)
+        with ThreadPoolExecutor(threads, initializer=give_way if is_bulk else None) as pool:
+            yield from pool.map(model.run, jobs)
 
 
 class _Model:
     def __init__(self, folder: Path) -> None:
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 3
         self._folder = folder
         with self._reading():
             self._layout = _Layout(**json.loads((folder / "layout.json").read_text()))
             self._tokenizer = TextTokenizer(folder, self._layout.max_tokens)
-            self._session = onnxruntime.InferenceSession(
-                folder / "model.onnx", options, ["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"]
-            )
+        self._session = self._open(threads=1)
+        self._wide_session: Any = None
+        self._wide_in_use = threading.Lock()
+        self._lone_texts = 0
 
     def tokenize(self, inputs: Sequence[Input], *, as_queries: bool) -> list[_Job]:
         prefix = self._layout.query_prefix if as_queries else self._layout.passage_prefix
@@ -128,9 +113,48 @@ class _Model:
                 skipped = len(self._tokenizer.encode([prefix])[0].ids) - 1
             return [_Job(tokens, min(skipped, len(tokens.ids) - 1)) for tokens in self._tokenizer.encode(prefixed)]
 
+    def run_quickly(self, job: _Job) -> NDArray[np.float32]:
+        """The same result as `run`. Two threads wait for each other at every step, so both need a core."""
+        self._lone_texts += 1
+        is_worth_it = self._lone_texts > _LONE_TEXTS_BEFORE_WIDENING and may_take_another_core()
+        if not (is_worth_it and self._wide_in_use.acquire(blocking=False)):
+            return self.run(job)
+        try:
+            if self._wide_session is None:
+                os.register_at_fork(before=self._close_wide_session)
+                self._wide_session = self._open(threads=2)
+            return self._run_on(self._wide_session, job)
+        finally:
+            self._wide_in_use.release()
+
     def run(self, job: _Job) -> NDArray[np.float32]:
+        return self._run_on(self._session, job)
+
+    def _open(self, threads: int) -> Any:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.log_severity_level = 3
+        if threads > 1:
+            # The second thread spins between steps, but sleeps between texts.
+            options.add_session_config_entry("session.force_spinning_stop", "1")
+        with self._reading():
+            return onnxruntime.InferenceSession(
+                self._folder / "model.onnx",
+                options,
+                ["CPUExecutionProvider"],
+                disabled_optimizers=["SkipLayerNormFusion"],
+            )
+
+    def _close_wide_session(self) -> None:
+        """A forked process would wait for ever for a thread that it doesn't have."""
+        with self._wide_in_use:
+            self._wide_session = None
+
+    def _run_on(self, session: Any, job: _Job) -> NDArray[np.float32]:
         types = np.minimum(np.array([job.tokens.types], np.int32), self._layout.token_types - 1)
-        [[output]] = self._session.run(None, {"ids": np.array([job.tokens.ids], np.int32), "types": types})
+        [[output]] = session.run(None, {"ids": np.array([job.tokens.ids], np.int32), "types": types})
         pooling = self._layout.pooling
         if output.ndim == 1:
             return np.array(output)

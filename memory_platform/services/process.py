@@ -12,7 +12,9 @@ import platform
 import sys
 from contextlib import suppress
 from datetime import UTC, datetime
+from pathlib import Path
 
+from memory_platform.config import usable_cores
 from memory_platform.errors import InvalidInputError
 
 _M_ARENA_MAX = -8
@@ -37,6 +39,18 @@ def give_way() -> None:
     if sys.platform == "linux":
         with suppress(OSError):
             os.nice(max(0, _BACKGROUND_NICENESS - os.nice(0)))
+
+
+def may_take_another_core() -> bool:
+    """Whether one is idle at this instant, and the calling thread is not background work. Only Linux tells."""
+    if sys.platform != "linux":
+        return False
+    try:
+        running = int(Path("/proc/loadavg").read_bytes().split()[3].partition(b"/")[0])
+    except (OSError, IndexError, ValueError):
+        return False
+    # The caller is one of those that run. A sandbox that counts none knows nothing.
+    return 0 < running < usable_cores() and os.getpriority(os.PRIO_PROCESS, 0) < _BACKGROUND_NICENESS
 
 
 _PLAIN = "%(asctime)s %(levelname)s [%(process)d] %(name)s: %(message)s"

@@ -1,4 +1,5 @@
 import json
+import multiprocessing
 
 import numpy as np
 import onnxruntime
@@ -14,6 +15,7 @@ from memory_platform.models import encoder
 from memory_platform.models.bert_graph import int8_rows
 from memory_platform.models.embedder import BUILT_IN_MODEL, local_embedder, open_embedder
 from memory_platform.models.hub import download
+from memory_platform.models.recent_vectors import RecentVectors
 
 TEXTS = [
     "The ferry to the island leaves at dawn.",
@@ -66,9 +68,33 @@ def test_a_translation_lies_closer_than_another_topic():
     assert english @ chinese > 0.8 > 0.3 > english @ other
 
 
-def test_a_vector_does_not_depend_on_its_batch():
-    alone = [local_embedder().embed([text])[0] for text in TEXTS]
-    np.testing.assert_array_equal(local_embedder().embed(TEXTS), alone)
+def test_a_vector_depends_neither_on_its_batch_nor_on_the_cores_that_it_gets(monkeypatch):
+    monkeypatch.setattr(encoder, "may_take_another_core", lambda: True)
+    monkeypatch.setattr(encoder, "_LONE_TEXTS_BEFORE_WIDENING", 1)
+    one_by_one = encoder.Encoder(BUILT_IN_MODEL)
+    alone = [one_by_one.encode([text])[0] for text in TEXTS]
+    np.testing.assert_array_equal(encoder.Encoder(BUILT_IN_MODEL).encode(TEXTS), alone)
+
+    child = multiprocessing.get_context("fork").Process(target=one_by_one.encode, args=[["After a fork."]], daemon=True)
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0
+
+
+def test_a_recent_input_is_run_once_and_a_failed_one_again():
+    recent, runs = RecentVectors(), []
+
+    def compute(inputs):
+        runs.append(inputs)
+        if len(runs) == 2:
+            raise ModelError("down")
+        return np.array([[len(each)] for each in inputs], np.float32)
+
+    assert recent.get(["a", "bb", "a"], compute).tolist() == [[1], [2], [1]]
+    with pytest.raises(ModelError):
+        recent.get(["a", "ccc"], compute)
+    assert recent.get(["ccc", "bb"], compute).tolist() == [[3], [2]]
+    assert runs == [["a", "bb"], ["ccc"], ["ccc"]]
 
 
 @settings(max_examples=30, deadline=None, derandomize=True)

@@ -1,11 +1,16 @@
 import base64
+from collections import Counter
+from weakref import WeakValueDictionary
 
 import numpy as np
 import pytest
 
 from memory_platform.config import Config
 from memory_platform.errors import ModelError
-from memory_platform.models.embedder import local_embedder, open_embedder
+from memory_platform.models.embedder import BUILT_IN_MODEL, built_in_embedder, local_embedder, open_embedder
+from memory_platform.schemas.emotion import Appraised
+from memory_platform.schemas.thoughts import ItemAttended
+from memory_platform.wiring import open_installation
 from tests.support.embeddings_endpoint import embeddings_endpoint
 
 
@@ -125,3 +130,53 @@ def test_a_server_that_refuses_everything_is_soon_given_up(endpoint, embedder):
     with pytest.raises(ModelError, match="no model is loaded"):
         embedder.embed(["a long line " * 100] * 200)
     assert len(endpoint.requests) == 6
+
+
+@pytest.fixture
+def open_alone(monkeypatch):
+    """As in a process that has no installation open but those of the test."""
+    configs = WeakValueDictionary()
+    for module in ("installation", "models.embedder"):
+        monkeypatch.setattr(f"memory_platform.{module}.open_configs", configs)
+
+
+@pytest.mark.usefixtures("open_alone")
+def test_a_server_with_the_built_in_model_does_all_embedding_and_each_text_once(installations, endpoint, monkeypatch):
+    platform = installations(embedder_url=endpoint.url, embedder_model=BUILT_IN_MODEL)
+    monkeypatch.setattr("memory_platform.models.embedder.local_embedder", lambda *_: pytest.fail("It ran in process."))
+    persona = platform.create_persona("mira")
+    said = ["I'm allergic to shellfish.", "I was so happy at my sister's wedding!"]
+    persona.perceive_many({"text": text, "speaker": "Ana", "at": "2024-05-01T10:00Z"} for text in said)
+    assert persona.catch_up() == []
+    persona.context("I feel awful today.", speaker="Ana")
+
+    assert "shellfish" in persona.profile("Ana").text
+    assert len(persona.log(types=[Appraised.TYPE, ItemAttended.TYPE])) == 4
+    asked = Counter(text for request in endpoint.requests for text in request["input"])
+    assert [asked[text] for text in (*said, "I feel awful today.")] == [1, 1, 1]
+
+
+@pytest.mark.usefixtures("open_alone")
+def test_no_text_goes_to_the_server_of_another_installation(endpoint, tmp_path):
+    opened = [open_installation(Config(tmp_path, embedder_url=endpoint.url, embedder_model=BUILT_IN_MODEL))]
+    built_in_embedder().embed(["one"])
+    opened.append(open_installation(Config(tmp_path)))
+    built_in_embedder().embed(["two"])
+    assert endpoint.requests[-1]["input"] == ["one"]
+
+
+@pytest.mark.usefixtures("open_alone")
+@pytest.mark.parametrize("fault", ["down", "another size", "another model"])
+def test_the_faculties_embed_in_process_if_the_server_fails_or_has_another_model(endpoint, tmp_path, fault):
+    endpoint.down = fault == "down"
+    endpoint.dimensions = 256 if fault == "another size" else 384
+    if fault == "another model":
+        endpoint.canned = [(200, {"data": [{"embedding": local_embedder().embed(["Trams."])[0].tolist()}]})] * 2
+    config = Config(
+        tmp_path, embedder_url=endpoint.url, embedder_model="/models/" + BUILT_IN_MODEL, embedder_api_key=fault
+    )
+    installation = open_installation(config)
+
+    with pytest.raises(ModelError, match="no model is loaded" if endpoint.down else "with mean pooling"):
+        installation.embeddings.embedder.embed(["ferries"])
+    np.testing.assert_array_equal(built_in_embedder().embed(["ferries"]), local_embedder().embed(["ferries"]))

@@ -26,7 +26,7 @@ from memory_platform.memory.rings.material import read_material
 from memory_platform.memory.rings.queries import read_rings
 from memory_platform.memory.text.terms import fold, terms
 from memory_platform.models.chat import ChatMessage, ChatRequest, Sampling
-from memory_platform.models.embedder import local_embedder
+from memory_platform.models.embedder import built_in_embedder
 from memory_platform.schemas.facts import OUTCOME_TOPIC
 from memory_platform.schemas.forecasts import ForecastMade
 from memory_platform.schemas.settings import Settings
@@ -96,7 +96,7 @@ def chain_in(lines: Sequence[Ground]) -> list[Ground]:
         return news[-_LONGEST_CHAIN:]
     if len(lines) < SHORTEST_CHAIN:
         return []
-    vectors = local_embedder().embed([line.text for line in lines])
+    vectors = built_in_embedder().embed([line.text for line in lines])
     cosines = vectors @ vectors.T
     words = [{word for word in keywords(line.text, line.speaker) if len(word) > 1} for line in lines]
 

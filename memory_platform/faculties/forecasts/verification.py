@@ -20,7 +20,7 @@ from memory_platform.memory.language import Language, language_for
 from memory_platform.memory.recall.query import RecallQuery
 from memory_platform.memory.text.provenance import Provenance
 from memory_platform.models.chat import ChatMessage, ChatRequest, Sampling
-from memory_platform.models.embedder import local_embedder
+from memory_platform.models.embedder import built_in_embedder
 from memory_platform.schemas.facts import OUTCOME_TOPIC, UNNAMED, FactAdded
 from memory_platform.schemas.forecasts import (
     EvidenceJudged,
@@ -233,7 +233,7 @@ def _nearest(forecast: ForecastMade, reports: Iterable[Report]) -> list[int]:
     if not later:
         return []
     wanted = keywords(forecast.text, forecast.subject)
-    vectors = local_embedder().embed([forecast.text, *(each.passage(wanted) for each in later)])
+    vectors = built_in_embedder().embed([forecast.text, *(each.passage(wanted) for each in later)])
     ranked = sorted(zip(vectors[1:] @ vectors[0], (each.seq for each in later), strict=True), reverse=True)
     return [seq for cosine, seq in ranked[:_FOUND_BY_MEANING] if cosine >= _NEAR_COSINE]
 

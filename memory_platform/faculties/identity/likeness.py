@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from memory_platform.models.embedder import BUILT_IN_MODEL, local_embedder
+from memory_platform.models.embedder import built_in_embedder
 
 _READ_CHARS = 400
 # A persona's anchors are ranked for every reply. They are known by a hash, so that no erased text lingers here.
@@ -31,7 +31,7 @@ def _vector(text: str) -> NDArray[np.float32]:
     with _lock:
         vector = _vectors.pop(key, None)
     if vector is None:
-        vector = local_embedder(BUILT_IN_MODEL).embed([text[:_READ_CHARS]])[0]
+        vector = built_in_embedder().embed([text[:_READ_CHARS]])[0]
     with _lock:
         _vectors[key] = vector
         if len(_vectors) > _REMEMBERED:

@@ -27,7 +27,7 @@ from memory_platform.log.append import NewEvent
 from memory_platform.log.event import Event
 from memory_platform.memory.built_in_vectors import built_in_vectors, embed_passages
 from memory_platform.memory.summaries.statements import content_words
-from memory_platform.models.embedder import BUILT_IN_MODEL, local_embedder
+from memory_platform.models.embedder import BUILT_IN_MODEL, built_in_embedder
 from memory_platform.projection.kinds import Cache, Deriver, Subject
 from memory_platform.schemas.events import MessagePerceived
 from memory_platform.schemas.thought_tables import UnattendedRow
@@ -152,7 +152,7 @@ class Attending:
 def word_subjects(text: str) -> Floats:
     """Of its first English words of substance. Chinese has its shared characters instead."""
     words = [word for word in dict.fromkeys(_WORD.findall(text[:READ_CHARS])) if content_words(word)][:_MOST_WORDS]
-    return subjects_of(local_embedder(BUILT_IN_MODEL).embed(words)) if words else np.empty((0, 0), np.float32)
+    return subjects_of(built_in_embedder().embed(words)) if words else np.empty((0, 0), np.float32)
 
 
 def _messages(events: Mapping[int, Event]) -> dict[int, MessagePerceived]:

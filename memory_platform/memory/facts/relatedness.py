@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from memory_platform.memory.text.passages import sentences
 from memory_platform.memory.text.terms import fold, terms
-from memory_platform.models.embedder import local_embedder
+from memory_platform.models.embedder import built_in_embedder
 
 _MOST_SENTENCES = 40
 
@@ -52,7 +52,7 @@ def bears_on(lines: Sequence[str], claim: str, speaker_names: Collection[str]) -
     for name in speaker_names:
         claim = fold(claim).replace(fold(name), "I" if claim.isascii() else "我")
     said = [sentence for line in lines for sentence in sentences(line)][-_MOST_SENTENCES:]
-    vectors = local_embedder().embed([claim, " ".join(said), *said])
+    vectors = built_in_embedder().embed([claim, " ".join(said), *said])
     return bool((vectors[1:] @ vectors[0]).max() > (_unrelated_vectors() @ vectors[0]).max())
 
 
@@ -63,4 +63,4 @@ def _words(text: str) -> set[str]:
 
 @cache
 def _unrelated_vectors() -> NDArray[np.float32]:
-    return local_embedder().embed(_UNRELATED)
+    return built_in_embedder().embed(_UNRELATED)

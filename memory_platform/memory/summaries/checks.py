@@ -13,7 +13,7 @@ from memory_platform.memory.summaries.statements import size
 from memory_platform.memory.text.numbers import numbers_claimed, numbers_given
 from memory_platform.memory.text.provenance import Provenance, names_in
 from memory_platform.memory.text.terms import fold
-from memory_platform.models.embedder import local_embedder
+from memory_platform.models.embedder import built_in_embedder
 from memory_platform.schemas.values import one_line
 
 MAX_SENTENCE_BYTES = 400
@@ -107,7 +107,7 @@ def _is_translated(name: str, lines: Sequence[Shown]) -> bool:
     foreign = [word for each in lines for word in re.findall("[A-Z][a-z]{2,}", each.text)][:_MOST_FOREIGN_WORDS]
     if not foreign:
         return False
-    vectors = local_embedder().embed([name, *foreign])
+    vectors = built_in_embedder().embed([name, *foreign])
     return bool((vectors[1:] @ vectors[0]).max() >= _SAME_NAME_COSINE)
 
 
