@@ -1,6 +1,8 @@
 """Fits the two classifiers that find lasting statements with no language model, and writes their weights.
 
 python -m benchmarks.fit_statements
+
+New weights need a new `StatementCache.version`, so that what the old ones found is dropped.
 """
 
 import random

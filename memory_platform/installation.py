@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from memory_platform.audit.keys import Signer
     from memory_platform.erasure.leaving_alone import LeavingAlone
     from memory_platform.memory.facts.consolidation import Consolidation
+    from memory_platform.memory.facts.statement_cache import StatementCache
     from memory_platform.memory.recall.embeddings import Embeddings
     from memory_platform.memory.recall.search import Recall
     from memory_platform.memory.rings.writing import SummaryWriting
@@ -72,7 +73,7 @@ class Installation:
             derivers += faculty.derivers(self) if faculty.derivers else ()
         # What needs no language model doesn't wait for one.
         derivers.sort(key=lambda deriver: (not deriver.goes_first, deriver.uses_llm))
-        return Runtime(self.database, projectors, [self.embeddings], derivers)
+        return Runtime(self.database, projectors, [self.embeddings, self.statement_cache], derivers)
 
     @cached_property
     def consolidation(self) -> Consolidation:
@@ -119,6 +120,12 @@ class Installation:
         return Embeddings(open_embedder(self.config))
 
     @cached_property
+    def statement_cache(self) -> StatementCache:
+        from memory_platform.memory.facts.statement_cache import StatementCache
+
+        return StatementCache(self.embeddings)
+
+    @cached_property
     def recall(self) -> Recall:
         from memory_platform.memory.recall.search import Recall
 
@@ -137,7 +144,7 @@ class Installation:
 
         joins = [partial(faculty.join, self) for faculty in self.faculties if faculty.join]
         prefetches = [faculty.prefetch for faculty in self.faculties if faculty.prefetch]
-        statements = StatementFinder(self.database, self.embeddings)
+        statements = StatementFinder(self.database, self.statement_cache)
         return Pipeline(
             self.runtime,
             self.recall,

@@ -2275,6 +2275,17 @@ CREATE TABLE projection.spending (
     calls integer NOT NULL
 );
 
+CREATE TABLE projection.statement (
+    persona uuid NOT NULL,
+    seq bigint NOT NULL,
+    start integer NOT NULL,
+    stop integer NOT NULL,
+    bytes integer NOT NULL,
+    chance double precision NOT NULL,
+    kind text NOT NULL
+);
+ALTER TABLE ONLY projection.statement ALTER COLUMN kind SET STATISTICS 0;
+
 CREATE TABLE projection.thinker (
     persona uuid NOT NULL,
     daily_calls integer NOT NULL
@@ -2645,6 +2656,9 @@ ALTER TABLE ONLY projection.signed
 
 ALTER TABLE ONLY projection.spending
     ADD CONSTRAINT spending_pkey PRIMARY KEY (persona);
+
+ALTER TABLE ONLY projection.statement
+    ADD CONSTRAINT statement_pkey PRIMARY KEY (persona, seq, start);
 
 ALTER TABLE ONLY projection.stream_item
     ADD CONSTRAINT stream_item_pkey PRIMARY KEY (persona, seq);

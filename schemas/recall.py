@@ -54,3 +54,17 @@ class EmbeddingRow(Row, table=True):
     whole: list[float] = Field(sa_type=HALFVEC)
     # For each passage, a little-endian float32 scale and then its vector as int8.
     passages: bytes
+
+
+class StatementRow(Row, table=True):
+    """A sentence, or a whole fact, whose vector and words suggest that it says something lasting of a user."""
+
+    __tablename__ = "statement"
+
+    seq: int = position(key=True)
+    # In characters.
+    start: int = Field(primary_key=True)
+    stop: int
+    bytes: int
+    chance: float
+    kind: str = words()

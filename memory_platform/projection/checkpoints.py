@@ -29,7 +29,9 @@ class Checkpoint(NamedTuple):
 
 
 def register(connection: Connection, followers: Iterable[Follower]) -> None:
-    wanted = {(each.name, not isinstance(each, Projector), each.version, each.variant) for each in followers}
+    """A cache with slack is left out: nobody waits for it, so it has no lag to report."""
+    awaited = [each for each in followers if isinstance(each, Projector) or not each.slack]
+    wanted = {(each.name, not isinstance(each, Projector), each.version, each.variant) for each in awaited}
     known = set(connection.execute("SELECT name, is_cache, version, variant FROM projection.registry"))
     for row in sorted(wanted - known):
         connection.execute(

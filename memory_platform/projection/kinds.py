@@ -53,7 +53,12 @@ class Cache(Protocol):
         """The model's name. A change starts `fill` again from position 0."""
 
     @property
-    def follows(self) -> Projector: ...
+    def follows(self) -> Sequence["Follower"]:
+        """It never gets ahead of these."""
+
+    @property
+    def slack(self) -> int:
+        """It rests until it is more than so many events behind. With any slack, its readers make up for the rest."""
 
     @property
     def table(self) -> str:

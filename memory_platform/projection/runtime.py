@@ -57,8 +57,9 @@ class Positions:
         checkpoint = self.checkpoints.get(follower.name)
         if follower.name in self.model_errors or (checkpoint and checkpoint.belongs_to(follower) and checkpoint.halted):
             return False
-        target = self.head if isinstance(follower, Projector) else min(self.head, self.position(follower.follows))
-        return self.position(follower) < target
+        if isinstance(follower, Projector):
+            return self.position(follower) < self.head
+        return self.position(follower) + follower.slack < min(self.head, *map(self.position, follower.follows))
 
 
 _CAUGHT_UP: ContextVar[dict[UUID, Positions]] = ContextVar("caught_up")
@@ -115,7 +116,7 @@ class Runtime:
                     plan_afresh(connection)
                 projectors = [each for each in due if isinstance(each, Projector)]
                 # The one furthest behind sets the batch, so that the projectors stay level when time runs out.
-                last = min(projectors or due, key=standing.position)
+                last = min(projectors, key=standing.position, default=due[0])
                 batch_end = standing.position(last) + read.BATCH_EVENTS
                 together = [each for each in projectors if standing.position(each) < batch_end]
                 _step(connection, persona, together or last, standing, deadline)
@@ -260,7 +261,7 @@ def _fill(connection: Connection, persona: UUID, cache: Cache, standing: Positio
         after = 0
         checkpoints.move(connection, persona, after, cache, afresh=True)
     # Read again under the lock: an erasure or a restore may have come in between.
-    through = Positions(*checkpoints.read_with_head(connection, persona)).position(cache.follows)
+    through = min(map(Positions(*checkpoints.read_with_head(connection, persona)).position, cache.follows))
     if after >= through:
         return
     try:

@@ -9,12 +9,7 @@ from memory_platform.memory.facts.people import read_noted_people
 from memory_platform.memory.facts.profile import ProfileLine, arrange, pinned_among
 from memory_platform.memory.facts.projector import FACT_TYPES, FACTS
 from memory_platform.memory.facts.queries import read_for_profile
-from memory_platform.memory.facts.statements import (
-    StatementFinder,
-    lasting_statements,
-    rated_facts,
-    unread_by_the_model,
-)
+from memory_platform.memory.facts.statements import StatementFinder
 from memory_platform.projection.view import LastingRead
 from memory_platform.schemas.events import EventRetracted, MessagePerceived
 from memory_platform.schemas.facts import UNNAMED, ExtractionRequested, Fact
@@ -70,12 +65,11 @@ def _profile(
     turn: OpenTurn, facts: Sequence[Fact], statements: StatementFinder, user: str | None, now: datetime
 ) -> list[ProfileLine]:
     view, candidates = turn.view, statements.candidates(turn.view)
-    rated = rated_facts(candidates)
-    if any(fact.said_at for fact in facts):
-        candidates = unread_by_the_model(candidates, view.stream.latest([ExtractionRequested.TYPE]))
+    read_through = view.stream.latest([ExtractionRequested.TYPE]) if any(fact.said_at for fact in facts) else None
     # A line that a fact rests on would only say it again.
     hidden = {turn.message.seq, *turn.left_alone, *turn.outdated, *(seq for fact in facts for seq in fact.source_seqs)}
-    if candidates:
+    if candidates.groups:
         hidden |= view.reuse(_RETRACTED, lambda connection: retracted_by(connection, view.persona, view.position))
+    lasting = candidates.lasting_statements(turn.message.speaker, user, hidden, view.position, read_through)
     current = [fact for fact in facts if fact.id not in turn.outdated or fact.importance == "vital"]
-    return arrange(current, lasting_statements(candidates, turn.message.speaker, user, hidden), rated, now)
+    return arrange(current, lasting, candidates.rated_facts, now)

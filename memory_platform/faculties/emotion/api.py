@@ -118,7 +118,7 @@ class Emotion:
         """For a bounded time. What is left over waits for the workers."""
         runtime, cache = self._runtime, self._appraising.waits_for
         if cache:
-            runtime.advance(self._persona, [cache.follows, cache], within_s=READ_WAIT_S)
+            runtime.advance(self._persona, [*cache.follows, cache], within_s=READ_WAIT_S)
         runtime.settle(self._persona, [EMOTION], within_s=READ_WAIT_S)
         with self._database.connection() as connection:
             if waiting := queries.count_unappraised(connection, self._persona):

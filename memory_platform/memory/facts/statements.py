@@ -1,172 +1,153 @@
 """With no language model: the sentences in which users seem to say something lasting of themselves.
 
-It reads the vectors that recall has stored, and also rates the facts that nobody has rated.
+It also rates the facts that nobody has rated.
 """
 
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+import heapq
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
-from typing import Any, NamedTuple
+from itertools import islice
+from typing import NamedTuple
 from uuid import UUID
 
-import numpy as np
-
 from memory_platform.memory.facts.profile import Statement
-from memory_platform.memory.facts.statement_kinds import KINDS, built_in_classifier, may_be_of_the_speaker, together
+from memory_platform.memory.facts.statement_cache import Candidate, StatementCache, classify, read_stored
+from memory_platform.memory.facts.statement_kinds import KINDS
 from memory_platform.memory.recall.cache import SizedCache
-from memory_platform.memory.recall.embeddings import Embeddings
 from memory_platform.memory.recall.projector import RECALL_ITEMS
-from memory_platform.memory.recall.vectors import unpack
-from memory_platform.memory.text.passages import passages, sentence_spans
 from memory_platform.memory.text.terms import fold
-from memory_platform.models.embedder import BUILT_IN_MODEL
 from memory_platform.projection.view import View
-from memory_platform.schemas.facts import OUTCOME_TOPIC, Importance
+from memory_platform.schemas.facts import Importance
 from memory_platform.services.database import Database
 
 # A sentence is shown only at this chance. To miss an allergy costs more than to quote a line too many, while a false
 # wish would read as an order.
 SURE = 0.6
 _SURE_BY_KIND = {"health": 0.47, "diet": 0.47, "wish": 0.8}
-# This is enough to keep an older sentence of its kind from being shown.
-_LIKELY = 0.2
 # A fact is true in any case, and only its place is at stake.
 _SURE_OF_A_FACT = 0.3
-# The chance that its passage's vector must give, for a sentence to be looked at.
-_POSSIBLE = 0.03
 
 _CACHE_BYTES = 20_000_000
 _BYTES_PER_CANDIDATE = 300
-_PAGE_EVENTS = 4_000
-
-_VECTORS = f"""
-    SELECT e.seq, e.dimensions, e.passages, i.kind = 'fact', i.at, i.speaker, t.user_id, t.live, left(t.text, 10000)
-    FROM projection.recall_item i,
-    LATERAL (
-        SELECT user_id, live, text FROM projection.message
-        WHERE (persona, seq) = (i.persona, i.seq) AND i.role = 'user' AND NOT hearsay
-        UNION ALL
-        SELECT user_id, false, text FROM projection.fact
-        WHERE (persona, seq) = (i.persona, i.seq) AND i.kind = 'fact'
-            AND importance IS NULL AND topic IS DISTINCT FROM '{OUTCOME_TOPIC}'
-        OFFSET 0
-    ) t,
-    LATERAL (
-        SELECT * FROM projection.embedding WHERE (persona, model, seq, part) = (i.persona, %(model)s, i.seq, 0) OFFSET 0
-    ) e
-    WHERE i.persona = %(persona)s AND i.seq > %(after)s AND i.seq <= %(through)s
-        AND (i.kind = 'fact' OR i.role = 'user' AND i.self_reference >= 0)
-"""
 
 
-class Candidate(NamedTuple):
-    at: datetime
-    seq: int
-    # None for a fact.
-    span: tuple[int, int] | None
-    bytes: int
+class _Group(NamedTuple):
+    kind: str
     speaker: str | None
     user: str | None
     live: bool
-    kind: str
-    chance: float
+
+
+class _Sentences(NamedTuple):
+    oldest_first: Sequence[Candidate] = ()
+    last_seq: int = 0
 
 
 @dataclass(frozen=True)
-class _Candidates:
-    found: tuple[Candidate, ...] = ()
+class Candidates:
+    """Sorted into groups as they come, so that a turn looks only at the newest few of each. Threads share it."""
+
+    rated_facts: Mapping[int, Importance] = field(default_factory=dict)
+    groups: Mapping[_Group, _Sentences] = field(default_factory=dict)
 
     @property
     def nbytes(self) -> int:
-        return len(self.found) * _BYTES_PER_CANDIDATE
+        sentences = sum(len(each.oldest_first) for each in self.groups.values())
+        return (len(self.rated_facts) + sentences) * _BYTES_PER_CANDIDATE
+
+    def extended(self, found: Iterable[Candidate]) -> "Candidates":
+        rated, added = {}, defaultdict(list)
+        for each in found:
+            importance, most = KINDS[each.kind]
+            if each.is_fact:
+                if each.chance >= _SURE_OF_A_FACT:
+                    rated[each.seq] = importance
+            # Where only the newest is shown, one in doubt keeps the older ones out.
+            elif most == 1 or (most and _is_sure(each)):
+                added[_Group(each.kind, each.speaker, each.user, each.live)].append(each)
+        groups = dict(self.groups)
+        for group, new in added.items():
+            old = groups.get(group, _Sentences())
+            last_seq = max(old.last_seq, *(each.seq for each in new))
+            groups[group] = _Sentences(_in_order(old.oldest_first, sorted(new, key=_recency)), last_seq)
+        return Candidates({**self.rated_facts, **rated} if rated else self.rated_facts, groups)
+
+    def lasting_statements(
+        self, speaker: str | None, user: str | None, hidden: Collection[int], position: int, read_through: int | None
+    ) -> list[Statement]:
+        """The newest of each kind, up to that position. With no speaker named, those of each speaker.
+
+        Once a model keeps the facts, `read_through` is how far it was asked to read history. All that is left to find
+        is then what later history says of health.
+        """
+        rivals = defaultdict(list)
+        for group, sentences in self.groups.items():
+            is_unread = group.kind == "health" and not group.live and sentences.last_seq > (read_through or 0)
+            if _is_own(group, speaker, user) and (read_through is None or is_unread):
+                rivals[group.kind, None if speaker else group.speaker].append(reversed(sentences.oldest_first))
+        chosen: list[Candidate] = []
+        for (kind, _), groups in rivals.items():
+            newest_first = heapq.merge(*groups, key=_recency, reverse=True)
+            visible = (each for each in newest_first if (read_through or 0) < each.seq <= position)
+            chosen += _newest(visible, hidden, KINDS[kind][1])
+        return [
+            Statement(each.seq, each.at, (each.start, each.stop), each.bytes, KINDS[each.kind][0])
+            for each in sorted(chosen, key=_recency, reverse=True)
+        ]
 
 
 class StatementFinder:
-    """It keeps each persona's candidates in memory, and reads only the vectors that are new."""
+    """It keeps each persona's candidates in memory. It starts from the stored ones, and classifies only the rest."""
 
-    def __init__(self, database: Database, embeddings: Embeddings) -> None:
+    def __init__(self, database: Database, stored: StatementCache) -> None:
         self._database = database
-        self._embeddings = embeddings
-        self._cache = SizedCache[_Candidates](_CACHE_BYTES)
+        self._stored = stored
+        self._held = SizedCache[Candidates](_CACHE_BYTES)
 
     def catch_up(self, view: View) -> None:
         """In a turn, recall has done this."""
-        view.catch_up(RECALL_ITEMS, self._embeddings)
+        view.catch_up(RECALL_ITEMS, self._stored.embeddings)
 
-    def candidates(self, view: View) -> list[Candidate]:
-        """There are none with another embedder, since the classifier was fitted to the built-in one."""
-        if self._embeddings.variant != BUILT_IN_MODEL:
-            return []
-        standing = view.catch_up(RECALL_ITEMS)
-        generation = tuple(standing.generations([RECALL_ITEMS, self._embeddings]))
-        through = standing.position(self._embeddings)
-        held = self._cache.get(view.persona, generation, through, _Candidates(), partial(self._load, view.persona))
-        return [each for each in held.found if each.seq <= view.position]
+    def candidates(self, view: View) -> Candidates:
+        """They may reach past the view's position."""
+        if not self._stored.can_classify:
+            return Candidates()
+        standing, embeddings = view.catch_up(RECALL_ITEMS), self._stored.embeddings
+        generation = tuple(standing.generations([RECALL_ITEMS, embeddings]))
+        load = partial(self._load, view.persona, standing.position(self._stored))
+        return self._held.get(view.persona, generation, standing.position(embeddings), Candidates(), load)
 
-    def _load(self, persona: UUID, held: _Candidates, after: int, through: int) -> _Candidates:
-        found = list(held.found)
+    def _load(self, persona: UUID, stored_through: int, held: Candidates, after: int, through: int) -> Candidates:
+        middle = min(max(after, stored_through), through)
         with self._database.connection() as connection:
-            for start in range(after, through, _PAGE_EVENTS):
-                page = {"after": start, "through": min(start + _PAGE_EVENTS, through)}
-                rows = connection.execute(_VECTORS, page | {"persona": persona, "model": BUILT_IN_MODEL}, binary=True)
-                found += _classified(rows.fetchall())
-        return _Candidates(tuple(found))
+            stored = read_stored(connection, persona, after, middle) if after < middle else []
+            return held.extended([*stored, *classify(connection, persona, middle, through)])
 
 
-def _classified(rows: list[tuple[Any, ...]]) -> Iterator[Candidate]:
-    if not rows:
-        return
-    groups = [unpack(packed, dimensions) for _, dimensions, packed, *_ in rows]
-    places = [(row, number) for row, group in zip(rows, groups, strict=True) for number in range(len(group))]
-    classifier = built_in_classifier()
-    by_meaning = classifier.by_meaning(np.concatenate(groups))
-    for place in np.flatnonzero(by_meaning.max(axis=1) >= _POSSIBLE):
-        (seq, _, _, is_fact, at, speaker, user, live, text), number = places[place]
-        for start, end in [(0, len(text))] if is_fact else _told_in(text, number):
-            both = together(by_meaning[place], classifier.by_words(text[start:end]))
-            if is_fact:
-                # It is in the third person, whose words the classifier knows less well.
-                both = np.maximum(both, by_meaning[place] - _LIKELY)
-            if both.max() >= _LIKELY:
-                span, size = None if is_fact else (start, end), len(text[start:end].encode())
-                yield Candidate(at, seq, span, size, speaker, user, live, list(KINDS)[both.argmax()], float(both.max()))
+def _recency(candidate: Candidate) -> tuple[datetime, int, int]:
+    """Of one message's sentences, the first counts as the newest."""
+    return candidate.at, candidate.seq, -candidate.start
 
 
-def _told_in(text: str, passage: int) -> Iterator[tuple[int, int]]:
-    """The spans of that passage's sentences, less its questions and those about others."""
-    for first, last in passages(text)[passage : passage + 1]:
-        for start, end in sentence_spans(text[first:last]):
-            sentence = text[first + start : first + end]
-            if sentence[-1] not in "?？" and may_be_of_the_speaker(sentence):
-                yield first + start, first + end
+def _in_order(old: Sequence[Candidate], new: list[Candidate]) -> list[Candidate]:
+    """Only history that is imported later can be out of order."""
+    if old and _recency(new[0]) < _recency(old[-1]):
+        return sorted([*old, *new], key=_recency)
+    return [*old, *new]
 
 
-def unread_by_the_model(candidates: Iterable[Candidate], requested_at: int) -> list[Candidate]:
-    """Once a model keeps the facts: what history that it hasn't been asked to read says of health."""
-    return [each for each in candidates if each.kind == "health" and not each.live and each.seq > requested_at]
+def _is_sure(candidate: Candidate) -> bool:
+    return candidate.chance >= _SURE_BY_KIND.get(candidate.kind, SURE)
 
 
-def rated_facts(candidates: Iterable[Candidate]) -> dict[int, Importance]:
-    return {
-        each.seq: KINDS[each.kind][0] for each in candidates if each.span is None and each.chance >= _SURE_OF_A_FACT
-    }
+def _is_own(group: _Group, speaker: str | None, user: str | None) -> bool:
+    is_speaker = speaker is None or group.speaker is None or fold(group.speaker) == fold(speaker)
+    return is_speaker and (user is None or group.user in (None, user))
 
 
-def lasting_statements(
-    candidates: Iterable[Candidate], speaker: str | None, user: str | None, hidden: Collection[int]
-) -> list[Statement]:
-    """The newest of each kind. With no speaker named, those of each speaker."""
-    statements, seen = [], Counter[tuple[str | None, str]]()
-    for each in sorted(candidates, key=lambda each: (each.at, each.seq), reverse=True):
-        is_own = speaker is None or each.speaker is None or fold(each.speaker) == fold(speaker)
-        is_own = is_own and (user is None or each.user in (None, user))
-        if each.span is None or not is_own or each.seq in hidden:
-            continue
-        (importance, most), key = KINDS[each.kind], (None if speaker else each.speaker, each.kind)
-        is_sure = each.chance >= _SURE_BY_KIND.get(each.kind, SURE)
-        if is_sure and seen[key] < most:
-            statements.append(Statement(each.seq, each.at, each.span, each.bytes, importance))
-        seen[key] += is_sure or most == 1
-    return statements
+def _newest(newest_first: Iterable[Candidate], hidden: Collection[int], most: int) -> Iterator[Candidate]:
+    shown = (each for each in newest_first if each.seq not in hidden)
+    return filter(_is_sure, islice(shown, most))

@@ -48,7 +48,8 @@ class OtherDimensionsError(Exception):
 class Embeddings:
     name = "embeddings"
     version = 1
-    follows = RECALL_ITEMS
+    follows = (RECALL_ITEMS,)
+    slack = 0
     table = "embedding"
 
     def __init__(self, embedder: Embedder) -> None:
