@@ -7,12 +7,15 @@ with its copy, as pg_repack has tables do.
 import time
 from collections.abc import Callable
 from functools import partial
+from typing import TypeVar
 
 import psycopg
 from psycopg import sql
 
 from memory_platform.errors import BusyError
 from memory_platform.services.database import Connection, one_row
+
+T = TypeVar("T")
 
 # Holds the copy and what keeps it current. Dropping it undoes a rewrite that was cut short.
 SCHEMA = "memory_rewriting"
@@ -42,6 +45,18 @@ _MIRROR = """
         RETURN NULL;
     END
 """
+# The files and columns of the table, of its indexes and of the copy. The mirror sees no change to these.
+_LAYOUT = f"""
+    SELECT c.oid, c.relfilenode, ARRAY(
+        SELECT (attnum, atttypid, attcollation, attisdropped)::text FROM pg_attribute
+        WHERE attrelid = c.oid AND attnum > 0 ORDER BY attnum
+    )
+    FROM pg_class c
+    WHERE c.oid IN (%(table)s::regclass, to_regclass('{SCHEMA}.copy'))
+        OR c.oid IN (SELECT indexrelid FROM pg_index WHERE indrelid = %(table)s::regclass)
+    ORDER BY c.oid
+"""
+_CHANGED = "Something else changed the table meanwhile. Try again."
 _HOLDING_SNAPSHOTS = """
     SELECT l.virtualxid FROM pg_locks l JOIN pg_stat_activity a USING (pid)
     WHERE l.locktype = 'virtualxid' AND l.granted AND a.datname = current_database() AND a.backend_xmin IS NOT NULL
@@ -66,8 +81,7 @@ def rewrite_in_use(connection: Connection, table: str, deadline: float) -> None:
     """Needs a superuser, and PostgreSQL 18. Reads and writes wait only while the files are traded."""
     drop_leftovers(connection, deadline)
     try:
-        with connection.transaction():
-            indexes = _create_copy(connection, table)
+        indexes, layout = _briefly(connection, partial(_create_copy, connection, table), deadline, locking=table)
         _briefly(connection, partial(_mirror_changes, connection, table), deadline, locking=table)
         [pages] = one_row(connection, "SELECT pg_relation_size(%s) / current_setting('block_size')::int", [table])
         for start in range(0, pages, _BATCH_PAGES):
@@ -75,7 +89,7 @@ def rewrite_in_use(connection: Connection, table: str, deadline: float) -> None:
         connection.execute(sql.SQL("VACUUM {}").format(_COPY))
         _outwait_snapshots(connection, deadline)
         _require_complete(connection, table)
-        _briefly(connection, partial(_trade_files, connection, table, indexes), deadline, locking=table)
+        _briefly(connection, partial(_trade_files, connection, table, indexes, layout), deadline, locking=table)
     finally:
         # Left in place, the mirror would double every write.
         drop_leftovers(connection, time.monotonic() + 60)
@@ -86,7 +100,7 @@ def drop_leftovers(connection: Connection, deadline: float) -> None:
         _briefly(connection, partial(connection.execute, f"DROP SCHEMA {SCHEMA} CASCADE"), deadline)
 
 
-def _briefly(connection: Connection, work: Callable[[], object], deadline: float, locking: str | None = None) -> None:
+def _briefly(connection: Connection, work: Callable[[], T], deadline: float, locking: str | None = None) -> T:
     """In a transaction of its own, which gives up on a lock before anyone behind it has waited long."""
     while True:
         try:
@@ -96,8 +110,7 @@ def _briefly(connection: Connection, work: Callable[[], object], deadline: float
                     connection.execute("SET LOCAL lock_timeout = '2s'")
                     connection.execute(f"LOCK {locking} IN SHARE UPDATE EXCLUSIVE MODE")
                 connection.execute(f"SET LOCAL lock_timeout = '{_LOCK_WAIT}'")
-                work()
-            return
+                return work()
         except (psycopg.errors.LockNotAvailable, psycopg.errors.DeadlockDetected):
             _pause(deadline)
 
@@ -108,13 +121,14 @@ def _pause(deadline: float) -> None:
     time.sleep(_PAUSE_S)
 
 
-def _create_copy(connection: Connection, table: str) -> list[tuple[int, int]]:
-    """With rows laid out the same, dropped columns included. Returns each index beside its copy."""
+def _create_copy(connection: Connection, table: str) -> tuple[list[tuple[int, int]], list[object]]:
+    """With rows laid out the same, dropped columns included. Returns each index beside its copy, and the layout."""
     columns = connection.execute(
         """
         SELECT quote_ident(attname), attisdropped, CASE WHEN attisdropped THEN 'bool' ELSE
             format_type(atttypid, atttypmod) || ' STORAGE '
             || CASE attstorage WHEN 'p' THEN 'PLAIN' WHEN 'e' THEN 'EXTERNAL' WHEN 'm' THEN 'MAIN' ELSE 'EXTENDED' END
+            || CASE attcollation WHEN 0 THEN '' ELSE ' COLLATE ' || attcollation::regcollation END
         END
         FROM pg_attribute WHERE attrelid = %s::regclass AND attnum > 0 ORDER BY attnum
         """,
@@ -133,7 +147,7 @@ def _create_copy(connection: Connection, table: str) -> list[tuple[int, int]]:
         method = definition.partition(" USING ")[2]
         connection.execute(f"CREATE {'UNIQUE' if is_unique else ''} INDEX i{index} ON {SCHEMA}.copy USING {method}")
         pairs.append((index, one_row(connection, "SELECT %s::regclass::oid", [f"{SCHEMA}.i{index}"])[0]))
-    return pairs
+    return pairs, _layout_of(connection, table)
 
 
 def _mirror_changes(connection: Connection, table: str) -> None:
@@ -151,7 +165,8 @@ def _mirror_changes(connection: Connection, table: str) -> None:
         f"""
         CREATE FUNCTION {SCHEMA}.mirror() RETURNS trigger LANGUAGE plpgsql SET enable_seqscan = off AS $${body}$$;
         CREATE TRIGGER mirror AFTER INSERT OR UPDATE OR DELETE ON {table}
-        FOR EACH ROW EXECUTE FUNCTION {SCHEMA}.mirror()
+        FOR EACH ROW EXECUTE FUNCTION {SCHEMA}.mirror();
+        ALTER TABLE {table} ENABLE ALWAYS TRIGGER mirror
         """
     )
 
@@ -177,11 +192,18 @@ def _outwait_snapshots(connection: Connection, deadline: float) -> None:
 def _require_complete(connection: Connection, table: str) -> None:
     query = f"SELECT (SELECT count(*) FROM {table}) = (SELECT count(*) FROM {SCHEMA}.copy)"
     if not one_row(connection, query)[0]:
-        raise BusyError("Something else rewrote the table meanwhile. Try again.")
+        raise BusyError(_CHANGED)
 
 
-def _trade_files(connection: Connection, table: str, indexes: list[tuple[int, int]]) -> None:
+def _layout_of(connection: Connection, table: str) -> list[object]:
+    return list(connection.execute(_LAYOUT, {"table": table}))
+
+
+def _trade_files(connection: Connection, table: str, indexes: list[tuple[int, int]], layout: list[object]) -> None:
     connection.execute(f"LOCK {table}, {SCHEMA}.copy IN ACCESS EXCLUSIVE MODE")
+    # After a TRUNCATE the copy would bring rows back, and a new index would point into the old file.
+    if _layout_of(connection, table) != layout:
+        raise BusyError(_CHANGED)
     one, other = one_row(connection, "SELECT %s::regclass::oid, %s::regclass::oid", [table, f"{SCHEMA}.copy"])
     for pair in [(one, other), *indexes]:
         connection.execute(_SWAP_FILES, {"one": pair[0], "other": pair[1]})

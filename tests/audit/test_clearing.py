@@ -1,6 +1,7 @@
 import json
 import threading
 import time
+from contextlib import nullcontext
 from dataclasses import asdict, replace
 
 import psycopg
@@ -9,6 +10,7 @@ import pytest
 import memory_platform
 from memory_platform import InvalidInputError
 from memory_platform.erasure import scrubbing
+from memory_platform.errors import BusyError
 from memory_platform.services import rewriting
 from memory_platform.services.files import scratch_folder
 from tests.support.command_line import CommandLine
@@ -166,3 +168,30 @@ def test_a_receipt_is_checked_and_any_change_to_it_shows(own_platform, installat
     for name in receipt.ledger_entries:
         (site._installation.config.home / "audit" / "ledger" / name).unlink()
     assert "ledger lacks" in site.verify(receipt=receipt).problems[0].problem
+
+
+@pytest.mark.parametrize(
+    ("meanwhile", "is_rewritten"),
+    [
+        ("TRUNCATE t; INSERT INTO t VALUES ('B', 2), ('a', 2)", False),
+        ("UPDATE t SET n = 2; CREATE INDEX ON t (n)", False),
+        ("ALTER TABLE t RENAME n TO old; ALTER TABLE t ADD n int DEFAULT 2", False),
+        ("SET LOCAL session_replication_role = replica; UPDATE t SET n = 2", True),
+    ],
+    ids=["truncated", "indexed", "widened", "triggers off"],
+)
+def test_a_table_that_is_changed_while_it_is_rewritten_loses_nothing(
+    new_database, monkeypatch, meanwhile, is_rewritten
+):
+    with psycopg.connect(new_database(), autocommit=True) as admin:
+        admin.execute("""
+            CREATE EXTENSION amcheck;
+            CREATE COLLATION by_letter (provider = icu, locale = 'en');
+            CREATE TABLE t (id text COLLATE by_letter PRIMARY KEY, n int);
+            INSERT INTO t VALUES ('B', 1), ('a', 1)
+        """)
+        monkeypatch.setattr(rewriting, "_outwait_snapshots", lambda *_: admin.execute(meanwhile))
+        with nullcontext() if is_rewritten else pytest.raises(BusyError):
+            rewriting.rewrite_in_use(admin, "public.t", time.monotonic() + 60)
+        assert admin.execute("SELECT id, n FROM t ORDER BY id").fetchall() == [("a", 2), ("B", 2)]
+        admin.execute("SELECT bt_index_check(indexrelid, true) FROM pg_index WHERE indrelid = 't'::regclass")
