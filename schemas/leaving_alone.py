@@ -54,6 +54,19 @@ class MatterReopened(Body):
     matter: int
 
 
+class ForgettingPreviewed(Body):
+    """What a `!forget` was about, where the chat's client resends no history that would show it."""
+
+    TYPE = "forgetting.previewed"
+    TEXT_FIELDS = ()
+    IS_BOOKKEEPING = True
+
+    # The asker's latest line in that chat.
+    after: int
+    # If not, it was about the whole chat.
+    is_about_a_subject: bool
+
+
 @dataclass(frozen=True)
 class Matter:
     id: int

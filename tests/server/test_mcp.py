@@ -95,6 +95,27 @@ def test_a_tool_is_refused_to_too_low_a_scope(platform, server, persona, scope, 
     assert persona.head == head
 
 
+def test_an_apps_token_can_forget_a_subject_for_its_own_user_after_a_preview(platform, server, persona):
+    ana, bo = persona.user("ana"), persona.user("bo")
+    for user, text in ((ana, "I like tea."), (ana, "My PIN is 7731."), (bo, "My PIN is 2468.")):
+        user.perceive(text)
+    token = platform.tokens.create(scope="write", personas=[persona.name]).token
+
+    def forget(query, **arguments):
+        return call_once(over_http(server, token, query), "forget", about="my PIN", **arguments)
+
+    assert forget("", confirm=True).is_error
+    preview = forget("?user=ana").structured_content["result"]
+    assert [word in preview for word in ("7731", "2468", "tea")] == [True, False, False]
+    assert ana.log(grep="7731")
+    assert not forget("?user=ana", confirm=True).is_error
+    assert [bool(user.log(grep=word)) for user, word in ((ana, "PIN"), (ana, "tea"), (bo, "PIN"))] == [
+        False,
+        True,
+        True,
+    ]
+
+
 def test_the_tools_reach_only_the_personas_of_the_token_or_the_url(platform, server, persona):
     persona.perceive("I like tea.")
     own = [platform.create_persona(f"{persona.name}-{letter}").name for letter in "ab"]

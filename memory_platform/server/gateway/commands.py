@@ -1,4 +1,4 @@
-"""Carrying out what a user can type in any chat client in place of a message. Neither it nor its answer is stored."""
+"""Carrying out what a user can type in any chat client in place of a message. Its words and answer are not stored."""
 
 import re
 from collections.abc import Sequence
@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from memory_platform.api.persona import Persona
 from memory_platform.erasure.preview import preview_of
+from memory_platform.log import read
+from memory_platform.log.append import NewEvent, append_one
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.background import Speaking, lines_of
 from memory_platform.memory.lines import digest_of
@@ -15,6 +17,7 @@ from memory_platform.memory.messages import MESSAGES
 from memory_platform.operations.choosing import Choice, forget, own_events
 from memory_platform.projection.runtime import READ_WAIT_S
 from memory_platform.schemas.audit import Affected
+from memory_platform.schemas.leaving_alone import ForgettingPreviewed
 from memory_platform.schemas.results import Memory
 from memory_platform.server.gateway.dialogue import ClientLine, Dialogue
 from memory_platform.server.gateway.protocol import Hints
@@ -39,6 +42,7 @@ class CommandWords(NamedTuple):
     go_ahead: str
     nothing_found: str
     erased: str
+    name_it_again: str
 
 
 WORDS = {
@@ -56,6 +60,7 @@ WORDS = {
         "To go ahead, send: !forget yes {}",
         "Nothing that you have said clearly tells of that. Try the words that you used.",
         "That is forgotten. Delete it in your client too, which has its own copy.",
+        "Nothing is erased. Name the subject again, as in: !forget yes my PIN. For the whole chat, send: !forget",
     ),
     "zh": CommandWords(
         "上一条回复参考了这些记忆：",
@@ -71,6 +76,7 @@ WORDS = {
         "如要继续，请发送：!忘记 确认 {}",
         "没有找到你明确说过这件事的内容。请换成你当时的说法再试。",
         "这件事已被忘记。客户端另存有一份，请一并删除。",
+        "尚未删除任何内容。请再写一次要忘记的事，例如：!忘记 确认 我的密码。如要删除整段对话，请发送：!忘记",
     ),
 }
 
@@ -111,6 +117,8 @@ def _forget_about(persona: Persona, dialogue: Dialogue, hints: Hints, words: Com
     assert command is not None
     if dialogue.user or not (is_admin or persona._is_one_users):
         own = own_events(installation, persona.id, Speaking(dialogue.user, hints.speaker) if dialogue.user else None)
+    if hints.conversation and not dialogue.lines and not command.is_confirmed:
+        _note_preview(persona, _lines_in(persona, dialogue, hints, hints.conversation), is_about_a_subject=True)
     choice = Choice(about=command.subject or "", also=command.also)
     erasure = forget(installation, persona.id, persona.name, choice, _REASON, preview=not command.is_confirmed, own=own)
     if command.is_confirmed:
@@ -142,10 +150,13 @@ def _why(persona: Persona, thread: Thread, words: CommandWords) -> str:
 def _forget(persona: Persona, dialogue: Dialogue, hints: Hints, words: CommandWords) -> str:
     assert dialogue.command is not None
     thread = _thread_in(persona, dialogue, hints)
-    speaking = Speaking(dialogue.user, hints.speaker) if dialogue.user else None
     going_on = replace(dialogue, lines=[*dialogue.lines, _NEXT])
+    chosen = {persona: _lines_in(persona, dialogue, hints, thread.conversation)}
+    if not dialogue.lines and _was_about_a_subject(persona, chosen[persona]):
+        if dialogue.command.is_confirmed:
+            return words.name_it_again
+        _note_preview(persona, chosen[persona], is_about_a_subject=False)
     with persona._database.connection() as connection:
-        chosen = {persona: lines_of(connection, persona.id, speaking, thread.conversation)}
         quiet = timedelta(minutes=read_settings(connection, persona.id).scene_quiet_minutes)
         if other := in_other_log(connection, persona.id, going_on, hints, quiet):
             chosen[Persona(persona._installation, other.persona, other.name)] = other.own_seqs
@@ -157,6 +168,29 @@ def _forget(persona: Persona, dialogue: Dialogue, hints: Hints, words: CommandWo
         if seqs:
             holder.forget(*seqs, reason=_REASON)
     return words.forgotten
+
+
+def _lines_in(persona: Persona, dialogue: Dialogue, hints: Hints, conversation: str) -> list[int]:
+    speaking = Speaking(dialogue.user, hints.speaker) if dialogue.user else None
+    persona._installation.runtime.advance(persona.id, [MESSAGES], within_s=READ_WAIT_S)
+    with persona._database.connection() as connection:
+        return lines_of(connection, persona.id, speaking, conversation)
+
+
+def _note_preview(persona: Persona, lines: Sequence[int], *, is_about_a_subject: bool) -> None:
+    """So that a bare yes to a subject never erases the whole chat, when the request has no history."""
+    if lines:
+        note = ForgettingPreviewed(after=max(lines), is_about_a_subject=is_about_a_subject)
+        with persona._database.connection(persona.id) as connection:
+            append_one(connection, persona.id, NewEvent(note))
+
+
+def _was_about_a_subject(persona: Persona, lines: Sequence[int]) -> bool:
+    """The latest preview in the chat that has these lines."""
+    with persona._database.connection() as connection:
+        events = read.of_types(connection, persona.id, [ForgettingPreviewed.TYPE])
+    notes = [note for event in events if (note := event.body(ForgettingPreviewed)) and note.after in lines]
+    return bool(notes) and notes[-1].is_about_a_subject
 
 
 def _thread_in(persona: Persona, dialogue: Dialogue, hints: Hints) -> Thread:

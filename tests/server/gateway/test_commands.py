@@ -75,6 +75,21 @@ def test_a_user_can_forget_a_subject_after_a_preview(chat, llm, persona, databas
     assert {"I like tea.", "I like chess.", told.format("unknown")} <= set(texts(persona))
 
 
+def test_a_bare_yes_to_a_subject_never_erases_the_chat_of_a_client_that_sends_no_history(new_chat, llm, persona):
+    llm.say("I see.")
+    llm.say("Noted.")
+
+    def send(text):
+        return new_chat({"X-Conversation-Id": "c1"}).say(text).choices[0].message.content
+
+    for text in ("I like tea.", "My PIN is 7731.", "!forget my PIN"):
+        send(text)
+    assert "Name the subject again" in send("!forget yes")
+    assert {"I like tea.", "My PIN is 7731."} <= set(texts(persona))
+    send("!forget")
+    assert send("!forget yes").startswith("This chat is forgotten.")
+
+
 @pytest.mark.parametrize("memory", ["on", "read"])
 def test_what_is_left_alone_is_taken_out_of_the_history_that_the_client_resends(chat, llm, memory):
     talk(chat, llm, "I like tea.", "I was arrested in Lisbon.")
