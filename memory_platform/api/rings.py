@@ -1,6 +1,6 @@
 """One persona's scenes, chapters and rings, and its waking."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from uuid import UUID
 
 from memory_platform import arguments
@@ -14,12 +14,12 @@ from memory_platform.memory.axioms import AXIOMS
 from memory_platform.memory.facts.projector import FACTS
 from memory_platform.memory.messages import MESSAGES
 from memory_platform.memory.rings import queries
+from memory_platform.memory.rings.preview import Preview, logged, preview
 from memory_platform.memory.rings.projector import RINGS
 from memory_platform.memory.rings.queries import LAYERS, worst_summaries
 from memory_platform.memory.rings.scene_writing import waiting_calls
 from memory_platform.memory.rings.writing import Backlog, Call
 from memory_platform.projection import deriving
-from memory_platform.projection.kinds import Projector
 from memory_platform.projection.runtime import READ_WAIT_S, OnProgress
 from memory_platform.schemas.limits import MAX_REDONE_SCENES, MAX_STAGE_CHARS
 from memory_platform.schemas.rings import (
@@ -185,17 +185,23 @@ def wake(installation: Installation, persona: UUID, name: str, hand_over: str | 
     briefing = [faculty for faculty in installation.faculties if faculty.brief]
     briefs = [faculty.brief for faculty in briefing if faculty.brief]
     theirs = [projector for faculty in briefing for projector in faculty.projectors]
-    settings, notes = _settled(installation, persona, also=(AXIOMS, *theirs))
+    projectors = (MESSAGES, RINGS, AXIOMS, *theirs)
+    is_level = installation.runtime.settle(persona, projectors, within_s=READ_WAIT_S, along=[FACTS])
     with installation.database.snapshot() as connection:
-        return Waking(waking_text(connection, persona, name, hand_over, briefs), notes if settings.rings else [])
+        settings = read_settings(connection, persona)
+        life = None if settings.rings else Preview([], None, {})
+        if settings.rings and is_level:
+            life = preview(connection, persona, settings)
+        if life:
+            return Waking(waking_text(connection, persona, name, hand_over, briefs, life), [])
+    notes = _settled(installation, persona)[1] if is_level else [_BEHIND]
+    with installation.database.snapshot() as connection:
+        life = logged(connection, persona, settings)
+        return Waking(waking_text(connection, persona, name, hand_over, briefs, life), notes)
 
 
-def _settled(
-    installation: Installation, persona: UUID, within_s: float = READ_WAIT_S, also: Sequence[Projector] = ()
-) -> tuple[Settings, list[str]]:
-    is_level = installation.runtime.settle(
-        persona, (MESSAGES, RINGS, *also), within_s=within_s, early=True, along=[FACTS]
-    )
+def _settled(installation: Installation, persona: UUID, within_s: float = READ_WAIT_S) -> tuple[Settings, list[str]]:
+    is_level = installation.runtime.settle(persona, (MESSAGES, RINGS), within_s=within_s, early=True, along=[FACTS])
     with installation.database.connection() as connection:
         settings = read_settings(connection, persona)
     return settings, [_OFF] if not settings.rings else [] if is_level else [_BEHIND]

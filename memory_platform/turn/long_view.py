@@ -6,7 +6,6 @@ from functools import partial
 from itertools import accumulate
 from uuid import UUID
 
-from memory_platform.log.read import LAST_SEQ
 from memory_platform.memory.axioms import AXIOMS, approved_seqs
 from memory_platform.memory.rings.page import HeldWords, PageRow
 from memory_platform.memory.rings.projector import LAYER_TYPES, RINGS
@@ -56,14 +55,6 @@ def read_long_view(view: View, turns: Collection[int]) -> LongView:
         with view.runtime.database.connection() as connection:
             summary_seq = latest_summary_seq(connection, persona, turns, known_at)
     return LongView(axioms, page, chapter_seq, summary_seq)
-
-
-def read_for_waking(connection: Connection, persona: UUID, settings: Settings) -> LongView:
-    """A waking has no current scene."""
-    axioms = approved_seqs(connection, persona)
-    if not settings.rings:
-        return LongView(axioms)
-    return LongView(axioms, *_read_rings(connection, persona, settings, LAST_SEQ))
 
 
 def _read_rings(

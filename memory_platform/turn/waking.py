@@ -9,10 +9,12 @@ from memory_platform.errors import NotFoundError
 from memory_platform.log import read
 from memory_platform.log.left_alone import left_alone
 from memory_platform.log.settings import settings_with_sources
+from memory_platform.memory.axioms import approved_seqs
 from memory_platform.memory.facts.outdated import outdated_lines, read_ends
 from memory_platform.memory.items import memory_of
 from memory_platform.memory.language import Language, language_for
 from memory_platform.memory.messages import latest_in_conversation
+from memory_platform.memory.rings.preview import Preview
 from memory_platform.memory.summaries.lexicon import QUESTION
 from memory_platform.memory.summaries.statements import MAX_READ_CHARS, clipped
 from memory_platform.memory.text.passages import sentences
@@ -20,7 +22,7 @@ from memory_platform.models.chat import defuse
 from memory_platform.schemas.results import Memory
 from memory_platform.schemas.settings import Settings
 from memory_platform.services.database import Connection
-from memory_platform.turn.long_view import LongViewWording, read_for_waking
+from memory_platform.turn.long_view import LongView, LongViewWording
 from memory_platform.turn.phrases import PHRASES
 from memory_platform.turn.profile import outdated_mark
 from memory_platform.turn.prompt import Sources
@@ -56,14 +58,14 @@ Brief = Callable[[Connection, UUID, Settings], Briefing]
 
 
 def waking_text(
-    connection: Connection, persona: UUID, name: str, hand_over: str | None, briefs: Sequence[Brief]
+    connection: Connection, persona: UUID, name: str, hand_over: str | None, briefs: Sequence[Brief], life: Preview
 ) -> str:
     settings, setting_seqs = settings_with_sources(connection, persona)
     seqs = latest_in_conversation(connection, persona, hand_over, _TURNS_SEARCHED, read.LAST_SEQ) if hand_over else []
     if hand_over and not seqs:
         raise NotFoundError(f'No conversation is named "{hand_over}". See what there is with: memory-platform log')
-    known = read_for_waking(connection, persona, settings)
-    events = read.by_seq(connection, persona, {*seqs, *known.seqs, *setting_seqs.values()})
+    known = LongView(approved_seqs(connection, persona), life.page, life.chapter_seq)
+    events = read.by_seq(connection, persona, {*seqs, *known.seqs, *setting_seqs.values()}) | life.events
     # What is left alone is passed over just as if it had been erased.
     events |= {seq: events[seq]._replace(json=None) for seq in left_alone(connection, persona) & events.keys()}
     turns = [memory for seq in seqs[::-1] if (memory := memory_of(events[seq]))]

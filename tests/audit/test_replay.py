@@ -91,6 +91,7 @@ class History:
             persona.learn(self.document)
         elif step == "wake":
             persona.wake()
+            persona.rings.page()
         elif step == "axiom":
             held = [axiom.id for axiom in persona.axioms.list() if axiom.status == "approved"]
             # The source may have been retracted.

@@ -23,7 +23,7 @@ def sent(llm):
 
 def summarised(persona):
     """The seqs of the lines that the newest summary was made from. One read works on the summaries only for so long."""
-    assert any(not persona.wake().notes for _ in range(20))
+    assert any(not persona.rings.page().notes for _ in range(20))
     sources = persona.log(types=["scene.summarised"])[-1].sources
     return [event.seq for event in persona.log(types=["message"]) if event.uid in sources]
 

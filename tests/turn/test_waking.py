@@ -1,6 +1,7 @@
 import pytest
 
 from memory_platform import NotFoundError
+from memory_platform.memory.rings.preview import MOST_MESSAGES
 from tests.support.lives import said, two_rings
 
 
@@ -34,3 +35,48 @@ def test_a_hand_over_adds_the_latest_turns_and_what_is_still_open(persona):
     assert threads.splitlines()[1:] == ['- You said: "I\'ll look up the trains."', '- Ana said: "Is it cold in March?"']
     with pytest.raises(NotFoundError, match="No conversation"):
         persona.wake("tirp")
+
+
+def summaries_logged(persona):
+    return len(persona.log(types=["scene", "chapter", "ring"]))
+
+
+@pytest.mark.parametrize("zone", ["UTC", "Pacific/Auckland"])
+def test_waking_shows_the_latest_talk_as_its_summary_will_and_logs_none(persona, zone):
+    persona.set("timezone", zone)
+    persona.perceive("I joined a rowing club on Tuesday.", speaker="Ana")
+    persona.wake()
+    for text, conversation in (("I adopted a greyhound called Biscuit.", None), ("I moved to Tartu on Friday.", "new")):
+        persona.perceive(text, speaker="Ana", conversation=conversation)
+        before = summaries_logged(persona)
+        woken = persona.wake().text
+        assert text in woken
+        assert summaries_logged(persona) == before
+    persona.rings.page()
+    assert summaries_logged(persona) > before
+    assert persona.wake().text == woken
+
+
+def test_waking_leaves_out_the_latest_talk_once_it_is_erased_or_retracted(persona):
+    persona.perceive("I joined a rowing club on Tuesday.", speaker="Ana")
+    persona.wake()
+    erased = persona.perceive("I adopted a greyhound called Biscuit.", speaker="Ana")
+    retracted = persona.perceive("I moved to Tartu on Friday.", speaker="Ana")
+    persona.perceive("I bought a kayak yesterday.", speaker="Ana")
+    assert "Biscuit" in persona.wake().text
+    persona.forget(erased.seq)
+    persona.retract(retracted.seq)
+    woken = persona.wake().text
+    assert "kayak" in woken
+    assert "Biscuit" not in woken
+    assert "Tartu" not in woken
+
+
+def test_waking_logs_the_summaries_once_much_talk_waits_or_it_opens_a_ring(persona):
+    two_rings(persona)
+    persona.perceive("I adopted a greyhound called Biscuit.", speaker="Ana")
+    assert "#3" in persona.wake().text
+    before = summaries_logged(persona)
+    persona.perceive_many({"text": f"I swam {n} lengths.", "live": True} for n in range(MOST_MESSAGES + 1))
+    persona.wake()
+    assert summaries_logged(persona) > before

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from typing import NamedTuple
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from memory_platform.log import read
 from memory_platform.memory.language import Language, language_for
@@ -46,6 +46,12 @@ class Material(NamedTuple):
         return language_for(
             settings, " ".join(each.text[:SAMPLE_CHARS] for each in self.summaries[::step]) or otherwise
         )
+
+    def with_summaries(self, newer: Sequence[SceneSummarised]) -> "Material":
+        """These aren't logged, so nothing that is made from them can be."""
+        by_scene = {each.scene: each for each in (*self.summaries, *newer)}
+        summaries = sorted(by_scene.values(), key=lambda each: (each.started_at, each.scene))
+        return self._replace(summaries=summaries, uids=self.uids | {each.scene: uuid4() for each in newer})
 
 
 def read_material(connection: Connection, persona: UUID, ring: int) -> Material:

@@ -37,8 +37,12 @@ _ENTRY = entry_columns("projection.")
 def read_page(
     connection: Connection, persona: UUID, settings: Settings, known_at: int = read.LAST_SEQ
 ) -> list[PageRow]:
+    return page_of(page_entries(connection, persona, known_at), settings.page_chars)
+
+
+def page_entries(connection: Connection, persona: UUID, known_at: int = read.LAST_SEQ) -> list[PageEntry]:
     rows = connection.execute(f"SELECT {_ENTRY} {_LINES}", {"persona": persona, "known_at": known_at})
-    return page_of([PageEntry(*row) for row in rows], settings.page_chars)
+    return [PageEntry(*row) for row in rows]
 
 
 def read_rings(

@@ -49,7 +49,8 @@ _CHANGES = """
 """
 
 
-def place_scenes(connection: Connection, persona: UUID) -> list[NewEvent]:
+def read_placed_rings(connection: Connection, persona: UUID) -> list[PlacedRing]:
+    """Only the open ones come with their scenes."""
     rows = connection.execute(
         """
         SELECT number, started_at, ended_at, closed, reason, score_hundredths, cause_seq
@@ -61,6 +62,11 @@ def place_scenes(connection: Connection, persona: UUID) -> list[NewEvent]:
     for ring in rings:
         if not ring.closed:
             ring.scenes = _sketches(connection, persona, ring.number, 2 * MAX_SCENES)
+    return rings
+
+
+def place_scenes(connection: Connection, persona: UUID) -> list[NewEvent]:
+    rings = read_placed_rings(connection, persona)
     homes = {scene.number: ring.number for ring in rings for scene in ring.scenes}
     scenes = _sketches(connection, persona, None, _BATCH_SCENES + 1)
     [cause_seqs] = one_row(connection, "SELECT cause_seqs FROM projection.ring_cursor WHERE persona = %s", [persona])
@@ -166,6 +172,15 @@ def describe_ring(connection: Connection, persona: UUID, subject: Subject) -> li
         )
         drafts.append(NewEvent(checked))
     return drafts
+
+
+def chapter_and_line(
+    connection: Connection, persona: UUID, number: int, material: Material, settings: Settings
+) -> tuple[ChapterWritten, RingDescribed]:
+    """For a preview of an open ring."""
+    ring = _Ring(*one_row(connection, _RING, [persona, number]))
+    chapter = _chapter(Subject(number, 0), ring.edition + 1, material, settings)
+    return chapter, _line(connection, persona, ring, material, chapter, settings)[0]
 
 
 def _may_replace(last: RingDescribed, new: RingDescribed, ring: _Ring, material: Material) -> bool:

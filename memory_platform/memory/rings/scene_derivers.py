@@ -1,7 +1,7 @@
 """The derivers of scenes. One cuts new messages into scenes, and one gives each scene an extract."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from uuid import UUID
 
@@ -44,6 +44,10 @@ _NEARBY = """
 
 
 def cut_scenes(connection: Connection, persona: UUID) -> list[NewEvent]:
+    return [NewEvent(next_cut(connection, persona))]
+
+
+def next_cut(connection: Connection, persona: UUID) -> ScenesCut:
     query = "SELECT cut_through, latest_message FROM projection.ring_cursor WHERE persona = %s"
     through, latest = one_row(connection, query, [persona])
     arrivals: list[Arrival] = []
@@ -68,7 +72,7 @@ def cut_scenes(connection: Connection, persona: UUID) -> list[NewEvent]:
         )
         for scene in cut(arrivals, known, last, quiet, settings.scene_messages)
     )
-    return [NewEvent(ScenesCut(through=through, scenes=tuple(scenes)))]
+    return ScenesCut(through=through, scenes=tuple(scenes))
 
 
 def _arrivals(connection: Connection, persona: UUID, events: Sequence[Event]) -> list[Arrival]:
@@ -87,8 +91,18 @@ _BACKGROUND_MESSAGES = 300
 def summarise_scenes(
     connection: Connection, persona: UUID, subjects: Sequence[Subject]
 ) -> dict[Subject, list[NewEvent]]:
-    settings = read_settings(connection, persona)
     transcripts = read_transcripts(connection, persona, [subject.seq for subject in subjects])
+    return {
+        subject: [NewEvent(body, at=body.started_at, sources=transcripts[subject.seq].uids)]
+        for subject, body in zip(subjects, extracts_of(connection, persona, subjects, transcripts), strict=True)
+    }
+
+
+def extracts_of(
+    connection: Connection, persona: UUID, scenes: Sequence[tuple[int, int]], transcripts: Mapping[int, Transcript]
+) -> list[SceneSummarised]:
+    """`scenes` are pairs of a number and a generation."""
+    settings = read_settings(connection, persona)
     first = min((memory.seq for each in transcripts.values() for memory in each.messages), default=0)
     rows = connection.execute(
         "SELECT left(text, %s) FROM projection.message WHERE persona = %s AND seq < %s AND seq >= %s",
@@ -97,13 +111,12 @@ def summarise_scenes(
     background = [text for (text,) in rows]
     rarity = rarity_among([*background, *(memory.text for each in transcripts.values() for memory in each.messages)])
     heard = Counter(sentence for text in background for sentence in sentences(text))
-    answers = {}
-    for subject in subjects:
-        scene = transcripts[subject.seq]
+    extracts = []
+    for number, generation in scenes:
+        scene = transcripts[number]
         language = language_for(settings, scene.sample)
-        body = _summary(scene, subject.generation, language, rarity, _fresh_bytes(scene, heard))
-        answers[subject] = [NewEvent(body, at=body.started_at, sources=scene.uids)]
-    return answers
+        extracts.append(_summary(scene, generation, language, rarity, _fresh_bytes(scene, heard)))
+    return extracts
 
 
 def _fresh_bytes(scene: Transcript, heard: Counter[str]) -> int:

@@ -13,6 +13,7 @@ from memory_platform.memory.summaries.statements import MAX_READ_CHARS, SourceMe
 from memory_platform.memory.summaries.wording import SummaryWording
 from memory_platform.memory.text.grammar import is_only_attachments
 from memory_platform.schemas.results import Memory
+from memory_platform.schemas.rings import SceneCut
 from memory_platform.services.database import Connection
 
 _READ_AT_ONCE = 100
@@ -49,9 +50,16 @@ class Transcript:
 
 
 def read_transcripts(
-    connection: Connection, persona: UUID, numbers: Collection[int], most_chars: int | None = MAX_READ_CHARS
+    connection: Connection,
+    persona: UUID,
+    numbers: Collection[int],
+    most_chars: int | None = MAX_READ_CHARS,
+    joining: Collection[SceneCut] = (),
 ) -> dict[int, Transcript]:
-    """Each message is cut to `most_chars` as it is read, so that many long ones needn't fit in memory."""
+    """Each message is cut to `most_chars` as it is read, so that many long ones needn't fit in memory.
+
+    `joining` is a cut that hasn't been logged, and counts as if it had.
+    """
     rows = connection.execute(
         """
         SELECT number, ring, started_at, ended_at, room, summary_seq,
@@ -61,7 +69,11 @@ def read_transcripts(
         [persona, list(numbers)],
         prepare=False,
     ).fetchall()
-    seqs = [seq for row in rows for seq in row[-1]]
+    stored = {row[0]: row for row in rows}
+    for cut in joining:
+        *columns, members = stored.get(cut.number) or (cut.number, None, cut.started_at, cut.ended_at, 1, None, [])
+        stored[cut.number] = (*columns, [*members, *cut.message_seqs])
+    seqs = [seq for row in stored.values() for seq in row[-1]]
     seqs = sorted(set(seqs).difference(retracted_among(connection, persona, seqs), left_alone(connection, persona)))
     found = {
         event.seq: (replace(memory, text=memory.text.lstrip()[:most_chars] if most_chars else memory.text), event.uid)
@@ -76,7 +88,7 @@ def read_transcripts(
     """
     attended = {seq for (seq,) in connection.execute(query, [seqs, persona, _HIGH_ATTENTION])}
     transcripts = {}
-    for *columns, members in rows:
+    for *columns, members in stored.values():
         scene = transcripts[columns[0]] = Transcript(*columns)
         scene.attended = attended
         memories = (found[seq][0] for seq in members if seq in found)

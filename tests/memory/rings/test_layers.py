@@ -198,11 +198,13 @@ def test_scenes_are_recalled_by_meaning_when_asked_for_and_only_in_their_latest_
     assert persona.recall("Who won the chess championship?", kinds=["scene"]) == []
 
 
-def test_waking_after_each_message_stores_no_vector_twice_and_each_edition_is_found_by_meaning(persona, connection):
+def test_summarising_after_each_message_stores_no_vector_twice_and_each_edition_is_found_by_meaning(
+    persona, connection
+):
     heads = []
     for text in ("My puppy chewed the sofa.", "The vet says he is teething.", "I bought him a rubber bone."):
         persona.perceive(text, speaker="Ana", conversation="c")
-        persona.wake()
+        persona.rings.page()
         heads.append(persona.head)
     persona.catch_up()
 
