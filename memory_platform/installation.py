@@ -13,6 +13,7 @@ from memory_platform.errors import MemoryPlatformError
 from memory_platform.faculty import Faculty, Services
 from memory_platform.log.settings import read_settings
 from memory_platform.migrations import ensure_current
+from memory_platform.services.caches import keep_sweeping
 from memory_platform.services.database import Database, one_row
 from memory_platform.services.storage import Store, open_store
 
@@ -44,6 +45,7 @@ class Installation:
         self.database = Database(config, prepare=ensure_current)
         self._list_faculties = list_faculties
         self._opened: dict[Callable[[Services], Any], Any] = {}
+        keep_sweeping()
 
     @cached_property
     def faculties(self) -> Sequence[Faculty]:

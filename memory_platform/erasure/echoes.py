@@ -6,8 +6,6 @@ Meaning is judged by the built-in embedder, whatever recall uses, so that the ba
 import hashlib
 import logging
 import re
-import threading
-from collections import OrderedDict
 from collections.abc import Collection, Iterable, Sequence, Set
 from functools import cached_property
 from itertools import pairwise
@@ -21,6 +19,7 @@ from memory_platform.memory.text.passages import sentences
 from memory_platform.memory.text.terms import simplified, terms
 from memory_platform.models.embedder import built_in_embedder
 from memory_platform.schemas.results import Memory
+from memory_platform.services.caches import RecentlyUsed
 
 logger = logging.getLogger(__name__)
 
@@ -76,23 +75,18 @@ _VECTORS_KEPT = 4_000
 _BY_WORDS = "Echoes are looked for by their words alone. %s"
 
 # By a digest, so that no text stays in the process once it is erased.
-_vectors: OrderedDict[bytes, NDArray[np.float32]] = OrderedDict()
-_keeping = threading.Lock()
+_vectors = RecentlyUsed[bytes, NDArray[np.float32]](_VECTORS_KEPT)
 
 
 def vectors_of(texts: Sequence[str]) -> NDArray[np.float32]:
     """Raises ModelError if the embedder is out of reach."""
     keys = [hashlib.sha256(text.encode(errors="replace")).digest() for text in texts]
-    with _keeping:
-        known = {key: _vectors[key] for key in keys if key in _vectors}
+    known = _vectors.among(keys)
     missing = {key: simplified(text) for key, text in zip(keys, texts, strict=True) if key not in known}
     known.update(zip(missing, built_in_embedder().embed(list(missing.values())), strict=True))
-    with _keeping:
-        for key, vector in known.items():
-            _vectors[key] = vector
-            _vectors.move_to_end(key)
-        while len(_vectors) > _VECTORS_KEPT:
-            _vectors.popitem(last=False)
+    for key in missing:
+        # A row would keep its whole batch in memory.
+        _vectors.put(key, known[key].copy())
     return np.array([known[key] for key in keys])
 
 

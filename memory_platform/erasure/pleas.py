@@ -5,11 +5,11 @@ It needs no model, and so takes only what can hardly be read another way. Consol
 
 import re
 from difflib import get_close_matches
-from functools import lru_cache
 from typing import NamedTuple
 
 from memory_platform.erasure import plea_wording as wording
 from memory_platform.memory.text.terms import fold, terms
+from memory_platform.services.caches import remembered
 
 # Of a longer message only the last sentences are read. What comes before is usually pasted.
 _MOST_CHARS = 500
@@ -73,7 +73,7 @@ def plea_in(text: str) -> Plea | None:
     return Plea(topic, wording.POINTING.is_in(said), wording.LOOKING_BACK.is_in(said))
 
 
-@lru_cache(maxsize=20_000)
+@remembered(20_000)
 def _spelt_out(word: str) -> str:
     if word in _SHORTHAND or len(word) < 5 or word[0] not in "frmdp" or _RIGHTLY_TYPED.match(word):
         return _SHORTHAND.get(word, word)

@@ -31,6 +31,12 @@ def limit_arenas() -> None:
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, _ARENAS)
 
 
+def trim_heap() -> None:
+    """Hand back the free pages that lie between those in use. By itself, glibc returns only those at the end."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 _BACKGROUND_NICENESS = 10
 
 

@@ -10,8 +10,10 @@ that of erasing one: no choice depends on an earlier choice.
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import cache
 from typing import NamedTuple
+
+from memory_platform.services.caches import remembered
 
 # In thousandths, as the appraisals are.
 REACH = 400
@@ -42,7 +44,7 @@ class EmotionalEdge(NamedTuple):
     strength: int
 
 
-@lru_cache(maxsize=10_000)
+@remembered(10_000)
 def intensity(valence: int, arousal: int) -> int:
     return min(1_000, abs(valence) + max(0, arousal - _STIRRED_FROM))
 

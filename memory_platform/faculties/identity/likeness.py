@@ -1,20 +1,17 @@
 """Which texts are nearest in meaning to another. It only ranks, so any embedder will do."""
 
 import hashlib
-import threading
-from collections import OrderedDict
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from memory_platform.models.embedder import built_in_embedder
+from memory_platform.services.caches import RecentlyUsed
 
 _READ_CHARS = 400
 # A persona's anchors are ranked for every reply. They are known by a hash, so that no erased text lingers here.
-_REMEMBERED = 4_096
-_vectors: OrderedDict[bytes, NDArray[np.float32]] = OrderedDict()
-_lock = threading.Lock()
+_vectors = RecentlyUsed[bytes, NDArray[np.float32]](4_096)
 
 
 def likest(text: str, others: Sequence[str], most: int) -> list[str]:
@@ -28,12 +25,8 @@ def likest(text: str, others: Sequence[str], most: int) -> list[str]:
 
 def _vector(text: str) -> NDArray[np.float32]:
     key = hashlib.sha256(text[:_READ_CHARS].encode(errors="replace")).digest()
-    with _lock:
-        vector = _vectors.pop(key, None)
+    vector = _vectors.get(key)
     if vector is None:
         vector = built_in_embedder().embed([text[:_READ_CHARS]])[0]
-    with _lock:
-        _vectors[key] = vector
-        if len(_vectors) > _REMEMBERED:
-            _vectors.popitem(last=False)
+        _vectors.put(key, vector)
     return vector

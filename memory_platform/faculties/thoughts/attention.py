@@ -11,7 +11,7 @@ so more memories make no chance match likelier. And what settles only for having
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import cache, lru_cache
+from functools import cache
 from importlib import resources
 from typing import NamedTuple
 
@@ -22,6 +22,7 @@ from memory_platform.memory.summaries import lexicon
 from memory_platform.memory.summaries.lexicon import FUNCTION_CHARACTERS
 from memory_platform.memory.summaries.statements import content_words
 from memory_platform.memory.text.terms import UNSPACED, fold, simplified
+from memory_platform.services.caches import remembered
 
 Floats = NDArray[np.float32]
 
@@ -214,7 +215,7 @@ class _SettledMemory:
         return float(rises[best]), int(self._seqs[best]) if rises[best] else None, bool(repeats.any())
 
 
-@lru_cache(maxsize=4_096)
+@remembered(4_096)
 def _words_of(text: str) -> tuple[str, ...]:
     """A single Chinese character often carries the subject too, as 雪 does in 大雪 and 暴风雪."""
     characters = set(_CHARACTER.findall(simplified(text))) - FUNCTION_CHARACTERS

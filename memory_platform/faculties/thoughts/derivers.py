@@ -1,8 +1,6 @@
 """The deriver that gives each perception its type and its attention."""
 
 import re
-import threading
-from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -32,6 +30,7 @@ from memory_platform.projection.kinds import Cache, Deriver, Subject
 from memory_platform.schemas.events import MessagePerceived
 from memory_platform.schemas.thought_tables import UnattendedRow
 from memory_platform.schemas.thoughts import ItemAttended, ItemType
+from memory_platform.services.caches import RecentlyUsed
 from memory_platform.services.database import Database
 
 _BATCH_IF_CACHED, _BATCH_IF_NOT = 1_000, 64
@@ -68,8 +67,7 @@ class Attending:
         shared = recall_vectors if recall_vectors.variant == BUILT_IN_MODEL else None
         self._database = database
         self._most_met = _MET_IF_CACHED if shared else _MET_IF_NOT
-        self._vectors: OrderedDict[int, Floats] = OrderedDict()
-        self._changing = threading.Lock()
+        self._vectors = RecentlyUsed[int, Floats](_VECTORS_KEPT)
         self.deriver = Deriver(
             "attention",
             UnattendedRow,
@@ -136,15 +134,13 @@ class Attending:
             rows = connection.execute(_SETTLED, values).fetchall()
         # The text is part of the key, since a restore can give a position to another event.
         keys = {seq: hash((persona, seq, text)) for seq, text, _ in rows}
-        with self._changing:
-            known = {seq: self._vectors.pop(key) for seq, key in keys.items() if key in self._vectors}
+        held = self._vectors.among(keys.values())
+        known = {seq: held[key] for seq, key in keys.items() if key in held}
         if missing := {seq: text for seq, text, _ in rows if seq not in known}:
             found = built_in_vectors(self._database, persona, missing)
             known |= {seq: stakes_of(missing[seq], passages).subject for seq, passages in found.items()}
-        with self._changing:
-            self._vectors.update((keys[seq], vector) for seq, vector in known.items())
-            while len(self._vectors) > _VECTORS_KEPT:
-                self._vectors.popitem(last=False)
+            for seq in found:
+                self._vectors.put(keys[seq], known[seq])
         return [Settled(seq, text, known[seq], pull / 100) for seq, text, pull in rows]
 
 

@@ -20,6 +20,7 @@ from memory_platform.memory.text.terms import UNSPACED, fold, simplified, term_i
 from memory_platform.models.embedder import Embedder
 from memory_platform.models.reranker import Reranker
 from memory_platform.schemas.results import Memory
+from memory_platform.services.caches import RecentlyUsed
 
 _WORD = re.compile(rf"[^\W\d_{UNSPACED}]{{2,30}}")
 _MAX_QUESTION_WORDS = 32
@@ -31,7 +32,7 @@ _UNRELATED, _SAME = 0.25, 0.75
 class RelatedWords:
     def __init__(self, embedder: Embedder) -> None:
         self._embedder = embedder
-        self._vectors: dict[str, NDArray[np.float16]] = {}
+        self._vectors = RecentlyUsed[str, NDArray[np.float16]](_MAX_WORDS_KEPT)
 
     def match(self, question: str, passages: Sequence[str], timeline: Timeline) -> Scores:
         """For each passage, the sum over the question's words of their nearest match in it, weighted by rarity."""
@@ -50,12 +51,13 @@ class RelatedWords:
         return np.asarray(np.array(nearest) @ weights / np.linalg.norm(weights), np.float32)
 
     def _embed(self, words: list[str]) -> NDArray[np.float32]:
-        # Replaced and never cleared, since another thread may be reading it.
-        kept = self._vectors = self._vectors if len(self._vectors) < _MAX_WORDS_KEPT else {}
+        kept = self._vectors.among(words)
         new = [word for word in dict.fromkeys(words) if word not in kept]
-        kept.update(zip(new, self._embedder.embed(new).astype(np.float16), strict=True))
+        for word, vector in zip(new, self._embedder.embed(new), strict=True):
+            kept[word] = vector.astype(np.float16)
+            self._vectors.put(word, kept[word])
         if len({len(kept[word]) for word in words}) > 1:
-            self._vectors = {}
+            self._vectors = RecentlyUsed(_MAX_WORDS_KEPT)
             return self._embedder.embed(words)
         return np.array([kept[word] for word in words], np.float32)
 

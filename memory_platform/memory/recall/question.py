@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from difflib import get_close_matches
-from functools import lru_cache
 from typing import Literal
 
 from memory_platform.memory.language import language_of
@@ -13,6 +12,7 @@ from memory_platform.memory.text.passages import sentences
 from memory_platform.memory.text.period import Period
 from memory_platform.memory.text.terms import UNSPACED, simplified, term_id, terms
 from memory_platform.memory.text.times import split_times
+from memory_platform.services.caches import remembered
 
 About = Literal["user", "assistant", "unclear"]
 
@@ -142,7 +142,7 @@ def _misspelt_names(text: str, speakers: Sequence[str], is_known: Callable[[str]
     return misspelt
 
 
-@lru_cache(maxsize=10_000)
+@remembered(10_000)
 def _forms(speaker: str) -> tuple[str, ...]:
     """The whole name, and the first of its words."""
     name = simplified(speaker)

@@ -1,7 +1,6 @@
 """Whether a sentence can be understood with nothing around it. When in doubt, it can't."""
 
 import re
-from functools import lru_cache
 
 from memory_platform.memory.language import language_of
 from memory_platform.memory.summaries import lexicon
@@ -13,6 +12,7 @@ from memory_platform.memory.summaries.dictionary import (
     is_ordinary,
 )
 from memory_platform.schemas.lexicon import IRREGULAR_FORMS, STOP_WORDS
+from memory_platform.services.caches import remembered
 
 _WORD = re.compile(r"[^\W_]+(?:'[a-z]+)?")
 _WORDS = range(4, 23)
@@ -62,7 +62,7 @@ _ADDRESS = re.compile(r", [A-Z][a-z]+\W*$")
 _CHINESE_LEANING = re.compile(r"^(?:[它他她这那也就还都]|所以|因为|然后|而且|不过|对|是的|没有|好)|[你您]")
 
 
-@lru_cache(maxsize=4_096)
+@remembered(4_096)
 def stands_alone(text: str) -> bool:
     """It is a whole statement about its speaker, names something, and points to nothing that it doesn't name."""
     if lexicon.QUESTION.search(text) or text.endswith(("…", ":", "：", "..")):

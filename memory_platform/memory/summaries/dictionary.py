@@ -1,12 +1,12 @@
 """What kind of word a word is, by LemmInflect's English dictionary and by jieba's Chinese one."""
 
 import re
-from functools import lru_cache
 
 from memory_platform.memory.summaries import lexicon
 from memory_platform.memory.summaries.statements import content_words
 from memory_platform.memory.text.terms import simplified
 from memory_platform.schemas.lexicon import STOP_WORDS
+from memory_platform.services.caches import remembered
 
 _DERIVED = re.compile(r"\w{3}(?:tion|sion|ment|ness|ship|ity|ing|ism|hood)s?$")
 # jieba takes many a rare word for a person's name. Nearly all real ones begin with one of these.
@@ -17,7 +17,7 @@ _SURNAMES = frozenset(
 )
 
 
-@lru_cache(maxsize=16_384)
+@remembered(16_384)
 def classes_of(word: str) -> frozenset[str]:
     """Such as NOUN, VERB, ADJ and ADV. Names, misspellings and most words of grammar have none."""
     # Its tables take 35 MB.

@@ -6,12 +6,12 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import NamedTuple
 
 from memory_platform.memory.summaries import lexicon
 from memory_platform.memory.text.passages import sentences
 from memory_platform.memory.text.terms import UNSPACED, terms
+from memory_platform.services.caches import remembered
 
 MAX_READ_CHARS = 4_000
 # Sizes are UTF-8 bytes, by which the same content is about as long in Chinese as in English.
@@ -114,7 +114,7 @@ def statements_of(messages: Iterable[SourceMessage]) -> list[WeighedStatement]:
     return found
 
 
-@lru_cache(maxsize=4_096)
+@remembered(4_096)
 def content_words(text: str) -> tuple[str, ...]:
     """Stems, and pairs of Chinese characters, without small talk."""
     return tuple(

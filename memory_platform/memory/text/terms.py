@@ -4,11 +4,11 @@ import hashlib
 import re
 import threading
 import unicodedata
-from functools import lru_cache
 
 import Stemmer
 
 from memory_platform.schemas.lexicon import IRREGULAR_FORMS, STOP_WORDS, simplifications
+from memory_platform.services.caches import remembered
 
 # Han, kana and hangul. With no spaces to go by, each character and each adjacent pair is a term.
 UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
@@ -45,10 +45,10 @@ def _terms_of(chunk: str) -> tuple[str, ...]:
     return tuple(found)
 
 
-_remembered_terms = lru_cache(maxsize=50_000)(_terms_of)
+_remembered_terms = remembered(50_000)(_terms_of)
 
 
-@lru_cache(maxsize=100_000)
+@remembered(100_000)
 def term_id(term: str) -> int:
     """MD5, because SQL has it too."""
     return int.from_bytes(hashlib.md5(term.encode(), usedforsecurity=False).digest()[:4], signed=True)

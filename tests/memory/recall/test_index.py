@@ -1,5 +1,6 @@
 """The structures in memory, with no database."""
 
+import time
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 from uuid import uuid4
@@ -101,3 +102,17 @@ def test_the_cache_loads_only_what_is_new_and_drops_the_longest_unused():
         get(persona, through)
     assert loads == [(first, 0, 5), (second, 0, 5), (first, 5, 7), (third, 0, 5), (second, 0, 5)]
     assert cache.nbytes <= 250_000
+
+
+def test_the_cache_lets_go_of_idle_personas_but_later_of_a_large_one_and_never_of_the_last_asked():
+    cache, (large, *small) = SizedCache(budget_bytes=10_000_000), [uuid4() for _ in range(21)]
+    cache.put(large, "generation", 1, np.zeros(5_000_000, np.int8))
+    for persona in small:
+        cache.put(persona, "generation", 1, np.zeros(1_000, np.int8))
+    sizes = []
+    for idle_s in (60, 600, 86_400):
+        cache.release_idle(time.monotonic() + idle_s)
+        sizes.append(cache.nbytes)
+    assert sizes == [5_008_000 + 20 * 9_000, 5_008_000 + 8 * 9_000, 8 * 9_000]
+    assert len(cache.get(small[-1], "generation", 1, np.zeros(0), None)) == 1_000
+    assert len(cache.get(large, "generation", 1, np.zeros(0), lambda *_: np.zeros(7))) == 7
