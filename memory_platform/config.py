@@ -58,6 +58,8 @@ class Config:
     # Lists with commas: other names that the server is reached by, and web pages that may call it.
     allowed_hosts: str | None = None
     allowed_origins: str | None = None
+    # The processes of one `serve`. With 0 it starts as one, and adds more when it is busy and the machine has room.
+    server_processes: int = 0
     log_format: str | None = None
 
     @property

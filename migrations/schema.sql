@@ -267,6 +267,14 @@ CREATE FUNCTION log.new_salt() RETURNS bytea
     LANGUAGE sql
     RETURN public.gen_random_bytes(16);
 
+CREATE FUNCTION log.note_activity() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    NEW.active_at := date_bin('10 s', clock_timestamp(), 'epoch');
+    RETURN NEW;
+END $$;
+
 CREATE FUNCTION log.refuse_change() RETURNS trigger
     LANGUAGE plpgsql
     AS $$
@@ -682,6 +690,11 @@ CREATE TEXT SEARCH DICTIONARY projection.english (
     TEMPLATE = pg_catalog.snowball,
     language = 'english' );
 
+CREATE UNLOGGED TABLE access.allowance (
+    token text NOT NULL,
+    full_at timestamp with time zone NOT NULL
+);
+
 CREATE TABLE log.body (
     persona uuid NOT NULL,
     seq bigint NOT NULL,
@@ -764,7 +777,8 @@ CREATE TABLE log.stream (
     secret bytea DEFAULT public.gen_random_bytes(32),
     template_name text,
     template uuid,
-    template_user text
+    template_user text,
+    active_at timestamp with time zone DEFAULT date_bin('00:00:10'::interval, clock_timestamp(), '1970-01-01 00:00:00+00'::timestamp with time zone) NOT NULL
 )
 WITH (fillfactor='50');
 ALTER TABLE ONLY log.stream ALTER COLUMN name SET STATISTICS 0;
@@ -2064,7 +2078,8 @@ ALTER TABLE ONLY projection.embedding ALTER COLUMN passages SET STORAGE EXTERNAL
 
 CREATE TABLE projection.engine (
     id uuid NOT NULL,
-    seen_at timestamp with time zone NOT NULL
+    seen_at timestamp with time zone NOT NULL,
+    leases integer DEFAULT 0 NOT NULL
 );
 
 CREATE TABLE projection.episode (
@@ -2159,7 +2174,8 @@ CREATE TABLE projection.notice (
     queue text NOT NULL,
     seq bigint NOT NULL,
     queued boolean NOT NULL,
-    repeat_at timestamp with time zone
+    repeat_at timestamp with time zone,
+    again_at timestamp with time zone
 )
 WITH (fillfactor='50');
 ALTER TABLE ONLY projection.notice ALTER COLUMN queue SET STATISTICS 0;
@@ -2210,6 +2226,21 @@ CREATE TABLE projection.recollection (
     seqs bigint[] NOT NULL
 );
 ALTER TABLE ONLY projection.recollection ALTER COLUMN seqs SET STATISTICS 0;
+
+CREATE UNLOGGED TABLE projection.reply (
+    persona uuid NOT NULL,
+    message_seq bigint NOT NULL,
+    attempt uuid NOT NULL,
+    lapses_at timestamp with time zone NOT NULL,
+    is_over boolean DEFAULT false NOT NULL,
+    is_stopped boolean DEFAULT false NOT NULL,
+    text text,
+    failure text,
+    notes text[]
+);
+ALTER TABLE ONLY projection.reply ALTER COLUMN text SET STATISTICS 0;
+ALTER TABLE ONLY projection.reply ALTER COLUMN failure SET STATISTICS 0;
+ALTER TABLE ONLY projection.reply ALTER COLUMN notes SET STATISTICS 0;
 
 CREATE TABLE projection.ring_cursor (
     persona uuid NOT NULL,
@@ -2450,6 +2481,9 @@ CREATE TABLE projection.worker (
     seen_at timestamp with time zone NOT NULL
 );
 
+ALTER TABLE ONLY access.allowance
+    ADD CONSTRAINT allowance_pkey PRIMARY KEY (token);
+
 ALTER TABLE ONLY access.login
     ADD CONSTRAINT login_label_key UNIQUE (label);
 
@@ -2621,6 +2655,9 @@ ALTER TABLE ONLY projection.recollection
 ALTER TABLE ONLY projection.registry
     ADD CONSTRAINT registry_pkey PRIMARY KEY (name);
 
+ALTER TABLE ONLY projection.reply
+    ADD CONSTRAINT reply_pkey PRIMARY KEY (persona, message_seq);
+
 ALTER TABLE ONLY projection.ring_cursor
     ADD CONSTRAINT ring_cursor_pkey PRIMARY KEY (persona);
 
@@ -2745,6 +2782,8 @@ CREATE INDEX hearing_by_broadcast ON log.event USING btree ((sources[1])) WHERE 
 
 CREATE INDEX retraction_by_target ON log.event USING btree ((sources[1]), persona) WHERE (type = 'event.retracted'::text);
 
+CREATE INDEX stream_by_activity ON log.stream USING btree (active_at);
+
 CREATE UNIQUE INDEX stream_by_any_name ON log.stream USING btree (COALESCE(name, template_name));
 ALTER INDEX log.stream_by_any_name ALTER COLUMN 1 SET STATISTICS 0;
 
@@ -2776,6 +2815,10 @@ CASE
     ELSE NULL::bigint
 END, '9223372036854775807'::bigint)) WHERE ((((kept_seq IS DISTINCT FROM seq) OR (retracted_seq IS NOT NULL)))::integer = 1);
 
+CREATE INDEX notice_by_time ON projection.notice USING btree (repeat_at) WHERE (repeat_at IS NOT NULL);
+
+CREATE INDEX notice_under_way ON projection.notice USING btree (queue) WHERE queued;
+
 CREATE INDEX scene_by_end ON projection.scene USING btree (persona, ended_at);
 
 CREATE INDEX scene_by_ring ON projection.scene USING btree (persona, ring, started_at);
@@ -2791,6 +2834,8 @@ CREATE INDEX stream_item_live ON projection.stream_item USING btree (persona, at
 CREATE INDEX stream_item_settled ON projection.stream_item USING btree (persona, scored_seq) WHERE (pull > 0);
 
 CREATE INDEX unappraised_live ON projection.unappraised USING btree (persona, subject) WHERE live;
+
+CREATE TRIGGER activity BEFORE UPDATE ON log.stream FOR EACH ROW WHEN ((old.active_at <> date_bin('00:00:10'::interval, clock_timestamp(), '1970-01-01 00:00:00+00'::timestamp with time zone))) EXECUTE FUNCTION log.note_activity();
 
 CREATE TRIGGER erased_first AFTER DELETE ON log.body REFERENCING OLD TABLE AS deleted FOR EACH STATEMENT EXECUTE FUNCTION log.require_erasure();
 

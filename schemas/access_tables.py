@@ -56,3 +56,14 @@ class TokenRow(BaseRow, table=True):
     requests_per_minute: int
     created_at: datetime = moment()
     expires_at: datetime | None = moment()
+
+
+class AllowanceRow(BaseRow, table=True):
+    """How much of its rate a token has used, over all server processes."""
+
+    __tablename__ = "allowance"
+    __table_args__ = ({"schema": "access", "prefixes": ["UNLOGGED"]},)
+
+    token: str = words(key=True)
+    # Each request puts it off by a minute divided by the rate.
+    full_at: datetime = moment()

@@ -17,6 +17,7 @@ class StreamRow(Row, table=True):
         UniqueConstraint("template", "template_user"),
         # Personas and templates share their names.
         Index("stream_by_any_name", text("coalesce(name, template_name)"), unique=True),
+        Index("stream_by_activity", "active_at"),
         {
             "schema": "log",
             # Statistics would keep samples of the names, out of erasure's reach.
@@ -38,6 +39,8 @@ class StreamRow(Row, table=True):
     # The template or persona that a persona was made from, which may be gone, and the user that it was made for.
     template: UUID | None
     template_user: str | None = words()
+    # When this row last changed, kept by a trigger. It is rounded down, so that most appends change no index.
+    active_at: datetime = with_default(DateTime(timezone=True), "date_bin('10 s', clock_timestamp(), 'epoch')")
 
 
 class EventRow(Row, table=True):

@@ -6,7 +6,7 @@ None comes from the log, so a replay doesn't make the notes again.
 from datetime import date, datetime
 from uuid import UUID
 
-from sqlalchemy import ARRAY, BigInteger, Boolean, Double, Identity, Integer, Text, Uuid
+from sqlalchemy import ARRAY, BigInteger, Boolean, Double, Identity, Index, Integer, Text, Uuid
 from sqlmodel import Field
 
 from memory_platform.schemas.tables import BaseRow, Row, moment, often_updated, position, with_default, words
@@ -48,13 +48,19 @@ class NoticeRow(Row, table=True):
     """What each queue was last told of a persona, so that it never holds a pile of the same message."""
 
     __tablename__ = "notice"
-    __table_args__ = often_updated()
+    __table_args__ = (
+        Index("notice_by_time", "repeat_at", postgresql_where="repeat_at IS NOT NULL"),
+        Index("notice_under_way", "queue", postgresql_where="queued"),
+        often_updated(),
+    )
 
     queue: str = words(key=True)
     seq: int = position()
     queued: bool
     # When to tell it again even without news: the message may be lost, or work may be left.
     repeat_at: datetime | None = moment()
+    # Work that came up while a message was under way is due then.
+    again_at: datetime | None = moment()
 
 
 class WorkerRow(BaseRow, table=True):
@@ -111,6 +117,8 @@ class EngineWorkerRow(BaseRow, table=True):
 
     id: UUID = Field(primary_key=True)
     seen_at: datetime = moment()
+    # How many it holds. A change tells the others to look at their shares.
+    leases: int = with_default(Integer, "0")
 
 
 class LeaseRow(Row, table=True):
@@ -146,6 +154,23 @@ class SeatRow(BaseRow, table=True):
     # Null for a live call.
     stays_until: int | None
     lapses_at: datetime = moment()
+
+
+class ReplyRow(Row, table=True):
+    """A reply that the console has asked for, so that any server process can show or stop it. An erasure deletes it."""
+
+    __tablename__ = "reply"
+    __table_args__ = ({"prefixes": ["UNLOGGED"]},)
+
+    message_seq: int = position(key=True)
+    attempt: UUID
+    lapses_at: datetime = moment()
+    is_over: bool = with_default(Boolean, "false")
+    is_stopped: bool = with_default(Boolean, "false")
+    # Null unless another process than the writer's watches it.
+    text: str | None = words()
+    failure: str | None = words()
+    notes: list[str] | None = Field(sa_type=ARRAY(Text))
 
 
 class ModelUseRow(BaseRow, table=True):

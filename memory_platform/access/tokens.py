@@ -81,6 +81,7 @@ def create_token(
     with connection.transaction():
         take_turn(connection, "granting")
         connection.execute("DELETE FROM access.token WHERE expires_at <= now()")
+        connection.execute("DELETE FROM access.allowance WHERE token NOT IN (SELECT id FROM access.token)")
         if not _add(connection, token):
             raise ConflictError(f'A token named "{name}" exists. To change it, revoke it first.')
         created = TokenCreated(

@@ -99,7 +99,7 @@ def _tables_to_rewrite(connection: Connection, runtime: Runtime) -> dict[str, in
     """With their sizes. Any of them may hold an older version of a row, so it isn't only those that lost one now."""
     projected = [table_of(table).name for projector in runtime.projectors for table in projector.tables]
     names = [f"projection.{name}" for name in (*projected, *(cache.table for cache in runtime.caches))]
-    return dict(connection.execute(_TABLES, [["log.body", "log.stream", *names]]).fetchall())
+    return dict(connection.execute(_TABLES, [["log.body", "log.stream", "projection.reply", *names]]).fetchall())
 
 
 def _outwait(connection: Connection, xid: int, deadline: float) -> None:

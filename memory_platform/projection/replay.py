@@ -112,6 +112,7 @@ def _forgets(connection: Connection, persona: UUID, projector: Projector, erased
 
 
 def _purge_caches(connection: Connection, runtime: Runtime, persona: UUID, erased: Collection[int] | None) -> None:
+    connection.execute("DELETE FROM projection.reply WHERE persona = %s", [persona])
     for cache in runtime.caches:
         checkpoints.lock(connection, persona, cache)
         cache.purge(connection, persona, erased)

@@ -1,6 +1,5 @@
 """Who is asking: checking their token, holding it to its rate, and which personas they may reach."""
 
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -18,6 +17,7 @@ from memory_platform.log.settings import read_settings
 from memory_platform.schemas.results import PersonaSummary
 from memory_platform.schemas.tokens import SCOPES, Scope
 from memory_platform.server.failures import RefusedError
+from memory_platform.server.rates import Allowance
 from memory_platform.templates.members import NoSuchUserError, checked_user
 
 
@@ -145,17 +145,12 @@ _REST_S = 5
 class _Seen:
     token: StoredToken
     checked_at: float
-    # A minute's worth may come at once, and is then refilled evenly.
-    allowance: float
-    refilled_at: float
+    allowance: Allowance
 
 
 class Admission:
-    """Each server process counts for itself."""
-
     def __init__(self, installation: Installation) -> None:
         self._installation = installation
-        self._lock = threading.Lock()
         self._seen: dict[str, _Seen] = {}
         self._rests_until = 0.0
 
@@ -171,7 +166,7 @@ class Admission:
             if not is_trusted:
                 raise
         assert seen is not None
-        self._spend(seen)
+        seen.allowance.spend(ask_database=not is_unchecked)
         return Caller(self._installation, seen.token, f"token:{seen.token.id}", is_unchecked)
 
     def check_again(self, authorization: str | None) -> None:
@@ -185,24 +180,9 @@ class Admission:
             self._seen.pop(digest_of(secret), None)
             raise _unauthorised("This token has expired" if token else "This token is unknown or revoked")
         now = time.monotonic()
-        seen = self._seen.setdefault(token.digest, _Seen(token, now, token.requests_per_minute, now))
+        seen = self._seen.setdefault(token.digest, _Seen(token, now, Allowance(self._installation.database, token)))
         seen.checked_at = now
         return seen
-
-    def _spend(self, seen: _Seen) -> None:
-        most = seen.token.requests_per_minute
-        with self._lock:
-            now = time.monotonic()
-            seen.allowance = min(most, seen.allowance + (now - seen.refilled_at) * most / 60)
-            seen.refilled_at = now
-            if seen.allowance < 1:
-                raise RefusedError(
-                    429,
-                    "rate_limit_exceeded",
-                    f"This token may make {most:,} request(s) a minute. Wait, or make one with a higher --rate.",
-                    (1 - seen.allowance) * 60 / most,
-                )
-            seen.allowance -= 1
 
 
 def _secret_in(authorization: str | None) -> str:

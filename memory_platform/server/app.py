@@ -19,7 +19,9 @@ from memory_platform.api.platform import Platform
 from memory_platform.schemas.limits import MAX_HELD_UP_REQUESTS
 from memory_platform.server import mcp
 from memory_platform.server.admission import Admission
+from memory_platform.server.balancing import Balancing
 from memory_platform.server.console import chat, decisions, files, session, views
+from memory_platform.server.console.replies import Replies
 from memory_platform.server.dependencies import Shared, only_declared_parameters
 from memory_platform.server.failures import Error, FailedRequest
 from memory_platform.server.gateway import routes as gateway
@@ -42,6 +44,7 @@ from memory_platform.server.routes import (
     rings,
     turns,
 )
+from memory_platform.server.siblings import Siblings
 
 _API = (
     personas,
@@ -68,9 +71,12 @@ _ERRORS: dict[int | str, dict[str, Any]] = {
 }
 
 
-def create_app(platform: Platform, bound_host: str, stopping: Event) -> FastAPI:
+def create_app(platform: Platform, bound_host: str, stopping: Event, siblings: Siblings | None = None) -> FastAPI:
     installation = platform._installation
-    shared = Shared(platform, Admission(installation), Metrics(installation), stopping)
+    metrics = Metrics(installation, siblings)
+    shared = Shared(platform, Admission(installation), metrics, Replies(installation.database), stopping)
+    metrics.open.labels("turn").set_function(lambda: shared.turns.taken)
+    metrics.open.labels("event_stream").set_function(lambda: shared.followers.taken)
     origins, tools = Origins(installation.config, bound_host), mcp.over_http()
 
     @asynccontextmanager
@@ -108,7 +114,9 @@ def create_app(platform: Platform, bound_host: str, stopping: Event) -> FastAPI:
     app.add_middleware(Guard, admission=shared.admission, origins=origins)
     if origins.allowed:
         app.add_middleware(CORSMiddleware, allow_origins=origins.allowed, allow_methods=["*"], allow_headers=["*"])
-    app.add_middleware(Timing, metrics=shared.metrics)
+    app.add_middleware(Timing, metrics=metrics)
+    if siblings:
+        app.add_middleware(Balancing, siblings=siblings)
     return app
 
 

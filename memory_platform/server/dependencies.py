@@ -25,10 +25,10 @@ class Shared:
     platform: Platform
     admission: Admission
     metrics: Metrics
+    replies: Replies
     stopping: threading.Event
     turns: Places = field(default_factory=lambda: Places("turns"))
     followers: Places = field(default_factory=lambda: Places("event streams"))
-    replies: Replies = field(default_factory=Replies)
 
 
 T = TypeVar("T")

@@ -1,7 +1,10 @@
 """Figures for Prometheus. No label holds a persona's name or a user's text."""
 
+import json
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -12,6 +15,7 @@ from memory_platform.errors import ServiceError
 from memory_platform.installation import Installation
 from memory_platform.models.usage import read_use
 from memory_platform.operations import processes
+from memory_platform.server.siblings import Siblings
 from memory_platform.services.database import one_row
 
 _OURS = "memory_platform"
@@ -48,10 +52,13 @@ _OF_USE = {
 
 
 class Metrics:
-    def __init__(self, installation: Installation) -> None:
-        self._registry = registry = CollectorRegistry()
+    def __init__(self, installation: Installation, siblings: Siblings | None) -> None:
+        registry = CollectorRegistry()
         ProcessCollector(registry=registry)
-        registry.register(_WholeInstallation(installation))
+        self._server = _WholeServer(registry, siblings)
+        self._registry = CollectorRegistry()
+        self._registry.register(self._server)
+        self._registry.register(_WholeInstallation(installation))
         self.responses = Histogram(
             "response_seconds",
             "The time until a response begins. For a streamed turn, that is its first token.",
@@ -65,6 +72,64 @@ class Metrics:
 
     def text(self) -> bytes:
         return generate_latest(self._registry)
+
+    def tell_siblings(self) -> None:
+        self._server.publish()
+
+
+class _WholeServer(Collector):
+    """A scrape reaches any one of a server's processes, so each leaves its figures for the others to add up."""
+
+    def __init__(self, own: CollectorRegistry, siblings: Siblings | None) -> None:
+        self._own = own
+        self._siblings = siblings
+        self._publishing = threading.Lock()
+        # What a dead process at this place had counted. Without it, the sums would fall.
+        earlier = _parsed(siblings.read_notes().get(siblings.place, b"[]")) if siblings else []
+        self._inherited = [each for each in earlier if each.name.startswith(_OURS) and each.type != "gauge"]
+
+    def collect(self) -> Iterator[Metric]:
+        if not (self._siblings and self._siblings.has_had_company()):
+            yield from self._own.collect()
+            return
+        self.publish()
+        yield from _summed(family for note in self._siblings.read_notes().values() for family in _parsed(note))
+
+    def publish(self) -> None:
+        if not (self._siblings and self._siblings.has_had_company()):
+            return
+        with self._publishing:
+            place, note = self._siblings.place, []
+            for family in _summed([*self._inherited, *self._own.collect()]):
+                apart = {"process": str(place)} if place and not family.name.startswith(_OURS) else {}
+                samples = [(each.name, each.labels | apart, each.value) for each in family.samples]
+                note.append((family.name, family.documentation, family.type, samples))
+            self._siblings.write_note(json.dumps(note).encode())
+
+
+def _parsed(note: bytes) -> list[Metric]:
+    families = []
+    # A process may be killed while it writes.
+    with suppress(ValueError):
+        for name, documentation, kind, samples in json.loads(note):
+            families.append(Metric(name, documentation, kind))
+            for sample in samples:
+                families[-1].add_sample(*sample)
+    return families
+
+
+def _summed(families: Iterable[Metric]) -> Iterable[Metric]:
+    summed: dict[str, Metric] = {}
+    places: dict[tuple[str, frozenset[tuple[str, str]]], int] = {}
+    for family in families:
+        samples = summed.setdefault(family.name, Metric(family.name, family.documentation, family.type)).samples
+        for sample in family.samples:
+            place = places.setdefault((sample.name, frozenset(sample.labels.items())), len(samples))
+            if place == len(samples):
+                samples.append(sample)
+            elif not sample.name.endswith("_created"):
+                samples[place] = sample._replace(value=samples[place].value + sample.value)
+    return summed.values()
 
 
 class _WholeInstallation(Collector):

@@ -17,6 +17,7 @@ from memory_platform.schemas.events import MessagePerceived, ReplyGenerated
 from memory_platform.schemas.surveys import ChatLine
 from memory_platform.schemas.turns import Turn
 from memory_platform.server.console import session
+from memory_platform.server.console.replies import Attempt
 from memory_platform.server.console.views import Browsed
 from memory_platform.server.dependencies import (
     PERSONA,
@@ -45,15 +46,6 @@ class Sent:
 
 
 @dataclass(frozen=True)
-class Attempt:
-    """How this server's latest try at a reply stands."""
-
-    under_way: bool
-    failure: str | None
-    notes: list[str]
-
-
-@dataclass(frozen=True)
 class Thread:
     lines: list[ChatLine]
     # By the seq of the message to be answered.
@@ -66,10 +58,9 @@ def list_messages(
 ) -> Thread:
     """The end of a conversation, or what came before one of its messages. Oldest first."""
     lines = browsing.messages(conversation, last, before=before)
-    replies = {line.seq: shared.replies.find(browsing.persona.id, line.seq) for line in lines}
-    attempts = {seq: Attempt(not each.is_over, each.failure, each.notes) for seq, each in replies.items() if each}
+    attempts = shared.replies.attempts(browsing.persona.id, [line.seq for line in lines])
     # A reply that ended just now is in the log, and wasn't when the lines were read.
-    if any(line.unanswered and line.seq in attempts and not attempts[line.seq].under_way for line in lines):
+    if any(line.unanswered and not (line.seq in attempts and attempts[line.seq].under_way) for line in lines):
         lines = browsing.messages(conversation, last, before=before)
     return Thread(lines, attempts)
 
@@ -92,8 +83,7 @@ def ask_for_reply(persona: Writable, shared: Sharing, seq: int) -> None:
 @router.delete("/{seq}/reply", status_code=204)
 def stop_reply(persona: Writable, shared: Sharing, seq: int) -> None:
     """The message stays, and nothing of the reply is kept."""
-    if reply := shared.replies.find(persona.id, seq):
-        reply.stop()
+    shared.replies.stop(persona.id, seq)
 
 
 @router.get("/{seq}/reply", response_class=Response, responses={200: {"content": {"text/event-stream": {}}}})
@@ -102,8 +92,7 @@ async def watch_reply(persona: Readable, shared: Sharing, seq: int) -> Response:
 
     def watch(listener: Listener) -> None:
         listener.send({"text": ""})
-        reply = shared.replies.find(persona.id, seq)
-        for piece in reply.pieces() if reply else ():
+        for piece in shared.replies.pieces(persona.id, seq):
             listener.send({"text": piece})
         listener.finish(None)
 

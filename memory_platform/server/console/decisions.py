@@ -1,6 +1,7 @@
 """An admin's decisions in the console. Each comes with what its page showed, and is a conflict if that has changed."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Literal
@@ -11,7 +12,7 @@ from fastapi import APIRouter
 from pydantic_core import to_jsonable_python
 
 from memory_platform.api.persona import Persona
-from memory_platform.errors import NotFoundError
+from memory_platform.errors import BusyError, NotFoundError
 from memory_platform.schemas.audit import Erasure
 from memory_platform.schemas.facts import Fact
 from memory_platform.schemas.forecasts import Forecast, Review
@@ -29,6 +30,14 @@ router = APIRouter(prefix=f"/console{PERSONA}", tags=session.router.tags)
 _NOTES = ("happened", "deviation", "lesson")
 _locks: WeakValueDictionary[UUID, threading.Lock] = WeakValueDictionary()
 _choosing_lock = threading.Lock()
+# Each holds a connection while it works on others.
+_AT_ONCE = threading.Semaphore(8)
+_POLL_S, _LONGEST_WAIT_S = 0.05, 60
+# Its key is made from the stream's secret, so that no app's login can take it first.
+_TRY_LOCK = """
+    SELECT pg_try_advisory_xact_lock(hashtextextended(encode(sha256(secret), 'hex'), 0)) FROM log.stream
+    WHERE persona = %s AND secret IS NOT NULL
+"""
 
 
 class Decision(Form):
@@ -64,11 +73,25 @@ class ShownForgetting(Decision, memories.Forgetting):
 
 
 @contextmanager
-def _unchanged(persona: Persona, form: Decision, present: Callable[[], object]) -> Iterator[None]:
-    """One persona's decisions take turns, so that of two on the same thing, the second sees the first."""
+def _deciding(persona: Persona) -> Iterator[None]:
+    """Over all server processes. A row's lock, or a statement that waits, would hold up the clearing of erased text."""
     with _choosing_lock:
         lock = _locks.setdefault(persona.id, threading.Lock())
-    with lock:
+    deadline = time.monotonic() + _LONGEST_WAIT_S
+    with lock, _AT_ONCE, persona._database.transaction() as connection:
+        while connection.execute(_TRY_LOCK, [persona.id]).fetchone() == (False,):
+            if time.monotonic() > deadline:
+                raise BusyError("Another decision on this persona is under way. Try again shortly.")
+            time.sleep(_POLL_S)
+        # A statement with parameters keeps its snapshot until the next.
+        connection.execute("SELECT", prepare=False)
+        yield
+
+
+@contextmanager
+def _unchanged(persona: Persona, form: Decision, present: Callable[[], object]) -> Iterator[None]:
+    """One persona's decisions take turns, so that of two on the same thing, the second sees the first."""
+    with _deciding(persona):
         try:
             found = present()
         except NotFoundError:

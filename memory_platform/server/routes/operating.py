@@ -34,6 +34,4 @@ def check_health(shared: Sharing, response: Response) -> Health:
 )
 def show_metrics(shared: Sharing) -> Response:
     """For Prometheus. Needs a token for every persona."""
-    shared.metrics.open.labels("turn").set(shared.turns.taken)
-    shared.metrics.open.labels("event_stream").set(shared.followers.taken)
     return Response(shared.metrics.text(), media_type=CONTENT_TYPE_LATEST)
