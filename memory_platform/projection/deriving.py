@@ -50,6 +50,10 @@ def with_work(connection: Connection, persona: UUID, derivers: Sequence[Deriver]
     return [deriver for deriver, is_due in zip(derivers, found, strict=True) if is_due]
 
 
+def has_full_batch(connection: Connection, persona: UUID, deriver: Deriver) -> bool:
+    return len(_next_subjects(connection, persona, deriver)) == deriver.batch_size
+
+
 def derive_batch(database: Database, persona: UUID, deriver: Deriver, daily_calls: int, *, early: bool = False) -> bool:
     """Answer the next subjects, live ones first; if `early`, even before their due time. Returns whether it did."""
     with database.connection() as connection:

@@ -1,11 +1,13 @@
 """Keeps a persona's projections up with its log. Reads, `catch_up` and the workers all run this same code."""
 
 import math
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar
-from dataclasses import dataclass, field
+from contextvars import ContextVar, copy_context
+from dataclasses import dataclass, field, replace
 from uuid import UUID
 
 import psycopg
@@ -27,6 +29,8 @@ READ_WAIT_S = 2.0
 # Postgres takes brief locks of its own, as when a table grows. Those must not cost a read its one batch.
 _LEAST_WAIT_MS = 100
 _BACKLOG_EVENTS = 200
+_OVERLAPPED_BATCH = 128
+_FILL_SLICE_S = 0.3
 
 OnProgress = Callable[[str, int, int], None]
 
@@ -170,10 +174,52 @@ class Runtime:
         self, persona: UUID, on_progress: OnProgress | None = None, *, without: Sequence[Deriver] = ()
     ) -> Positions:
         """Everything but the work of the language model."""
+        derivers = [each for each in self.derivers if each not in without]
+        standing = self.advance(persona, self.projectors, on_progress=on_progress)
+        for cache in self.caches:
+            waiting = [each for each in derivers if each.waits_for is cache]
+            if waiting and standing.has_work(cache) and standing.lag([cache]) > 2 * _OVERLAPPED_BATCH:
+                self._derive_while_filling(persona, cache, waiting, standing, on_progress)
         while True:
             standing = self.advance(persona, on_progress=on_progress)
-            if not self.derive(persona, daily_calls=0, among=[each for each in self.derivers if each not in without]):
+            if not self.derive(persona, daily_calls=0, among=derivers):
                 return standing
+
+    def _derive_while_filling(
+        self, persona: UUID, cache: Cache, waiting: list[Deriver], standing: Positions, on_progress: OnProgress | None
+    ) -> None:
+        """Another thread fills the cache, which keeps the model busy while this one is in Python or in Postgres.
+
+        Only full batches are taken, so the answers don't depend on which thread is the quicker.
+        """
+        derivers = [replace(each, batch_size=min(each.batch_size, _OVERLAPPED_BATCH)) for each in waiting]
+        has_moved, stopping = threading.Event(), threading.Event()
+
+        def fill() -> None:
+            nonlocal standing
+            while standing.has_work(cache) and not stopping.is_set():
+                standing = self.advance(persona, [cache], through=standing.head, within_s=_FILL_SLICE_S)
+                has_moved.set()
+
+        with ThreadPoolExecutor(1) as pool:
+            filling = pool.submit(copy_context().run, fill)
+            filling.add_done_callback(lambda _: has_moved.set())
+            try:
+                while True:
+                    has_moved.clear()
+                    is_filled = filling.done()
+                    if on_progress:
+                        on_progress(cache.name, standing.position(cache), standing.head)
+                    with self.database.connection() as connection:
+                        full = [each for each in derivers if deriving.has_full_batch(connection, persona, each)]
+                    if self.derive(persona, daily_calls=0, among=full):
+                        self.advance(persona, self.projectors)
+                    elif is_filled:
+                        return filling.result()
+                    else:
+                        has_moved.wait()
+            finally:
+                stopping.set()
 
     def derive(
         self, persona: UUID, daily_calls: int, *, early: bool = False, among: Sequence[Deriver] | None = None

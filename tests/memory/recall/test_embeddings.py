@@ -1,7 +1,10 @@
+import threading
+
 import pytest
 
 import memory_platform
-from memory_platform.memory.recall import search
+from memory_platform.memory.recall import embeddings, search
+from memory_platform.projection import runtime
 from tests.support.embeddings_endpoint import embeddings_endpoint
 
 BY_MEANING = "dairy intolerance"
@@ -69,3 +72,33 @@ def test_going_back_to_an_embedder_reuses_its_vectors(own_platform, remote, endp
     remote.catch_up()
     assert endpoint.requests == []
     assert remote.recall(BY_MEANING)[0].conversation == "a"
+
+
+def _scores(persona):
+    events = persona.log(types=["item.attended", "emotion.appraised"])
+    return sorted(
+        (event.type, event.body["seq"], event.body.get("valence"), event.body.get("type")) for event in events
+    )
+
+
+def test_an_import_is_appraised_while_it_is_embedded_and_to_the_same_answers(platform, monkeypatch):
+    life = [{"text": f"I {verb} walk {n}.", "at": "2024-05-01T10:00Z"} for n in range(5) for verb in ("loved", "hated")]
+    plain, overlapped = (platform.create_persona(f"embedded-{name}") for name in ("first", "meanwhile"))
+    plain.perceive_many(life)
+    plain.catch_up()
+
+    monkeypatch.setattr(runtime, "_OVERLAPPED_BATCH", 4)
+    monkeypatch.setattr(embeddings, "_BATCH_EVENTS", 6)
+    embedder = platform._installation.embeddings.embedder
+    embed, appraised = embedder.embed, threading.Event()
+
+    def embed_the_last_after_an_appraisal(texts):
+        assert life[-1]["text"] not in texts or appraised.wait(60)
+        return embed(texts)
+
+    monkeypatch.setattr(embedder, "embed", embed_the_last_after_an_appraisal)
+    monkeypatch.setattr(runtime, "_FILL_SLICE_S", 0)
+    overlapped.perceive_many(life)
+    assert overlapped.catch_up(lambda *_: _scores(overlapped) and appraised.set()) == []
+    assert _scores(overlapped) == _scores(plain)
+    assert len(_scores(plain)) == 20
