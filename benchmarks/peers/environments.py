@@ -34,6 +34,8 @@ class Runner:
             url, result = f"{self._database.url.rpartition('/')[0]}/{name}", Path(home) / "result.json"
             told = json.dumps(job | {"database_url": url, "home": home, "result": str(result)})
             environment = os.environ | {"MEM0_TELEMETRY": "false", "MEM0_DIR": home, "NO_PROXY": "127.0.0.1"}
+            if "checkout" in job:
+                environment["PYTHONPATH"] = job["checkout"]
             command = [_python_for(script), CONTENDERS / f"{script}.py"]
             subprocess.run(command, input=told, env=environment, text=True, stdout=sys.stderr, check=True)
             connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
