@@ -140,9 +140,11 @@ BEGIN
         FROM unnest(types, times, bodies, keys, source_lists, saw_lists)
             WITH ORDINALITY AS d (type, at, body, key, sources, saw, place)
         LEFT JOIN LATERAL (
-            -- The persona is compared outside, where it can't tempt the planner to use the primary key.
-            SELECT e.persona, e.seq, e.uid FROM log.event e WHERE e.key = d.key OFFSET 0
-        ) earlier ON earlier.persona = target
+            SELECT e.seq, e.uid FROM log.event e
+            WHERE e.key IS NOT NULL AND substr(sha256(uuid_send(e.persona) || e.key), 1, 15)
+                = substr(sha256(uuid_send(target) || d.key), 1, 15)
+            OFFSET 0
+        ) earlier ON true
         ORDER BY d.place
     LOOP
         added := draft.earlier_seq IS NULL;
@@ -2768,7 +2770,7 @@ ALTER TABLE ONLY projection.worker
 
 CREATE INDEX copy_by_original ON log.event USING btree ((saw[1])) WHERE (actor = 'copy'::text);
 
-CREATE UNIQUE INDEX event_by_key ON log.event USING btree (key, persona) WHERE (key IS NOT NULL);
+CREATE UNIQUE INDEX event_by_key ON log.event USING btree (substr(sha256((uuid_send(persona) || key)), 1, 15)) WHERE (key IS NOT NULL);
 
 CREATE INDEX event_by_link ON log.event USING gin (((sources || saw))) WITH (fastupdate=off) WHERE ((sources || saw) <> '{}'::uuid[]);
 

@@ -50,7 +50,13 @@ class EventRow(Row, table=True):
     __table_args__ = (
         # Forks share uids.
         Index("event_by_uid", "uid", "persona", unique=True),
-        Index("event_by_key", "key", "persona", unique=True, postgresql_where="key IS NOT NULL"),
+        # Half of all events have a key, which forks share. A digest of both makes an entry 28 bytes in place of 68.
+        Index(
+            "event_by_key",
+            text("substr(sha256(uuid_send(persona) || key), 1, 15)"),
+            unique=True,
+            postgresql_where="key IS NOT NULL",
+        ),
         # Most events are messages, and an import shouldn't pay for an index that they don't need.
         Index("event_by_type", "persona", "type", "seq", postgresql_where="type <> 'message.perceived'"),
         Index(

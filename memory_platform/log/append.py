@@ -86,9 +86,12 @@ def seqs_of_keys(connection: Connection, persona: UUID, keys: Sequence[str]) -> 
     """The event behind each of these keys that has been used."""
     rows = connection.execute(
         """
-        SELECT wanted.place, used.seq FROM unnest(%b::bytea[]) WITH ORDINALITY AS wanted (key, place),
-            LATERAL (SELECT e.persona, e.seq FROM log.event e WHERE e.key = wanted.key OFFSET 0) used
-        WHERE used.persona = %s
+        SELECT wanted.place, used.seq FROM unnest(%b::bytea[]) WITH ORDINALITY AS wanted (key, place), LATERAL (
+            SELECT e.seq FROM log.event e
+            WHERE e.key IS NOT NULL AND substr(sha256(uuid_send(e.persona) || e.key), 1, 15)
+                = substr(sha256(uuid_send(%s) || wanted.key), 1, 15)
+            OFFSET 0
+        ) used
         """,
         [_unless_empty(_hmacs(connection, persona, list(keys))), persona],
     )
