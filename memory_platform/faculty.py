@@ -62,6 +62,8 @@ class Faculty:
     # What it adds to `explain`, and to `wake`.
     explain: Explain | None = None
     brief: Brief | None = None
+    # True if `wake` must first run those of its derivers that need no language model.
+    derives_for_brief: bool = False
 
 
 def service(open_service: Callable[[Services], T]) -> Callable[[Services], T]:

@@ -185,8 +185,10 @@ def wake(installation: Installation, persona: UUID, name: str, hand_over: str | 
     briefing = [faculty for faculty in installation.faculties if faculty.brief]
     briefs = [faculty.brief for faculty in briefing if faculty.brief]
     theirs = [projector for faculty in briefing for projector in faculty.projectors]
-    projectors = (MESSAGES, RINGS, AXIOMS, *theirs)
-    is_level = installation.runtime.settle(persona, projectors, within_s=READ_WAIT_S, along=[FACTS])
+    deriving_for = [projector for faculty in briefing if faculty.derives_for_brief for projector in faculty.projectors]
+    is_level = installation.runtime.settle(
+        persona, (MESSAGES, RINGS, AXIOMS, *deriving_for), within_s=READ_WAIT_S, along=[FACTS, *theirs]
+    )
     with installation.database.snapshot() as connection:
         settings = read_settings(connection, persona)
         life = None if settings.rings else Preview([], None, {})

@@ -28,4 +28,4 @@ def _brief(connection: Connection, persona: UUID, settings: Settings) -> Briefin
     return Briefing([forecast.conclusion or "" for forecast in outlook.forecasts], outlook.sections)
 
 
-FORECASTS_FACULTY = Faculty("forecasts", [FORECASTS], derivers=derivers_of, brief=_brief)
+FORECASTS_FACULTY = Faculty("forecasts", [FORECASTS], derivers=derivers_of, brief=_brief, derives_for_brief=True)

@@ -138,3 +138,12 @@ def test_the_users_name_and_the_gap_that_its_prompt_gave_are_evidence(mira, llm)
     mira.catch_up()
     assert "9 months ago" in llm.requests[-1]["messages"][-1]["content"]
     assert faults_of(mira, turn) == []
+
+
+def test_a_waking_shows_the_anchors_and_waits_for_no_scoring(mira, llm):
+    llm.say("I'm a dentist.")
+    mira.chat("Go on.")
+    assert mira.identity.anchors()[0].content in mira.wake().text
+    assert mira.log(types=["identity.scored"]) == []
+    mira.catch_up()
+    assert len(mira.log(types=["identity.scored"])) == 1
