@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from memory_platform.memory.language import language_of
 from memory_platform.memory.text.terms import fold, terms
+from memory_platform.models.int8_vectors import Factor, Int8Vectors
 from memory_platform.schemas.emotion import Affect
 
 Floats = NDArray[np.float32]
@@ -147,7 +148,9 @@ class Weights:
         return estimates
 
     def kernel(self, meaning: Floats) -> Floats:
-        return rbf(meaning, self._centres, SHARPNESS)
+        cosines = np.array([self._centres.times(Factor.of(each)) for each in meaning])
+        kernel: Floats = np.exp(SHARPNESS * (cosines - 1))
+        return kernel
 
     def chinese_parts(self, kernel: Floats) -> Floats:
         """Only meaning carries over from English."""
@@ -167,8 +170,8 @@ class Weights:
         return blend_parts(by_meaning, by_words, by_pieces, style)
 
     @cached_property
-    def _centres(self) -> Floats:
-        return (self.centres * self.centre_scales[:, None]).astype(np.float32)
+    def _centres(self) -> Int8Vectors:
+        return Int8Vectors.of(self.centres, self.centre_scales)
 
     @cached_property
     def _word_places(self) -> dict[str, int]:

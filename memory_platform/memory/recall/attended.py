@@ -1,6 +1,6 @@
 """What recall takes from the thought stream: the attention of the memories that settled, and a few conclusions."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from uuid import UUID
 
 import numpy as np
@@ -27,12 +27,12 @@ class Attended:
     def nbytes(self) -> int:
         return self.rows.nbytes
 
-    def gains(self, seqs: NDArray[np.int64], known_at: int) -> Scores:
-        known = self.rows[self.rows[:, 1] <= known_at]
-        by_seq = np.zeros(max(seqs.max(initial=0), known[:, 0].max(initial=0)) + 1, np.float32)
-        by_seq[known[:, 0]] = _GAIN * known[:, 2] / 1000
-        gains: Scores = by_seq[seqs]
-        return gains
+    def gains(self, timeline: Timeline, known_at: int) -> Scores:
+        seqs, scored_seqs, attention = self.rows.T
+        by_seq = np.zeros(max([seqs.max(initial=0), *timeline.index["seq"][-1:]]) + 1, np.float32)
+        known = np.flatnonzero(scored_seqs <= known_at)
+        by_seq[seqs[known]] = _GAIN * attention[known] / 1000
+        return by_seq.take(timeline["seq"])
 
 
 def with_few_conclusions(ranking: Ranking, timeline: Timeline) -> Ranking:
@@ -40,9 +40,9 @@ def with_few_conclusions(ranking: Ranking, timeline: Timeline) -> Ranking:
     is_thought = timeline.labelled("kind", ["thought"])
     if not is_thought.any():
         return ranking
-    allowed = ranking.allowed & ~is_thought
-    allowed[replace(ranking, allowed=ranking.allowed & is_thought).best(_MOST_CONCLUSIONS)] = True
-    return replace(ranking, allowed=allowed)
+    allowed = ~is_thought
+    allowed[ranking.only(is_thought).leading(_MOST_CONCLUSIONS)] = True
+    return ranking.only(allowed)
 
 
 def load_attended(connection: Connection, persona: UUID, attended: Attended, after: int, through: int) -> Attended:

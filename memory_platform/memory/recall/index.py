@@ -6,7 +6,8 @@ lie side by side.
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from bisect import bisect_right
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -70,6 +71,10 @@ def entry_of(memory: Memory, *, southern: bool = False) -> IndexEntry:
     )
 
 
+_ROW = 0xFFFFFFFF
+_NO_ROWS = np.empty(0, np.int64)
+
+
 @dataclass(frozen=True)
 class Postings:
     # Each run is sorted, with a key for every occurrence: the term's id above the memory's row. A run is merged
@@ -86,9 +91,27 @@ class Postings:
     def rows_with(self, term_id: int) -> NDArray[np.int64]:
         """A row comes once for each time that it has the term."""
         first = term_id << 32
-        found = [run[run.searchsorted(first) : run.searchsorted(first | 0xFFFFFFFF)] for run in self.runs]
-        rows: NDArray[np.int64] = np.concatenate([np.empty(0, np.int64), *found]) - first
-        return rows
+        found = [run[run.searchsorted(first) : run.searchsorted(first | _ROW)] for run in self.runs]
+        return np.concatenate([_NO_ROWS, *found]) & _ROW
+
+    def occurrences(self, term_ids: Sequence[int]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """For each time that one of these terms occurs: its place among them, and the row."""
+        firsts = np.array(term_ids, np.int64) << 32
+        numbers, keys = [_NO_ROWS], [_NO_ROWS]
+        for run in self.runs:
+            starts, ends = run.searchsorted(firsts), run.searchsorted(firsts | _ROW)
+            if (sizes := ends - starts).any():
+                numbers.append(np.arange(len(firsts)).repeat(sizes))
+                keys += [
+                    run[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True) if end > start
+                ]
+        return np.concatenate(numbers), np.concatenate(keys) & _ROW
+
+    def counts(self, term_ids: Sequence[int]) -> NDArray[np.int64]:
+        """How often each term occurs."""
+        firsts = np.array(term_ids, np.int64) << 32
+        counts = (run.searchsorted(firsts | _ROW) - run.searchsorted(firsts) for run in self.runs)
+        return sum(counts, np.zeros(len(firsts), np.int64))
 
     @property
     def nbytes(self) -> int:
@@ -127,6 +150,8 @@ _COLUMNS: dict[str, type] = {
     "length": np.int32,
 } | dict.fromkeys(_LABELLED, np.int32)
 _BYTES_PER_LABEL = 200
+# Up to so many new rows are put into their places one by one, which is quicker than sorting all.
+_MOST_INSERTED = 100
 
 
 class EntryGroup(NamedTuple):
@@ -143,12 +168,14 @@ class EntryGroup(NamedTuple):
 
 @dataclass(frozen=True)
 class Index:
-    # The rows are in no order. The labelled columns hold codes, and code 0 stands for None.
+    # The rows are in the order of the log. The labelled columns hold codes, and code 0 stands for None.
     columns: dict[str, NDArray[Any]] = field(default_factory=lambda: {n: np.empty(0, t) for n, t in _COLUMNS.items()})
     labels: dict[str, Labels] = field(default_factory=lambda: {name: {None: 0} for name in _LABELLED})
     postings: Postings = field(default_factory=Postings)
     # For each period that a text names: the memory's row, the first day and the last.
     periods: NDArray[np.int64] = field(default_factory=lambda: np.empty((0, 3), np.int64))
+    # The spoken order of the first so many rows, if an index that this one extends had worked that out.
+    earlier_order: NDArray[np.int64] | None = None
 
     def __len__(self) -> int:
         return len(self.columns["seq"])
@@ -165,22 +192,28 @@ class Index:
         labels = {name: dict(codes) for name, codes in self.labels.items()}
         for name, codes in labels.items():
             new[name] = np.repeat([codes.setdefault(getattr(group, name), len(codes)) for group in groups], sizes)
-        rows = np.arange(len(self), len(self) + len(entries))
+        by_seq = np.argsort(new["seq"])
+        rows = len(self) + np.argsort(by_seq)
         days = _integers(group.periods for group in groups).reshape(-1, 2)
         return type(self)(
-            {name: np.concatenate([old, new[name].astype(old.dtype)]) for name, old in self.columns.items()},
+            {name: np.concatenate([old, new[name][by_seq].astype(old.dtype)]) for name, old in self.columns.items()},
             labels,
             self.postings.extended(_integers(group.terms for group in groups), rows.repeat(entries["length"])),
             np.concatenate([self.periods, np.column_stack([rows.repeat(entries["period_days"] // 2), days])]),
+            vars(self).get("spoken_order", self.earlier_order),
         )
+
+    def rows_of(self, seqs: Collection[int]) -> NDArray[np.int64]:
+        """A seq that isn't in the index is left out."""
+        if not (len(seqs) and len(self)):
+            return _NO_ROWS
+        wanted = np.fromiter(seqs, np.int64, len(seqs))
+        rows: NDArray[np.int64] = np.minimum(self["seq"].searchsorted(wanted), len(self) - 1)
+        return rows[self["seq"][rows] == wanted]
 
     def labelled(self, column: str, wanted: Iterable[str | None]) -> NDArray[np.bool_]:
         """Which rows have one of these labels."""
-        codes = self.labels[column]
-        chosen = np.zeros(len(codes), dtype=np.bool_)
-        chosen[[codes[label] for label in wanted if label in codes]] = True
-        matches: NDArray[np.bool_] = chosen[self[column]]
-        return matches
+        return _coded(self[column], self.labels[column], wanted)
 
     @property
     def speakers(self) -> list[str]:
@@ -189,13 +222,29 @@ class Index:
     @cached_property
     def spoken_order(self) -> NDArray[np.int64]:
         """The rows by conversation, and within one by time, which an import need not have followed."""
-        return np.lexsort((self["seq"], self["at_s"], self["conversation"]))
+        order, conversations, times = self.earlier_order, self["conversation"], self["at_s"]
+        if order is None or len(self) - len(order) > _MOST_INSERTED:
+            return np.lexsort((times, conversations))
+
+        def key(row: int) -> tuple[int, float]:
+            return conversations[row], times[row]
+
+        new = sorted(range(len(order), len(self)), key=key)
+        return np.insert(order, [bisect_right(order, key(row), key=key) for row in new], new)
 
     @property
     def nbytes(self) -> int:
-        columns = sum(column.nbytes for column in self.columns.values()) + 8 * len(self)
+        columns = sum(column.nbytes for column in self.columns.values()) + 16 * len(self)
         labels = _BYTES_PER_LABEL * sum(map(len, self.labels.values()))
         return columns + labels + self.postings.nbytes + self.periods.nbytes
+
+
+def _coded(values: NDArray[np.int32], codes: Labels, wanted: Iterable[str | None]) -> NDArray[np.bool_]:
+    matches = np.zeros(len(values), np.bool_)
+    for label in wanted:
+        if label in codes:
+            matches |= values == codes[label]
+    return matches
 
 
 def _integers(arrays: Iterable[bytes]) -> NDArray[np.int32]:
@@ -214,28 +263,42 @@ class Timeline:
 
     def __init__(self, index: Index, visible: NDArray[np.bool_]) -> None:
         self.index = index
-        self.rows = index.spoken_order[visible[index.spoken_order]]
-        self._place_of = np.full(len(index), len(self.rows))
-        self._place_of[self.rows] = np.arange(len(self.rows))
-        conversations = self["conversation"]
-        begins = (np.diff(conversations, prepend=-1) != 0) | (conversations == 0)
-        self._thread = begins.cumsum()
-        is_long = np.bincount(self._thread)[self._thread] > _LONGEST_STRETCH
-        self.opens = begins | (is_long & (np.diff(self["at_s"], prepend=0) > _PAUSE_S))
-        places = np.arange(len(self.rows))
-        since_opening = places - np.maximum.accumulate(np.where(self.opens, places, 0))
-        self._stretch_starts = np.flatnonzero(since_opening % _LONGEST_STRETCH == 0)
-        self._linked: dict[int, NDArray[np.bool_]] = {}
+        order = index.spoken_order
+        self.rows = order[visible.take(order)]
+        self._columns: dict[str, NDArray[Any]] = {}
+        self._place_of = np.full(len(index), len(self))
+        self._place_of[self.rows] = np.arange(len(self))
+        conversations, times = self["conversation"], self["at_s"]
+        # Whether each place begins a conversation. What belongs to none stands alone.
+        self.begins = conversations == 0
+        self.begins[:1] = True
+        self.begins[1:] |= conversations[1:] != conversations[:-1]
+        sizes = np.diff(np.flatnonzero(self.begins), append=len(self))
+        self.opens = self.begins.copy()
+        self.opens[1:] |= (sizes > _LONGEST_STRETCH).repeat(sizes)[1:] & (np.diff(times) > _PAUSE_S)
+        self._stretch_starts = _cut(np.flatnonzero(self.opens), len(self), _LONGEST_STRETCH)
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def __getitem__(self, column: str) -> NDArray[Any]:
-        values: NDArray[Any] = self.index[column][self.rows]
-        return values
+        """It is shared, so nobody may change it."""
+        if column not in self._columns:
+            self._columns[column] = self.index[column].take(self.rows)
+        return self._columns[column]
+
+    def floats(self, column: str) -> Scores:
+        """NumPy would widen an integer to float64, which doubles the time of all that is computed from it."""
+        return self[column].astype(np.float32)
 
     def labelled(self, column: str, wanted: list[str]) -> NDArray[np.bool_]:
-        return self.index.labelled(column, wanted)[self.rows]
+        return _coded(self[column], self.index.labels[column], wanted)
+
+    def among(self, seqs: Collection[int]) -> NDArray[np.bool_]:
+        """Which places hold one of these."""
+        chosen = np.zeros(len(self), np.bool_)
+        chosen[self.places_of(self.index.rows_of(seqs))] = True
+        return chosen
 
     def places_of(self, rows: NDArray[np.int64]) -> NDArray[np.int64]:
         """Rows of the index that aren't visible are left out."""
@@ -246,21 +309,29 @@ class Timeline:
         """A place comes once for each time that it has the term."""
         return self.places_of(self.index.postings.rows_with(term_id))
 
+    def occurrences(self, term_ids: Sequence[int]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """The same for several terms. Each place comes with the number of its term among them."""
+        numbers, rows = self.index.postings.occurrences(term_ids)
+        places = self._place_of.take(rows)
+        is_visible = places < len(self)
+        return numbers[is_visible], places[is_visible]
+
     def holds(self, word: str) -> bool:
         return all(len(self.places_with(term_id(term))) for term in terms(word))
 
-    def tally(self, places: NDArray[np.int64]) -> Scores:
-        return np.bincount(places, minlength=len(self)).astype(np.float32)
+    @cached_property
+    def mean_length(self) -> float:
+        return int(self["length"].sum()) / max(len(self), 1)
 
-    def neighbour(self, values: Scores, offset: int) -> Scores:
-        """Each place gets the value of the message `offset` later in its conversation, or 0 if there is none."""
-        distance = abs(offset)
-        if distance not in self._linked:
-            self._linked[distance] = self._thread[distance:] == self._thread[:-distance]
+    def tally(self, places: NDArray[np.int64], weights: NDArray[np.floating] | None = None) -> Scores:
+        totals = np.zeros(len(self), np.float32)
+        np.add.at(totals, places, np.float32(1) if weights is None else weights.astype(np.float32, copy=False))
+        return totals
+
+    def before(self, values: Scores) -> Scores:
+        """Each place gets the value of the message before it in its conversation, or 0 if there is none."""
         shifted = np.zeros_like(values)
-        earlier, later = slice(None, -distance), slice(distance, None)
-        source, target = (later, earlier) if offset > 0 else (earlier, later)
-        np.multiply(values[source], self._linked[distance], out=shifted[target])
+        np.multiply(values[:-1], ~self.begins[1:], out=shifted[1:])
         return shifted
 
     def stretches_of(self, places: NDArray[np.int64]) -> NDArray[np.int64]:
@@ -270,3 +341,11 @@ class Timeline:
         sizes = np.diff(self._stretch_starts, append=len(self))
         best: Scores = np.maximum.reduceat(values, self._stretch_starts).repeat(sizes)
         return best
+
+
+def _cut(starts: NDArray[np.int64], end: int, longest: int) -> NDArray[np.int64]:
+    """The starts of stretches, with more of them wherever one would be too long."""
+    pieces = -(-np.diff(starts, append=end) // longest)
+    numbers = np.arange(pieces.sum()) - (pieces.cumsum() - pieces).repeat(pieces)
+    cut: NDArray[np.int64] = starts.repeat(pieces) + longest * numbers
+    return cut

@@ -73,16 +73,33 @@ class Ranking:
 
     def best(self, count: int) -> list[int]:
         """Of two that tie, the later in the log comes first, so that a repeated remark is recalled at its latest."""
+        places = self.leading(count)
+        return list(places[np.lexsort((self.seqs[places], self.scores[places]))[::-1]].tolist())
+
+    def leading(self, count: int) -> NDArray[np.int64]:
+        """The same places, in no order."""
         places = np.flatnonzero(self.allowed & self.relevant)
-        if len(places) > count:
-            places = places[self.scores[places] >= np.partition(self.scores[places], -count)[-count]]
-        return list(places[np.lexsort((self.seqs[places], self.scores[places]))[::-1][:count]].tolist())
+        if len(places) <= count:
+            return places
+        scores = self.scores.take(places)
+        last = np.partition(scores, -count)[-count]
+        ahead, tied = places[np.flatnonzero(scores > last)], places[np.flatnonzero(scores == last)]
+        return np.concatenate([ahead, tied[np.argsort(-self.seqs[tied])[: count - len(ahead)]]])
 
     def why(self, place: int) -> dict[str, float]:
         return {name: part for name, values in self.parts.items() if (part := round(float(values[place]), 3))}
 
     def adding(self, name: str, gains: Scores, now_relevant: NDArray[np.bool_] | bool = False) -> Self:
-        return replace(self, parts=self.parts | {name: gains}, relevant=self.relevant | now_relevant)
+        added = replace(self, parts=self.parts | {name: gains}, relevant=self.relevant | now_relevant)
+        if name not in self.parts:
+            vars(added)["scores"] = self.scores + gains
+        return added
+
+    def only(self, allowed: NDArray[np.bool_] | bool = True, relevant: NDArray[np.bool_] | bool = True) -> Self:
+        """Narrowed to these places, without adding the scores up again."""
+        narrowed = replace(self, allowed=self.allowed & allowed, relevant=self.relevant & relevant)
+        vars(narrowed)["scores"] = self.scores
+        return narrowed
 
 
 def score_parts(signals: Signals) -> Parts:
@@ -93,12 +110,12 @@ def score_parts(signals: Signals) -> Parts:
     if question.wants_a_time:
         time += np.float32(_NAMES_A_TIME) * names_a_time(timeline)
     is_assistant = timeline.labelled("role", ["assistant"]) & (signals.speaker == 0)
-    lent = (meaning * (_MEANING_BEFORE + _MEANING_OF_ITS_QUESTION * timeline["asks"])).astype(np.float32)
+    lent = meaning * (_MEANING_BEFORE + _MEANING_OF_ITS_QUESTION * timeline.floats("asks"))
     has_no_vector = np.isnan(signals.cosines)
     return {
         "words": _WORDS * words.own + _MEANING * meaning * has_no_vector,
         "meaning": _MEANING * meaning * ~has_no_vector,
-        "neighbours": _NEIGHBOURS * (words.with_neighbours - words.own) + timeline.neighbour(lent, -1),
+        "neighbours": _NEIGHBOURS * (words.with_neighbours - words.own) + timeline.before(lent),
         "conversation": _CONVERSATION * timeline.best_in_stretch(match),
         "speaker": _SPEAKER * signals.speaker + np.float32(_ASSISTANT_WHEN_ABOUT[question.about]) * is_assistant,
         "time": time,
@@ -130,12 +147,13 @@ def _meaning(signals: Signals) -> Scores:
 
 def _substance(signals: Signals) -> Scores:
     timeline = signals.timeline
-    content = np.minimum(timeline["length"], _CONTENT_TERMS).astype(np.float32) / _CONTENT_TERMS
-    voice = _SELF_REFERENCE / 100 * timeline["self_reference"] + _ASKS * timeline["asks"]
-    size = _CONTENT * (content - 1) + _LENGTH_PER_E_FOLD * np.log1p(np.minimum(timeline["length"], _LONGEST_TERMS))
+    lengths = timeline.floats("length")
+    content = np.minimum(lengths, _CONTENT_TERMS) / _CONTENT_TERMS
+    voice = _SELF_REFERENCE / 100 * timeline.floats("self_reference") + _ASKS * timeline.floats("asks")
+    size = _CONTENT * (content - 1) + _LENGTH_PER_E_FOLD * np.log1p(np.minimum(lengths, _LONGEST_TERMS))
     speakers, roles = timeline["speaker"], timeline["role"]
     runs_on = (speakers == np.roll(speakers, 1)) & (roles == np.roll(roles, 1)) & ~timeline.opens
-    return np.asarray(size + _OPENS * content * timeline.opens + _RUNS_ON * runs_on + voice, np.float32)
+    return np.asarray(size + _OPENS * content * timeline.opens + np.float32(_RUNS_ON) * runs_on + voice, np.float32)
 
 
 def standardised(values: Scores, usual_spread: float) -> Scores:
@@ -191,7 +209,7 @@ def with_replies(evidence: Scores, timeline: Timeline) -> Scores:
     """An answer such as "Tuesday, I think" bears on whatever the message before it asked."""
     speakers = timeline["speaker"]
     replies = timeline["asks"] | (speakers != np.roll(speakers, -1))
-    return np.maximum(evidence, timeline.neighbour(evidence * replies, -1))
+    return np.maximum(evidence, timeline.before(evidence * replies))
 
 
 def evidence_in(signals: Signals, chance_cosine: float) -> Scores:

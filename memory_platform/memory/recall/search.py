@@ -39,7 +39,7 @@ from memory_platform.memory.recall.second_hop import FIRST_HOPS, with_second_hop
 from memory_platform.memory.recall.signals import Signals, measure
 from memory_platform.memory.recall.talk import read_talk, talk_cosines
 from memory_platform.memory.recall.turn_ranking import lead_ins, rank_for_turn
-from memory_platform.memory.recall.vectors import Vectors
+from memory_platform.memory.recall.vectors import PlacedVectors, Vectors
 from memory_platform.memory.rings.projector import summarised_messages
 from memory_platform.memory.text.period import is_southern, may_name_a_season
 from memory_platform.memory.text.terms import fold
@@ -52,7 +52,8 @@ from memory_platform.services.database import Database
 
 def visible(index: Index, query: RecallQuery, known_at: int, hidden: Collection[int]) -> NDArray[np.bool_]:
     """For each row of the index. What isn't visible lends nothing to its neighbours either."""
-    seen = (index["seq"] <= known_at) & ~np.isin(index["seq"], np.fromiter(hidden, np.int64, len(hidden)))
+    seen = index["seq"] <= known_at
+    seen[index.rows_of(hidden)] = False
     on_request = {*KINDS_ON_REQUEST, *(() if query.with_thoughts else ("thought",))}
     seen &= ~index.labelled("kind", on_request.difference(query.kinds))
     if query.as_of:
@@ -89,7 +90,7 @@ _SLOW_TO_LOAD_EVENTS = 20_000
 
 @dataclass(frozen=True)
 class _Similarity:
-    vectors: Vectors = field(default_factory=lambda: Vectors(0))
+    placed: PlacedVectors
     # Of the question with each passage.
     cosines: Scores = field(default_factory=lambda: np.empty(0, np.float32))
     chance_cosine: float = 0.0
@@ -123,20 +124,20 @@ class Recall:
         allowed = _passing_filters(timeline, query)
         if query.metadata:
             with self._database.connection() as connection:
-                allowed &= np.isin(timeline["seq"], messages_with(connection, persona, query.metadata))
+                allowed &= timeline.among(messages_with(connection, persona, query.metadata))
         if not allowed.any():
             return Recollection([], lag, notes)
 
         question = self._question(persona, query, timeline)
         try:
-            similarity = self._similarity(persona, question, standing, notes)
+            similarity = self._similarity(persona, question, timeline, standing, notes)
         except ModelError as error:
-            similarity = _Similarity()
+            similarity = _Similarity(PlacedVectors(Vectors(0), timeline))
             notes.append(f"Recalled by words alone. {error}")
         signals = self._signals(persona, question, timeline, similarity)
         if query.occasion:
             ranking = self._for_turn(query, query.occasion, signals, similarity, notes)
-            ranking = replace(ranking, allowed=ranking.allowed & allowed)
+            ranking = ranking.only(allowed)
         else:
             related = allowed if query.with_hidden else relevant(signals, allowed, similarity.chance_cosine)
             ranking = Ranking(timeline["seq"], score_parts(signals), allowed, related)
@@ -144,7 +145,7 @@ class Recall:
             with self._database.connection() as connection:
                 load = partial(load_attended, connection, persona)
                 attended = self._attended.get(persona, stream.generation, stream.seq, Attended(), load)
-            ranking = ranking.adding("attention", attended.gains(ranking.seqs, through))
+            ranking = ranking.adding("attention", attended.gains(timeline, through))
         reader = _Reader(self._database, persona, signals, similarity)
         if query.occasion is None and ranking.relevant.any():
             first_hops = {
@@ -183,7 +184,7 @@ class Recall:
         if (vector := similarity.question_vector) is not None:
             embed = self._question_embedder.embed_lines
             try:
-                cosines = talk_cosines(talk, signals.timeline, similarity.vectors, vector, embed)
+                cosines = talk_cosines(talk, signals.timeline, similarity.placed, vector, similarity.cosines, embed)
             except ModelError as error:
                 notes.append(f"Ranked by words alone. {error}")
         return rank_for_turn(signals, talk, occasion, cosines, similarity.chance_cosine)
@@ -193,7 +194,7 @@ class Recall:
         standing = self._runtime.advance(persona, _PROJECTORS)
         timeline = self._timeline(persona, query, standing)
         question = self._question(persona, query, timeline)
-        similarity = self._similarity(persona, question, standing, [])
+        similarity = self._similarity(persona, question, timeline, standing, [])
         signals = self._signals(persona, question, timeline, similarity)
         both = evidence_in(signals, similarity.chance_cosine)
         allowed = _passing_filters(timeline, query)
@@ -224,13 +225,18 @@ class Recall:
         return Timeline(index, visible(index, query, known_at, hidden))
 
     def _signals(self, persona: UUID, question: Question, timeline: Timeline, similarity: _Similarity) -> Signals:
-        seqs, loans = timeline["seq"], []
-        if summaries := seqs[timeline.labelled("kind", ["scene"])].tolist():
-            with self._database.connection() as connection:
-                loans = summarised_messages(connection, persona, summaries)
-        return measure(question, timeline, similarity.vectors.best_by_memory(similarity.cosines, seqs, loans))
+        places = np.flatnonzero(timeline.labelled("kind", ["scene"]))
+        summaries = dict(zip(timeline["seq"][places].tolist(), places.tolist(), strict=True))
+        if not summaries:
+            return measure(question, timeline, similarity.placed.best(similarity.cosines))
+        with self._database.connection() as connection:
+            loans = summarised_messages(connection, persona, list(summaries))
+        borrowers, lenders = np.array([(summaries[seq], lender) for seq, lender in loans], np.int64).reshape(-1, 2).T
+        return measure(question, timeline, similarity.placed.borrowed(similarity.cosines, borrowers, lenders))
 
-    def _similarity(self, persona: UUID, question: Question, standing: Positions, notes: list[str]) -> _Similarity:
+    def _similarity(
+        self, persona: UUID, question: Question, timeline: Timeline, standing: Positions, notes: list[str]
+    ) -> _Similarity:
         vector, chance_cosine = self._question_embedder.embed(question.text)
         try:
             vectors = self._current_vectors(persona, len(vector), standing, notes)
@@ -240,7 +246,7 @@ class Recall:
             raise ModelError(
                 "The embedder's vectors have changed size, so the stored ones are being made again."
             ) from None
-        return _Similarity(vectors, vectors.cosines(vector), chance_cosine, vector)
+        return _Similarity(PlacedVectors(vectors, timeline), vectors.cosines(vector), chance_cosine, vector)
 
     def _current_vectors(self, persona: UUID, dimensions: int, standing: Positions, notes: list[str]) -> Vectors:
         cache = self._embeddings
@@ -280,7 +286,7 @@ def _last_heard_at(timeline: Timeline, speaker: str | None) -> datetime | None:
     said = timeline.labelled("role", ["user"])
     if speaker:
         said &= timeline.labelled("speaker", [speaker]) | (timeline["speaker"] == 0)
-    return datetime.fromtimestamp(timeline["at_s"][said].max(), UTC) if said.any() else None
+    return datetime.fromtimestamp(timeline["at_s"].max(where=said, initial=-np.inf), UTC) if said.any() else None
 
 
 def _generations(standing: Positions, *followers: Follower) -> tuple[UUID | None, ...]:
@@ -313,5 +319,5 @@ class _Reader:
     def with_span(self, memory: Memory) -> Memory:
         if memory.span:
             return memory
-        cosines = self.similarity.cosines[self.similarity.vectors.passages_of(memory.seq)]
+        cosines = self.similarity.cosines[self.similarity.placed.vectors.passages_of(memory.seq)]
         return replace(memory, span=best_span(memory.text, self.signals.question, cosines))

@@ -13,7 +13,7 @@ from memory_platform.memory.recall.index import Scores, Timeline
 from memory_platform.memory.recall.query import Occasion, RecallQuery
 from memory_platform.memory.recall.question import Question, topic_of
 from memory_platform.memory.recall.signals import WordMatch, match_words
-from memory_platform.memory.recall.vectors import Vectors
+from memory_platform.memory.recall.vectors import PlacedVectors, Vectors
 from memory_platform.memory.text import grammar
 from memory_platform.memory.text.terms import simplified, term_id, terms
 from memory_platform.schemas.results import Memory
@@ -23,6 +23,8 @@ _LINE_CHARS = 400
 # Each line counts for this share of the one after it.
 _FADING = 0.8
 _ASSISTANT_SHARE = 0.4
+# In a long life, the talk's commonest words would cost the most, and tell the least.
+_MOST_OCCURRENCES = 25_000
 # With no more terms than this, a message can hardly stand alone.
 _FEW_TERMS = 2
 # The mood of a request for advice, as against a question of fact.
@@ -97,26 +99,27 @@ class TalkCosines(NamedTuple):
 
 Embed = Callable[[Sequence[str]], NDArray[np.float32]]
 
-_USUAL_SAMPLE = 2_000
 # A few lines say little of what is usual, so it is shrunk as if there were this many more that said nothing.
 _USUAL_PRIOR = 30
 
 
 def talk_cosines(
-    talk: Talk, timeline: Timeline, vectors: Vectors, message: NDArray[np.float32], embed: Embed
+    talk: Talk, timeline: Timeline, placed: PlacedVectors, message: NDArray[np.float32], cosines: Scores, embed: Embed
 ) -> TalkCosines:
-    seqs = timeline["seq"]
-    said = np.sort(seqs[timeline.labelled("role", ["user"])])
-    total, count = vectors.total(said[:: len(said) // _USUAL_SAMPLE + 1])
-    usual = total / np.float32(count + _USUAL_PRIOR)
+    """`cosines` are those of the message with each passage."""
+    vectors = placed.vectors
+    usual = placed.mean(timeline.labelled("role", ["user"]), unseen=_USUAL_PRIOR)
     earlier = _talk_vector(talk, vectors, embed)
-    rows = np.stack([message - usual, usual, earlier, _unit(message + earlier)])
-    distinct, usually, with_talk, joint = (vectors.best_by_memory(row, seqs) for row in vectors.cosines(rows))
+    usually, with_talk = vectors.rough_cosines(usual, earlier)
+    # A cosine with a sum of vectors is the sum of their cosines.
+    joint = (cosines + with_talk) / _length(message + earlier)
 
     def alike(place: int) -> Scores:
-        own = _unit(vectors.total(seqs[place : place + 1])[0])
-        return vectors.best_by_memory(vectors.cosines(_unit(own - usual)), seqs)
+        own = vectors.total_of(timeline["seq"][place])
+        return placed.best(vectors.cosines(_unit(-usual if own is None else _unit(own) - usual)))
 
+    rows = (cosines - usually, usually, with_talk, joint)
+    distinct, usually, with_talk, joint = map(placed.best, rows)
     return TalkCosines(distinct, usually, with_talk, joint, float(message @ earlier), alike)
 
 
@@ -124,11 +127,11 @@ def _talk_vector(talk: Talk, vectors: Vectors, embed: Embed) -> NDArray[np.float
     """Most lines have their vectors already."""
     total, unknown = np.zeros(vectors.dimensions, np.float32), []
     for line, weight in talk.lines:
-        stored, count = vectors.total(np.array([line.seq]))
-        if count:
-            total += weight * _unit(stored)
-        else:
+        stored = vectors.total_of(line.seq)
+        if stored is None:
             unknown.append((simplified(line.text[:_LINE_CHARS]), weight))
+        else:
+            total += weight * _unit(stored)
     if unknown:
         texts, weights = zip(*unknown, strict=True)
         total += np.array(weights, np.float32) @ embed(texts)
@@ -136,8 +139,11 @@ def _talk_vector(talk: Talk, vectors: Vectors, embed: Embed) -> NDArray[np.float
 
 
 def _unit(vector: NDArray[np.float32]) -> NDArray[np.float32]:
-    unit: NDArray[np.float32] = vector / max(np.linalg.norm(vector), np.float32(1e-9))
-    return unit
+    return vector / _length(vector)
+
+
+def _length(vector: NDArray[np.float32]) -> np.float32:
+    return max(np.float32(np.linalg.norm(vector)), np.float32(1e-9))
 
 
 def talk_words(talk: Talk, occasion: Occasion, timeline: Timeline, elsewhere: NDArray[np.bool_]) -> WordMatch:
@@ -146,4 +152,4 @@ def talk_words(talk: Talk, occasion: Occasion, timeline: Timeline, elsewhere: ND
     for line, weight in talk.lines[::-1]:
         weights |= {term: max(weight, weights.get(term, 0)) for term in topic_of(line.text[:_LINE_CHARS])}
     weights |= {term_id(term): 1.0 for name in occasion.names for term in terms(name)}
-    return match_words(timeline, weights, weights, elsewhere)
+    return match_words(timeline, weights, weights, elsewhere, most_occurrences=_MOST_OCCURRENCES)

@@ -5,7 +5,6 @@ talk. A question of fact that stands alone keeps a search's weights. A point is 
 """
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -68,7 +67,7 @@ def rank_for_turn(
     if cosines is None:
         unknown = np.full(len(timeline), np.nan, np.float32)
         cosines = TalkCosines(unknown, unknown, unknown, unknown, 0, lambda _: unknown)
-    elsewhere = ~np.isin(timeline["seq"], [line.seq for line, _ in talk.lines])
+    elsewhere = ~timeline.among([line.seq for line, _ in talk.lines])
     earlier_words = talk_words(talk, occasion, timeline, elsewhere)
     nearness = max(0, (cosines.message_with_talk - chance_cosine) / max(1 - chance_cosine, 1e-3))
     meaning = _meaning(cosines.distinct, signals.words)
@@ -79,9 +78,9 @@ def rank_for_turn(
     parts["speaker"] += _whose(signals, talk, occasion)
     if talk.lines or occasion.names:
         parts["talk"] = _talk_part(timeline, talk, earlier_words, cosines, meaning, nearness, elsewhere)
-    is_about_them = np.isin(timeline["seq"], list(occasion.about_them))
+    is_about_them = timeline.among(occasion.about_them)
     parts["people"] = np.float32(_ABOUT_THEM) * is_about_them
-    allowed = ~np.isin(timeline["seq"], list(occasion.about_namesakes))
+    allowed = ~timeline.among(occasion.about_namesakes)
     if not talk.wants_questions:
         allowed &= ~timeline["only_asks"]
     evidence = _evidence(signals, talk, earlier_words, cosines, chance_cosine, elsewhere)
@@ -89,7 +88,7 @@ def rank_for_turn(
     if not signals.question.topic and (signals.question.periods or signals.question.speakers):
         return Ranking(timeline["seq"], parts, allowed, ranking.relevant(signals, allowed, chance_cosine))
     ranked = Ranking(timeline["seq"], parts, allowed, _bearing(signals, talk, evidence, allowed))
-    ranked = replace(ranked, relevant=_standing_apart(ranked, evidence, elsewhere))
+    ranked = ranked.only(relevant=_standing_apart(ranked, evidence, elsewhere))
     if talk.is_broad:
         return _with_sequels(ranked, timeline, cosines)
     return ranked
@@ -97,9 +96,9 @@ def rank_for_turn(
 
 def _message_parts(signals: Signals, talk: Talk, cosines: TalkCosines, meaning: Scores) -> Parts:
     question, timeline, words = signals.question, signals.timeline, signals.words
-    content = np.minimum(timeline["length"], _CONTENT_TERMS) / _CONTENT_TERMS
-    voice = _SELF_REFERENCE / 100 * timeline["self_reference"] + _ASKS * timeline["asks"]
-    is_across = timeline["is_chinese"] != talk.is_chinese
+    content = np.minimum(timeline.floats("length"), _CONTENT_TERMS) / _CONTENT_TERMS
+    voice = _SELF_REFERENCE / 100 * timeline.floats("self_reference") + _ASKS * timeline.floats("asks")
+    is_across = (timeline["is_chinese"] != talk.is_chinese).astype(np.float32)
     parts = {
         "words": _WORDS * words.own,
         "meaning": _MEANING * meaning + _MEANING_ACROSS * is_across * meaning.clip(0),
@@ -123,7 +122,7 @@ def _talk_part(
     elsewhere: NDArray[np.bool_],
 ) -> Scores:
     meaning = _meaning(np.where(elsewhere, cosines.talk, np.nan), words)
-    is_across = timeline["is_chinese"] != talk.is_chinese
+    is_across = (timeline["is_chinese"] != talk.is_chinese).astype(np.float32)
     part = (
         (_TALK_MEANING + _TALK_MEANING_IF_NEAR * nearness) * meaning
         + (_TALK_MEANING_IF_POINTING + _TALK_MEANING_ACROSS * is_across) * talk.points_back * meaning.clip(0)
@@ -137,8 +136,11 @@ def _talk_part(
 
 def _standing_out(cosines: Scores) -> Scores:
     """In standard deviations, and 0 where there is no vector."""
+    embedded = ~np.isnan(cosines)
+    if embedded.all():
+        return standardised(cosines, _USUAL_SPREAD)
     scores = np.zeros(len(cosines), np.float32)
-    if (embedded := ~np.isnan(cosines)).any():
+    if embedded.any():
         scores[embedded] = standardised(cosines[embedded], _USUAL_SPREAD)
     return scores
 
@@ -201,7 +203,7 @@ def _evidence(
         nearest = np.maximum(cosines.joint, cosines.talk) if talk.points_back else cosines.joint
         evidence = np.maximum(evidence, ranking.evidence_from(nearest, coverage, chance_cosine) * elsewhere)
     # An answer bears on whatever was asked just before it.
-    return np.maximum(evidence, timeline.neighbour(evidence * timeline["asks"], -1))
+    return np.maximum(evidence, timeline.before(evidence * timeline["asks"]))
 
 
 def _bearing(signals: Signals, talk: Talk, evidence: Scores, allowed: NDArray[np.bool_]) -> NDArray[np.bool_]:
@@ -211,18 +213,19 @@ def _bearing(signals: Signals, talk: Talk, evidence: Scores, allowed: NDArray[np
         needed = _OPEN_BEST_NEEDS + _OPEN_BEST_NEEDS_PER_E_FOLD * np.log(max(1, count / _OPEN_FREE_MEMORIES))
     is_assistant = timeline.labelled("role", ["assistant"])
     is_statement = (timeline["self_reference"] >= 0) & ~timeline["asks"]
-    each_needs = np.where(is_statement & talk.is_loose, _STATEMENT_NEEDS, _EACH_NEEDS)
+    bears: NDArray[np.bool_] = allowed & (evidence >= _EACH_NEEDS)
+    if talk.is_loose:
+        bears |= allowed & is_statement & (evidence >= _STATEMENT_NEEDS)
     if signals.question.about != "assistant":
-        each_needs[is_assistant & (signals.speaker == 0)] = _ASSISTANT_NEEDS
-    bears: NDArray[np.bool_] = allowed & (evidence >= each_needs)
-    return bears if evidence.max(where=bears, initial=0) >= needed else np.zeros_like(bears)
+        bears &= ~is_assistant | (signals.speaker != 0) | (evidence >= _ASSISTANT_NEEDS)
+    return bears if (bears & (evidence >= needed)).any() else np.zeros_like(bears)
 
 
 def _standing_apart(ranked: Ranking, evidence: Scores, elsewhere: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """The talk itself is in view anyway, so it sets no standard for the rest."""
-    among_best, others = ~elsewhere, replace(ranked, allowed=ranked.allowed & elsewhere)
-    among_best[others.best(max(_FEWEST_LOOSE, int(_LOOSE_SHARE * len(evidence))))] = True
-    keeps_up = ranked.scores >= ranked.scores[others.best(_PACE_SETTERS)].min(initial=np.inf) - _MOST_BEHIND
+    among_best, others = ~elsewhere, ranked.only(elsewhere)
+    among_best[others.leading(max(_FEWEST_LOOSE, int(_LOOSE_SHARE * len(evidence))))] = True
+    keeps_up = ranked.scores >= ranked.scores[others.leading(_PACE_SETTERS)].min(initial=np.inf) - _MOST_BEHIND
     keeps_up |= ~elsewhere
     standing: NDArray[np.bool_] = ranked.relevant & keeps_up & (among_best | (evidence >= _LOOSE_BELOW))
     return standing
@@ -245,7 +248,7 @@ def _with_sequels(ranked: Ranking, timeline: Timeline, cosines: TalkCosines) -> 
         same = (timeline["speaker"] == timeline["speaker"][place]) & (timeline["role"] == timeline["role"][place])
         likeness = np.nan_to_num(cosines.alike(place))
         likeness *= same & is_statement & (timeline["at_s"] > timeline["at_s"][place])
-        nearest = np.argsort(likeness)[-_MOST_SEQUELS:]
+        nearest = np.argpartition(likeness, -min(_MOST_SEQUELS, len(likeness)))[-_MOST_SEQUELS:]
         is_sequel[nearest] |= likeness[nearest] >= _SEQUEL_NEEDS
     return ranked.adding("sequel", np.float32(_SEQUEL) * is_sequel, now_relevant=is_sequel)
 
@@ -259,14 +262,15 @@ def lead_ins(timeline: Timeline, places: Iterable[int]) -> dict[int, int]:
     speakers, roles, lengths, asks, leans = (timeline[name] for name in ("speaker", "role", "length", "asks", "leans"))
     found = {}
     for place in places:
+        leaning = int(leans[place])
         earlier: list[int] = []
         while len(earlier) < _ANTECEDENT_REACH and not timeline.opens[place - len(earlier)]:
             earlier.append(place - len(earlier) - 1)
         if not earlier:
             continue
-        if leans[place] == Leaning.PRONOUN:
+        if leaning == Leaning.PRONOUN:
             own = (each for each in earlier if (speakers[each], roles[each]) == (speakers[place], roles[place]))
             found[place] = next((each for each in own if lengths[each] >= _ANTECEDENT_TERMS), earlier[0])
-        elif leans[place] == Leaning.FRAGMENT and (asks[earlier[0]] or lengths[place] < _ANTECEDENT_TERMS):
+        elif leaning == Leaning.FRAGMENT and (asks[earlier[0]] or lengths[place] < _ANTECEDENT_TERMS):
             found[place] = earlier[0]
     return found

@@ -1,5 +1,6 @@
 """The structures in memory, with no database."""
 
+import math
 import time
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
@@ -14,8 +15,9 @@ from memory_platform.memory.recall.cache import SizedCache
 from memory_platform.memory.recall.index import PACKED_ENTRY, PACKED_INTEGER, EntryGroup, Index, Timeline, entry_of
 from memory_platform.memory.recall.question import read_question
 from memory_platform.memory.recall.ranking import score_parts
-from memory_platform.memory.recall.signals import measure
-from memory_platform.memory.recall.vectors import Vectors, pack
+from memory_platform.memory.recall.signals import match_words, measure
+from memory_platform.memory.recall.vectors import PlacedVectors, Vectors, pack
+from memory_platform.memory.text.terms import term_id, terms
 from memory_platform.schemas.results import Memory
 
 START = datetime(2024, 6, 1, tzinfo=UTC)
@@ -82,9 +84,40 @@ def test_packed_vectors_give_nearly_the_exact_cosines_across_blocks():
         vectors = vectors.extended([seq], [pack(exact[start : start + 300])])
     cosines = vectors.cosines(exact[700])
     np.testing.assert_allclose(cosines, exact @ exact[700], atol=0.003)
-    best = vectors.best_by_memory(cosines, np.array([3, 1, 9]))
-    assert best[0] > 0.99 > 0.3 > best[1]
+    np.testing.assert_allclose(vectors.rough_cosines(exact[700])[0], exact @ exact[700], atol=0.005)
+    np.testing.assert_allclose(vectors.total_of(4), exact[900:1_200].sum(axis=0), atol=0.04)
+    index = Index().extended(entries([("cat", "a", hour) for hour in range(9)]))
+    placed = PlacedVectors(vectors, Timeline(index, np.isin(index["seq"], [1, 3, 9])))
+    best = placed.best(cosines)
+    assert best[1] > 0.99 > 0.3 > best[0]
     assert np.isnan(best[2])
+    for chosen, rows in (([True, False, True], slice(0, 300)), ([False, True, False], slice(600, 900))):
+        np.testing.assert_allclose(placed.mean(np.array(chosen), unseen=0), exact[rows].mean(axis=0), atol=0.001)
+
+
+@given(MESSAGES, st.sets(st.integers(0, 20)))
+def test_the_spoken_order_is_the_same_however_the_index_grew(messages, cuts):
+    all_entries, index = entries(messages), Index()
+    for start, end in pairwise(sorted({0, *cuts, 20})):
+        index = index.extended(all_entries[start:end][::-1])
+        expected = np.lexsort((index["seq"], index["at_s"], index["conversation"]))
+        assert index.spoken_order.tolist() == expected.tolist()
+
+
+@given(MESSAGES, TEXTS)
+def test_each_term_counts_once_at_its_best_place_among_a_messages_neighbours(messages, query):
+    timeline = Timeline(Index().extended(entries(messages)), np.ones(len(messages), bool))
+    weights = dict.fromkeys(map(term_id, terms(query)), 1.0)
+    together = match_words(timeline, weights, ())
+    length = math.hypot(*together.weights.values())
+    threads, shares = timeline.begins.cumsum(), {0: 1, -1: 0.9, 1: 0.7, -2: 0.7, 2: 0.6, -3: 0.5, 3: 0.35}
+    expected = np.zeros(len(timeline))
+    for term, weight in together.weights.items():
+        own = match_words(timeline, {term: 1.0}, ()).own * weight / length
+        for place, thread in enumerate(threads):
+            near = np.flatnonzero(threads == thread)
+            expected[place] += max(shares.get(other - place, 0) * own[other] for other in near)
+    np.testing.assert_allclose(together.with_neighbours, expected, atol=1e-5)
 
 
 def test_the_cache_loads_only_what_is_new_and_drops_the_longest_unused():
