@@ -53,8 +53,9 @@ class Faculty:
     name: str
     projectors: Sequence[Projector] = ()
     derivers: Callable[[Services], Sequence[Deriver]] | None = None
-    # Starts on a message's text in the background, before the turn has logged it.
-    prefetch: Callable[[str], None] | None = None
+    # Run on an idle core, if there is one, while the turn logs this text. It gives the text that recall will probably
+    # be asked, and may raise ModelError.
+    prefetch: Callable[[str], str] | None = None
     # Its part in one turn.
     join: Callable[[Services, OpenTurn], Participant] | None = None
     # The events that follow from keeping a reply.

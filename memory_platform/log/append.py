@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 from uuid import UUID
 
 import psycopg
@@ -13,6 +13,8 @@ import psycopg
 from memory_platform.errors import ConflictError, NotFoundError
 from memory_platform.schemas.events import Body
 from memory_platform.services.database import Connection
+
+Key = TypeVar("Key", str, bytes)
 
 _DELETED = "This persona has been deleted. List those that exist with: memory-platform persona list"
 
@@ -82,7 +84,7 @@ def append_one(connection: Connection, persona: UUID, draft: NewEvent, *, expect
     return append(connection, persona, [draft], expected_head=expected_head)[0]
 
 
-def seqs_of_keys(connection: Connection, persona: UUID, keys: Sequence[str]) -> dict[str, int]:
+def seqs_of_keys(connection: Connection, persona: UUID, keys: Sequence[Key]) -> dict[Key, int]:
     """The event behind each of these keys that has been used."""
     rows = connection.execute(
         """

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from uuid import UUID
 
-from memory_platform.log.append import seqs_of_keys
+from memory_platform.log.append import hashed_key, seqs_of_keys
 from memory_platform.services.database import Connection
 
 EDITED = "The chat client no longer holds it."
@@ -26,9 +26,11 @@ def digest_of(role: str, text: str, speaker: str | None = None) -> bytes:
     return hashlib.sha256(f"{role}:{len(who)}:{who}{''.join(text.split())}".encode()).digest()[:16]
 
 
-def free_keys(connection: Connection, persona: UUID, conversation: str, digests: Sequence[bytes]) -> list[str | None]:
+def free_keys(
+    connection: Connection, persona: UUID, secret: bytes | None, conversation: str, digests: Sequence[bytes]
+) -> list[bytes | None]:
     """A key outlives erasure. A line gets one the first time that it is said, and once more in each conversation."""
-    options = [_keys(conversation, digest) for digest in digests]
+    options = [[hashed_key(secret, key) for key in _keys(conversation, digest)] for digest in digests]
     used = set(seqs_of_keys(connection, persona, [key for keys in options for key in keys]))
     chosen = []
     for keys in options:

@@ -28,7 +28,7 @@ from memory_platform.services.lock_watch import waiting_at_most
 READ_WAIT_S = 2.0
 # Postgres takes brief locks of its own, as when a table grows. Those must not cost a read its one batch.
 _LEAST_WAIT_MS = 100
-_BACKLOG_EVENTS = 200
+BACKLOG_EVENTS = 200
 _OVERLAPPED_BATCH = 128
 _FILL_SLICE_S = 0.3
 
@@ -116,7 +116,7 @@ class Runtime:
         # A share of its own, so that a read doesn't queue behind writers that wait for the stream.
         with self.database.connection((persona, "projections")) as connection:
             while due := [follower for follower in chosen if standing.has_work(follower)]:
-                if standing.lag(due) > _BACKLOG_EVENTS:
+                if standing.lag(due) > BACKLOG_EVENTS:
                     plan_afresh(connection)
                 projectors = [each for each in due if isinstance(each, Projector)]
                 # The one furthest behind sets the batch, so that the projectors stay level when time runs out.

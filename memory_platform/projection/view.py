@@ -1,19 +1,20 @@
 """One persona as a turn sees it."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple, TypeVar
 from uuid import UUID
 
 from memory_platform.log import read
+from memory_platform.log.append import lock_stream
 from memory_platform.log.event import Event
 from memory_platform.log.settings import settings_with_sources
 from memory_platform.log.stream_state import StreamState
 from memory_platform.projection.checkpoints import Checkpoint, read_with_state
 from memory_platform.projection.kinds import Follower, Projector
-from memory_platform.projection.runtime import READ_WAIT_S, Positions, Runtime
+from memory_platform.projection.runtime import BACKLOG_EVENTS, READ_WAIT_S, Positions, Runtime
 from memory_platform.schemas.events import LogErased, SettingChanged
 from memory_platform.schemas.leaving_alone import MatterLeftAlone, MatterRaised, MatterReopened
 from memory_platform.schemas.settings import Settings
@@ -96,6 +97,25 @@ def view_at_head(runtime: Runtime, connection: Connection, persona: UUID) -> Vie
     read_settings = partial(settings_with_sources, connection, persona, stream.head)
     settings, setting_seqs = runtime.answers.get((persona, "settings"), basis, read_settings)
     return View(runtime, persona, stream.head, settings, setting_seqs, stream, checkpoints)
+
+
+@contextmanager
+def locked_view(runtime: Runtime, persona: UUID, projector: Projector) -> Iterator[tuple[Connection, View]]:
+    """A transaction with the log locked and this projection level with it, and the view at its head."""
+    with runtime.database.connection() as connection:
+        view = view_at_head(runtime, connection, persona)
+    found = Positions(view.position, dict(view.checkpoints))
+    if found.lag(runtime.projectors) <= BACKLOG_EVENTS:
+        # The turn will want them all, and they cost less folded together.
+        with runtime.caught_up(persona, found, within_s=0):
+            view = replace(view, checkpoints=found.checkpoints)
+    if not found.lag([projector]):
+        with runtime.database.transaction(persona) as connection:
+            if lock_stream(connection, persona) == view.position:
+                yield connection, view
+                return
+    with runtime.level_and_locked(persona, projector, READ_WAIT_S) as connection:
+        yield connection, view_at_head(runtime, connection, persona)
 
 
 def _rewritten(stream: StreamState) -> tuple[int, int]:

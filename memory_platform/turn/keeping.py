@@ -11,6 +11,7 @@ from memory_platform.log.settings import read_settings
 from memory_platform.memory.items import memory_of
 from memory_platform.projection import deriving
 from memory_platform.projection.kinds import Deriver, Subject
+from memory_platform.projection.view import View
 from memory_platform.schemas.events import ContextBuilt, ReplyGenerated, ReplyKept
 from memory_platform.schemas.settings import Settings
 from memory_platform.schemas.tables import UnkeptRow
@@ -43,13 +44,15 @@ class Keeping:
             events += keep(connection, persona, settings, reply)
         return events
 
-    def keep_provisional(self, connection: Connection, persona: UUID, settings: Settings, seqs: list[int]) -> list[int]:
+    def keep_provisional(self, connection: Connection, view: View, seqs: list[int]) -> list[int]:
         """The caller holds the stream. Returns those that a worker hadn't kept first."""
+        persona, settings = view.persona, view.settings
         answers = [
             (Subject(reply.seq, 0), self.events_for(connection, persona, settings, reply))
             for reply in _read_replies(connection, persona, seqs)
         ]
-        return [subject.seq for subject in deriving.append_answers(connection, persona, self.deriver, answers)]
+        kept = deriving.append_answers(connection, persona, self.deriver, answers, view.stream)
+        return [subject.seq for subject in kept]
 
     def _after_silence(self, persona: UUID, subjects: Sequence[Subject]) -> dict[Subject, list[NewEvent]]:
         with self._database.connection() as connection:

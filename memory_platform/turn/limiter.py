@@ -43,6 +43,10 @@ class Limiter:
         finally:
             self.step_aside()
 
+    @property
+    def is_idle(self) -> bool:
+        return not self._ends_at
+
     def step_aside(self) -> None:
         """For a turn that is about to wait for a model."""
         self._make_room(threading.get_ident())

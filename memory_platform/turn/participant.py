@@ -1,6 +1,7 @@
 """A turn that is under way, and the part that a faculty can take in it."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum, auto
@@ -86,7 +87,8 @@ class Spoken:
 
     text: str
     composition: Composition
-    context: Appended
+    # Gives the event that logs the prompt, or raises what kept that from being logged.
+    context: Future[Appended]
     completion: Completion
     notes: Sequence[str] = ()
     # What faculties add to the turn's result, by the names of its fields.
@@ -180,6 +182,8 @@ class OpenTurn:
         self.vetoed: set[int] = set()
         # The model has just read its prompt out, so the next one should hold less that invites this.
         self.was_recited = False
+        # Each logs something that no prompt quotes. They are called once, just before the first prompt is logged.
+        self.postponed: list[Callable[[], object]] = []
 
     @property
     def supplement(self) -> str:

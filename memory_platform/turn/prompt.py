@@ -7,6 +7,7 @@ import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
+from json.encoder import encode_basestring
 
 from memory_platform.log.event import Event
 from memory_platform.models.chat import ChatMessage, defuse
@@ -22,11 +23,14 @@ class Sources:
 
     def __init__(self, events: Mapping[int, Event]) -> None:
         self.events = dict(events)
-        self._bodies = {seq: json.loads(event.json) for seq, event in events.items() if event.json is not None}
+        self._bodies: dict[int, dict[str, object]] = {}
         self._insertions: dict[tuple[int, str], list[int]] = {}
 
     def field(self, seq: int, name: str) -> str | None:
-        value = self._bodies.get(seq, {}).get(name)
+        if seq not in self._bodies:
+            event = self.events.get(seq)
+            self._bodies[seq] = json.loads(event.json) if event and event.json is not None else {}
+        value = self._bodies[seq].get(name)
         return None if value is None else str(value)
 
     def quote(
@@ -62,7 +66,7 @@ class Sources:
         if whole is None:
             return ERASED
         text = whole[quote.start : quote.end]
-        return json.dumps(text, ensure_ascii=False)[1:-1] if quote.escaped else text
+        return encode_basestring(text)[1:-1] if quote.escaped else text
 
 
 def quoted_seqs(prompt: Sequence[PromptMessage]) -> list[int]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from operator import is_
 
 from memory_platform.memory.text.grammar import is_only_attachments
 from memory_platform.models.chat import defuse
@@ -44,7 +45,11 @@ class Candidates:
     is_summary: bool = False
 
     def claim(self, sources: Sources) -> Claim:
-        sizes = [Size(len(sources.text_of(item.whole)), len(sources.text_of(item.excerpt))) for item in self.items]
+        sizes = []
+        for item in self.items:
+            whole = len(sources.text_of(item.whole))
+            is_same = len(item.excerpt) == len(item.whole) and all(map(is_, item.excerpt, item.whole))
+            sizes.append(Size(whole, whole if is_same else len(sources.text_of(item.excerpt))))
         gap = None if self.gap is None else len(self.gap)
         return Claim(self.priority, sizes, len(self.heading), self.urgent, gap, self.fills, self.is_summary)
 

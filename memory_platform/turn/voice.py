@@ -3,13 +3,14 @@
 import hashlib
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from concurrent.futures import Future
 from dataclasses import asdict, replace
 from datetime import timedelta
-from typing import Any
+from typing import Any, TypeVar
 from uuid import UUID, uuid4
 
-from memory_platform.errors import ConflictError
+from memory_platform.errors import ConflictError, MemoryPlatformError
 from memory_platform.log import read
 from memory_platform.log.append import Appended, NewEvent, append, append_one, lock_stream
 from memory_platform.memory.lines import digest_of, free_keys
@@ -24,6 +25,8 @@ from memory_platform.turn.context import compose, rooms_for
 from memory_platform.turn.keeping import Keeping, KeptReply
 from memory_platform.turn.participant import Composition, OnText, OpenTurn, Spoken
 from memory_platform.turn.prompt import quoted_seqs
+
+Shown = TypeVar("Shown")
 
 _FEWEST_REPLY_TOKENS = 16
 _LONGEST_PARAMETER_CHARS = 1_000
@@ -51,19 +54,52 @@ def speak(turn: OpenTurn, model: LanguageModel, on_text: OnText | None) -> Spoke
             continue
         tried = messages
         salt, name = turn.view.persona.hex, settings.model or None
-        context = _log_context(turn, composition) if turn.logs else Appended(0, uuid4(), False)
         try:
-            completion = model.complete(
-                ChatRequest(messages, sampling, salt, name, relay=relay, purpose="reply"), on_text
+            return _call(
+                turn,
+                model,
+                ChatRequest(messages, sampling, salt, name, relay=relay, purpose="reply"),
+                composition,
+                on_text,
             )
         except PromptTooLongError as error:
             refusal = error
-        else:
-            return Spoken(storable(completion.text), composition, context, completion)
     remedy = "Send a shorter one, or fewer tools and instructions." if relayed else "Send a shorter one."
     raise PromptTooLongError(
         f"The message is too long for the model, even with no memories beside it. {remedy}"
     ) from refusal
+
+
+def _call(
+    turn: OpenTurn, model: LanguageModel, request: ChatRequest, composition: Composition, on_text: OnText | None
+) -> Spoken:
+    """If someone is waiting for the first words, the prompt is logged once those are out, or the call has failed."""
+    context: Future[Appended] = Future()
+
+    def log_context() -> None:
+        if not context.done():
+            try:
+                context.set_result(_log_context(turn, composition) if turn.logs else Appended(0, uuid4(), False))
+            except MemoryPlatformError as error:
+                context.set_exception(error)
+
+    def then_logging(pass_on: Callable[[Shown], None]) -> Callable[[Shown], None]:
+        def show(piece: Shown) -> None:
+            pass_on(piece)
+            log_context()
+
+        return show
+
+    if on_text is None:
+        log_context()
+        context.result()
+    if relay := request.relay:
+        request = replace(request, relay=replace(relay, on_extras=then_logging(relay.on_extras)))
+    try:
+        completion = model.complete(request, on_text and then_logging(on_text))
+    finally:
+        log_context()
+    return Spoken(storable(completion.text), composition, context, completion)
 
 
 def sampling_for(settings: Settings, asked: Json | None) -> Sampling:
@@ -81,7 +117,8 @@ def log_reply(turn: OpenTurn, spoken: Spoken, keeping: Keeping, *, is_default: b
         hold_if_standing(connection, persona, quoted_seqs(spoken.composition.prompt))
         key = None
         if not is_kept:
-            [key] = free_keys(connection, persona, body.conversation, [digest_of("assistant", body.text)])
+            digests = [digest_of("assistant", body.text)]
+            [key] = free_keys(connection, persona, turn.view.stream.secret, body.conversation, digests)
         elif turn.request.is_keyed and read.made_from(connection, persona, turn.request.message, body.TYPE):
             raise ConflictError("A request with the same idempotency key was answered first. Send it again for that.")
         reply = append_one(connection, persona, linked(turn, spoken, NewEvent(body, at=body.at, key=key)))
@@ -97,7 +134,9 @@ def log_reply(turn: OpenTurn, spoken: Spoken, keeping: Keeping, *, is_default: b
 
 def linked(turn: OpenTurn, spoken: Spoken, event: NewEvent) -> NewEvent:
     """What the model said is made from the message and the context, and has seen all that the prompt quoted."""
-    return replace(event, sources=[turn.request.message.uid, spoken.context.uid], saw=_saw(turn, spoken.composition))
+    return replace(
+        event, sources=[turn.request.message.uid, spoken.context.result().uid], saw=_saw(turn, spoken.composition)
+    )
 
 
 def hold_if_standing(connection: Connection, persona: UUID, seen: Collection[int]) -> None:
@@ -111,6 +150,8 @@ def hold_if_standing(connection: Connection, persona: UUID, seen: Collection[int
 
 
 def _log_context(turn: OpenTurn, composition: Composition) -> Appended:
+    while turn.postponed:
+        turn.postponed.pop(0)()
     added = {name: value for each in turn.participants for name, value in each.context_fields().items()}
     body = ContextBuilt(
         message_seq=turn.message.seq,
@@ -143,7 +184,7 @@ def _reply_of(turn: OpenTurn, spoken: Spoken, *, is_default: bool) -> ReplyGener
         conversation=message.conversation or "",
         at=at,
         message_seq=message.seq,
-        context_seq=spoken.context.seq,
+        context_seq=spoken.context.result().seq,
         model=storable(completion.model),
         parameters={storable(name): _abridged(value) for name, value in completion.parameters.items()},
         finish_reason=storable(completion.finish_reason),

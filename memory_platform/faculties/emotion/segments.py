@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
+from memory_platform.faculties.emotion.card import MadeCard
 from memory_platform.faculties.emotion.narrative import before_quotes
 from memory_platform.faculties.emotion.phrases import EMOTION_PHRASES, is_level, mood_word
 from memory_platform.faculties.emotion.salience import most_salient_last
 from memory_platform.faculties.emotion.sensing import Sensed
-from memory_platform.schemas.emotion import CardWritten
 from memory_platform.turn.budget import Priority
 from memory_platform.turn.long_view import line_spans
 from memory_platform.turn.participant import OpenTurn
@@ -20,7 +20,7 @@ class Stance:
 
     turn: OpenTurn
     sensed: Sensed | None = None
-    card: CardWritten | None = None
+    card: MadeCard | None = None
     narrative_seq: int | None = None
     # Set once they are logged.
     card_seq: int | None = None
@@ -48,7 +48,7 @@ class Stance:
         pieces: list[Piece] = []
         if sensed and self.card and self.turn.settings.stance:
             mood = "" if is_level(sensed.state) else phrases.mood.format(mood_word(sensed.state, self.turn.language))
-            if words := mood + phrases.modes[self.card.mode]:
+            if words := mood + phrases.modes[self.card.card.mode]:
                 pieces.append(words)
             if seq and self._text(seq).partition("\n")[2]:
                 image = self.turn.sources.quote(seq, span=line_spans(self._text(seq))[1], escaped=True)
@@ -73,7 +73,7 @@ class Stance:
         if self.turn.settings.hearing != "message" or not self.sensed:
             return []
         pieces: list[Piece] = []
-        for span in most_salient_last(self.sensed.fragments):
+        for span in most_salient_last(self.sensed.hearing.fragments):
             pieces += ["\n", *self.turn.sources.quote(self.turn.message.seq, span=span)]
         return pieces[1:]
 

@@ -1,18 +1,17 @@
 """The state that a message meets and leaves, and what is heard of it."""
 
-import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from uuid import UUID
 
-from memory_platform.config import usable_cores
 from memory_platform.errors import ModelError
 from memory_platform.faculties.emotion import queries, salience
 from memory_platform.faculties.emotion.appraisal import appraise
 from memory_platform.faculties.emotion.derivers import appraisal_of, is_rated, push_of
-from memory_platform.faculties.emotion.dynamics import Openness
+from memory_platform.faculties.emotion.dynamics import PLAIN_AROUSAL, Openness
 from memory_platform.faculties.emotion.mood import felt_with, moved, read_stored
 from memory_platform.faculties.emotion.projector import EMOTION
 from memory_platform.log.event import Event
@@ -28,14 +27,54 @@ from memory_platform.schemas.settings import Settings
 _LIVE_BATCH = 32
 # A fragment is appraised by its opening.
 _FRAGMENT_CHARS = 300
-_FORESEEING = threading.Semaphore()
+_FLAT = Affect(0, 0)
+_AT_REST = Affect(0, PLAIN_AROUSAL)
+
+
+@dataclass(frozen=True)
+class Hearing:
+    """Each fragment costs a run of the embedder, so it is appraised only when that is needed."""
+
+    text: str
+    spans: Sequence[tuple[int, int]]
+    # The whole message's appraisal, and the state that it meets.
+    felt: Affect
+    state: Affect
+
+    @cached_property
+    def heard(self) -> list[str]:
+        """The whole text if all of it gets through, or else the fragments that do."""
+        # Its tone only adds to a fragment's salience, so most are heard whatever theirs is.
+        threshold = Openness.of(self.state).threshold
+        in_doubt = [span for span in self.spans if salience.salience(self.text[slice(*span)], _FLAT) < threshold]
+        kept = [self.text[each.start : each.end] for each in self._hear(in_doubt) if each.kept]
+        return [self.text] if len(kept) == len(self.spans) else kept
+
+    @cached_property
+    def fragments(self) -> tuple[HeardFragment, ...]:
+        return self._hear(self.spans)
+
+    @property
+    def by_salience(self) -> list[str]:
+        """The fragments that get through, with the most salient last."""
+        return [self.text[start:end] for start, end in salience.most_salient_last(self.fragments)]
+
+    def _hear(self, appraised: Sequence[tuple[int, int]]) -> tuple[HeardFragment, ...]:
+        # A lone fragment is the message. The message also stands in if the embedder has failed since.
+        felt = dict.fromkeys(appraised, self.felt)
+        if appraised and len(self.spans) > 1:
+            texts = [self.text[start:end][:_FRAGMENT_CHARS] for start, end in appraised]
+            with suppress(ModelError):
+                felt = dict(zip(appraised, appraise(texts, embed_passages(texts)), strict=True))
+        saliences = [salience.salience(self.text[slice(*span)], felt.get(span, _FLAT)) for span in self.spans]
+        return salience.hear(self.spans, saliences, Openness.of(self.state).threshold)
 
 
 @dataclass(frozen=True)
 class Sensed:
     appraisal: Appraised
     state: Affect
-    fragments: tuple[HeardFragment, ...]
+    hearing: Hearing
 
     @property
     def openness(self) -> Openness:
@@ -61,45 +100,27 @@ def appraise_live(runtime: Runtime, deriver: Deriver | None, persona: UUID, thro
     return False
 
 
-def foresee(text: str) -> None:
-    """Start on the vectors that `sense` will want, so that another core makes them while the turn reads and writes."""
-
-    def embed() -> None:
-        try:
-            # If the embedder fails, `sense` finds that out for itself.
-            with suppress(ModelError):
-                for each in (
-                    text,
-                    *(part[:_FRAGMENT_CHARS] for part in _parts_of(text, salience.fragment_spans(text))),
-                ):
-                    embed_passages([each])
-        finally:
-            _FORESEEING.release()
-
-    # When turns overlap, no core is idle.
-    if usable_cores() > 1 and _FORESEEING.acquire(blocking=False):
-        threading.Thread(target=embed).start()
+def foresee(text: str) -> str:
+    """Makes the vectors that a turn will want of this message, and gives what a persona at rest would hear of it."""
+    embed_passages([text])
+    return " ".join(Hearing(text, _spans_of(text), _AT_REST, _AT_REST).heard)
 
 
 def sense(runtime: Runtime, persona: UUID, settings: Settings, event: Event) -> Sensed:
     """The state is worked out here as the projector will work it out, which saves the turn from waiting for that."""
     message = event.body(MessagePerceived)
     assert message is not None
-    spans = salience.fragment_spans(message.text)
-    parts = _parts_of(message.text, spans) if settings.hearing != "off" else []
-    texts = [*(part[:_FRAGMENT_CHARS] for part in parts), *([] if is_rated(message) else [message.text])]
-    estimates = appraise(texts, embed_passages(texts))
-    appraisal = appraisal_of(event.seq, message, estimates[-1] if estimates else None)
     with runtime.database.connection() as connection:
         before = read_stored(connection, persona, event.seq - 1).state_at(event.happened_at, settings)
+    text = message.text
+    estimate = None if is_rated(message) else appraise([text], embed_passages([text]))[0]
+    appraisal = appraisal_of(event.seq, message, estimate)
     state = felt_with(moved(before, push_of(appraisal), settings), settings)
-    if parts:
-        saliences = list(map(salience.salience, parts, estimates))
-    else:
-        spans = [(0, len(message.text))]
-        saliences = [salience.salience(message.text, Affect(appraisal.valence / 1000, appraisal.arousal / 1000))]
-    return Sensed(appraisal, state, salience.hear(spans, saliences, Openness.of(state).threshold))
+    spans = [(0, len(text))] if settings.hearing == "off" else _spans_of(text)
+    felt = Affect(appraisal.valence / 1000, appraisal.arousal / 1000)
+    return Sensed(appraisal, state, Hearing(text, spans, felt, state))
 
 
-def _parts_of(text: str, spans: Sequence[tuple[int, int]]) -> list[str]:
-    return [text[start:end] for start, end in spans] if len(spans) > 1 else []
+def _spans_of(text: str) -> list[tuple[int, int]]:
+    spans = salience.fragment_spans(text)
+    return spans if len(spans) > 1 else [(0, len(text))]

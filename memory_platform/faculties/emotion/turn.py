@@ -5,6 +5,7 @@ import random
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from memory_platform.errors import ModelError
 from memory_platform.faculties.emotion import queries
@@ -26,7 +27,7 @@ from memory_platform.faculties.emotion.monologue import LeakFilter, think
 from memory_platform.faculties.emotion.phrases import EMOTION_PHRASES
 from memory_platform.faculties.emotion.projector import EMOTION
 from memory_platform.faculties.emotion.rumination import Rumination
-from memory_platform.faculties.emotion.salience import asks, most_salient_last
+from memory_platform.faculties.emotion.salience import asks
 from memory_platform.faculties.emotion.segments import Stance
 from memory_platform.faculties.emotion.sensing import Sensed, appraise_live, sense
 from memory_platform.log import read
@@ -59,6 +60,14 @@ _DIRECTION_SHARE, _EDGES_SHARE = 3, 4
 _NARRATIVE = LastingRead("narrative", [EMOTION], {NarrativeWritten.TYPE, EventRetracted.TYPE})
 
 
+class _Steering(NamedTuple):
+    """What recall found in the card's direction and along the edges, and what it damped."""
+
+    directed: list[Memory]
+    drifted: list[Memory]
+    rumination: Rumination
+
+
 class EmotionPart(Participant):
     """With emotion off, or its embedder out of reach, nothing is sensed and the turn is left as it is."""
 
@@ -68,6 +77,7 @@ class EmotionPart(Participant):
         self._stance = Stance(turn)
         # What the card's maker was shown, beside the message.
         self._saw: Sequence[Event] = ()
+        self._steering = _Steering([], [], Rumination.of([]))
         if self._settings.emotion and not turn.view.supposed:
             self._sense()
 
@@ -88,10 +98,14 @@ class EmotionPart(Participant):
         turn, stance, settings = self._turn, self._stance, self._settings
         if not (stance.sensed and stance.card):
             return
-        stance.card_seq = self._log(stance.sensed, stance.card)
-        if self._weather.is_set(settings) if settings.monologue is None else settings.monologue:
+        thinks = self._weather.is_set(settings) if settings.monologue is None else settings.monologue
+        if stance.card.origin == "computed" and not thinks:
+            turn.postponed.append(self._log)
+            return
+        card, stance.card_seq = self._log()
+        if thinks:
             LIMITER.step_aside()
-            stance.monologue_seq = think(turn, self._model, stance.card, stance.card_seq)
+            stance.monologue_seq = think(turn, self._model, card, stance.card_seq)
         turn.quote_from(turn.view.events(stance.quotable_seqs()).values())
 
     def speak(self, speak: Speak) -> Speak:
@@ -119,8 +133,7 @@ class EmotionPart(Participant):
         message, settings, most = self._turn.message, self._settings, query.k
         with self._database.connection() as connection:
             lately = list(queries.recalled_lately(connection, self._persona, known_at=message.seq).values())
-        heard = [message.text[start:end] for start, end in most_salient_last(sensed.fragments)]
-        made, rumination = self._make_card(sensed, heard, lately), Rumination.of(lately)
+        made, rumination = self._make_card(sensed, lately), Rumination.of(lately)
         if made.origin != "empty":
             made = made._replace(card=bounded(made.card, sensed.openness))
         if made.fault:
@@ -131,8 +144,8 @@ class EmotionPart(Participant):
             depth = _DAMPED_DEPTH if rumination.circled and undamped < most else 1
             return search(replace(query, text=text[:MAX_QUERY_CHARS], k=min(MAX_RECALLED, most * depth), narrow=narrow))
 
-        asked = message.text if len(heard) == len(sensed.fragments) else " ".join(heard)
-        hits = found(query, asked, most if asks(asked) else _UNDAMPED_HITS, most)
+        heard = sensed.hearing.heard
+        hits = found(query, " ".join(heard), most if any(map(asks, heard)) else _UNDAMPED_HITS, most)
         directed: list[Memory] = []
         drifted: list[Memory] = []
         if settings.recall:
@@ -145,7 +158,8 @@ class EmotionPart(Participant):
             for _ in range(len(hits) + len(directed) + len(drifted) - most):
                 max(directed, hits, key=len).pop()
         hits += [*directed, *drifted]
-        self._stance.card = _written(message.seq, sensed, made, directed, drifted, rumination)
+        self._stance.card = made
+        self._steering = _Steering(directed, drifted, rumination)
         return hits
 
     def _drift(self, found: list[Memory], sensed: Sensed, made: MadeCard, rumination: Rumination) -> list[Memory]:
@@ -158,9 +172,9 @@ class EmotionPart(Participant):
         with self._database.connection() as connection:
             return drift_from(connection, self._persona, settings, message, felt, found, made.card, rumination, count)
 
-    def _make_card(self, sensed: Sensed, heard: list[str], lately: list[list[int]]) -> MadeCard:
+    def _make_card(self, sensed: Sensed, lately: list[list[int]]) -> MadeCard:
         settings, language = self._settings, self._turn.language
-        computed = computed_card(sensed.state, heard[-1])
+        computed = computed_card(sensed.state, "")
         if settings.card == "empty":
             return empty_card()
         if settings.card == "noise":
@@ -170,7 +184,8 @@ class EmotionPart(Participant):
         if settings.card == "computed" or not self._turn.logs or not self._weather.is_set(settings):
             return computed
         # The last turn's furthest memory closes the loop from the voice back to the weather.
-        situation = Situation(sensed.state, " ".join(heard), self._show(lately[0][-1:] if lately else []), language)
+        recalled = self._show(lately[0][-1:] if lately else [])
+        situation = Situation(sensed.state, " ".join(sensed.hearing.by_salience), recalled, language)
         LIMITER.step_aside()
         return self._weather.card(settings, situation, self._persona.hex, computed)
 
@@ -188,9 +203,12 @@ class EmotionPart(Participant):
         self._saw = [events[memory.seq] for memory in memories]
         return " ".join(memory.text for memory in memories)
 
-    def _log(self, sensed: Sensed, card: CardWritten) -> int:
+    def _log(self) -> tuple[CardWritten, int]:
         """The appraisal and the change of mood, unless a worker has got there first, and the card."""
-        event, persona = self._turn.request.message, self._persona
+        event, persona, sensed, made = self._turn.request.message, self._persona, self._stance.sensed, self._stance.card
+        assert sensed is not None
+        assert made is not None
+        card = _written(event.seq, sensed, made, self._steering)
         answer = Subject(event.seq, 0), drafts_of(event, sensed.appraisal, live=True)
         with self._database.transaction(persona) as connection:
             # The context is logged next, and its commit takes these to the disk too.
@@ -199,7 +217,7 @@ class EmotionPart(Participant):
                 hold_if_standing(connection, persona, [each.seq for each in self._saw])
             deriving.append_answers(connection, persona, self._appraiser, [answer], self._turn.view.stream)
             written = NewEvent(card, sources=[event.uid], saw=[each.uid for each in self._saw])
-            return append_one(connection, persona, written).seq
+            return card, append_one(connection, persona, written).seq
 
     def _speak_discreetly(self, speak: Speak, on_text: OnText | None) -> Spoken:
         """If nothing but the monologue comes back, the voice is asked again without it."""
@@ -230,10 +248,11 @@ def _beside(hits: Sequence[Memory], others: Sequence[Memory], most: int, at_leas
     return [each for each in others if each.seq not in known][: max(at_least, most - len(hits))]
 
 
-def _written(
-    seq: int, sensed: Sensed, made: MadeCard, directed: list[Memory], drifted: list[Memory], rumination: Rumination
-) -> CardWritten:
-    card, state = made.card, sensed.state
+def _written(seq: int, sensed: Sensed, made: MadeCard, steering: _Steering) -> CardWritten:
+    card, state, (directed, drifted, rumination) = made.card, sensed.state, steering
+    if made.origin == "computed":
+        # No prompt quotes this image, so the fragments needn't have been ranked until now.
+        card = replace(card, image=computed_card(state, sensed.hearing.by_salience[-1]).card.image)
     scaled = {"v": card.v, "a": card.a, "breadth": card.breadth, "openness": sensed.openness.value} | vars(state)
     return CardWritten(
         **{name: round(1000 * value) for name, value in scaled.items()},
@@ -246,7 +265,7 @@ def _written(
         tokens=made.tokens,
         fault=made.fault,
         hops=hops_for(card.breadth),
-        fragments=sensed.fragments,
+        fragments=sensed.hearing.fragments,
         by_direction=tuple(each.seq for each in directed),
         by_edges=tuple(each.seq for each in drifted),
         ruminating=tuple(rumination.circled),

@@ -165,12 +165,12 @@ class IdentityPart(Participant):
 
     def _log_rejected(self, draft: _Draft) -> None:
         turn, spoken, persona = self._turn, draft.spoken, self._turn.view.persona
-        model = storable(spoken.completion.model)
-        body = DraftRejected(
-            text=spoken.text, message_seq=turn.message.seq, context_seq=spoken.context.seq, model=model
-        )
         if not turn.logs:
             return
+        model = storable(spoken.completion.model)
+        body = DraftRejected(
+            text=spoken.text, message_seq=turn.message.seq, context_seq=spoken.context.result().seq, model=model
+        )
         with turn.view.runtime.database.transaction(persona) as connection:
             hold_if_standing(connection, persona, quoted_seqs(spoken.composition.prompt))
             rejected = append_one(connection, persona, linked(turn, spoken, NewEvent(body)))

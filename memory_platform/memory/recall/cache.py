@@ -65,6 +65,11 @@ class SizedCache(Generic[Copy]):
         copy: Copy = held.copy
         return copy
 
+    def peek(self, persona: UUID) -> Copy | None:
+        """Whatever is held, which may be out of date."""
+        held = self._held.get(persona)
+        return held.copy if held else None
+
     def put(self, persona: UUID, generation: Hashable, through: int, copy: Copy) -> None:
         self._put(persona, _Held(generation, through, copy, copy.nbytes + _OVERHEAD_BYTES))
 

@@ -43,6 +43,7 @@ from memory_platform.memory.recall.vectors import PlacedVectors, Vectors
 from memory_platform.memory.rings.projector import summarised_messages
 from memory_platform.memory.text.period import is_southern, may_name_a_season
 from memory_platform.memory.text.terms import fold
+from memory_platform.models.embedder import BUILT_IN_MODEL
 from memory_platform.models.reranker import Reranker
 from memory_platform.projection.kinds import Follower
 from memory_platform.projection.runtime import READ_WAIT_S, Positions, Runtime
@@ -176,6 +177,12 @@ class Recall:
         recollection = TurnRecollection(map(reader.with_span, chosen), lag, notes)
         recollection.last_heard_at = _last_heard_at(timeline, query.occasion.speaker)
         return recollection
+
+    def foresee(self, persona: UUID, text: str) -> None:
+        """Embeds what a search for this text will probably ask, if the embedder is one that remembers it."""
+        if self._embeddings.variant == BUILT_IN_MODEL:
+            index = self._indexes.peek(persona) or Index()
+            self._question_embedder.embed(read_question(text, datetime.now(UTC).date(), index.speakers).text)
 
     def _for_turn(
         self, query: RecallQuery, occasion: Occasion, signals: Signals, similarity: _Similarity, notes: list[str]

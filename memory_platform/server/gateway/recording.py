@@ -12,8 +12,8 @@ from memory_platform.log.retraction import retract
 from memory_platform.log.users import COPY
 from memory_platform.memory import lines as known_lines
 from memory_platform.memory.items import RETRACTABLE_TYPES
+from memory_platform.projection.view import View
 from memory_platform.schemas.events import MessagePerceived
-from memory_platform.schemas.settings import Settings
 from memory_platform.schemas.values import in_zone
 from memory_platform.server.gateway.alignment import Alignment
 from memory_platform.server.gateway.dialogue import Dialogue
@@ -43,14 +43,13 @@ class Recorded:
 def record(
     connection: Connection,
     keeping: Keeping,
-    persona: UUID,
-    settings: Settings,
+    view: View,
     thread: Thread,
     dialogue: Dialogue,
     other: OtherLog | None,
 ) -> Recorded:
     """The caller holds the stream. The latest line is always stored, since the user has just said it."""
-    alignment, lines = thread.alignment, dialogue.lines
+    persona, settings, alignment, lines = view.persona, view.settings, thread.alignment, dialogue.lines
     last = len(lines) - 1
     withheld = _withheld(connection, persona, thread, dialogue, other)
     new = [n for n in range(alignment.first, last + 1) if n not in alignment.matched and n not in withheld]
@@ -63,7 +62,7 @@ def record(
     seqs = {n: each.seq for n, each in alignment.matched.items()}
     # Where several share a chat, anyone's client may resend a line, so its key mustn't depend on who said it.
     digests = [known_lines.digest_of(lines[n].role, lines[n].text) if dialogue.user else lines[n].digest for n in new]
-    keys = known_lines.free_keys(connection, persona, thread.conversation, digests) if new else []
+    keys = known_lines.free_keys(connection, persona, view.stream.secret, thread.conversation, digests) if new else []
     branching = next((n for n in new if n > max(alignment.matched, default=-1)), None)
     drafts = {}
     for n, at, key in zip(new, _times(thread, new, last, settings.now()), keys, strict=True):
@@ -89,7 +88,7 @@ def record(
 
     # After the message, so that the usual turn finds every projection where the workers left it.
     shown = [each.seq for each in (*alignment.matched.values(), *alignment.assumed) if not each.kept]
-    kept = keeping.keep_provisional(connection, persona, settings, shown) if shown else []
+    kept = keeping.keep_provisional(connection, view, shown) if shown else []
     is_usual = last in new and len(shown) <= 1
     return Recorded(
         thread.conversation,

@@ -19,8 +19,7 @@ from memory_platform.models.extras import Json
 from memory_platform.models.llm_failures import answer_behind
 from memory_platform.models.seats import standing
 from memory_platform.operations.users import newcomers_turn
-from memory_platform.projection.runtime import READ_WAIT_S
-from memory_platform.projection.view import view_at_head
+from memory_platform.projection.view import locked_view
 from memory_platform.schemas.settings import Settings
 from memory_platform.server.admission import Caller, NamedStream
 from memory_platform.server.dependencies import Calling, Sharing
@@ -100,7 +99,7 @@ class Exchange:
             dialogue = dialogue.said_by(persona._user)
         if dialogue.command:
             return self._obey(persona, dialogue, writes=not reason)
-        self._installation.pipeline.prefetch(dialogue.lines[-1].text)
+        self._installation.pipeline.prefetch(persona and persona.id, dialogue.lines[-1].text)
         with self._installation.language_model.seated(self._cancellation):
             # Only now, since a request may be refused a seat.
             if persona is None and not reason:
@@ -185,17 +184,19 @@ class Exchange:
 
     def _record(self, persona: Persona, dialogue: Dialogue, relayed: Relayed) -> tuple[TurnRequest, list[str]]:
         installation = self._installation
-        with installation.runtime.level_and_locked(persona.id, MESSAGES, READ_WAIT_S) as connection:
-            view = view_at_head(installation.runtime, connection, persona.id)
+        with locked_view(installation.runtime, persona.id, MESSAGES) as (connection, view):
             settings = view.settings
             quiet = timedelta(minutes=settings.scene_quiet_minutes)
             thread = find_thread(connection, persona.id, dialogue, self._hints, quiet)
             other = in_other_log(connection, persona.id, dialogue, self._hints, quiet, unless=thread)
-            recorded = record(connection, installation.keeping, persona.id, settings, thread, dialogue, other)
+            recorded = record(connection, installation.keeping, view, thread, dialogue, other)
             layout = relaying.Layout.of(dialogue, settings.client_history)
             relayed, self._in_view = relaying.logged(connection, persona.id, layout, recorded, relayed)
             message = relayed.events[recorded.seqs[layout.latest]]
-            view = view.moved_to(connection, recorded.again_at or message.seq - 1)
+            if recorded.again_at is None and message.seq == view.position + 1:
+                view = view.before(message)
+            else:
+                view = view.moved_to(connection, recorded.again_at or message.seq - 1)
         if recorded.edited_originals:
             retract_originals(installation.database, persona.id, dialogue, recorded.edited_originals)
         self._afterwards.callback(self._tidy_up, persona)
