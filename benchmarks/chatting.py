@@ -2,18 +2,36 @@
 
 import json
 import os
+import secrets
 import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import cycle
 from typing import NamedTuple
 
 import httpx2
 
+from benchmarks.recall_cases import Case
 from benchmarks.scratch import command_for
 from memory_platform import Platform
 
 History = list[dict[str, str]]
+
+
+# Or the worker would begin with the nightly jobs.
+NO_UPKEEP = {f"{job}_every_hours": 0 for job in ("backup", "audit", "drill")}
+
+
+class Talk:
+    """Each text has a mark, so that none has been embedded or stored before."""
+
+    def __init__(self, cases: list[Case]) -> None:
+        self.cases, self.mark = cases, secrets.token_hex(2)
+        self.texts, self.replies = (
+            (f"{turn['text']} ({self.mark})" for turn in cycle(case["turns"])) for case in cases[:2]
+        )
+        self.questions = (f"{each['query']} ({self.mark})" for case in cases for each in case["questions"])
 
 
 class Served(NamedTuple):

@@ -9,7 +9,6 @@ FILE holds conversations, as for the recall benchmarks. The user sends its quest
 
 import argparse
 import json
-import secrets
 import statistics
 import subprocess
 import tempfile
@@ -22,9 +21,9 @@ from pathlib import Path
 
 import httpx2
 
-from benchmarks.chatting import History, serving, take_turn
+from benchmarks.chatting import NO_UPKEEP, History, Talk, serving, take_turn
 from benchmarks.filling import endless_life, fill
-from benchmarks.recall_cases import Case, read_cases
+from benchmarks.recall_cases import read_cases
 from benchmarks.scratch import benchmark_platform, command_for
 from benchmarks.stand_in import stand_in
 from memory_platform import Persona, Platform
@@ -38,19 +37,6 @@ PAUSE_S = 1.0
 # The model under load: it serves two requests at once, and takes this long to the first word and to each further one.
 PLACES, FIRST_S, WORD_S = 2, 0.1, 0.01
 IMPORTED_MESSAGES = 30_000
-# Or the worker would begin with the nightly jobs.
-NO_UPKEEP = {f"{job}_every_hours": 0 for job in ("backup", "audit", "drill")}
-
-
-class Talk:
-    """Each text has a mark, so that none has been embedded or stored before."""
-
-    def __init__(self, cases: list[Case]) -> None:
-        self.cases, self.mark = cases, secrets.token_hex(2)
-        self.texts, self.replies = (
-            (f"{turn['text']} ({self.mark})" for turn in cycle(case["turns"])) for case in cases[:2]
-        )
-        self.questions = (f"{each['query']} ({self.mark})" for case in cases for each in case["questions"])
 
 
 def first_tokens(client: httpx2.Client, texts: Iterator[str], turns: int = TURNS, chats: int = CHATS) -> list[float]:

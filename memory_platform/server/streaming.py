@@ -150,6 +150,14 @@ async def _stream(send: Send, listener: Listener, framing: Framing, value: Any) 
     await send({"type": "http.response.start", "status": 200, "headers": headers})
     kind = "piece"
     while kind == "piece":
-        await send({"type": "http.response.body", "body": framing.piece(value), "more_body": True})
-        kind, value = await listener.notes.get()
+        # Pieces that have come meanwhile go out together.
+        pieces = [framing.piece(value)]
+        while not listener.notes.empty():
+            kind, value = listener.notes.get_nowait()
+            if kind != "piece":
+                break
+            pieces.append(framing.piece(value))
+        await send({"type": "http.response.body", "body": b"".join(pieces), "more_body": True})
+        if kind == "piece":
+            kind, value = await listener.notes.get()
     await send({"type": "http.response.body", "body": framing.failure(value) if kind == "failure" else framing.end()})

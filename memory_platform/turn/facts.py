@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from memory_platform.log.retraction import retracted_by
-from memory_platform.memory.facts.outdated import outdated_lines, read_ends
+from memory_platform.memory.facts.outdated import Ends, read_ends
 from memory_platform.memory.facts.people import read_noted_people
 from memory_platform.memory.facts.profile import ProfileLine, arrange, pinned_among
 from memory_platform.memory.facts.projector import FACT_TYPES, FACTS
@@ -26,13 +26,14 @@ def gather_facts(turn: OpenTurn, statements: StatementFinder) -> list[int]:
     """Finds the speaker's profile and the outdated lines, and returns the pinned facts."""
     view, now, facts = turn.view, _now(turn), speakers_facts(turn)
     _, user = _speaker(turn)
-    ends = view.reuse(_ENDS, lambda connection: read_ends(connection, view.persona, view.position))
+    ends = view.reuse(_ENDS, lambda connection: Ends(read_ends(connection, view.persona, view.position)))
     facts = [fact for fact in facts if fact.id not in turn.left_alone]
-    # A line stays outdated even if what overtook it is left alone. Its mark then doesn't say what that is.
-    turn.outdated = {
-        line: [fact for fact in holding if fact not in turn.left_alone]
-        for line, holding in outdated_lines(ends, now).items()
-    }
+    turn.outdated = ends.outdated_at(now)
+    if turn.left_alone:
+        # A line stays outdated even if what overtook it is left alone. Its mark then doesn't say what that is.
+        turn.outdated = {
+            line: [fact for fact in holding if fact not in turn.left_alone] for line, holding in turn.outdated.items()
+        }
     if turn.settings.profile:
         turn.profile_lines = _profile(turn, facts, statements, user, now)
     return pinned_among(facts, now)

@@ -9,6 +9,7 @@ from memory_platform.memory.text.grammar import points_back
 from memory_platform.memory.text.terms import term_id, terms
 from memory_platform.schemas.facts import Fact
 from memory_platform.schemas.people import Person
+from memory_platform.services.caches import remembered
 
 _READ_CHARS = 400
 # In talk, 姐姐 is as often 我姐.
@@ -37,18 +38,24 @@ def _named_in(text: str, people: Sequence[Person]) -> list[Person]:
     held = set(map(term_id, terms(text)))
 
     def is_there(label: str) -> bool:
-        wanted = set(map(term_id, terms(label)))
+        wanted = _terms_in(label)
         return bool(wanted) and wanted <= held
 
-    related = [person for person in people if is_there(_DOUBLED.sub(r"\1", person.relation))]
+    relations = {each for each in {person.relation for person in people} if is_there(_DOUBLED.sub(r"\1", each))}
+    related = [person for person in people if person.relation in relations]
     named = [person for person in people if any(map(is_there, (person.name, *person.aliases)))]
-    both = [person for person in named if person in related]
+    both = [person for person in named if person.relation in relations]
     settled_names, settled_relations = {each.name for each in both}, {each.relation for each in both}
     return [
         *both,
         *(person for person in named if person.name not in settled_names),
         *(person for person in related if person.relation not in settled_relations),
     ]
+
+
+@remembered(10_000)
+def _terms_in(label: str) -> frozenset[int]:
+    return frozenset(map(term_id, terms(label)))
 
 
 def _lines_about(people: set[int], facts: Sequence[Fact]) -> set[int]:

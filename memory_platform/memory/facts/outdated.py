@@ -1,5 +1,6 @@
 """The lines whose facts have been ended or corrected, and what has taken their place."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
@@ -79,6 +80,22 @@ def outdated_lines(ends: Iterable[FactEnd], true_at: datetime) -> Outdated:
         for line in source_seqs:
             outdated[line] |= holding
     return {line: sorted(holding, reverse=True) for line, holding in outdated.items()}
+
+
+class Ends:
+    """For turns to share. The outdated lines stay the same from one end to the next, so they are worked out once."""
+
+    def __init__(self, ends: list[FactEnd]) -> None:
+        self._ends = ends
+        self._times = sorted(end.at for end in ends if end.at)
+        self._latest: tuple[int, Outdated] = -1, {}
+
+    def outdated_at(self, true_at: datetime) -> Outdated:
+        """Nobody may change it."""
+        latest, passed = self._latest, bisect_right(self._times, true_at)
+        if latest[0] != passed:
+            latest = self._latest = passed, outdated_lines(self._ends, true_at)
+        return latest[1]
 
 
 def flag_outdated(

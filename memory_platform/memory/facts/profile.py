@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime, timedelta
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from memory_platform.schemas.facts import IMPORTANCES, Fact, Importance
@@ -55,11 +56,11 @@ def arrange(
     """`guessed` stands in for the importance of facts that nobody has rated. What overflows a part joins the next."""
     room, lines = {part: share * size for part, size in _ROOM.items()}, []
     candidates = [*_from_facts(facts, guessed, now), *_from_statements(statements, now)]
-    for _, line, size in sorted(candidates, key=lambda each: each[0]):
-        for part in _PLACES[line.part]:
-            if size + _LINE_BYTES <= room[part]:
-                room[part] -= size + _LINE_BYTES
-                lines.append(line._replace(part=part))
+    for each in sorted(candidates, key=attrgetter("rank")):
+        for part in _PLACES[each.part]:
+            if each.bytes + _LINE_BYTES <= room[part]:
+                room[part] -= each.bytes + _LINE_BYTES
+                lines.append(ProfileLine(each.seq, part, each.at.astimezone(now.tzinfo).date(), each.span))
                 break
     return lines
 
@@ -72,8 +73,14 @@ _PLACES: dict[Part, tuple[Part, ...]] = {
     "more": ("more",),
 }
 
-# Its rank, the line, and its size.
-_Candidate = tuple[tuple[int, float], ProfileLine, int]
+
+class _Candidate(NamedTuple):
+    rank: tuple[int, timedelta]
+    seq: int
+    part: Part
+    at: datetime
+    bytes: int
+    span: tuple[int, int] | None = None
 
 
 def _from_facts(facts: Iterable[Fact], guessed: Mapping[int, Importance], now: datetime) -> Iterator[_Candidate]:
@@ -84,8 +91,7 @@ def _from_facts(facts: Iterable[Fact], guessed: Mapping[int, Importance], now: d
             continue
         is_occasion = part in ("coming", "past")
         when = (fact.happens_at if is_occasion else fact.said_at) or fact.valid_from
-        rank = IMPORTANCES.index(importance), abs(now - when).total_seconds()
-        yield rank, ProfileLine(fact.id, part, when.astimezone(now.tzinfo).date()), len(fact.text.encode())
+        yield _Candidate((IMPORTANCES.index(importance), abs(now - when)), fact.id, part, when, len(fact.text.encode()))
 
 
 def _part_for(fact: Fact, importance: Importance, now: datetime) -> Part | None:
@@ -111,5 +117,5 @@ def _was_foretold(fact: Fact) -> bool:
 def _from_statements(statements: Iterable[Statement], now: datetime) -> Iterator[_Candidate]:
     for each in statements:
         part: Part = "vital" if each.importance == "vital" else "standing"
-        rank = IMPORTANCES.index(each.importance), (now - each.at).total_seconds()
-        yield rank, ProfileLine(each.seq, part, each.at.astimezone(now.tzinfo).date(), each.span), each.bytes
+        rank = IMPORTANCES.index(each.importance), now - each.at
+        yield _Candidate(rank, each.seq, part, each.at, each.bytes, each.span)
