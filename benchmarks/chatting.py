@@ -3,11 +3,12 @@
 import json
 import os
 import secrets
+import statistics
 import subprocess
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import cycle
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from itertools import cycle, islice
 from typing import NamedTuple
 
 import httpx2
@@ -39,12 +40,18 @@ class Served(NamedTuple):
     pid: int
 
 
-@contextmanager
-def serving(platform: Platform, **settings: object) -> Iterator[Served]:
+def serving(platform: Platform, **settings: object) -> AbstractContextManager[Served]:
     """With a worker and an engine."""
-    command = command_for(platform, "serve", "--port", "0", "--workers", "1", "--json")
-    environment = os.environ | {f"MEMORY_PLATFORM_{name.upper()}": str(value) for name, value in settings.items()}
     token = platform.tokens.create(scope="admin", days=1, requests_per_minute=100_000).token
+    return serving_by(command_for(platform), token, os.environ, settings)
+
+
+@contextmanager
+def serving_by(
+    command: list[str], token: str, environment: Mapping[str, str], settings: Mapping[str, object]
+) -> Iterator[Served]:
+    command = [*command, "serve", "--port", "0", "--workers", "1", "--json"]
+    environment = {**environment, **{f"MEMORY_PLATFORM_{name.upper()}": str(value) for name, value in settings.items()}}
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as server:
         try:
             with httpx2.Client(
@@ -73,3 +80,19 @@ def take_turn(client: httpx2.Client, model: str, history: History, text: str, us
     history.append({"role": "assistant", "content": reply})
     assert first_s is not None
     return first_s
+
+
+def first_tokens(client: httpx2.Client, texts: Iterator[str], turns: int, pause_s: float) -> list[float]:
+    """Of one chat with the persona mira."""
+    times = []
+    history: History = []
+    for text in islice(texts, turns):
+        times.append(take_turn(client, "mira", history, text))
+        time.sleep(pause_s)
+    return times
+
+
+def show(label: str, times: list[float]) -> float:
+    median, slow = statistics.median(times), statistics.quantiles(times, n=20)[-1]
+    print(f"{label}: median {1_000 * median:,.0f} ms, 95th percentile {1_000 * slow:,.0f} ms", flush=True)
+    return median
