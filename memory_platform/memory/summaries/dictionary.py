@@ -4,6 +4,7 @@ import re
 
 from memory_platform.memory.summaries import lexicon
 from memory_platform.memory.summaries.statements import content_words
+from memory_platform.memory.summaries.word_tables import rows_for
 from memory_platform.memory.text.terms import simplified
 from memory_platform.schemas.lexicon import STOP_WORDS
 from memory_platform.services.caches import remembered
@@ -20,17 +21,15 @@ _SURNAMES = frozenset(
 @remembered(16_384)
 def classes_of(word: str) -> frozenset[str]:
     """Such as NOUN, VERB, ADJ and ADV. Names, misspellings and most words of grammar have none."""
-    # Its tables take 35 MB.
-    import lemminflect
-
-    return frozenset(lemminflect.getAllLemmas(word.lower()))
+    rows = rows_for(word.lower(), "lemma_lu.csv.gz") + rows_for(word.lower(), "lemma_overrides.csv")
+    return frozenset("AUX" if kind == "modal" else kind.upper() for kind, *_ in rows)
 
 
 def plural_of(noun: str) -> str | None:
-    import lemminflect
-
-    plurals: tuple[str, ...] = lemminflect.getAllInflections(noun, "NOUN").get("NNS", ())
-    return plurals[0] if plurals else None
+    """Of a noun in lower case."""
+    rows = rows_for(noun, "infl_overrides.csv") + rows_for(noun, "infl_lu.csv.gz")
+    plurals = [forms[0] for kind, *forms in rows if kind in ("NNS", "noun") and forms[0]]
+    return plurals[0].split("/")[0].lower() if plurals else None
 
 
 def is_ordinary(word: str) -> bool:
