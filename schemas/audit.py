@@ -91,6 +91,9 @@ class Affected:
     text: str | None
     # A message, a fact or what was chosen, whose text is then whole. The rest is only made from those.
     is_line: bool = False
+    # Who said it and when. Only a preview has these.
+    speaker: str | None = None
+    at: datetime | None = None
 
 
 @dataclass(frozen=True)

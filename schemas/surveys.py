@@ -100,6 +100,9 @@ class Conversation:
     name: str
     messages: int
     ended_at: datetime
+    # The start of the first thing that a user said in it, since many a name is only an id.
+    speaker: str | None = None
+    opening: str | None = None
 
 
 # One is outdated if nothing has ended it, but it uses a relation that has changed.
@@ -164,9 +167,10 @@ class Plane:
 
 @dataclass(frozen=True)
 class Mean:
-    """Of `count` values in a row, the first of them at `at`."""
+    """Of `count` values in a row, from `at` to `ended_at`."""
 
     at: datetime
+    ended_at: datetime
     count: int
     valence: float
     arousal: float

@@ -358,8 +358,10 @@ def _report(connection: Connection, reaches: Sequence[Reach], *, preview: bool) 
 
     def affected(reach: Reach, touched: Touched) -> Affected:
         # Once it is done, the report doesn't repeat what was erased.
-        text = touched.gist if preview else None
-        return Affected(names[reach.persona], touched.seq, touched.type, touched.why, text, touched.is_line)
+        text, speaker, at = (touched.gist, touched.speaker, touched.at) if preview else (None, None, None)
+        return Affected(
+            names[reach.persona], touched.seq, touched.type, touched.why, text, touched.is_line, speaker, at
+        )
 
     events = [affected(reach, each) for reach in reaches for each in reach.erased.values()]
     kept = [affected(reach, each) for reach in reaches for each in reach.kept.values()]

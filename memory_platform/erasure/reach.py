@@ -6,6 +6,7 @@ Retracting and leaving alone reach as far, and find their echoes here.
 import json
 from collections.abc import Collection, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -81,6 +82,8 @@ class Touched(NamedTuple):
     gist: str | None
     # It is what was chosen, or something said or believed, and not a summary or a by-product.
     is_line: bool = False
+    speaker: str | None = None
+    at: datetime | None = None
 
 
 @dataclass
@@ -332,7 +335,9 @@ def told_by(event: Event) -> str:
 def _touched(event: Event, why: str) -> Touched:
     text, memory = text_of(event), memory_of(event)
     is_line = bool(text) and (why.startswith("chosen") or (memory is not None and memory.kind in ("message", "fact")))
-    return Touched(event.seq, event.type, why, (line_of(text) if is_line else text[:_GIST_CHARS]) or None, is_line)
+    gist = line_of(text) if is_line else text[:_GIST_CHARS]
+    speaker, at = (memory.speaker, memory.at) if memory else (None, None)
+    return Touched(event.seq, event.type, why, gist or None, is_line, speaker, at)
 
 
 def line_of(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from uuid import UUID
 
@@ -20,6 +21,7 @@ from memory_platform.schemas.rings import SceneSummarised
 from memory_platform.schemas.surveys import ChatLine, Conversation, Growth, PlacedMemory, SceneView, Topic, TopicScene
 from memory_platform.services.database import Connection, one_row
 
+_OPENING_CHARS = 200
 _UNTIL = "coalesce(%(until)s::timestamptz, 'infinity')"
 _STANDING = f"persona = %(persona)s AND kept_seq IS NOT NULL AND retracted_seq IS NULL AND at <= {_UNTIL}"
 # A chat also shows the reply that its client has yet to go on from.
@@ -145,6 +147,22 @@ def read_conversations(
         _values(persona, until, search=search),
     )
     return [Conversation(*row) for row in rows]
+
+
+def with_openings(
+    connection: Connection, persona: UUID, until: datetime | None, conversations: Sequence[Conversation]
+) -> list[Conversation]:
+    rows = connection.execute(
+        f"""
+        SELECT speaker, opening FROM unnest(%(names)s::text[]) WITH ORDINALITY wanted (name, place) LEFT JOIN LATERAL (
+            SELECT speaker, left(text, {_OPENING_CHARS}) AS opening FROM projection.message
+            WHERE {_STANDING} AND conversation = name AND role = 'user' AND seq NOT IN ({_LEFT_ALONE})
+            ORDER BY at, seq LIMIT 1
+        ) first ON true ORDER BY place
+        """,
+        _values(persona, until, names=[each.name for each in conversations]),
+    )
+    return [replace(each, speaker=row[0], opening=row[1]) for each, row in zip(conversations, rows, strict=True)]
 
 
 def read_chat(

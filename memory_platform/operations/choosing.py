@@ -97,7 +97,10 @@ def _about(
         in_parent = Searcher(database, recall, parent.id, among=earlier).about(subject)
         chosen |= _uids(installation, parent.id, [each.seq for each in in_parent.sure])
     kinds = {"message": "message.perceived", "fact": "fact.added"}
-    near = [Affected(name, each.seq, kinds[each.kind], _NEAR, line_of(each.text), True) for each in found.doubtful]
+    near = [
+        Affected(name, each.seq, kinds[each.kind], _NEAR, line_of(each.text), True, each.speaker, each.at)
+        for each in found.doubtful
+    ]
     return Request(chosen), near
 
 

@@ -115,6 +115,21 @@ def test_a_sampled_plane_spans_the_life_keeps_edges_and_hides_what_was_retracted
     assert [each.seq for each in Browsing(persona).messages(conversation, 2, before=20)] == [18, 19]
 
 
+def test_a_conversation_is_listed_with_the_first_line_of_a_user_that_may_be_shown(admin, persona):
+    persona.perceive("Welcome.", role="assistant", conversation="quiet", at="2025-01-01")
+    persona.perceive("Welcome.", role="assistant", conversation="7f3a", at="2025-01-02")
+    secret = persona.perceive("I failed my test.", speaker="Ana", conversation="7f3a", at="2025-01-03")
+    persona.perceive("How do I prune roses?", speaker="Ana", conversation="7f3a", at="2025-01-04")
+    persona.left_alone.add(secret.seq)
+
+    def listed(**parameters):
+        items = admin.get(f"/api/console/personas/{persona.id}/conversations", params=parameters).json()["items"]
+        return [(each["name"], each["speaker"], each["opening"]) for each in items]
+
+    assert listed() == [("7f3a", "Ana", "How do I prune roses?"), ("quiet", None, None)]
+    assert listed(as_of="2025-01-03") == [("7f3a", None, None), ("quiet", None, None)]
+
+
 @pytest.mark.parametrize("zone", ["Asia/Shanghai", "America/Los_Angeles"])
 def test_every_view_ends_at_the_personas_own_midnight(admin, persona, zone):
     staging.across_midnight(persona, zone)

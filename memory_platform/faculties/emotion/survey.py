@@ -19,7 +19,7 @@ _HEARD = f"""
 """
 _MOOD = f"SELECT seq, at, valence, arousal FROM projection.mood WHERE persona = %(persona)s AND {_UNTIL}"
 _MEANS = """
-    SELECT min(at), count(*), round(avg(valence))::float8 / 1000, round(avg(arousal))::float8 / 1000
+    SELECT min(at), max(at), count(*), round(avg(valence))::float8 / 1000, round(avg(arousal))::float8 / 1000
     FROM (SELECT *, ntile(%(most)s) OVER (ORDER BY at, seq) AS part FROM ({}) source) parts
     GROUP BY part ORDER BY part
 """

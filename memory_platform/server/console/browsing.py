@@ -117,6 +117,10 @@ class Browsing:
         with self._reading(MESSAGES) as connection:
             return browsing.read_conversations(connection, self._id, self._until, storable(search).strip())
 
+    def with_openings(self, conversations: list[Conversation]) -> list[Conversation]:
+        with self._reading() as connection:
+            return browsing.with_openings(connection, self._id, self._until, conversations)
+
     def messages(self, conversation: str, last: int = 40, *, before: int | None = None) -> list[ChatLine]:
         name = checked_label(conversation, "conversation") or ""
         with self._reading(*VISIBILITY, ANCHORS) as connection:

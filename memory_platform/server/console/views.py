@@ -1,7 +1,7 @@
 """The routes from which the console's pages read what the public API doesn't give. They change with the console."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Generic, TypeVar
 
 from fastapi import APIRouter, Depends, Query
@@ -108,7 +108,8 @@ def view_scene(browsing: Browsed, number: int) -> SceneView:
 def list_conversations(
     browsing: Browsed, search: str = "", after: After = 0, limit: Limit = 30
 ) -> Listing[Conversation]:
-    return _listing(browsing.conversations(search), after, limit)
+    page = _listing(browsing.conversations(search), after, limit)
+    return replace(page, items=browsing.with_openings(page.items))
 
 
 @router.get(f"{PERSONA}/memories")

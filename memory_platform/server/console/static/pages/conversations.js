@@ -5,9 +5,10 @@ import { apiList, findBox, region } from "../parts/region.js";
 import { place, within } from "../place.js";
 
 export default function conversations({ api }) {
-  const item = ({ name, messages, ended_at: endedAt }) => [
+  const item = ({ name, messages, ended_at: endedAt, speaker, opening }) => [
     h("p.text", h("a", { href: within("chat", { conversation: name }) }, name)),
-    meta(counted(messages, "message", "条消息"), moment(endedAt)),
+    opening && h("p.text.opening", opening),
+    meta(speaker, counted(messages, "message", "条消息"), moment(endedAt)),
   ];
   const none = () => empty(t("There is no such conversation.", "没有符合条件的对话。"));
   const found = region(() => apiList(api.view, "conversations", { search: place().parameters.search }, item, none()));

@@ -44,8 +44,9 @@ const isInUse = (element) =>
 function fieldOf(state) {
   const step = (each) => h("li", h("span.text", excerpt(each.text)), " ", each.kind === "anchor" ? badge(term("anchor")) : seqLink(each.seq));
   const patch = (each) => [h("p.text", h("del", each.said)), h("p.text", each.holds)];
+  const stopped = t("No engine is running, so the field moves only when it is told something. Start one with ", "没有引擎在运行，场只在收到输入时变化。启动命令：");
   return [
-    notes(state.notes),
+    state.pace === "stopped" ? h("p.note", stopped, h("code", "memory-platform up")) : notes(state.notes),
     figures(
       [t("Tick", "节拍"), number(state.tick), state.at_rest ? t("at rest", "已静止") : t("pace: ", "节奏：") + term(state.pace)],
       [t("Net Φ", "净 Φ"), decimal(state.net_phi, 3), t(`version ${state.phi_version}`, `版本 ${state.phi_version}`)],

@@ -28,7 +28,7 @@ export default async function forecasts({ api, persona, parameters }) {
       [t("Due", "已到期"), number(score.overdue)],
       [t("Pending", "待定"), number(score.pending)],
       [t("Resolved", "已判定"), number(score.resolved)],
-      [t("Brier score", "Brier 分数"), decimal(score.brier, 3), score.resolved && t(`lower is better; the base rate gets ${base}`, `越低越好；基础比率为 ${base}`)],
+      [t("Brier score", "Brier 分数"), decimal(score.brier, 3), score.resolved && t(`lower is better; the base rate gets ${base}`, `越低越好；只按基础比率预测得 ${base}`)],
     ),
     h(
       "div.columns.uneven",

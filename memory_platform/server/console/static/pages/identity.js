@@ -52,8 +52,14 @@ function driftOf(drift, { drift_replies: needed, drift_threshold: threshold }) {
   ];
 }
 
+// Its drift is a share of ten replies, even while there have been fewer.
+function brokenLately({ drift }) {
+  const times = Math.round(10 * drift);
+  return t(`broken in ${times} of the latest replies`, `最近有 ${times} 条回复违背`);
+}
+
 const anchorItem = (anchor) => [
-  meta(h("strong", term(anchor.type)), anchor.drift > 0 && badge(t(`broken in ${percent(anchor.drift)} of recent replies`, `近期违背 ${percent(anchor.drift)}`), "bad")),
+  meta(h("strong", term(anchor.type)), anchor.drift > 0 && badge(brokenLately(anchor), "bad")),
   h("p.text.quote", anchor.content),
   meta(!asOf() && `${t("confidence", "置信度")} ${percent(anchor.confidence)}`, anchor.times_verified && t("borne out ", "已印证 ") + counted(anchor.times_verified, "time", "次"), anchor.origin),
 ];

@@ -53,11 +53,17 @@ function lightUp({ target, currentTarget }) {
 
 const sizes = (size) => [counted(size.scenes, "scene", "个场景"), counted(size.messages, "message", "条消息")];
 
+// A ring that is named after a fact has that as its first change too.
+function beyondTheTitle({ stage, change = "" }) {
+  const repeated = [`${stage}.`, `${stage}。`].find((each) => change.startsWith(each));
+  return change.slice(repeated?.length).trim();
+}
+
 const ringLine = (ring, title) => [
   meta(period(ring.started_at, ring.ended_at), sizes(ring), ring.provisional && badge(t("still growing", "仍在生长"), "good"), ring.outdated && badge(t("outdated", "已过时"), "warn")),
   title,
   ring.motto && h("p.motto", `“${ring.motto}”`),
-  h("p.text.change", ring.change),
+  h("p.text.change", beyondTheTitle(ring)),
 ];
 
 function allRings(persona, rings, page) {

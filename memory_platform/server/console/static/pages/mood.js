@@ -55,14 +55,15 @@ function moodOverTime(means, state) {
 // Steps are evenly spaced, since talk comes in bursts that an axis of time would squeeze flat.
 function overTime(means, label, rest) {
   const last = means.length - 1;
-  const format = day(means[0].at) === day(means.findLast((each) => each.at).at) ? moment : day;
+  const format = day(means[0].at) === day(means.findLast((each) => each.ended_at).ended_at) ? moment : day;
+  const named = (place) => means[place].label ?? format(place === last ? means[place].ended_at : means[place].at);
   const places = format === day ? [0, Math.floor(last / 2), last] : [0, last];
-  const x = { from: 0, to: last, ticks: [...new Set(places)].map((place) => [place, means[place].label ?? format(means[place].at)]) };
+  const x = { from: 0, to: last, ticks: [...new Set(places)].map((place) => [place, named(place)]) };
   const series = (atX, atY) =>
     ["arousal", "valence"].map((name) => [
       rest && svg(`line.guide.resting.${name}`, { x1: 0, x2: "100%", y1: atY(rest[name]), y2: atY(rest[name]) }),
       line(means.map((mean, place) => [atX(place), atY(mean[name])]), name),
     ]);
   const resting = rest ? [["guide", t("where it rests", "静息点")]] : [];
-  return [chart({ label, x, y: axis(-1, 1, 4) }, series), legend(["valence", t("valence", "效价")], ["arousal", t("arousal", "唤醒度")], ...resting)];
+  return [chart({ label, x, y: axis(-1, 1, 4), shape: "dated" }, series), legend(["valence", t("valence", "效价")], ["arousal", t("arousal", "唤醒度")], ...resting)];
 }

@@ -32,7 +32,7 @@ export default async function scene({ api, item, parameters }) {
   const gone = t("Nothing is left of this scene. Its messages were erased, retracted or left alone.", "这个场景已经空了。其中的消息已被抹除、撤回或不再提起。");
   return [
     heading(t(`Scene ${shown.number}`, `场景 ${shown.number}`), lead, trail),
-    shown.summary && h("div.card", meta(t("Summary", "摘要"), shown.model ?? t("extracted", "摘录")), h("p.text", shown.summary)),
+    shown.summary && h("div.card", meta(t("Summary", "摘要"), shown.model ? t(`written by ${shown.model}`, `由 ${shown.model} 撰写`) : t("quoted from its messages", "摘自原话")), h("p.text", shown.summary)),
     messages.length && h("ol.script", messages.map(line)),
     shown.goes_on ? notYet(later) : !messages.length && empty(gone),
     actions(

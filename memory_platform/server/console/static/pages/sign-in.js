@@ -9,7 +9,7 @@ import { signIn } from "../session.js";
 export function signInPage(refusal) {
   const ended = sessionStorage.getItem("ended") && t("The session has ended.", "会话已结束。");
   const remark = refusal ?? ended;
-  const trouble = h("div", remark && h("p.note", { role: "alert" }, remark));
+  const trouble = h("div");
   const token = h("input", { id: "token", type: "text", required: true, autocomplete: "off", spellcheck: "false", placeholder: "mp_…" });
   sessionStorage.removeItem("ended");
 
@@ -28,6 +28,7 @@ export function signInPage(refusal) {
   return h(
     "div.door",
     h("img", { src: "console/icon.svg", alt: "" }),
+    remark && h("p.note", { role: "alert" }, remark),
     heading(t("Sign in", "登录"), t("Run this where the personas live, and it opens the console:", "在人格所在的机器上运行这条命令，即可打开控制台：")),
     h("code", "memory-platform console"),
     h(

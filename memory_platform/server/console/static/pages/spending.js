@@ -44,12 +44,14 @@ export default async function spending() {
   const waiting = Object.entries(backlog).filter(([, count]) => count);
   const rows = waiting.map(([name, count]) => [queues()[name] ?? name, number(count)]);
   const idle = waiting.length && !workers && h("p.note", t("No worker is running, so nothing here moves. Start one with ", "没有工作进程在运行，积压不会减少。启动命令："), h("code", "memory-platform up"));
+  const unfunded = personas.some((each) => !each.budget && Object.keys(each.backlog).length);
+  const remedy = t("With no budget, workers ask the model nothing. That is the default until llm_url is set. Give a persona one with ", "没有预算，工作进程就不会调用模型；未设置 llm_url 时默认如此。设置预算：");
   const labels = [t("Persona", "人格"), t("Workers' calls today", "今日后台调用"), t("Waiting", "积压")];
   return [
     heading(t("Spending", "用量"), t("What the language model was asked, and what waits for it. Days are in UTC, as the limits are.", "语言模型的调用量，以及等待它处理的工作。日期按 UTC 计，与限额一致。")),
     installation && totals(installation, sum(Object.values(backlog))),
     section(t("Backlog", "积压"), null, idle, rows.length ? table([t("Work", "工作"), t("Waiting", "数量")], rows) : empty(t("Nothing waits for the model.", "没有等待模型处理的工作。"))),
-    personas.length && section(t("By persona", "按人格"), busy > personas.length && t(`The first ${personas.length} of ${number(busy)}.`, `共 ${number(busy)} 个，显示前 ${personas.length} 个。`), table(labels, personas.map(personaRow))),
+    personas.length && section(t("By persona", "按人格"), busy > personas.length && t(`The first ${personas.length} of ${number(busy)}.`, `共 ${number(busy)} 个，显示前 ${personas.length} 个。`), unfunded && h("p.note", remedy, h("code", "memory-platform persona set background_calls 200 -p NAME")), table(labels, personas.map(personaRow))),
     installation && use(installation),
   ];
 }

@@ -18,7 +18,7 @@ export function chart({ label, x, y, shape = "wide", role = "img" }, marks) {
     ]),
     x.ticks.map(([value, text]) => [
       shape === "square" && svg("line.grid", { y1: 0, y2: "100%", x1: atX(value), x2: atX(value) }),
-      svg("text", { x: atX(value), y: "100%", dy: "1.6em", "text-anchor": anchor(value) }, text),
+      svg(`text.${anchor(value)}`, { x: atX(value), y: "100%", dy: "1.6em", "text-anchor": anchor(value) }, text),
     ]),
     marks(atX, atY),
   );

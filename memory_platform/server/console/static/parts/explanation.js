@@ -79,6 +79,15 @@ function segments(all) {
   return [h("dl.bars", used.map(row)), nothing(t("Characters kept; a pale part was cut to fit. P2 is cut first, and P0 last.", "保留的字符数，浅色部分因预算被裁掉。P2 最先裁，P0 最后。"))];
 }
 
+// The server's words are English. These are the usual ones, and a reply's faults are marked below them.
+function detailOf({ name, passed, detail }, drafts) {
+  const reply = drafts.find((each) => each.is_reply);
+  if (name === "identity" && passed !== null && reply) return `${t("Score", "得分")} ${decimal(reply.score)}`;
+  if (name === "prompt hash" && passed) return t(detail, "这正是当时发出的提示词。");
+  if (name === "complete") return t(detail, passed ? "模型自行结束了回复。" : "回复被长度上限或过滤器截断了。");
+  return detail;
+}
+
 function checks({ checks: made, drafts }) {
   const verdict = ({ passed }) =>
     passed === null ? badge(t("not made", "未检查")) : passed ? badge(t("passed", "通过"), "good") : badge(t("failed", "未通过"), "bad");
@@ -87,7 +96,7 @@ function checks({ checks: made, drafts }) {
     withFaults(each),
   ];
   return list([
-    ...made.map((check) => [meta(verdict(check), h("strong", term(check.name))), h("p.text.small", check.detail)]),
+    ...made.map((check) => [meta(verdict(check), h("strong", term(check.name))), h("p.text.small", detailOf(check, drafts))]),
     ...drafts.filter((each) => each.faults.length).map(draft),
   ]);
 }

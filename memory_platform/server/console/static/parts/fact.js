@@ -23,13 +23,16 @@ export const factLink = (fact) => h("a.bare", { href: within(`fact/${fact.id}`) 
 export function factMeta({ fact, state }, ...more) {
   const from = day(fact.valid_from);
   const open = state === "coming" ? t(`from ${from}`, `自${from}起`) : t(`since ${from}`, `自${from}起`);
+  const held = fact.valid_to ? period(fact.valid_from, fact.valid_to) : open;
+  const isOccasion = fact.happens_at && fact.valid_to && day(fact.happens_at) !== from;
   return meta(
     states()[state],
     fact.pinned && badge(t("pinned", "置顶"), "good"),
     fact.importance === "vital" && badge(term("vital"), "warn"),
     fact.sensitive && badge(t("sensitive", "敏感")),
     fact.subject,
-    fact.valid_to ? period(fact.valid_from, fact.valid_to) : open,
+    isOccasion && t("dated ", "日期：") + day(fact.happens_at),
+    isOccasion ? t("valid ", "有效期：") + held : held,
     ...more,
   );
 }

@@ -1,7 +1,7 @@
 // Forgetting. The button that erases is off until the preview has been shown, and each erasure leaves a receipt.
 
 import { h } from "../dom.js";
-import { counted, number, t } from "../language.js";
+import { counted, day, number, t } from "../language.js";
 import { keep, kept, mayDecide } from "../session.js";
 import { eventName, term } from "../terms.js";
 import { decide } from "./dialog.js";
@@ -53,7 +53,7 @@ export function forget(api, what, name) {
     ];
   });
   const { confirm } = decide({
-    title: t("Forget for good?", "永久遗忘？"),
+    title: what.about ? t(`Forget “${what.about}” for good?`, `永久遗忘“${what.about}”？`) : t("Forget for good?", "永久遗忘？"),
     body: [preview, field(t("Reason, for the log (optional)", "原因（可选，记入日志）"), h("input", { name: "reason" }))],
     verb: t("Erase", "抹除"),
     isDestructive: true,
@@ -92,13 +92,17 @@ function previewOf({ erased, events, kept: spared }, ticked, boxes) {
     h("p", t(`This erases ${count}. No backup or restore brings them back.`, `将抹除 ${count}，恢复备份也无法找回。`)),
     personas.size > 1 && h("p.note", t("It reaches these personas: ", "涉及这些人格：") + [...personas].join(", ")),
     boxes,
+    boxes && lines.length && h("p.note", t("These go with the ticked ones:", "以下内容会随勾选的内容一并抹除：")),
     affected(lines),
     made.length && h("p.small", t("With what was made from them: ", "连同由此派生的："), kindsOf(made.map((each) => [each.type, 1]))),
     spared.length && disclosure(t("Kept, though they had it in view: ", "见过它但予以保留：") + eventCount(spared.length), affected(spared)),
   ];
 }
 
-const line = (each) => [meta(`#${each.seq}`, eventName(each.type), term(each.why)), each.text && h("p.text", each.text)];
+const line = (each) => [
+  meta(each.speaker && h("strong", each.speaker), each.at && day(each.at), eventName(each.type), `#${each.seq}`, each.why !== "chosen" && term(each.why)),
+  each.text && h("p.text", each.text),
+];
 
 function affected(events) {
   const from = (start) => ({ items: events.slice(start, start + LINES_A_PAGE), next: start + LINES_A_PAGE < events.length ? start + LINES_A_PAGE : null });
