@@ -15,7 +15,7 @@ from tests.support.scripted_llm import ScriptedLLM
 from tests.support.serving import serving
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def voice():
     with ScriptedLLM() as llm:
         yield llm
@@ -27,7 +27,7 @@ def llm(voice):
     return voice
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def site(database, tmp_path_factory, voice):
     """An installation of its own, since the console shows every persona."""
     home = tmp_path_factory.mktemp("console")
@@ -39,14 +39,14 @@ def site(database, tmp_path_factory, voice):
         admin.execute(f"DROP DATABASE {home.name} WITH (FORCE)")
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def server(site):
     with serving(CommandLine.of(site)) as server:
         yield server
         assert " ERROR " not in server.log()
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def mira(site, voice):
     """Tests only read this one."""
     return staging.english_life(site, voice)
@@ -57,13 +57,13 @@ def persona(site, request):
     return site.create_persona(re.sub(r"\W", "-", request.node.name)[-60:])
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     with chromium() as browser:
         yield browser
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def admins_tab(site, server, browser):
     with closing(Console(browser, server.url)) as console:
         console.visit(site.console().url)

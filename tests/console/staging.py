@@ -11,6 +11,26 @@ from tests.support.decisions import fact, person, tell
 
 DEMO = resources.files("memory_platform.demo")
 MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
+# Words that each page shows of the English life.
+SHOWN = {
+    "life": "Applying for an apprenticeship",
+    "chapter": "Jan 12, 2025 – Feb 27, 2025",
+    "scene": "I keep the books for a freight company",
+    "search": "My sourdough starter is called Gaston",
+    "memory": "Open its scene",
+    "user": "Pinned, and so in every prompt",
+    "fact": "given by an admin or an app",
+    "conversations": "The latest first.",
+    "privacy": "Find and erase a subject",
+    "spending": "Replies",
+    "beliefs": "Ana is allergic to milk.",
+    "mood": "80 of 80 memories",
+    "engine": "Components of Φ",
+    "identity": "I am the archivist of a small harbour town.",
+    "forecasts": "It takes 27 more outcomes",
+    "chat": "It is called Gaston.",
+    "explain": "This is the prompt that was sent.",
+}
 
 
 def propose_role(persona, name, template="What would Ana's grandmother say about {input}?"):
