@@ -97,9 +97,9 @@ def days(platform: Platform) -> None:
     ticker, started = Ticker(advancer_of(platform._installation)), datetime.now(UTC)
     ticker.renew()
     with platform._database.connection() as connection:
-        connection.execute(
-            "DELETE FROM projection.lease WHERE persona IN (SELECT persona FROM projection.lease OFFSET 20)"
-        )
+        for persona in list(ticker._held)[20:]:
+            connection.execute("DELETE FROM projection.lease WHERE persona = %s", [persona])
+            del ticker._held[persona], ticker._unread[persona]
         for day in (1, 2, 3):
             since = datetime.now(UTC)
             while ticker.work(started + timedelta(days=day)):

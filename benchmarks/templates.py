@@ -69,7 +69,6 @@ def sweep(platform: Platform, count: int) -> None:
             for chore in chores:
                 chore.run()
         with platform._database.connection() as connection:
-            notices.claim_due(connection, PROJECTING)
             for persona in platform.personas():
                 notices.settle(connection, PROJECTING, persona.id, None)
 

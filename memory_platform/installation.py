@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from memory_platform.memory.rings.writing import SummaryWriting
     from memory_platform.models.language_model import LanguageModel
     from memory_platform.projection.runtime import Runtime
+    from memory_platform.schemas.settings import Settings
     from memory_platform.turn.keeping import Keeping
     from memory_platform.turn.pipeline import Pipeline
 
@@ -198,9 +199,12 @@ class Installation:
             return bool(one_row(connection, "SELECT has_schema_privilege('log', 'USAGE')")[0])
 
     def background_calls(self, persona: UUID) -> int:
-        """The persona's daily budget. The embedded model gets none unasked: it would keep the user's machine busy."""
         with self.database.connection() as connection:
-            calls = read_settings(connection, persona).background_calls
+            return self.daily_calls(read_settings(connection, persona))
+
+    def daily_calls(self, settings: Settings) -> int:
+        """A persona's daily budget. The embedded model gets none unasked: it would keep the user's machine busy."""
+        calls = settings.background_calls
         if calls is None:
             return _DEFAULT_BACKGROUND_CALLS if self.config.llm_url else 0
         return calls

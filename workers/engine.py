@@ -17,8 +17,10 @@ from memory_platform.faculties.engine.advancing import Advancer
 from memory_platform.faculties.engine.faculty import advancer_of
 from memory_platform.faculties.engine.journal import RunJournal
 from memory_platform.faculties.engine.ticks import tick_due, ticked_together
+from memory_platform.log.activity import Activity
 from memory_platform.projection.failures import describe
 from memory_platform.schemas.engine import StateSaved
+from memory_platform.services.database import reusing_plans
 from memory_platform.services.lock_watch import waiting_at_most
 from memory_platform.wiring import open_installation
 from memory_platform.workers.scheduler import Chore, run_chores
@@ -28,6 +30,7 @@ logger = logging.getLogger(__name__)
 
 # Reading news and ticking each stop after this long, so that the leases are renewed in time.
 _SLICE_S = 0.8
+_CALM_S, _LONGEST_UNREAD_S = 1.5, 5.0
 _BATCH_PERSONAS = 128
 _MOST_TICKS_AT_ONCE = 100
 _PAUSE_AFTER_FAILURE_S = 60
@@ -37,19 +40,36 @@ _PAUSE_WHEN_LOCKED_S = 5
 
 
 class Ticker:
-    def __init__(self, engine: Advancer) -> None:
+    def __init__(self, engine: Advancer, calm_s: float = 0) -> None:
+        """It leaves a persona's news until no event has come for `calm_s`, since a turn feeds the field itself."""
         self.id = uuid4()
         self._engine = engine
+        self._calm_s = calm_s
+        self._shares: leases.Shares | None = None
+        self._leasing, self._reading = Activity(), Activity()
+        # Where the log of each persona that it holds has come to.
+        self._held: dict[UUID, tuple[int, int]] = {}
         # The position at which each persona's news was last read, and the runs that aren't at rest.
         self._seen: dict[UUID, tuple[int, int]] = {}
         self._moving: dict[UUID, RunJournal] = {}
+        # Those with news, and when it is read at the latest.
+        self._unread: dict[UUID, float] = {}
         self._paused_until: dict[UUID, float] = {}
         # Those that have logged a state since their statements were last compared with their anchors.
         self._unreviewed: dict[UUID, None] = {}
 
     def renew(self) -> None:
         with self._engine.database.connection() as connection:
-            leases.renew(connection, self.id)
+            moment = self._leasing.begin(connection)
+            known, self._shares = self._shares, None
+            if shares := leases.renew(connection, self.id, known, self._leasing.since):
+                held = leases.held_by(connection, self.id).positions
+                for persona in self._held.keys() - held.keys():
+                    self._drop(persona)
+                    del self._held[persona], self._unread[persona]
+                self._note(held)
+        self._shares = shares or known
+        self._leasing.has_read(moment)
 
     def release(self) -> None:
         with self._engine.database.connection() as connection:
@@ -59,26 +79,37 @@ class Ticker:
     def work(self, now: datetime | None = None) -> bool:
         """One round. Returns whether work is left over."""
         with self._engine.database.connection() as connection:
-            held = leases.held_by(connection, self.id)
-        for persona in self._seen.keys() - held.positions.keys():
-            self._drop(persona)
-        has_news_left = self._read_news(held.positions, now or held.now)
-        is_behind = self._tick(held.positions, now or held.now)
-        return self._review(held.positions) or is_behind or has_news_left
+            moment = self._reading.begin(connection)
+            active = leases.held_by(connection, self.id, self._reading.since)
+        self._note(active.positions)
+        self._reading.has_read(moment)
+        stirring = {persona for persona, calm_s in active.calm_s.items() if 0 <= calm_s < self._calm_s}
+        has_news_left = self._read_news(self._held, stirring, now or active.now)
+        is_behind = self._tick(self._held, now or active.now)
+        return self._review(self._held) or is_behind or has_news_left
 
-    def _read_news(self, positions: dict[UUID, tuple[int, int]], now: datetime) -> bool:
+    def _note(self, positions: dict[UUID, tuple[int, int]]) -> None:
+        self._held |= positions
+        for persona, position in positions.items():
+            if self._seen.get(persona) != position:
+                self._unread.setdefault(persona, time.monotonic() + _LONGEST_UNREAD_S)
+
+    def _read_news(self, positions: dict[UUID, tuple[int, int]], stirring: Collection[UUID], now: datetime) -> bool:
         started = time.monotonic()
         self._paused_until = {persona: until for persona, until in self._paused_until.items() if until > started}
         # Those longest unread come first, and a persona that was never read comes last: someone may be talking.
-        for persona in [*self._seen, *(positions.keys() - self._seen.keys())]:
-            if self._seen.get(persona) == positions[persona] or persona in self._paused_until:
+        for persona in sorted(self._unread, key=lambda each: each not in self._seen):
+            if persona in self._paused_until or (persona in stirring and started < self._unread[persona]):
                 continue
             if time.monotonic() - started > _SLICE_S:
                 return True
             try:
-                journal, level = self._engine.informed(persona, self._moving.get(persona), now)
+                with reusing_plans():
+                    journal, level = self._engine.informed(persona, self._moving.get(persona), now)
                 self._drop(persona)
                 self._seen[persona] = level, positions[persona][1]
+                if level >= positions[persona][0]:
+                    del self._unread[persona]
                 if journal.run and journal.run.intake:
                     self._keep(persona, journal)
             except Exception as error:
@@ -125,6 +156,9 @@ class Ticker:
         if logged is None:
             self._drop(persona)
             return
+        if journal.run and journal.run.unlogged:
+            # Its own events are no sign that someone is talking.
+            self._unread[persona] = 0
         if journal.run and any(isinstance(link, StateSaved) for link in journal.run.unlogged):
             self._unreviewed[persona] = None
         if logged.run and not logged.run.at_rest:
@@ -144,12 +178,13 @@ class Ticker:
     def _drop(self, persona: UUID) -> None:
         self._seen.pop(persona, None)
         self._moving.pop(persona, None)
+        self._unread.setdefault(persona, 0)
 
 
 def run_engine(config: Config, stopping: Event, supervisor_pid: int | None = None) -> None:
     """Work until `stopping` is set, or the supervisor is gone."""
     with closing(open_installation(config)) as installation:
-        ticker = Ticker(advancer_of(installation))
+        ticker = Ticker(advancer_of(installation), _CALM_S)
         ticker.renew()
         logger.info("Engine %s is ready", ticker.id)
 

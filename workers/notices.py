@@ -1,75 +1,119 @@
-"""Which personas each queue should be told about. At most one message for each is under way."""
+"""When each queue should next be told of each persona. At most one message for each is under way."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from datetime import datetime
 from uuid import UUID
 
-from memory_platform.services.database import Connection, one_row
+from memory_platform.services.database import Connection
 
 # After this long a message counts as lost. One that was only slow is then repeated, which is harmless.
 _LOST_AFTER_S = 30
+_THAT = "persona = %(persona)s AND queue = %(queue)s"
 
 
-def claim_due(
-    connection: Connection, queue: str, among: Collection[UUID] | None = None, *, most: int | None = None
-) -> list[UUID]:
-    """The personas with news, or due for a repeat. Of several sweepers, only one gets each.
+def with_news(connection: Connection, queue: str, since: datetime) -> dict[UUID, float]:
+    """Of the streams that were active since then, those with events that no message is due or under way for.
 
-    `most` bounds the messages under way, and those who have waited longest go first.
+    Each comes with the seconds since its last event.
     """
-    if most is not None:
-        under_way = "SELECT count(*) FROM projection.notice WHERE queue = %s AND queued AND repeat_at > now()"
-        most = max(0, most - one_row(connection, under_way, [queue])[0])
     rows = connection.execute(
         """
-        INSERT INTO projection.notice AS n
-        SELECT persona, %(queue)s, head, true, now() + %(lost_s)s * interval '1 s' FROM (
-            SELECT s.persona, s.head FROM log.stream s
-            LEFT JOIN projection.notice known ON (known.persona, known.queue) = (s.persona, %(queue)s)
-            WHERE s.name IS NOT NULL AND (%(among)s::uuid[] IS NULL OR s.persona = ANY(%(among)s))
-                AND (known.seq IS NULL OR (known.seq <> s.head AND NOT known.queued) OR known.repeat_at <= now())
-            ORDER BY least(known.repeat_at, CASE WHEN known.seq IS DISTINCT FROM s.head THEN s.recorded_at END)
-            LIMIT %(most)s
-        ) due
-        ORDER BY persona
-        ON CONFLICT (persona, queue) DO UPDATE SET seq = excluded.seq, queued = true, repeat_at = excluded.repeat_at
-        WHERE (n.seq <> excluded.seq AND NOT n.queued) OR n.repeat_at <= now()
-        RETURNING persona
+        SELECT persona, date_part('epoch', now() - greatest(recorded_at, active_at)) FROM log.stream s
+        WHERE active_at >= %s AND name IS NOT NULL AND (
+            SELECT n.seq = s.head OR n.queued OR n.repeat_at <= now() FROM projection.notice n
+            WHERE (n.persona, n.queue) = (s.persona, %s)
+        ) IS NOT TRUE
         """,
-        {"queue": queue, "lost_s": _LOST_AFTER_S, "among": None if among is None else list(among), "most": most},
+        [since, queue],
+        binary=True,
     )
-    return [persona for (persona,) in rows]
+    return dict(rows.fetchall())
 
 
-def settle(connection: Connection, queue: str, persona: UUID, repeat_in_s: float | None) -> None:
-    """The message is dealt with. With None, only news brings another."""
+def note_news(connection: Connection, queue: str, personas: Collection[UUID]) -> None:
+    """They are due from their last event on, so that the oldest news goes first."""
     connection.execute(
         """
-        UPDATE projection.notice SET queued = false, repeat_at = now() + %s::float8 * interval '1 s'
-        WHERE persona = %s AND queue = %s
+        INSERT INTO projection.notice AS n (persona, queue, seq, queued, repeat_at)
+        SELECT persona, %s, 0, false, least(recorded_at, now()) FROM log.stream WHERE persona = ANY(%s) ORDER BY persona
+        ON CONFLICT (persona, queue) DO UPDATE SET repeat_at = least(n.repeat_at, excluded.repeat_at) WHERE NOT n.queued
         """,
-        [repeat_in_s, persona, queue],
+        [queue, list(personas)],
+    )
+
+
+def wake(connection: Connection, waits_s: Mapping[tuple[UUID, str], float]) -> None:
+    """Each persona is due at that queue within so many seconds, even if a message is under way now."""
+    connection.execute(
+        """
+        INSERT INTO projection.notice AS n (persona, queue, seq, queued, repeat_at)
+        SELECT persona, queue, 0, false, now() + wait_s * interval '1 s'
+        FROM unnest(%s::uuid[], %s::text[], %s::float8[]) wanted (persona, queue, wait_s) ORDER BY persona, queue
+        ON CONFLICT (persona, queue) DO UPDATE
+        SET repeat_at = CASE WHEN n.queued THEN n.repeat_at ELSE excluded.repeat_at END,
+            again_at = CASE WHEN n.queued THEN least(n.again_at, excluded.repeat_at) END
+        WHERE n.queued OR n.repeat_at IS NULL OR n.repeat_at > excluded.repeat_at
+        """,
+        [[persona for persona, _ in waits_s], [queue for _, queue in waits_s], [*map(float, waits_s.values())]],
+    )
+
+
+def due_queues(connection: Connection) -> list[str]:
+    query = "SELECT DISTINCT queue FROM projection.notice WHERE repeat_at <= now()"
+    return [queue for (queue,) in connection.execute(query)]
+
+
+def claim_due(connection: Connection, queue: str, *, most: int) -> list[UUID]:
+    """Of several sweepers, only one gets each. `most` bounds the messages under way. The longest due go first."""
+    rows = connection.execute(
+        """
+        WITH due AS MATERIALIZED (
+            SELECT persona, (SELECT name IS NOT NULL FROM log.stream s WHERE s.persona = n.persona) IS TRUE AS lives
+            FROM projection.notice n WHERE queue = %(queue)s AND repeat_at <= now()
+            ORDER BY repeat_at
+            LIMIT greatest(0, %(most)s - (
+                SELECT count(*) FROM projection.notice WHERE queue = %(queue)s AND queued AND repeat_at > now()
+            ))
+            FOR UPDATE SKIP LOCKED
+        )
+        UPDATE projection.notice n
+        SET queued = lives, again_at = NULL, repeat_at = CASE WHEN lives THEN now() + %(lost_s)s * interval '1 s' END
+        FROM due WHERE (n.persona, n.queue) = (due.persona, %(queue)s)
+        RETURNING n.persona, lives
+        """,
+        {"queue": queue, "lost_s": _LOST_AFTER_S, "most": most},
+    )
+    return [persona for persona, lives in rows if lives]
+
+
+def settle(
+    connection: Connection, queue: str, persona: UUID, repeat_in_s: float | None, through: int | None = None
+) -> None:
+    """The message is dealt with, `through` that event or else the head. With no repeat, only news brings another."""
+    connection.execute(
+        f"""
+        UPDATE projection.notice
+        SET queued = false, again_at = NULL, repeat_at = least(again_at, now() + %(wait_s)s::float8 * interval '1 s'),
+            seq = coalesce(%(through)s::bigint, (SELECT head FROM log.stream WHERE persona = %(persona)s), 0)
+        WHERE {_THAT}
+        """,
+        {"wait_s": repeat_in_s, "through": through, "persona": persona, "queue": queue},
     )
 
 
 def extend(connection: Connection, queue: str, persona: UUID) -> None:
     """The message is being handed on, and is not lost."""
     connection.execute(
-        "UPDATE projection.notice SET repeat_at = now() + %s * interval '1 s' WHERE persona = %s AND queue = %s",
-        [_LOST_AFTER_S, persona, queue],
+        f"UPDATE projection.notice SET repeat_at = now() + %(lost_s)s * interval '1 s', again_at = NULL WHERE {_THAT}",
+        {"lost_s": _LOST_AFTER_S, "persona": persona, "queue": queue},
     )
 
 
-def reopen_lagging(connection: Connection, queue: str) -> None:
-    """Finds lag that no new event explains: a new projector, a new version, another embedder."""
-    connection.execute(
-        """
-        UPDATE projection.notice SET repeat_at = now()
-        WHERE (persona, queue) IN (
-            SELECT persona, queue FROM projection.notice
-            WHERE queue = %s AND repeat_at IS NULL
-                AND persona IN (SELECT persona FROM projection.progress WHERE seq < head AND NOT halted)
-            FOR UPDATE SKIP LOCKED
-        )
-        """,
-        [queue],
-    )
+def count_news(connection: Connection, queue: str, persona: UUID) -> int:
+    """The events since the last message was settled."""
+    query = f"""
+        SELECT head - coalesce((SELECT seq FROM projection.notice WHERE {_THAT}), 0) FROM log.stream
+        WHERE persona = %(persona)s
+    """
+    row = connection.execute(query, {"persona": persona, "queue": queue}).fetchone()
+    return int(row[0]) if row else 0

@@ -8,8 +8,11 @@ from datetime import UTC, datetime, timedelta
 
 import dramatiq
 
+from memory_platform.audit.signing import sign_heads
 from memory_platform.erasure import scrubbing
+from memory_platform.errors import MemoryPlatformError
 from memory_platform.installation import Installation
+from memory_platform.log.activity import Activity
 from memory_platform.log.mutex import take_turn
 from memory_platform.log.upkeep import latest_outcomes
 from memory_platform.operations import upkeep
@@ -50,6 +53,7 @@ class Upkeep:
         self._scrubber = dramatiq.actor(actor_name="scrub", queue_name=UPKEEP, broker=broker)(self._scrub)
         self._rewriter = dramatiq.actor(actor_name="rewrite", queue_name=UPKEEP, broker=broker)(self._rewrite_backups)
         self._next_scrub = 0.0
+        self._signing = Activity()
         self._jobs: dict[str, Callable[[], object]] = {
             "backup": lambda: upkeep.back_up(installation, None, scheduled=True),
             "audit": lambda: upkeep.audit(installation),
@@ -61,9 +65,21 @@ class Upkeep:
             Chore(3_600, self._enforce_ledger),
             Chore(3_600, self._catch_up_backups),
             Chore(5, self._send_if_unscrubbed),
-            Chore(30, self._installation.sign_heads),
+            Chore(3_600, self._installation.sign_heads),
+            Chore(30, self._sign_active_heads),
             Chore(15, self._send_if_due),
         ]
+
+    def _sign_active_heads(self) -> None:
+        installation = self._installation
+        with installation.database.connection() as connection:
+            moment = self._signing.begin(connection)
+        try:
+            sign_heads(installation.database, installation.audit_store, installation.signer, since=self._signing.since)
+        except (MemoryPlatformError, OSError) as error:
+            logger.warning("The heads are not signed: %s", error)
+        else:
+            self._signing.has_read(moment)
 
     def _enforce_ledger(self) -> None:
         if erased := upkeep.enforce_ledger(self._installation):

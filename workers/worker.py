@@ -43,9 +43,9 @@ def run_worker(config: Config, stopping: Event, supervisor_pid: int | None = Non
             with installation.database.connection() as connection:
                 enforce_limits(connection)
 
+        actors, upkeep = Actors(installation, broker), Upkeep(installation, broker)
         # Not sooner, or an embedded Postgres that this process started would inherit it.
         give_way()
-        actors, upkeep = Actors(installation, broker), Upkeep(installation, broker)
         # Each consumer adds its own middleware to the broker, which Dramatiq takes for a mistake.
         broker.logger.addFilter(lambda record: "same type twice" not in record.getMessage())
         consumers = [

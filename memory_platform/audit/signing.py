@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable
+from datetime import datetime
 from functools import cached_property
 from uuid import UUID
 
@@ -13,6 +14,7 @@ from memory_platform.audit.keys import Signer, TrustedKeys
 from memory_platform.audit.ledger import DamagedEntryError, Ledger, read_latest_entries
 from memory_platform.audit.verifying import LogFinding, examining, record_alarms
 from memory_platform.log import read
+from memory_platform.log.activity import LONG_AGO
 from memory_platform.log.chain import GENESIS, event_hash
 from memory_platform.log.mutex import take_turn
 from memory_platform.log.records import Stream, read_records
@@ -30,18 +32,26 @@ _LATEST_ENTRIES = 16
 
 
 def sign_heads(
-    database: Database, store: Store, signer: Signer, persona: UUID | None = None, most_events: int | None = None
+    database: Database,
+    store: Store,
+    signer: Signer,
+    persona: UUID | None = None,
+    most_events: int | None = None,
+    since: datetime = LONG_AGO,
 ) -> None:
-    """Every head that has moved since it was last signed, by at most so many events; or one persona's, moved or not."""
+    """Every head that has moved since it was last signed, by at most so many events; or one persona's, moved or not.
+
+    Streams that haven't been active `since` then are passed over.
+    """
     with database.transaction() as connection:
         take_turn(connection, "signing")
         rows = connection.execute(
             """
             SELECT s.persona, s.name, s.head, s.hash, s.epoch FROM log.stream s
             LEFT JOIN projection.signed known USING (persona)
-            WHERE s.head > 0 AND coalesce(s.persona = %s, known.hash IS DISTINCT FROM s.hash)
+            WHERE s.active_at >= %s AND s.head > 0 AND coalesce(s.persona = %s, known.hash IS DISTINCT FROM s.hash)
             """,
-            [persona],
+            [since, persona],
         ).fetchall()
         if not rows:
             return

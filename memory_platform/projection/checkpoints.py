@@ -123,6 +123,7 @@ def resume(connection: Connection, persona: UUID) -> None:
         "UPDATE projection.checkpoint SET halted = false, failures = 0 WHERE persona = %s AND halted", [persona]
     )
     connection.execute("DELETE FROM projection.attempt WHERE persona = %s AND error IS NOT NULL", [persona])
+    connection.execute("UPDATE projection.notice SET repeat_at = now() WHERE persona = %s", [persona])
 
 
 def start_generation(connection: Connection, persona: UUID, *followers: Follower) -> None:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import lru_cache
 from uuid import UUID
 
 from psycopg import sql
@@ -23,12 +24,12 @@ logger = logging.getLogger(__name__)
 # The wait before the next attempt starts here and doubles, up to a day. It is also how long a claim lasts.
 _FIRST_RETRY_S = 120
 
-_DUE = """
+_ATTEMPTED = """
     FROM {pending} p
     LEFT JOIN projection.attempt a
         ON (a.persona, a.deriver, a.subject, a.generation) = (p.persona, {deriver}, p.subject, p.generation)
-    WHERE (a.retry_at IS NULL OR a.retry_at <= now())
 """
+_DUE = f"{_ATTEMPTED} WHERE (a.retry_at IS NULL OR a.retry_at <= now())"
 _CACHED = """
     AND p.subject <= (
         SELECT c.seq FROM projection.checkpoint c WHERE (c.persona, c.name, c.variant) = (p.persona, {name}, {variant})
@@ -36,8 +37,38 @@ _CACHED = """
 """
 
 
-def personas_with_work(connection: Connection, deriver: Deriver) -> set[UUID]:
-    return {row[0] for row in connection.execute(sql.SQL("SELECT DISTINCT p.persona ") + _due(deriver))}
+def personas_with_subjects(connection: Connection, deriver: Deriver) -> list[UUID]:
+    """Due or not. It reads the whole table."""
+    table = sql.Identifier("projection", table_of(deriver.pending).name)
+    return [row[0] for row in connection.execute(sql.SQL("SELECT DISTINCT persona FROM {}").format(table))]
+
+
+def waits_s(connection: Connection, persona: UUID, derivers: Sequence[Deriver]) -> dict[Deriver, float]:
+    """How long until each has a subject that is due, for those whose subjects only wait for the time."""
+    found = one_row(connection, _waits_query(tuple(derivers)), {"persona": persona})
+    return {deriver: wait_s for deriver, wait_s in zip(derivers, found, strict=True) if wait_s is not None}
+
+
+@lru_cache(maxsize=16)
+def _waits_query(derivers: tuple[Deriver, ...]) -> bytes:
+    def wait(deriver: Deriver) -> sql.Composed:
+        table = table_of(deriver.pending)
+        if "due_at" in table.columns:
+            soonest = "SELECT min(greatest(p.due_at, a.retry_at, now())) {attempted} WHERE p.persona = %(persona)s"
+        else:
+            soonest = """
+                SELECT CASE WHEN EXISTS (SELECT {due} AND p.persona = %(persona)s) THEN now() ELSE (
+                    SELECT min(retry_at) FROM projection.attempt
+                    WHERE persona = %(persona)s AND deriver = {deriver} AND retry_at > now()
+                ) END
+            """
+        names = {"pending": sql.Identifier("projection", table.name), "deriver": sql.Literal(deriver.name)}
+        attempted = sql.SQL(_ATTEMPTED).format(**names)
+        return sql.SQL(f"date_part('epoch', ({soonest}) - now())").format(
+            attempted=attempted, due=_due(deriver), **names
+        )
+
+    return (sql.SQL("SELECT ") + sql.SQL(", ").join(map(wait, derivers))).as_bytes()
 
 
 def with_work(connection: Connection, persona: UUID, derivers: Sequence[Deriver], *, early: bool) -> list[Deriver]:
@@ -254,16 +285,16 @@ def _for_attempts(
     )
 
 
-def drop_stale_attempts(connection: Connection, deriver: Deriver) -> None:
+def drop_stale_attempts(connection: Connection, derivers: Sequence[Deriver]) -> None:
     """Forget attempts on subjects that are no longer pending."""
-    connection.execute(
-        sql.SQL("""
+    stale = sql.SQL("""
         DELETE FROM projection.attempt a WHERE deriver = %s AND NOT EXISTS (
             SELECT FROM {} p WHERE (p.persona, p.subject, p.generation) = (a.persona, a.subject, a.generation)
         )
-        """).format(sql.Identifier("projection", table_of(deriver.pending).name)),
-        [deriver.name],
-    )
+    """)
+    attempted = {name for (name,) in connection.execute("SELECT DISTINCT deriver FROM projection.attempt")}
+    for deriver in (each for each in derivers if each.name in attempted):
+        connection.execute(stale.format(sql.Identifier("projection", table_of(deriver.pending).name)), [deriver.name])
 
 
 def _values(persona: UUID, deriver: Deriver, subjects: Sequence[Subject]) -> dict[str, object]:

@@ -100,6 +100,8 @@ class Deriver:
     goes_first: bool = False
     # For subjects that belong together: it picks the next batch, and is told whether that may be history.
     choose: Callable[[Connection, UUID, bool], list[Subject]] | None = None
+    # If `choose` passes over subjects that are due: the seconds until it takes one, as things stand.
+    chooses_in_s: Callable[[Connection, UUID, Settings], float] | None = None
 
 
 Follower = Projector | Cache

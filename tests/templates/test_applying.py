@@ -7,6 +7,7 @@ from itertools import count
 import pytest
 
 from memory_platform import ConflictError, NotFoundError
+from memory_platform.log.activity import LONG_AGO
 from memory_platform.templates import rollout as rollout_module
 from memory_platform.workers import notices
 from tests.support.command_line import CommandLine
@@ -183,14 +184,19 @@ def test_the_queue_hears_of_a_rollout_a_few_personas_at_a_time_and_misses_none(o
     own_platform.templates.create("baker")
     ids = [own_platform.templates.persona("baker", user).id for user in "abcde"]
     with own_platform._database.connection() as connection:
-        assert set(notices.claim_due(connection, "trial", most=3)) == set(ids[:3])
-        assert not notices.claim_due(connection, "trial", most=3)
+
+        def sweep():
+            notices.note_news(connection, "trial", notices.with_news(connection, "trial", LONG_AGO))
+            return notices.claim_due(connection, "trial", most=3)
+
+        assert set(sweep()) == set(ids[:3])
+        assert not sweep()
         for persona in ids[:2]:
             notices.settle(connection, "trial", persona, None)
         own_platform.templates.persona("baker", "a").perceive("News that comes later waits its turn.")
-        assert set(notices.claim_due(connection, "trial", most=3)) == set(ids[3:])
+        assert set(sweep()) == set(ids[3:])
         notices.settle(connection, "trial", ids[2], None)
-        assert notices.claim_due(connection, "trial", most=3) == ids[:1]
+        assert sweep() == ids[:1]
 
 
 @pytest.mark.parametrize("seed", range(4))

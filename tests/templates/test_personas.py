@@ -6,6 +6,7 @@ import pytest
 import memory_platform
 from memory_platform import ConflictError, InvalidInputError, NotFoundError
 from memory_platform.faculties.engine import leases
+from memory_platform.log.activity import LONG_AGO
 from memory_platform.log.templates import find
 from memory_platform.workers import notices
 from tests.support.traits import traits
@@ -97,6 +98,9 @@ def test_a_template_is_no_persona_and_shares_their_names(platform, templates, ba
     assert baker not in [each.name for each in platform.personas()]
     with connection.transaction(force_rollback=True):
         leases.renew(connection, persona.id)
-        for found in (leases.held_by(connection, persona.id).positions, notices.claim_due(connection, "trial")):
+        for found in (
+            leases.held_by(connection, persona.id).positions,
+            notices.with_news(connection, "trial", LONG_AGO),
+        ):
             assert persona.id in found
             assert find(connection, baker) not in found

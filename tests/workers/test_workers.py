@@ -1,12 +1,19 @@
+import itertools
 import os
 import random
 import signal
 import subprocess
 import sys
+from datetime import timedelta
 
 import psycopg
+from dramatiq.brokers.stub import StubBroker
 
+from memory_platform.log.activity import LONG_AGO, Activity
+from memory_platform.log.append import NewEvent, append_one
+from memory_platform.schemas.events import SupplementGiven
 from memory_platform.services.daemon import Daemon
+from memory_platform.workers import actors, notices
 from tests.support.command_line import CommandLine
 from tests.support.tables import projected_rows
 from tests.support.waiting import eventually
@@ -114,3 +121,49 @@ def test_a_hung_model_holds_up_no_work_that_can_do_without_it(installations, llm
         query = "SELECT FROM memory.emotions WHERE persona = 'dee' AND seq = %s"
         eventually(lambda: connection.execute(query, [seq]).rowcount)
     assert len(llm.requests) == 2
+
+
+def test_a_reader_of_activity_passes_over_silent_streams_but_not_over_a_write_that_commits_late(own_platform):
+    mira, activity = own_platform.create_persona("mira"), Activity()
+    database = own_platform._database
+
+    def read():
+        moment = activity.begin(connection)
+        found = notices.with_news(connection, "trial", activity.since)
+        # As if each read came an hour after the last.
+        activity.has_read(moment._replace(at=moment.at + timedelta(hours=next(hours))))
+        return list(found)
+
+    hours = itertools.count()
+    with database.connection() as connection:
+        with database.transaction() as late:
+            append_one(late, mira.id, NewEvent(SupplementGiven(text="Held back.")))
+            own_platform.create_persona("other").delete()
+            assert [read(), read(), read()] == [[mira.id]] * 3
+        assert read() == [mira.id]
+        eventually(lambda: not read())
+
+
+def test_one_job_does_all_that_talk_needs_and_the_next_is_planned_for_when_the_scene_ends(installations, llm):
+    platform = installations(llm_url=llm.url)
+    mira = platform.create_persona("mira")
+    mira.perceive("I work as a baker.", live=True)
+    project = actors.Actors(platform._installation, StubBroker())._actors[actors.PROJECTING]
+    with platform._database.connection() as connection:
+        notices.note_news(connection, actors.PROJECTING, [mira.id])
+        assert notices.claim_due(connection, actors.PROJECTING, most=1) == [mira.id]
+        project(str(mira.id))
+
+        assert count(platform, "memory.emotions") == 1
+        assert not notices.with_news(connection, actors.PROJECTING, LONG_AGO)
+        assert not notices.due_queues(connection)
+        query = "SELECT repeat_at - now() FROM projection.notice WHERE queue = %s"
+        [(wait,)] = connection.execute(query, [actors.ASKING])
+        assert timedelta(minutes=20) < wait <= timedelta(minutes=mira.settings()["scene_quiet_minutes"])
+
+        # Work that comes up while a message is under way isn't lost when that is settled.
+        for _ in range(2):
+            notices.wake(connection, {(mira.id, actors.ASKING): 0})
+            notices.claim_due(connection, actors.ASKING, most=1)
+        notices.settle(connection, actors.ASKING, mira.id, None)
+        assert notices.due_queues(connection) == [actors.ASKING]

@@ -27,6 +27,7 @@ from memory_platform.turn.prompt import Sources, quoted_seqs
 if TYPE_CHECKING:
     from memory_platform.faculties.identity.verifier import ReplyVerifier
 
+_SCORED_TOGETHER = 10
 _JUDGED_TOGETHER = 4
 
 _Answers = dict[Subject, list[NewEvent]]
@@ -51,7 +52,14 @@ class _Reply(NamedTuple):
 
 def scoring_derivers(services: Services) -> list[Deriver]:
     return [
-        Deriver("identity scores", UnscoredReplyRow, partial(_score, services), uses_llm=False, is_on=_is_on),
+        Deriver(
+            "identity scores",
+            UnscoredReplyRow,
+            partial(_score, services),
+            uses_llm=False,
+            batch_size=_SCORED_TOGETHER,
+            is_on=_is_on,
+        ),
         Deriver(
             "identity verdicts",
             UnjudgedReplyRow,

@@ -128,6 +128,10 @@ def thinkers(connection: Connection) -> list[UUID]:
     return [persona for (persona,) in connection.execute("SELECT persona FROM projection.thinker")]
 
 
+def is_thinker(connection: Connection, persona: UUID) -> bool:
+    return bool(connection.execute("SELECT FROM projection.thinker WHERE persona = %s", [persona]).rowcount)
+
+
 _MOST_CAUSES = 200
 
 

@@ -13,7 +13,7 @@ from memory_platform.memory.facts.checks import Checked, NewFact, NewPerson, che
 from memory_platform.memory.facts.projector import FACTS
 from memory_platform.memory.facts.prompt import PROMPT_VERSION, consolidation_request, form_for
 from memory_platform.memory.facts.queries import with_predecessors
-from memory_platform.memory.facts.stretches import Stretch, closed_stretches, read_stretches
+from memory_platform.memory.facts.stretches import Stretch, closed_stretches, closing_in_s, read_stretches
 from memory_platform.memory.facts.talk import Talk, read_talk
 from memory_platform.memory.messages import MESSAGES
 from memory_platform.models.chat import PromptTooLongError
@@ -67,6 +67,7 @@ class Consolidation:
             uses_llm=True,
             is_on=lambda settings: settings.extract_facts,
             choose=self._newest,
+            chooses_in_s=closing_in_s,
         )
 
     def examine_waiting(self, persona: UUID, subjects: Sequence[Subject]) -> int:

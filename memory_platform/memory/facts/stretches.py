@@ -153,3 +153,16 @@ def closed_stretches(stretches: Sequence[Stretch], settings: Settings) -> list[S
     last = {stretch[-1].conversation: stretch for stretch in stretches if stretch[-1].live}
     still_open = [stretch for stretch in last.values() if stretch[-1].at > quiet_since]
     return [stretch for stretch in stretches if stretch not in still_open]
+
+
+def closing_in_s(connection: Connection, persona: UUID, settings: Settings) -> float:
+    """The seconds until some stretch is closed, if nothing more is said."""
+    if connection.execute(
+        "SELECT FROM projection.unexamined WHERE persona = %s AND NOT live LIMIT 1", [persona]
+    ).rowcount:
+        return 0
+    stretches = read_stretches(connection, persona, settings, live=True)
+    if not stretches or closed_stretches(stretches, settings):
+        return 0
+    silence = settings.now() - min(stretch[-1].at for stretch in stretches)
+    return max(0, 60 * settings.scene_quiet_minutes - silence.total_seconds())
