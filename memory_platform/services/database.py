@@ -9,6 +9,7 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
@@ -46,6 +47,8 @@ _SOLE_CONNECTION: ContextVar[tuple["Database", Connection] | None] = ContextVar(
 _MOST_PLANS = 300
 # A plan made while a table was small scans all of it. Work that takes this long has its plans made again.
 _SLOW_S = 0.1
+# But not too often: on a busy machine all work is slow, and planning would make it slower.
+_LEAST_PLAN_LIFE_S = 20
 
 
 @contextmanager
@@ -98,9 +101,7 @@ class Database:
             connection.prepare_threshold = 1 if reuses else None
             yield connection
             if reuses and time.monotonic() - taken_at > _SLOW_S:
-                # The work is done, so a failure here must not be taken for its own.
-                with suppress(psycopg.Error):
-                    connection.execute("DISCARD PLANS", prepare=False)
+                self._discard_plans(connection)
 
     @contextmanager
     def transaction(self, share: Hashable = None) -> Iterator[Connection]:
@@ -132,7 +133,15 @@ class Database:
         if self._pid == os.getpid():
             self._watch.close()
 
+    def _discard_plans(self, connection: Connection) -> None:
+        if time.monotonic() >= self._keeps_plans_until.get(connection, 0):
+            self._keeps_plans_until[connection] = time.monotonic() + _LEAST_PLAN_LIFE_S
+            # The work is done, so a failure here must not be taken for its own.
+            with suppress(psycopg.Error):
+                connection.execute("DISCARD PLANS", prepare=False)
+
     def _start_afresh(self) -> None:
+        self._keeps_plans_until = WeakKeyDictionary[Connection, float]()
         self._pid = os.getpid()
         self._idle: list[Connection] = []
         self._slots = threading.BoundedSemaphore(_MAX_CONNECTIONS)
