@@ -1,6 +1,8 @@
 """The Dramatiq actors. A message holds a persona's id and nothing else."""
 
 import logging
+import math
+import time
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from typing import NamedTuple
@@ -35,8 +37,8 @@ _MODEL_PAUSE_S = 60.0
 _BUSY_PAUSE_S = 3.0
 _NO_BUDGET_PAUSE_S = 600.0
 _AT_ONCE = 0.0
-# So few events are talk. One job then does all that they need without a model, in so many rounds of deriving.
-_FEW_EVENTS, _ROUNDS = 200, 3
+# So few events are talk, which leaves the tables about as they were. One job then does all that is quick about it.
+_FEW_EVENTS = 200
 # How long each queue waits for a persona's lock, and then leaves that persona alone. A model's answer has been paid
 # for, so it is worth a longer wait, and the next one isn't asked for so soon.
 _LOCK_WAIT_S = {PROJECTING: 1.0, DERIVING: 1.0, ASKING: 10.0, THINKING: 10.0}
@@ -57,12 +59,19 @@ class Done(NamedTuple):
     through: int | None = None
 
 
+class CaughtUp(NamedTuple):
+    standing: Positions
+    waits_s: dict[Deriver, float]
+    is_cut_short: bool
+
+
 class Actors:
     def __init__(self, installation: Installation, broker: dramatiq.Broker) -> None:
         self._installation = installation
         self._runtime = installation.runtime
         self._asking = [deriver for deriver in self._runtime.derivers if deriver.uses_llm]
         self._deriving = [deriver for deriver in self._runtime.derivers if not deriver.uses_llm]
+        self._quick = [deriver for deriver in self._deriving if not deriver.is_slow]
         works = {PROJECTING: self._project, DERIVING: self._derive, ASKING: self._ask, THINKING: self._think}
         self._actors = {
             queue: dramatiq.actor(actor_name=queue, queue_name=queue, broker=broker)(self._guarded(queue, work))
@@ -73,25 +82,50 @@ class Actors:
         self._actors[queue].send(str(persona))
 
     def _project(self, persona: UUID) -> Done:
-        with self._installation.database.connection() as connection:
-            is_talk = notices.count_news(connection, PROJECTING, persona) <= _FEW_EVENTS
+        is_talk = self._is_talk(persona)
         with reusing_plans() if is_talk else nullcontext():
-            for rounds_left in reversed(range(_ROUNDS + 1 if is_talk else 1)):
-                standing = self._runtime.advance(persona, within_s=_SLICE_S)
-                is_behind = any(standing.has_work(follower) for follower in self._runtime.followers)
-                waits_s = planning.waits_s(self._installation, persona, self._runtime.derivers)
-                due = [deriver for deriver in self._deriving if waits_s.get(deriver) == 0]
-                if is_behind or not rounds_left or not self._derive_each(persona, due):
-                    break
+            standing, waits_s, is_cut_short = self._catch_up(persona, self._quick if is_talk else ())
             self._hand_on(persona, waits_s)
-        return Done(_AT_ONCE) if is_behind else _after_projecting(persona, standing)
+        if is_cut_short and any(map(standing.has_work, self._runtime.followers)):
+            return Done(_AT_ONCE)
+        # The error isn't logged, since the model's server may have quoted a message in it.
+        for cache in standing.model_errors:
+            logger.warning("The %s of persona %s must wait. See: memory-platform doctor", cache, persona)
+        return Done(_MODEL_PAUSE_S if standing.model_errors else None, standing.head)
 
-    def _derive_each(self, persona: UUID, derivers: Sequence[Deriver]) -> bool:
-        try:
-            worked = [deriving.derive_batch(self._installation.database, persona, each, 0) for each in derivers]
-        except BusyError:
-            return False
-        return any(worked)
+    def _derive(self, persona: UUID) -> Done:
+        if not self._is_talk(persona):
+            self._runtime.advance(persona, self._runtime.projectors, within_s=_SLICE_S)
+            has_derived = self._runtime.derive(persona, daily_calls=0)
+            return Done(_AT_ONCE) if has_derived else self._rest(persona, self._deriving)
+        with reusing_plans():
+            standing, waits_s, is_cut_short = self._catch_up(persona, self._deriving)
+            if is_cut_short:
+                return Done(_AT_ONCE)
+            # All that a job of the other queue would do about these answers is done here.
+            self._hand_on(persona, {deriver: wait_s for deriver, wait_s in waits_s.items() if deriver.uses_llm})
+            with self._installation.database.connection() as connection:
+                if not standing.model_errors:
+                    notices.pass_over(connection, PROJECTING, persona, standing.head)
+                own = (wait_s for deriver, wait_s in waits_s.items() if not deriver.uses_llm)
+                return Done(planning.soonest_s(connection, persona, own))
+
+    def _is_talk(self, persona: UUID) -> bool:
+        with self._installation.database.connection() as connection:
+            return notices.count_news(connection, PROJECTING, persona) <= _FEW_EVENTS
+
+    def _catch_up(self, persona: UUID, derivers: Sequence[Deriver]) -> CaughtUp:
+        """For one slice: folds the news, runs those of these derivers that are due, and folds what they log."""
+        runtime, database, deadline = self._runtime, self._installation.database, math.inf
+        while True:
+            standing = runtime.advance(persona, within_s=_SLICE_S)
+            waits_s = planning.waits_s(self._installation, persona, runtime.derivers)
+            due = [deriver for deriver in derivers if waits_s.get(deriver) == 0]
+            if any(map(standing.has_work, runtime.followers)) or (due and time.monotonic() > deadline):
+                return CaughtUp(standing, waits_s, is_cut_short=True)
+            deadline = min(deadline, time.monotonic() + _SLICE_S)
+            if not any([deriving.derive_batch(database, persona, each, 0) for each in due]):  # noqa: C419
+                return CaughtUp(standing, waits_s, is_cut_short=False)
 
     def _hand_on(self, persona: UUID, waits_s: dict[Deriver, float]) -> None:
         soonest: dict[tuple[UUID, str], float] = {}
@@ -103,10 +137,6 @@ class Actors:
                 soonest[persona, THINKING] = 0.0
             if soonest:
                 notices.wake(connection, soonest)
-
-    def _derive(self, persona: UUID) -> Done:
-        self._runtime.advance(persona, self._runtime.projectors, within_s=_SLICE_S)
-        return Done(_AT_ONCE) if self._runtime.derive(persona, daily_calls=0) else self._rest(persona, self._deriving)
 
     def _ask(self, persona: UUID) -> Done:
         if not (daily_calls := self._installation.background_calls(persona)):
@@ -122,7 +152,7 @@ class Actors:
         """After a job that found nothing it could do."""
         waits_s = planning.waits_s(self._installation, persona, derivers).values()
         with self._installation.database.connection() as connection:
-            return Done(min((wait_s or planning.pause_s(connection, persona) for wait_s in waits_s), default=None))
+            return Done(planning.soonest_s(connection, persona, waits_s))
 
     def _think(self, persona: UUID) -> Done:
         return Done(_THINK_AGAIN_IN_S.get(thinker_of(self._installation).step(persona)))
@@ -143,13 +173,6 @@ class Actors:
                 logger.error("%s failed for persona %s, and will be repeated: %s", queue, persona, describe(error))
 
         return run
-
-
-def _after_projecting(persona: UUID, standing: Positions) -> Done:
-    # The error isn't logged, since the model's server may have quoted a message in it.
-    for cache in standing.model_errors:
-        logger.warning("The %s of persona %s must wait. See: memory-platform doctor", cache, persona)
-    return Done(_MODEL_PAUSE_S if standing.model_errors else None, standing.head)
 
 
 def _unless_locked(queue: str, work: Callable[[UUID], Done], persona: UUID) -> Done:

@@ -22,6 +22,7 @@ from memory_platform.projection.failures import describe
 from memory_platform.schemas.engine import StateSaved
 from memory_platform.services.database import reusing_plans
 from memory_platform.services.lock_watch import waiting_at_most
+from memory_platform.services.process import give_way
 from memory_platform.wiring import open_installation
 from memory_platform.workers.scheduler import Chore, run_chores
 from memory_platform.workers.supervisor import watching
@@ -157,12 +158,19 @@ class Ticker:
             self._drop(persona)
             return
         if journal.run and journal.run.unlogged:
-            # Its own events are no sign that someone is talking.
-            self._unread[persona] = 0
+            self._pass_over(persona, len(journal.run.unlogged), logged.mark.link_seq)
         if journal.run and any(isinstance(link, StateSaved) for link in journal.run.unlogged):
             self._unreviewed[persona] = None
         if logged.run and not logged.run.at_rest:
             self._moving[persona] = logged
+
+    def _pass_over(self, persona: UUID, count: int, through: int) -> None:
+        """Its own events are no news, unless others came in between."""
+        level, epoch = self._seen[persona]
+        if level + count == through and self._held[persona] == (level, epoch):
+            self._seen[persona] = self._held[persona] = through, epoch
+        else:
+            self._unread[persona] = 0
 
     def _pause(self, persona: UUID, error: Exception) -> None:
         """One persona's trouble must not stop the others."""
@@ -186,6 +194,7 @@ def run_engine(config: Config, stopping: Event, supervisor_pid: int | None = Non
     with closing(open_installation(config)) as installation:
         ticker = Ticker(advancer_of(installation), _CALM_S)
         ticker.renew()
+        give_way()
         logger.info("Engine %s is ready", ticker.id)
 
         def tick() -> None:

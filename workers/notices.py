@@ -101,6 +101,14 @@ def settle(
     )
 
 
+def pass_over(connection: Connection, queue: str, persona: UUID, through: int) -> None:
+    """The events up to there are no news to that queue."""
+    connection.execute(
+        f"UPDATE projection.notice SET seq = %(through)s WHERE {_THAT} AND seq < %(through)s",
+        {"through": through, "persona": persona, "queue": queue},
+    )
+
+
 def extend(connection: Connection, queue: str, persona: UUID) -> None:
     """The message is being handed on, and is not lost."""
     connection.execute(

@@ -1,6 +1,6 @@
 """When a persona will next have work for the derivers. Each job ends by asking, so nobody has to poll for it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, time, timedelta
 from uuid import UUID
 
@@ -33,7 +33,12 @@ def waits_s(installation: Installation, persona: UUID, derivers: Sequence[Derive
     return waits
 
 
-def pause_s(connection: Connection, persona: UUID) -> float:
+def soonest_s(connection: Connection, persona: UUID, waits_s: Iterable[float]) -> float | None:
+    """After a job that has done all it could."""
+    return min((wait_s or _pause_s(connection, persona) for wait_s in waits_s), default=None)
+
+
+def _pause_s(connection: Connection, persona: UUID) -> float:
     query = "SELECT coalesce(date_part('epoch', now() - max(active_at)), 0) FROM log.stream WHERE persona = %s"
     silence_s: float = one_row(connection, query, [persona])[0]
     return min(max(silence_s / _PAUSES_PER_SILENCE, _SHORTEST_PAUSE_S), _LONGEST_PAUSE_S)

@@ -20,7 +20,7 @@ _MOST_UNDER_WAY = 200
 # Events come in runs, and one job for a run costs little more than a job for each event of it.
 _CALM_S, _LONGEST_HELD_S = 0.3, 2.0
 _MOVE_ON_EVERY_S = 5
-_PATROL_EVERY_S, _SHORTEST_ROUND_S = 2, 20
+_PATROL_EVERY_S, _SHORTEST_ROUND_S = 5, 20
 
 
 class Sweeper:

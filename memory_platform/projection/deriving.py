@@ -237,7 +237,8 @@ def _log_answers(
         unanswered = [subject for subject, _ in answers if subject not in added]
         _for_attempts(connection, "DELETE FROM projection.attempt", persona, deriver, added)
         # Their rows should go as the projector catches up. If they don't, they at least aren't asked about in a loop.
-        _claim(connection, persona, deriver, unanswered)
+        if unanswered:
+            _claim(connection, persona, deriver, unanswered)
 
 
 def append_answers(

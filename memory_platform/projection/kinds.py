@@ -98,6 +98,8 @@ class Deriver:
     keeps_time: bool = False
     # If so, it runs before the others, which may then use its answers.
     goes_first: bool = False
+    # If so, it may keep a core busy for long, and projections don't wait for it.
+    is_slow: bool = False
     # For subjects that belong together: it picks the next batch, and is told whether that may be history.
     choose: Callable[[Connection, UUID, bool], list[Subject]] | None = None
     # If `choose` passes over subjects that are due: the seconds until it takes one, as things stand.

@@ -27,7 +27,7 @@ from memory_platform.turn.prompt import Sources, quoted_seqs
 if TYPE_CHECKING:
     from memory_platform.faculties.identity.verifier import ReplyVerifier
 
-_SCORED_TOGETHER = 10
+_SCORED_TOGETHER = 4
 _JUDGED_TOGETHER = 4
 
 _Answers = dict[Subject, list[NewEvent]]
@@ -58,6 +58,7 @@ def scoring_derivers(services: Services) -> list[Deriver]:
             partial(_score, services),
             uses_llm=False,
             batch_size=_SCORED_TOGETHER,
+            is_slow=True,
             is_on=_is_on,
         ),
         Deriver(
