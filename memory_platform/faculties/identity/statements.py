@@ -21,18 +21,29 @@ _READ_CHARS = 1_000
 _REQUEST = re.compile(r"\b(?:can|could|will|would) you\b|[能可]不[能可]以?|[能请]|可以", re.IGNORECASE)
 
 # Rare terms count for more. A reply with a fault said nothing that the persona should keep to.
+# Only the best are checked, and the weights are worked out once, whatever the planner guesses of a young table.
 _BEARING_ON = """
-    WITH standing AS (
-        SELECT s.* FROM projection.self_statement s JOIN projection.identity_check c USING (persona, subject_seq)
-        WHERE persona = %(persona)s AND subject_seq < %(before)s AND c.kept AND NOT c.retracted AND c.faults = '{}'
-            AND subject_seq NOT IN (SELECT seq FROM log.left_alone(%(persona)s))
-            AND (s.terms && %(terms)s::text[] OR (%(is_asked)s AND s.question_seq IS NOT NULL))
-    ), weights AS (
-        SELECT term, 1.0 / count(*) AS weight FROM standing, unnest(terms) term WHERE term = ANY(%(terms)s::text[])
-        GROUP BY term
+    WITH alike AS MATERIALIZED (
+        SELECT subject_seq, span_start, terms FROM projection.self_statement
+        WHERE persona = %(persona)s AND subject_seq < %(before)s
+            AND (terms && %(terms)s::text[] OR (%(is_asked)s AND question_seq IS NOT NULL))
+    ), shared AS (
+        SELECT subject_seq, span_start, 1.0 / count(*) OVER (PARTITION BY term) AS weight
+        FROM alike, LATERAL (SELECT DISTINCT term FROM unnest(terms) term WHERE term = ANY(%(terms)s::text[])) own
+        UNION ALL
+        SELECT subject_seq, span_start, 0 FROM alike
+    ), ranked AS (
+        SELECT subject_seq, span_start, sum(weight) AS weight FROM shared GROUP BY 1, 2 ORDER BY 3 DESC, 1 DESC, 2
     )
-    SELECT subject_seq, span_start, span_end, question_seq, text FROM standing
-    ORDER BY (SELECT coalesce(sum(weight), 0) FROM weights WHERE term = ANY(terms)) DESC, subject_seq DESC, span_start
+    SELECT r.subject_seq, r.span_start, s.span_end, s.question_seq, s.text FROM ranked r, LATERAL (
+        SELECT * FROM projection.self_statement
+        WHERE (persona, subject_seq, span_start) = (%(persona)s, r.subject_seq, r.span_start) AND EXISTS (
+            SELECT FROM projection.identity_check
+            WHERE (persona, subject_seq) = (%(persona)s, r.subject_seq) AND kept AND NOT retracted AND faults = '{}'
+        ) OFFSET 0
+    ) s
+    WHERE r.subject_seq NOT IN (SELECT seq FROM log.left_alone(%(persona)s))
+    ORDER BY r.weight DESC, r.subject_seq DESC, r.span_start
     LIMIT %(most)s
 """
 
