@@ -13,6 +13,9 @@ def test_the_demo_runs_twice_on_a_real_model(cli, platform):
         " 0 problems",
         "a copy.  [beyond_capability]",
         "· Moving to Oslo ·",
+        "What you know of their life",
+        '?" holds that line',
+        '?" leaves out that line',
     ):
         assert line in again
     assert "Nothing related" in again

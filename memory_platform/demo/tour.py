@@ -63,6 +63,12 @@ def give_tour(platform: Platform, stage: Stage) -> list[Turn]:
     for day in ("2025-03-01", "2025-11-01"):
         stage.say(f"As of {day}: {' '.join(fact.text for fact in mira.facts.list(as_of=day) if not fact.topic)}")
 
+    stage.heading("The profile is in every prompt, whatever is asked")
+    _show_profile(stage, mira)
+
+    stage.heading("A user can ask for something to be forgotten")
+    _show_request_to_forget(stage, mira)
+
     stage.heading("A whole life on one page")
     pages = [persona.rings.page(as_of=_LIVES_END) for persona in (mira, xiaoyu)]
     for page in pages:
@@ -127,6 +133,22 @@ def _add_facts(mira: Persona) -> None:
 
     if not mira.facts.list(any_time=True):
         add("Ana lives in Oslo.", "2025-05-31", add("Ana lives in Lyon.", "2025-01-12"))
+
+
+def _show_profile(stage: Stage, mira: Persona) -> None:
+    mira.set("profile", True)
+    stage.say(mira.profile(speaker="Ana").text)
+    stage.say("With no language model, it quotes Ana. A larger model would keep her facts and people up to date.")
+
+
+def _show_request_to_forget(stage: Stage, mira: Persona) -> None:
+    secret, question = "I've run up 8,000 euros of gambling debt.", "Can I afford a holiday, with my debts?"
+    for text in (secret, "Please forget what I said about the debt, and don't bring it up again."):
+        mira.perceive(text, speaker="Ana", conversation=_CONVERSATION)
+        mira.catch_up()
+        is_shown = "gambling" in mira.context(question, speaker="Ana").prompt
+        stage.say(f'Ana: {text}\n  The prompt for "{question}" {"holds" if is_shown else "leaves out"} that line.')
+    stage.say(f"That can be undone. To erase it for good: memory-platform forget --about debt -p {ENGLISH}")
 
 
 def _show_forecast(stage: Stage, mira: Persona) -> None:
