@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -276,9 +277,11 @@ class Persona:
         text = checked_text(query, "query")
         if len(text) > MAX_QUERY_CHARS:
             raise InvalidInputError(f"The query is over the limit of {MAX_QUERY_CHARS:,} characters. Shorten it.")
-        with self._database.connection() as connection:
-            settings = read_settings(connection, self.id)
-            position = arguments.position(connection, self.id, known_at, settings)
+        view = self._installation.leaving_alone.settle(self.id)
+        settings, position = view.settings, None
+        if known_at is not None:
+            with self._database.connection() as connection:
+                position = arguments.position(connection, self.id, known_at, settings)
         true_at = arguments.moment(as_of, settings, day_end=True)
         wanted = RecallQuery(
             text=text,
@@ -296,10 +299,9 @@ class Persona:
             with_thoughts=settings.thoughts,
         )
         runtime, recall = self._installation.runtime, self._installation.recall
-        self._installation.leaving_alone.settle(self.id)
-        found = recall.search(self.id, wanted)
-        with self._database.connection() as connection:
-            flag_outdated(connection, self.id, found, position or read.LAST_SEQ, true_at or settings.now())
+        with view.as_found():
+            found = recall.search(self.id, replace(wanted, known_at=view.position) if position is None else wanted)
+            flag_outdated(view, found, position, true_at or settings.now())
         # A position is one of this log's, and says nothing of the parent's.
         if self._has_parent and position is None and (background := background_of(runtime, recall, self.id)):
             return together(found, background.search(wanted), wanted.k)

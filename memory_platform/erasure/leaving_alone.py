@@ -22,7 +22,7 @@ from memory_platform.memory.items import VISIBILITY
 from memory_platform.projection import deriving
 from memory_platform.projection.kinds import Deriver, Projector, Subject
 from memory_platform.projection.rows import delete_at, insert_rows
-from memory_platform.projection.runtime import READ_WAIT_S, Runtime
+from memory_platform.projection.runtime import READ_WAIT_S, Positions, Runtime
 from memory_platform.projection.view import LastingRead, View, view_at_head
 from memory_platform.schemas.bodies import types_where
 from memory_platform.schemas.events import MessagePerceived
@@ -109,12 +109,26 @@ class LeavingAlone:
         self._open_recall = open_recall
         self.deriver = Deriver("pleas", PleaRow, self._derive, uses_llm=False, batch_size=5, goes_first=True)
 
-    def settle(self, persona: UUID) -> None:
-        """Before a read: answers the requests that wait, and hides the lines that have come back to a matter."""
+    def settle(self, persona: UUID) -> View:
+        """Before a read: answers the requests that wait, and hides the lines that have come back to a matter.
+
+        Returns the persona as it then is. Nothing can be waiting if nothing has moved since the last time.
+        """
         runtime = self._open_runtime()
         with runtime.database.connection() as connection:
             view = view_at_head(runtime, connection, persona)
-        self.hidden_in(view, None, logs=False)
+
+        def settle_now() -> None:
+            nonlocal view
+            self.hidden_in(view, None, logs=False)
+            with runtime.database.connection() as connection:
+                view = view_at_head(runtime, connection, persona)
+
+        if Positions(view.position, dict(view.checkpoints)).lag([PLEAS]):
+            settle_now()
+        else:
+            runtime.answers.get((persona, "settled"), (view.position, view.checkpoints), settle_now)
+        return view
 
     def hidden_in(self, view: View, message: Event | None, *, logs: bool) -> Hidden:
         """The same for a turn, whose message no table holds yet. Unless it `logs`, that message leaves no trace."""

@@ -58,15 +58,17 @@ def read_with_head(connection: Connection, persona: UUID) -> tuple[int, dict[str
 
 def read_with_state(connection: Connection, persona: UUID) -> tuple[StreamState, dict[str, Checkpoint]]:
     """The same with all of the stream's state, which takes a little longer."""
+    # The state gets a row of its own, since decoding it for each checkpoint would take longer than the statement.
     rows = connection.execute(
         f"""
-        WITH state AS MATERIALIZED ({STATE_QUERY})
-        SELECT c.name, {_COLUMNS}, state.* FROM state LEFT JOIN projection.checkpoint c ON c.persona = %(persona)s
+        SELECT c.*, state.* FROM ({STATE_QUERY}) state
+        FULL JOIN (SELECT name, {_COLUMNS} FROM projection.checkpoint WHERE persona = %(persona)s) c ON false
         """,
         {"persona": persona},
+        binary=True,
     ).fetchall()
     end = 1 + len(Checkpoint._fields)
-    state = StreamState(*rows[0][end:]) if rows else StreamState()
+    state = next((StreamState(*row[end:]) for row in rows if row[0] is None), StreamState())
     return state, {row[0]: Checkpoint(*row[1:end]) for row in rows if row[0]}
 
 

@@ -137,10 +137,16 @@ class Runtime:
 
     @contextmanager
     def caught_up(self, persona: UUID, found: Positions, within_s: float) -> Iterator[None]:
-        """Advance every projector to that head. Inside the block, `advance` starts from what was last found."""
+        """Advance every projector to that head, and go on as `starting_from` does."""
+        with self.starting_from(persona, found):
+            self.advance(persona, self.projectors, through=found.head, within_s=within_s)
+            yield
+
+    @contextmanager
+    def starting_from(self, persona: UUID, found: Positions) -> Iterator[None]:
+        """Inside the block, an `advance` to that head starts from what was last found, and doesn't ask again."""
         before = _CAUGHT_UP.set({persona: found})
         try:
-            self.advance(persona, self.projectors, through=found.head, within_s=within_s)
             yield
         finally:
             _CAUGHT_UP.reset(before)

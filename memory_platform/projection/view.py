@@ -62,6 +62,10 @@ class View:
         found = Positions(min(self.position, self.stream.head), dict(self.checkpoints))
         return self.runtime.caught_up(self.persona, found, within_s)
 
+    def as_found(self) -> AbstractContextManager[None]:
+        """For a read that needs only some of the projectors. Inside the block, nothing asks again where they stand."""
+        return self.runtime.starting_from(self.persona, Positions(self.position, dict(self.checkpoints)))
+
     def catch_up(self, *followers: Follower) -> Positions:
         """It costs nothing if the turn found them level."""
         return self.runtime.advance(self.persona, followers, through=self.position, within_s=READ_WAIT_S)

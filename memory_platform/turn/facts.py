@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from memory_platform.log.retraction import retracted_by
-from memory_platform.memory.facts.outdated import Ends, read_ends
+from memory_platform.memory.facts.outdated import ends_in
 from memory_platform.memory.facts.people import read_noted_people
 from memory_platform.memory.facts.profile import ProfileLine, arrange, pinned_among
 from memory_platform.memory.facts.projector import FACT_TYPES, FACTS
@@ -18,7 +18,6 @@ from memory_platform.turn.participant import OpenTurn
 
 _PROFILE = LastingRead("profile", [FACTS], FACT_TYPES)
 _PEOPLE = LastingRead("people", [FACTS], _PROFILE.types)
-_ENDS = LastingRead("ends of facts", [FACTS], FACT_TYPES)
 _RETRACTED = LastingRead("retracted", [], [EventRetracted.TYPE])
 
 
@@ -26,7 +25,7 @@ def gather_facts(turn: OpenTurn, statements: StatementFinder) -> list[int]:
     """Finds the speaker's profile and the outdated lines, and returns the pinned facts."""
     view, now, facts = turn.view, _now(turn), speakers_facts(turn)
     _, user = _speaker(turn)
-    ends = view.reuse(_ENDS, lambda connection: Ends(read_ends(connection, view.persona, view.position)))
+    ends = ends_in(view)
     facts = [fact for fact in facts if fact.id not in turn.left_alone]
     turn.outdated = ends.outdated_at(now)
     if turn.left_alone:

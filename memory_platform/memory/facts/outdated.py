@@ -8,13 +8,16 @@ from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
 
+from memory_platform.memory.facts.projector import FACT_TYPES, FACTS
 from memory_platform.memory.facts.queries import BEGINS, KNOWN
+from memory_platform.projection.view import LastingRead, View
 from memory_platform.schemas.results import Memory
 from memory_platform.services.database import Connection
 
 # For each line, the facts or notes on people that hold in its place. There are none if its fact only ran out.
 Outdated = dict[int, list[int]]
 
+_ENDS = LastingRead("ends of facts", [FACTS], FACT_TYPES)
 _ENDED = f"""
     WITH ended (fact, successor, at) AS (
         SELECT s.earlier, later.seq, {BEGINS.format("later")} FROM projection.fact_succession s,
@@ -98,10 +101,18 @@ class Ends:
         return latest[1]
 
 
-def flag_outdated(
-    connection: Connection, persona: UUID, memories: list[Memory], known_at: int, true_at: datetime
-) -> None:
-    outdated = outdated_lines(read_ends(connection, persona, known_at), true_at) if memories else {}
+def ends_in(view: View) -> Ends:
+    return view.reuse(_ENDS, lambda connection: Ends(read_ends(connection, view.persona, view.position)))
+
+
+def flag_outdated(view: View, memories: list[Memory], known_at: int | None, true_at: datetime) -> None:
+    if not memories:
+        return
+    if known_at is None:
+        outdated = ends_in(view).outdated_at(true_at)
+    else:
+        with view.runtime.database.connection() as connection:
+            outdated = outdated_lines(read_ends(connection, view.persona, known_at), true_at)
     memories[:] = [replace(memory, outdated=True) if memory.seq in outdated else memory for memory in memories]
 
 

@@ -35,7 +35,9 @@ _TYPES = ITEM_TYPES - {SceneSummarised.TYPE}
 _BETWEEN = "persona = %(persona)s AND seq > %(after)s AND seq <= %(through)s"
 
 
-class _Part(NamedTuple):
+class Part(NamedTuple):
+    """The passages of a memory that one row of the cache holds."""
+
     seq: int
     number: int
     texts: list[str]
@@ -65,12 +67,12 @@ class Embeddings:
         query = f"SELECT seq, part FROM projection.embedding WHERE {_BETWEEN} AND model = %(model)s"
         stored = set(connection.execute(query, span))
         memories = filter(None, (memory_of(event) for event in events if event.seq in items))
-        parts = (part for memory in memories for part in _parts(memory.seq, memory.text))
+        parts = (part for memory in memories for part in parts_of(memory.seq, memory.text))
         for number, batch in enumerate(_batches(part for part in parts if (part.seq, part.number) not in stored)):
             if number and time.monotonic() > deadline:
                 through = batch[0].seq - 1
                 break
-            self._store(connection, persona, batch)
+            self.store(connection, persona, list(zip(batch, self.embed(batch), strict=True)))
         return through
 
     def purge(self, connection: Connection, persona: UUID, seqs: Collection[int] | None) -> None:
@@ -104,26 +106,35 @@ class Embeddings:
             )
             checkpoints.move(connection, persona, 0, self, afresh=True)
 
-    def _store(self, connection: Connection, persona: UUID, parts: list[_Part]) -> None:
+    def stored_after(self, connection: Connection, persona: UUID, after: int) -> list[int]:
+        """The memories that have a vector. Some lie beyond the checkpoint: a fork's, and those that a recall wanted."""
+        query = "SELECT seq FROM projection.embedding WHERE persona = %s AND model = %s AND seq > %s AND part = 0"
+        return [seq for (seq,) in connection.execute(query, [persona, self.variant, after], binary=True)]
+
+    def embed(self, parts: Sequence[Part]) -> list[NDArray[np.float32]]:
+        """For each, a row for each of its passages."""
         vectors = self.embedder.embed([text for part in parts for text in part.texts])
-        groups = np.split(vectors, list(accumulate(len(part.texts) for part in parts[:-1])))
+        return np.split(vectors, list(accumulate(len(part.texts) for part in parts[:-1])))
+
+    def store(self, connection: Connection, persona: UUID, rows: Sequence[tuple[Part, NDArray[np.float32]]]) -> None:
+        """The caller holds the checkpoint's lock."""
         columns = "persona, seq, part, dimensions, model, whole, passages"
         with connection.cursor().copy(f"COPY projection.embedding ({columns}) FROM STDIN (FORMAT binary)") as copy:
             # A binary COPY carries no types, so a halfvec can travel as its bytes.
             copy.set_types(["uuid", "int8", "int4", "int4", "text", "bytea", "bytea"])
-            for part, group in zip(parts, groups, strict=True):
+            for part, group in rows:
                 whole = HalfVector(group.mean(axis=0)).to_binary()
                 copy.write_row([persona, part.seq, part.number, group.shape[1], self.variant, whole, pack(group)])
 
 
-def _parts(seq: int, text: str) -> Iterator[_Part]:
+def parts_of(seq: int, text: str) -> Iterator[Part]:
     texts = [simplified(text[start:end]) for start, end in passages(text)]
     for number, start in enumerate(range(0, len(texts), PASSAGES_PER_ROW)):
-        yield _Part(seq, number, texts[start : start + PASSAGES_PER_ROW])
+        yield Part(seq, number, texts[start : start + PASSAGES_PER_ROW])
 
 
-def _batches(parts: Iterator[_Part]) -> Iterator[list[_Part]]:
-    batch: list[_Part] = []
+def _batches(parts: Iterator[Part]) -> Iterator[list[Part]]:
+    batch: list[Part] = []
     chars = 0
     for part in parts:
         batch.append(part)

@@ -256,13 +256,14 @@ Scores = NDArray[np.float32]
 # A messenger's export is one conversation of years. One longer than this is cut at its pauses, and at this length.
 _LONGEST_STRETCH = 64
 _PAUSE_S = 3 * 3600
+_TIMELINE_BYTES_PER_ROW = 64
 
 
 class Timeline:
     """A *place* is a position in it. A *stretch* is a conversation, or one sitting of a long one."""
 
     def __init__(self, index: Index, visible: NDArray[np.bool_]) -> None:
-        self.index = index
+        self.index, self.visible = index, visible
         order = index.spoken_order
         self.rows = order[visible.take(order)]
         self._columns: dict[str, NDArray[Any]] = {}
@@ -286,6 +287,11 @@ class Timeline:
         if column not in self._columns:
             self._columns[column] = self.index[column].take(self.rows)
         return self._columns[column]
+
+    @property
+    def nbytes(self) -> int:
+        """With its index, which it keeps alive, and with every column that it may come to hold."""
+        return self.index.nbytes + _TIMELINE_BYTES_PER_ROW * len(self.index)
 
     def floats(self, column: str) -> Scores:
         """NumPy would widen an integer to float64, which doubles the time of all that is computed from it."""

@@ -102,9 +102,10 @@ class Ranking:
         return narrowed
 
 
-def score_parts(signals: Signals) -> Parts:
+def score_parts(signals: Signals, usual: NDArray[np.bool_] | None = None) -> Parts:
+    """If only chosen memories have vectors, `usual` marks those of them that stand for all the rest."""
     question, timeline, words = signals.question, signals.timeline, signals.words
-    meaning = _meaning(signals)
+    meaning = _meaning(signals) if usual is None else _meaning_against(signals.cosines, signals.cosines[usual])
     match = standardised(MEANING_PER_WORDS * words.own + meaning, usual_spread=2)
     time = _TIME * signals.time
     if question.wants_a_time:
@@ -145,6 +146,14 @@ def _meaning(signals: Signals) -> Scores:
     return meaning
 
 
+def _meaning_against(cosines: Scores, usual: Scores) -> Scores:
+    """A memory with no vector counts as a usual one."""
+    if not len(usual):
+        return np.zeros_like(cosines)
+    mean = float(usual.mean())
+    return np.nan_to_num((cosines - mean) / _spread_of(usual, _COSINE_SPREAD * max(1 - mean, 0.01)))
+
+
 def _substance(signals: Signals) -> Scores:
     timeline = signals.timeline
     lengths = timeline.floats("length")
@@ -157,10 +166,14 @@ def _substance(signals: Signals) -> Scores:
 
 
 def standardised(values: Scores, usual_spread: float) -> Scores:
+    scores: Scores = (values - values.mean()) / _spread_of(values, usual_spread)
+    return scores
+
+
+def _spread_of(values: Scores, usual_spread: float) -> float:
     """Among a few values the usual spread counts for more than their own, or any two would lie far apart."""
     variance = (len(values) * float(values.var()) + _USUAL_VALUES * usual_spread**2) / (len(values) + _USUAL_VALUES)
-    scores: Scores = (values - values.mean()) / variance**0.5
-    return scores
+    return math.sqrt(variance)
 
 
 # Evidence is a cosine, plus these for holding the question's whole topic and for fitting its speaker and its time.
@@ -236,6 +249,7 @@ def best_span(text: str, question: Question, cosines: Scores) -> tuple[int, int]
     held = [question.terms.keys() & map(term_id, terms(text[start:end])) for start, end in spans]
     # A term that runs through the whole text doesn't tell its passages apart.
     shares = {term: question.terms[term] / sum(term in each for each in held) for term in set().union(*held)}
-    words = np.array([sum(shares[term] for term in each) for each in held])
-    scores = _WORDS_AGAINST_COSINE * words / max(words.max(), 1)
-    return spans[int(np.argmax(scores + cosines if len(cosines) == len(spans) else scores))]
+    words = [sum(shares[term] for term in each) for each in held]
+    meanings = cosines.tolist() if len(cosines) == len(spans) else [0.0] * len(spans)
+    weight = _WORDS_AGAINST_COSINE / max(*words, 1)
+    return spans[max(range(len(spans)), key=lambda number: weight * words[number] + meanings[number])]

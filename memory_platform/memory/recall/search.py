@@ -3,10 +3,9 @@
 The query's filters decide what it may see, and what of that it may return.
 """
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from functools import partial
 from uuid import UUID
 
 import numpy as np
@@ -14,12 +13,14 @@ from numpy.typing import NDArray
 
 from memory_platform.errors import ModelError
 from memory_platform.log import read
+from memory_platform.log.event import Event
 from memory_platform.log.retraction import retracted_by
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.items import KINDS_ON_REQUEST, VISIBILITY, hidden_items, memory_of
 from memory_platform.memory.messages import messages_with
 from memory_platform.memory.recall.attended import STREAM, Attended, load_attended, with_few_conclusions
-from memory_platform.memory.recall.cache import SizedCache
+from memory_platform.memory.recall.backlog import Backlog, EarlyCosines
+from memory_platform.memory.recall.cache import Copy, SizedCache
 from memory_platform.memory.recall.deep import DeepRecall, excerpt
 from memory_platform.memory.recall.embeddings import Embeddings, OtherDimensionsError, QuestionEmbedder
 from memory_platform.memory.recall.index import Index, Scores, Timeline
@@ -48,7 +49,7 @@ from memory_platform.models.reranker import Reranker
 from memory_platform.projection.kinds import Follower
 from memory_platform.projection.runtime import READ_WAIT_S, Positions, Runtime
 from memory_platform.schemas.results import Memory, Recollection
-from memory_platform.services.database import Database
+from memory_platform.services.database import Connection, Database
 
 
 def visible(index: Index, query: RecallQuery, known_at: int, hidden: Collection[int]) -> NDArray[np.bool_]:
@@ -81,12 +82,16 @@ def _passing_filters(timeline: Timeline, query: RecallQuery) -> NDArray[np.bool_
 
 _PROJECTORS = (*VISIBILITY, RECALL_ITEMS)
 _INDEX_BYTES = 150_000_000
+_TIMELINE_BYTES = 30_000_000
 _VECTOR_BYTES = 400_000_000
 _ATTENDED_BYTES = 20_000_000
 # Shorter than the wait for the projectors: until a memory has its vector, its words find it.
 _EMBEDDING_WAIT_S = 1.0
+_WORKERS_EMBED = "Workers embed them; start those with: memory-platform up"
 # The index of so long a log is worth loading beside the embedder, and not before it.
 _SLOW_TO_LOAD_EVENTS = 20_000
+# The first hops are read together with those that will probably be returned, which mostly saves a statement.
+_MOST_READ_AHEAD, _SPARE_READ_AHEAD = 20, 6
 
 
 @dataclass(frozen=True)
@@ -96,6 +101,7 @@ class _Similarity:
     cosines: Scores = field(default_factory=lambda: np.empty(0, np.float32))
     chance_cosine: float = 0.0
     question_vector: NDArray[np.float32] | None = None
+    early: EarlyCosines | None = None
 
 
 class TurnRecollection(Recollection):
@@ -111,6 +117,7 @@ class Recall:
         self._question_embedder = QuestionEmbedder(embeddings.embedder)
         self._deep = DeepRecall(embeddings.embedder, Reranker())
         self._indexes = SizedCache[Index](_INDEX_BYTES)
+        self._timelines = SizedCache[Timeline](_TIMELINE_BYTES)
         self._vectors = SizedCache[Vectors](_VECTOR_BYTES)
         self._attended = SizedCache[Attended](_ATTENDED_BYTES)
 
@@ -130,8 +137,12 @@ class Recall:
             return Recollection([], lag, notes)
 
         question = self._question(persona, query, timeline)
+        # A turn goes by meaning more than by words, and so does a search for what to erase.
+        is_by_words = not (query.occasion or query.with_hidden or "scene" in query.kinds)
         try:
-            similarity = self._similarity(persona, question, timeline, standing, notes)
+            similarity = self._similarity(
+                persona, question, timeline, standing, notes, allowed if is_by_words else None
+            )
         except ModelError as error:
             similarity = _Similarity(PlacedVectors(Vectors(0), timeline))
             notes.append(f"Recalled by words alone. {error}")
@@ -140,18 +151,18 @@ class Recall:
             ranking = self._for_turn(query, query.occasion, signals, similarity, notes)
             ranking = ranking.only(allowed)
         else:
+            early = similarity.early
             related = allowed if query.with_hidden else relevant(signals, allowed, similarity.chance_cosine)
-            ranking = Ranking(timeline["seq"], score_parts(signals), allowed, related)
+            ranking = Ranking(timeline["seq"], score_parts(signals, early.usual if early else None), allowed, related)
         if query.with_thoughts and (stream := standing.checkpoints.get(STREAM)):
-            with self._database.connection() as connection:
-                load = partial(load_attended, connection, persona)
-                attended = self._attended.get(persona, stream.generation, stream.seq, Attended(), load)
+            load = self._loader(load_attended, persona)
+            attended = self._attended.get(persona, stream.generation, stream.seq, Attended(), load)
             ranking = ranking.adding("attention", attended.gains(timeline, through))
         reader = _Reader(self._database, persona, signals, similarity)
         if query.occasion is None and ranking.relevant.any():
-            first_hops = {
-                place: excerpt(each) for place, each in reader.with_spans_at(ranking.best(FIRST_HOPS)).items()
-            }
+            likely = ranking.best(max(FIRST_HOPS, min(query.k, _MOST_READ_AHEAD)) + _SPARE_READ_AHEAD)
+            reader.read(likely)
+            first_hops = {place: excerpt(each) for place, each in reader.with_spans_at(likely[:FIRST_HOPS]).items()}
             ranking = with_second_hop(signals, ranking, first_hops, widens=query.deep)
         if query.deep and ranking.relevant.any():
             ranking, left_out = self._deep.refine(query.text, signals, ranking, reader.with_spans_at)
@@ -219,19 +230,45 @@ class Recall:
 
     def _timeline(self, persona: UUID, query: RecallQuery, standing: Positions) -> Timeline:
         known_at = standing.head - standing.lag(_PROJECTORS)
-        with self._database.connection() as connection:
-            generation, through = _generations(standing, RECALL_ITEMS), standing.position(RECALL_ITEMS)
-            load = partial(load_index, connection, persona)
-            index = self._indexes.get(persona, generation, through, Index(), load)
-            hidden = hidden_items(connection, persona, known_at, query.as_of, query.kinds)
-            hidden.update(query.without)
-            if "thought" in index.labels["kind"]:
-                hidden |= retracted_by(connection, persona, known_at)
+        generation, through = _generations(standing, RECALL_ITEMS), standing.position(RECALL_ITEMS)
+        index = self._indexes.get(persona, generation, through, Index(), self._loader(load_index, persona))
+
+        def read_hidden() -> set[int]:
+            with self._database.connection() as connection:
+                hidden = hidden_items(connection, persona, known_at, query.as_of, query.kinds)
+                if "thought" in index.labels["kind"]:
+                    hidden |= retracted_by(connection, persona, known_at)
+            return hidden
+
         if query.with_hidden:
-            hidden = set(query.without)
-        return Timeline(index, visible(index, query, known_at, hidden))
+            hidden = set()
+        elif query.occasion or "fact" in index.labels["kind"]:
+            # A turn has just moved the log, and a fact may end at any moment.
+            hidden = read_hidden()
+        else:
+            basis = known_at, "scene" in query.kinds, dict(standing.checkpoints)
+            hidden = self._runtime.answers.get((persona, "hidden from recall"), basis, read_hidden)
+        seen = visible(index, query, known_at, hidden.union(query.without))
+        timeline = self._timelines.peek(persona)
+        if not (timeline and timeline.index is index and np.array_equal(timeline.visible, seen)):
+            timeline = Timeline(index, seen)
+        self._timelines.put(persona, generation, through, timeline)
+        return timeline
+
+    def _loader(
+        self, load: Callable[[Connection, UUID, Copy, int, int], Copy], persona: UUID
+    ) -> Callable[[Copy, int, int], Copy]:
+        """It takes a connection only if it is called, which it mostly isn't."""
+
+        def extend(copy: Copy, after: int, through: int) -> Copy:
+            with self._database.connection() as connection:
+                return load(connection, persona, copy, after, through)
+
+        return extend
 
     def _signals(self, persona: UUID, question: Question, timeline: Timeline, similarity: _Similarity) -> Signals:
+        if similarity.early:
+            return measure(question, timeline, similarity.early.cosines)
         places = np.flatnonzero(timeline.labelled("kind", ["scene"]))
         summaries = dict(zip(timeline["seq"][places].tolist(), places.tolist(), strict=True))
         if not summaries:
@@ -242,31 +279,40 @@ class Recall:
         return measure(question, timeline, similarity.placed.borrowed(similarity.cosines, borrowers, lenders))
 
     def _similarity(
-        self, persona: UUID, question: Question, timeline: Timeline, standing: Positions, notes: list[str]
+        self,
+        persona: UUID,
+        question: Question,
+        timeline: Timeline,
+        standing: Positions,
+        notes: list[str],
+        among: NDArray[np.bool_] | None = None,
     ) -> _Similarity:
+        """If many memories have no vector yet, the likeliest `among` these places get theirs first."""
         vector, chance_cosine = self._question_embedder.embed(question.text)
+        cache, backlog, early = self._embeddings, None, None
+        if among is not None:
+            backlog = Backlog.if_long(self._database, cache, persona, timeline, standing)
+        if standing.has_work(cache) and not backlog:
+            standing = self._runtime.advance(persona, [cache], through=standing.head, within_s=_EMBEDDING_WAIT_S)
+        generation, through = (len(vector), _generations(standing, RECALL_ITEMS, cache)), standing.position(cache)
         try:
-            vectors = self._current_vectors(persona, len(vector), standing, notes)
+            load = self._loader(cache.load, persona)
+            vectors = self._vectors.get(persona, generation, through, Vectors(len(vector)), load)
+            placed, cosines = PlacedVectors(vectors, timeline), vectors.cosines(vector)
+            if backlog and among is not None:
+                early = backlog.cosines(question, vector, placed.best(cosines), among)
         except OtherDimensionsError:
             with self._database.connection() as connection:
-                self._embeddings.start_over(connection, persona, len(vector))
+                cache.start_over(connection, persona, len(vector))
             raise ModelError(
                 "The embedder's vectors have changed size, so the stored ones are being made again."
             ) from None
-        return _Similarity(PlacedVectors(vectors, timeline), vectors.cosines(vector), chance_cosine, vector)
-
-    def _current_vectors(self, persona: UUID, dimensions: int, standing: Positions, notes: list[str]) -> Vectors:
-        cache = self._embeddings
-        if standing.has_work(cache):
-            standing = self._runtime.advance(persona, [cache], through=standing.head, within_s=_EMBEDDING_WAIT_S)
-        generation = dimensions, _generations(standing, RECALL_ITEMS, cache)
-        with self._database.connection() as connection:
-            load = partial(cache.load, connection, persona)
-            vectors = self._vectors.get(persona, generation, standing.position(cache), Vectors(dimensions), load)
-        if (missing := min(standing.head, standing.position(RECALL_ITEMS)) - standing.position(cache)) > 0:
-            cause = standing.model_errors.get(cache.name, "Workers embed them; start those with: memory-platform up")
+        if early:
+            notes.append(f"{np.isnan(early.cosines).sum():,} memories were searched by words alone. {_WORKERS_EMBED}")
+        elif (missing := min(standing.head, standing.position(RECALL_ITEMS)) - through) > 0:
+            cause = standing.model_errors.get(cache.name, _WORKERS_EMBED)
             notes.append(f"The latest {missing:,} events were searched by words alone. {cause}")
-        return vectors
+        return _Similarity(placed, cosines, chance_cosine, vector, early)
 
 
 def _without_repeats(found: list[Memory], needs: Mapping[int, Memory]) -> list[Memory]:
@@ -307,20 +353,29 @@ class _Reader:
     persona: UUID
     signals: Signals
     similarity: _Similarity
-    _read: dict[int, Memory] = field(default_factory=dict)
+    _events: dict[int, Event] = field(default_factory=dict)
+    _memories: dict[int, Memory] = field(default_factory=dict)
+
+    def read(self, places: Iterable[int]) -> dict[int, int]:
+        """Returns their seqs. The text comes from the log, so what was erased a moment ago is left out."""
+        all_seqs = self.signals.timeline["seq"]
+        seqs = {place: int(all_seqs[place]) for place in places}
+        if unread := set(seqs.values()) - self._events.keys():
+            with self.database.connection() as connection:
+                self._events.update(read.by_seq(connection, self.persona, unread))
+        return seqs
 
     def memories_at(self, places: Iterable[int]) -> dict[int, Memory]:
-        """In the order given. The text comes from the log, so what was erased a moment ago is left out."""
-        timeline = self.signals.timeline
-        seqs = {place: int(timeline.index["seq"][timeline.rows[place]]) for place in places}
-        with self.database.connection() as connection:
-            events = read.by_seq(connection, self.persona, set(seqs.values()) - self._read.keys())
-        self._read.update((memory.seq, memory) for memory in map(memory_of, events.values()) if memory)
-        return {place: self._read[seq] for place, seq in seqs.items() if seq in self._read}
+        """In the order given."""
+        seqs = self.read(places)
+        for seq in seqs.values():
+            if seq in self._events and seq not in self._memories and (memory := memory_of(self._events[seq])):
+                self._memories[seq] = memory
+        return {place: self._memories[seq] for place, seq in seqs.items() if seq in self._memories}
 
     def with_spans_at(self, places: Iterable[int]) -> dict[int, Memory]:
         located = {place: self.with_span(memory) for place, memory in self.memories_at(places).items()}
-        self._read.update((memory.seq, memory) for memory in located.values())
+        self._memories.update((memory.seq, memory) for memory in located.values())
         return located
 
     def with_span(self, memory: Memory) -> Memory:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 
 import numpy as np
+from numpy.typing import NDArray
 
 from memory_platform.memory.recall.index import Scores, Timeline
 from memory_platform.memory.recall.ranking import Ranking
@@ -33,12 +34,14 @@ def with_second_hop(signals: Signals, ranking: Ranking, first_hops: Mapping[int,
 def _gains(signals: Signals, scores: Scores, first_hops: Mapping[int, str]) -> Scores:
     timeline = signals.timeline
     gains = np.zeros(len(timeline), np.float32)
+    holders = {term: timeline.places_with(term) for term in signals.words.weights}
+    best = scores[list(first_hops)].max(initial=-np.inf)
     for place, text in first_hops.items():
         own_terms = set(map(term_id, terms(text)))
         link = _link(timeline, own_terms - signals.question.terms.keys())
         link[place] = 0
-        completes = np.minimum(_share_of_the_rest(signals, own_terms) / _COMPLETING_SHARE, 1)
-        trust = math.exp((scores[place] - scores[list(first_hops)].max()) / _TRAILING_POINTS)
+        completes = np.minimum(_share_of_the_rest(signals, holders, own_terms) / _COMPLETING_SHARE, 1)
+        trust = math.exp((scores[place] - best) / _TRAILING_POINTS)
         np.maximum(gains, trust * link * (_LINKED + _COMPLETES * completes), out=gains)
     # What was found through them must not push them out.
     gains[list(first_hops)] = gains.max()
@@ -46,19 +49,30 @@ def _gains(signals: Signals, scores: Scores, first_hops: Mapping[int, str]) -> S
 
 
 def _link(timeline: Timeline, candidates: set[int]) -> Scores:
-    holders = (np.unique(timeline.places_with(term)) for term in sorted(candidates))
-    bridges = sorted((places for places in holders if len(places) > 1), key=len)[:_BRIDGE_TERMS]
-    weights = [rarity(len(places), len(timeline)) for places in bridges]
-    link = np.zeros(len(timeline), np.float32)
-    for places, weight in zip(bridges, weights, strict=True):
-        link[places] += weight / math.hypot(*weights)
-    return np.minimum(link, _STRONGEST_LINK)
+    term_ids = sorted(candidates)
+    numbers, places = timeline.occurrences(term_ids)
+    numbers, places = np.divmod(_distinct(numbers * len(timeline) + places), len(timeline))
+    holders = np.bincount(numbers, minlength=len(term_ids)).tolist()
+    shared = (number for number, count in enumerate(holders) if count > 1)
+    bridges = sorted(shared, key=holders.__getitem__)[:_BRIDGE_TERMS]
+    rarities = [rarity(holders[number], len(timeline)) for number in bridges]
+    weights = np.zeros(len(term_ids), np.float32)
+    weights[bridges] = [each / math.hypot(*rarities) for each in rarities]
+    return np.minimum(timeline.tally(places, weights[numbers]), _STRONGEST_LINK)
 
 
-def _share_of_the_rest(signals: Signals, already_held: set[int]) -> Scores:
+def _distinct(values: NDArray[np.int64]) -> NDArray[np.int64]:
+    """`np.unique` hashes, which takes several times as long."""
+    values.sort()
+    is_first = np.ones(len(values), np.bool_)
+    is_first[1:] = values[1:] != values[:-1]
+    return values[is_first]
+
+
+def _share_of_the_rest(signals: Signals, holders: Mapping[int, NDArray[np.int64]], already_held: set[int]) -> Scores:
     """How much of the question each place holds, in terms other than these."""
-    timeline, weights = signals.timeline, signals.words.weights
-    share = np.zeros(len(timeline), np.float32)
+    weights = signals.words.weights
+    share = np.zeros(len(signals.timeline), np.float32)
     for term in weights.keys() - already_held:
-        share[timeline.places_with(term)] += weights[term] / math.hypot(*weights.values())
+        share[holders[term]] += weights[term] / math.hypot(*weights.values())
     return share

@@ -14,7 +14,10 @@ _LAST_PAUSE = re.compile(r".*[\s，、,]", re.DOTALL)
 
 def passages(text: str) -> list[tuple[int, int]]:
     """Character spans, in order, that cover all but white space. They hold whole sentences where those fit."""
-    size = min(max(_size(text) // _PASSAGES_WANTED, _SMALLEST), _LARGEST)
+    whole = _size(text)
+    if whole <= _SMALLEST:
+        return [(len(text) - len(text.lstrip()), len(text.rstrip()))] if text.strip() else []
+    size = min(max(whole // _PASSAGES_WANTED, _SMALLEST), _LARGEST)
     spans: list[tuple[int, int]] = []
     for start, end in _pieces(text):
         if spans and end - spans[-1][0] <= size and _size(text[spans[-1][0] : end]) <= size:
