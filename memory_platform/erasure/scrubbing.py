@@ -1,8 +1,13 @@
 """Clearing erased text out of the database's files: its tables, and then its write-ahead log."""
 
 import math
+import os
+import re
 import time
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import psycopg
 
@@ -76,6 +81,8 @@ def scrub(
         try:
             _outwait(connection, max(erasures), min(deadline, time.monotonic() + _LONGEST_WAIT_S))
             is_whole = _rewrite(connection, runtime, erasures, deadline, is_embedded=is_embedded, may_lock=may_lock)
+            if is_embedded:
+                _empty_orphans(connection, deadline)
         except BusyError:
             clearing.pending.append(f"{_LEFT_TO_WORKERS} An open transaction is in the way.")
             return
@@ -131,6 +138,37 @@ def _rewrite(
             [table, erasures],
         )
     return is_whole
+
+
+def _empty_orphans(connection: Connection, deadline: float) -> None:
+    """A crash in the middle of a rewrite leaves the half-made copy on the disk, and Postgres never removes it."""
+    query = "SELECT current_setting('data_directory'), oid::text FROM pg_database WHERE datname = current_database()"
+    data, database = one_row(connection, query)
+    if not (suspects := _of_no_table(connection, Path(data, "base", database).glob("[0-9]*"))):
+        return
+    # A transaction that is still making a file hasn't shown it to us yet. It holds such a lock until it ends.
+    query = "SELECT virtualtransaction FROM pg_locks WHERE locktype = 'relation' AND mode = 'AccessExclusiveLock'"
+    makers, deadline = set(connection.execute(query)), min(deadline, time.monotonic() + _LONGEST_WAIT_S)
+    while makers.intersection(connection.execute(query)):
+        if time.monotonic() > deadline:
+            raise BusyError("A transaction that may be making a table is still open.")
+        time.sleep(_POLL_S)
+    for path in _of_no_table(connection, suspects):
+        # As Postgres does when it drops a table. The name stays, so that its number isn't given out again.
+        with suppress(FileNotFoundError):
+            os.truncate(path, 0)
+
+
+def _of_no_table(connection: Connection, paths: Iterable[Path]) -> list[Path]:
+    """Those that aren't empty. A table's files are named by its number, as in 16401, 16401.1 and 16401_fsm."""
+    filled = []
+    for path in paths:
+        with suppress(FileNotFoundError):
+            if path.stat().st_size:
+                filled.append(path)
+    query = "SELECT coalesce(nullif(relfilenode, 0), pg_relation_filenode(oid))::text FROM pg_class"
+    known = {number for (number,) in connection.execute(query)}
+    return [path for path in filled if re.split("[._]", path.name)[0] not in known]
 
 
 def _retire_wal(connection: Connection, clearing: Clearing) -> None:

@@ -177,6 +177,7 @@ def _always_beyond_reach(config: Config) -> Iterator[str]:
     yield "Snapshots of the disk, and its free blocks."
     if config.database_url:
         yield "The replicas, archives, logs and backups that the outside Postgres has of its own."
+        yield "Files that the outside Postgres has left behind, if it ever crashed while it rewrote a table."
     if config.llm_url or config.weather_url or config.judge_url or config.embedder_url:
         yield "What the models' servers have kept of the requests."
 

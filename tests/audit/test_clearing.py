@@ -1,4 +1,5 @@
 import json
+import shutil
 import threading
 import time
 from contextlib import nullcontext
@@ -57,6 +58,21 @@ def test_no_file_in_the_home_holds_what_was_forgotten_or_deleted(embedded, own_h
     assert files_holding(own_home, "yakopal") == files_holding(own_home, "Perpetua") == []
     assert embedded.drill().personas == 1
     assert embedded.verify(receipt=receipt).notes == ["No file in reach holds erased text."]
+
+
+def test_the_copy_that_a_crash_left_of_a_table_is_cleared_but_not_a_table_in_the_making(embedded, own_home):
+    mira, data = embedded.create_persona("crashed"), own_home / "postgres" / "data"
+    seq = mira.perceive("The key is under the lynxberyl.").seq
+    with embedded._database.connection() as connection, embedded._database.connection() as other:
+        connection.execute("CHECKPOINT")
+        [(path,)] = connection.execute("SELECT pg_relation_filepath('log.body')")
+        shutil.copy(data / path, (data / path).with_name("999999999"))
+        with other.transaction(force_rollback=True):
+            other.execute("CREATE TABLE public.in_the_making AS SELECT 1")
+            with pytest.raises(BusyError):
+                scrubbing._empty_orphans(connection, time.monotonic())
+    assert mira.forget(seq).receipt.pending == []
+    assert files_holding(own_home, "lynxberyl") == []
 
 
 def test_large_tables_are_cleared_without_locking_them(embedded, own_home, monkeypatch):
