@@ -21,7 +21,7 @@ from pathlib import Path
 
 import httpx2
 
-from benchmarks.chatting import History, take_turn
+from benchmarks.chatting import NO_UPKEEP, History, take_turn
 from benchmarks.filling import fill
 from benchmarks.recall_cases import Case, read_cases
 from benchmarks.scratch import benchmark_platform, command_for
@@ -38,7 +38,6 @@ AT_ONCE = 12
 CHAT_TURNS = 20
 # The engine takes up news after a calm.
 SETTLING_S = 3.0
-NO_UPKEEP = {f"{job}_every_hours": 0 for job in ("backup", "audit", "drill")}
 
 # It names itself, so that the benchmark's own statements can be left out.
 _COUNTERS = """
@@ -191,7 +190,7 @@ def prepare(platform: Platform, cases: list[Case]) -> None:
             connection.execute("ALTER SYSTEM SET shared_preload_libraries = pg_stat_statements")
             connection.execute("CREATE EXTENSION pg_stat_statements")
         platform.down()
-        platform.templates.create(TEMPLATE, settings={"verifier": "relaxed", "write_summaries": False})
+        platform.templates.create(TEMPLATE, settings={"verifier": "relaxed"})
     names = [platform.templates.persona(TEMPLATE, f"user {user}").name for user in range(USERS)]
     fill(platform._installation.config, dict.fromkeys(names, MESSAGES), cases)
     with platform._database.connection() as connection:
