@@ -1,9 +1,7 @@
 """The cache of each memory's passage vectors, by model, and the embedding of questions for someone who is waiting."""
 
-import threading
 import time
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
 from itertools import accumulate
 from typing import NamedTuple
 from uuid import UUID
@@ -170,18 +168,10 @@ class QuestionEmbedder:
         self._embedder = embedder
         self._chance_cosines: dict[int, float] = {}
         self._rests_until, self._last_failure = 0.0, ""
-        self._has_started = False
 
-    def load_ahead(self) -> None:
-        """Starts on what only the first question needs. Any failure is left for that question to meet."""
-
-        def load() -> None:
-            with suppress(ModelError):
-                self.embed(_UNRELATED[0])
-
-        if not (self._has_started or self._chance_cosines):
-            self._has_started = True
-            threading.Thread(target=load).start()
+    def dimensions(self) -> int:
+        """Asking also does what only the first question needs."""
+        return len(self.embed(_UNRELATED[0]).vector)
 
     def embed_lines(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """As memories would be."""
