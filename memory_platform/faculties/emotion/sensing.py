@@ -33,21 +33,20 @@ _AT_REST = Affect(0, PLAIN_AROUSAL)
 
 @dataclass(frozen=True)
 class Hearing:
-    """Each fragment costs a run of the embedder, so it is appraised only when that is needed."""
+    """A fragment's own vector costs a run of the embedder, so it gets one only if a prompt depends on its tone."""
 
     text: str
     spans: Sequence[tuple[int, int]]
     # The whole message's appraisal, and the state that it meets.
     felt: Affect
     state: Affect
+    # A model will be shown the fragments in the order of their salience.
+    is_ranked: bool = False
 
     @cached_property
     def heard(self) -> list[str]:
         """The whole text if all of it gets through, or else the fragments that do."""
-        # Its tone only adds to a fragment's salience, so most are heard whatever theirs is.
-        threshold = Openness.of(self.state).threshold
-        in_doubt = [span for span in self.spans if salience.salience(self.text[slice(*span)], _FLAT) < threshold]
-        kept = [self.text[each.start : each.end] for each in self._hear(in_doubt) if each.kept]
+        kept = [self.text[each.start : each.end] for each in self._hear(self._in_doubt) if each.kept]
         return [self.text] if len(kept) == len(self.spans) else kept
 
     @cached_property
@@ -59,13 +58,24 @@ class Hearing:
         """The fragments that get through, with the most salient last."""
         return [self.text[start:end] for start, end in salience.most_salient_last(self.fragments)]
 
+    @cached_property
+    def _in_doubt(self) -> list[tuple[int, int]]:
+        """Its tone only adds to a fragment's salience, so the others are heard whatever theirs is."""
+        threshold = Openness.of(self.state).threshold
+        return [span for span in self.spans if salience.salience(self.text[slice(*span)], _FLAT) < threshold]
+
     def _hear(self, appraised: Sequence[tuple[int, int]]) -> tuple[HeardFragment, ...]:
         # A lone fragment is the message. The message also stands in if the embedder has failed since.
         felt = dict.fromkeys(appraised, self.felt)
         if appraised and len(self.spans) > 1:
             texts = [self.text[start:end][:_FRAGMENT_CHARS] for start, end in appraised]
+            # Any other is judged by its own words, and by the meaning of the whole message.
+            meant = (
+                text if self.is_ranked or span in self._in_doubt else self.text
+                for span, text in zip(appraised, texts, strict=True)
+            )
             with suppress(ModelError):
-                felt = dict(zip(appraised, appraise(texts, embed_passages(texts)), strict=True))
+                felt = dict(zip(appraised, appraise(texts, embed_passages(list(meant))), strict=True))
         saliences = [salience.salience(self.text[slice(*span)], felt.get(span, _FLAT)) for span in self.spans]
         return salience.hear(self.spans, saliences, Openness.of(self.state).threshold)
 
@@ -106,7 +116,7 @@ def foresee(text: str) -> str:
     return " ".join(Hearing(text, _spans_of(text), _AT_REST, _AT_REST).heard)
 
 
-def sense(runtime: Runtime, persona: UUID, settings: Settings, event: Event) -> Sensed:
+def sense(runtime: Runtime, persona: UUID, settings: Settings, event: Event, *, is_ranked: bool) -> Sensed:
     """The state is worked out here as the projector will work it out, which saves the turn from waiting for that."""
     message = event.body(MessagePerceived)
     assert message is not None
@@ -118,7 +128,7 @@ def sense(runtime: Runtime, persona: UUID, settings: Settings, event: Event) -> 
     state = felt_with(moved(before, push_of(appraisal), settings), settings)
     spans = [(0, len(text))] if settings.hearing == "off" else _spans_of(text)
     felt = Affect(appraisal.valence / 1000, appraisal.arousal / 1000)
-    return Sensed(appraisal, state, Hearing(text, spans, felt, state))
+    return Sensed(appraisal, state, Hearing(text, spans, felt, state, is_ranked))
 
 
 def _spans_of(text: str) -> list[tuple[int, int]]:

@@ -75,6 +75,7 @@ class EmotionPart(Participant):
         self._turn, self._appraiser, self._weather, self._model = turn, appraiser, weather, model
         self._persona, self._settings, self._database = turn.view.persona, turn.settings, turn.view.runtime.database
         self._stance = Stance(turn)
+        self._thinks = weather.is_set(turn.settings) if turn.settings.monologue is None else turn.settings.monologue
         # What the card's maker was shown, beside the message.
         self._saw: Sequence[Event] = ()
         self._steering = _Steering([], [], Rumination.of([]))
@@ -95,15 +96,14 @@ class EmotionPart(Participant):
 
     def deliberate(self) -> None:
         """Logs what emotion made of the message. Then the voice may veto memories, and write its monologue."""
-        turn, stance, settings = self._turn, self._stance, self._settings
+        turn, stance = self._turn, self._stance
         if not (stance.sensed and stance.card):
             return
-        thinks = self._weather.is_set(settings) if settings.monologue is None else settings.monologue
-        if stance.card.origin == "computed" and not thinks:
+        if stance.card.origin == "computed" and not self._thinks:
             turn.postponed.append(self._log)
             return
         card, stance.card_seq = self._log()
-        if thinks:
+        if self._thinks:
             LIMITER.step_aside()
             stance.monologue_seq = think(turn, self._model, card, stance.card_seq)
         turn.quote_from(turn.view.events(stance.quotable_seqs()).values())
@@ -119,9 +119,10 @@ class EmotionPart(Participant):
 
     def _sense(self) -> None:
         turn, runtime, event = self._turn, self._turn.view.runtime, self._turn.request.message
+        is_ranked = self._thinks or self._weather.is_set(self._settings) or self._settings.hearing == "message"
         try:
             is_current = appraise_live(runtime, self._appraiser if turn.logs else None, self._persona, event.seq - 1)
-            self._stance.sensed = sense(runtime, self._persona, self._settings, event)
+            self._stance.sensed = sense(runtime, self._persona, self._settings, event, is_ranked=is_ranked)
         except ModelError as error:
             turn.notes.append(f"Emotion took no part in this turn. {error}")
             return
