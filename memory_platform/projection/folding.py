@@ -69,22 +69,38 @@ def fold_between(
     failures: dict[str, Failure] = {}
     while after < through and (going := [each for each in positions if each.name not in failures]):
         events, after = read.read_batch(connection, persona, after, through, {t for each in going for t in each.types})
+        batches = {}
         for projector in going:
             types, position = projector.types, positions[projector]
-            own = [
+            batches[projector] = [
                 event
                 for event in events
                 if event.type in types and event.seq > position and (projector.name, event.seq) not in skipped
             ]
-            if failure := _fold(connection, persona, projector, own):
-                failures[projector.name] = failure
+        failures |= _fold_together(connection, persona, {each: own for each, own in batches.items() if own})
     return failures
+
+
+def _fold_together(
+    connection: Connection, persona: UUID, batches: Mapping[Projector, Sequence[Event]]
+) -> dict[str, Failure]:
+    """Nearly always none fails, and one savepoint does for all."""
+    if len(batches) > 1:
+        try:
+            with connection.transaction():
+                for projector, events in batches.items():
+                    projector.fold(connection, persona, events)
+        except Exception as error:
+            if is_transient(error):
+                raise
+        else:
+            return {}
+    failures = {each.name: _fold(connection, persona, each, events) for each, events in batches.items()}
+    return {name: failure for name, failure in failures.items() if failure}
 
 
 def _fold(connection: Connection, persona: UUID, projector: Projector, events: Sequence[Event]) -> Failure | None:
     """A batch that fails is halved until the event at fault stands alone."""
-    if not events:
-        return None
     try:
         with connection.transaction():
             projector.fold(connection, persona, events)

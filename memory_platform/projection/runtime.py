@@ -285,9 +285,11 @@ def _step(
             """
             SELECT set_config('synchronous_commit', 'off', true),
                 set_config('lock_timeout', coalesce(%s, current_setting('lock_timeout')), true),
-                set_config('search_path', coalesce(%s, current_setting('search_path')), true)
+                CASE WHEN %s AND current_schema() IS DISTINCT FROM 'projection'
+                    THEN set_config('search_path', 'projection', true)
+                END
             """,
-            [wait_ms, "projection" if isinstance(work, Sequence) else None],
+            [wait_ms, isinstance(work, Sequence)],
         )
         if isinstance(work, Sequence):
             _fold(connection, persona, work)

@@ -18,6 +18,7 @@ from memory_platform.schemas.results import PersonaSummary
 from memory_platform.schemas.tokens import SCOPES, Scope
 from memory_platform.server.failures import RefusedError
 from memory_platform.server.rates import Allowance
+from memory_platform.services.database import reusing_plans
 from memory_platform.templates.members import NoSuchUserError, checked_user
 
 
@@ -154,6 +155,7 @@ class Admission:
         self._seen: dict[str, _Seen] = {}
         self._rests_until = 0.0
 
+    @reusing_plans()
     def admit(self, authorization: str | None, *, even_unchecked: bool = False) -> Caller:
         secret = _secret_in(authorization)
         seen, now = self._seen.get(digest_of(secret)), time.monotonic()

@@ -45,16 +45,24 @@ _SERVER_SIDE_LIMITS = """
 _REUSING_PLANS = ContextVar("reusing_plans", default=False)
 _SOLE_CONNECTION: ContextVar[tuple["Database", Connection] | None] = ContextVar("sole_connection", default=None)
 _MOST_PLANS = 300
-# A plan made while a table was small scans all of it. Work that takes this long has its plans made again.
+# Left to choose, Postgres plans most of our statements again for each call, which costs more than running them.
+# A plan that scans a small table would outlive its smallness, and a change of the search path drops a plan.
+_REUSE_PLANS = """
+    SELECT set_config('plan_cache_mode', 'force_generic_plan', false), set_config('enable_seqscan', 'off', false),
+        set_config('jit', 'off', false),
+        set_config('search_path', 'projection, ' || current_setting('search_path'), false)
+"""
+_PLAN_AFRESH = "RESET plan_cache_mode; RESET enable_seqscan; RESET jit; RESET search_path"
+# A plan made for a small table may not suit it for long. Work that takes this long has its plans made again.
 _SLOW_S = 0.1
 # But not too often: on a busy machine all work is slow, and planning would make it slower.
 _LEAST_PLAN_LIFE_S = 20
 
 
 @contextmanager
-def reusing_plans() -> Iterator[None]:
+def reusing_plans(reuses: bool = True) -> Iterator[None]:
     """For short work that someone waits for, where planning would be most of Postgres' time."""
-    before = _REUSING_PLANS.set(True)
+    before = _REUSING_PLANS.set(reuses)
     try:
         yield
     finally:
@@ -98,7 +106,7 @@ class Database:
             self._start_afresh()
         with self._shares.one_of(share), self._borrowed() as connection, self._watch.watching(connection, share):
             reuses, taken_at = _REUSING_PLANS.get() and not self._is_pooled, time.monotonic()
-            connection.prepare_threshold = 1 if reuses else None
+            _set_reuse(connection, reuses)
             yield connection
             if reuses and time.monotonic() - taken_at > _SLOW_S:
                 self._discard_plans(connection)
@@ -202,7 +210,19 @@ class Database:
 
 def plan_afresh(connection: Connection) -> None:
     """Until it is given back. For work that makes tables grow many times over."""
-    connection.prepare_threshold = None
+    if connection.info.transaction_status == TransactionStatus.IDLE:
+        _set_reuse(connection, False)
+    else:
+        connection.execute(
+            "SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL enable_seqscan = on", prepare=False
+        )
+
+
+def _set_reuse(connection: Connection, reuses: bool) -> None:
+    """Outside a transaction, since a rollback would undo it."""
+    if reuses != (connection.prepare_threshold is not None):
+        connection.execute(_REUSE_PLANS if reuses else _PLAN_AFRESH, prepare=False)
+        connection.prepare_threshold = 1 if reuses else None
 
 
 def connection_options(url: str, **overrides: str) -> dict[str, Any]:

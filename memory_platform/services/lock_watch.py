@@ -27,6 +27,8 @@ logger = logging.getLogger(__name__)
 Connection = psycopg.Connection[tuple[Any, ...]]
 
 _LOOK_EVERY_S = 0.1
+# After a look that found no wait, it rests for so many times as long as that took.
+_SPARING, _LONGEST_REST_S = 30, 0.4
 _PAUSE_AFTER_FAILURE_S = 1.0
 # Behind one transaction for this long, a wait is more than the usual queue of writers.
 _HELD_UP_S = 0.5
@@ -148,14 +150,17 @@ class LockWatch:
             if slow:
                 looked_at = now
                 try:
-                    self._look(slow)
+                    if not self._look(slow):
+                        # They are only slow, as all is on a busy machine, and looking adds to that.
+                        time.sleep(min(_SPARING * (time.monotonic() - now), _LONGEST_REST_S))
                 except Exception as error:
                     # The waiters themselves report a database that is out of reach.
                     logger.debug("Cannot look at the locks: %s", type(error).__name__)
                     self.close()
                     time.sleep(_PAUSE_AFTER_FAILURE_S)
 
-    def _look(self, uses: list[_Use]) -> None:
+    def _look(self, uses: list[_Use]) -> bool:
+        """Returns whether any of them waits for a lock."""
         held_up = set()
         with self._looking:
             if self._connection is None:
@@ -170,6 +175,7 @@ class LockWatch:
             self._shares.hold_up(share)
         now = time.monotonic()
         self._seen = {key: times for key, times in self._seen.items() if now - times[1] < _REMEMBERED_S}
+        return any((use.application or "") in waiters for use in uses)
 
     def _attend_to(self, connection: Connection, use: _Use, waiter: _Session, sessions: Mapping[int, _Session]) -> bool:
         """Returns whether it is held up."""

@@ -1,4 +1,4 @@
-from memory_platform.services.database import one_row, reusing_plans
+from memory_platform.services.database import one_row, plan_afresh, reusing_plans
 
 LOOKUP = "SELECT FROM growing WHERE id = %s"
 
@@ -25,7 +25,20 @@ def test_only_work_that_asks_for_it_prepares_statements(own_platform):
     assert prepared() > 0
 
 
-def test_a_plan_from_when_a_table_was_small_does_not_outlast_slow_work(own_platform):
+def test_a_plan_that_is_reused_does_not_scan_a_table_just_because_it_is_small(own_platform):
+    with reusing_plans(), own_platform._database.connection() as connection:
+        connection.execute("CREATE TABLE growing (id integer PRIMARY KEY) WITH (autovacuum_enabled = false)")
+        connection.execute("INSERT INTO growing VALUES (1); ANALYZE growing")
+        for _ in range(10):
+            connection.execute(LOOKUP, [1])
+        assert "Index" in plan_in_use(connection)
+
+
+def test_slow_work_has_its_plans_made_again(own_platform):
+    def cost_in_use(connection):
+        [name] = one_row(connection, "SELECT name FROM pg_prepared_statements WHERE statement ~ '^SELECT FROM growing'")
+        return one_row(connection, f"EXPLAIN (FORMAT json) EXECUTE {name} (1)")[0][0]["Plan"]["Total Cost"]
+
     with reusing_plans():
         with own_platform._database.connection() as connection:
             connection.execute("CREATE TABLE growing (id integer PRIMARY KEY) WITH (autovacuum_enabled = false)")
@@ -33,6 +46,18 @@ def test_a_plan_from_when_a_table_was_small_does_not_outlast_slow_work(own_platf
             for _ in range(10):
                 connection.execute(LOOKUP, [1])
             connection.execute("INSERT INTO growing SELECT generate_series(2, 20000); SELECT pg_sleep(0.11)")
-            assert plan_in_use(connection).startswith("Seq Scan")
+            while_small = cost_in_use(connection)
         with own_platform._database.connection() as connection:
-            assert "Index" in plan_in_use(connection)
+            assert cost_in_use(connection) > while_small
+
+
+def test_other_work_gets_the_connection_as_it_was(own_platform):
+    database, query = own_platform._database, "SELECT name, setting FROM pg_settings"
+    with database.connection() as connection:
+        usual = connection.execute(query).fetchall()
+    with reusing_plans(), database.connection() as connection:
+        assert connection.execute(query).fetchall() != usual
+        with connection.transaction(force_rollback=True):
+            plan_afresh(connection)
+    with database.connection() as connection:
+        assert connection.execute(query).fetchall() == usual

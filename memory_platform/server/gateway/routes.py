@@ -136,6 +136,7 @@ class Exchange:
         except NoSuchUserError:
             return None
 
+    @reusing_plans(False)
     def _obey(self, persona: Persona | None, dialogue: Dialogue, *, writes: bool) -> None:
         self.mode, output = "command", self._output
         text = obey(persona, dialogue, self._hints, writes=writes, is_admin=self._caller.may("admin"))
