@@ -3,13 +3,9 @@
 The query's filters decide what it may see, and what of that it may return.
 """
 
-<<<<<<< HEAD
-from collections.abc import Callable, Collection, Iterable, Mapping
-=======
 import threading
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
->>>>>>> 5449711 (Load a long life's vectors beside its index)
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from uuid import UUID
@@ -94,12 +90,8 @@ _VECTOR_BYTES = 400_000_000
 _ATTENDED_BYTES = 20_000_000
 # Shorter than the wait for the projectors: until a memory has its vector, its words find it.
 _EMBEDDING_WAIT_S = 1.0
-<<<<<<< HEAD
 _WORKERS_EMBED = "Workers embed them; start those with: memory-platform up"
-# The index of so long a log is worth loading beside the embedder, and not before it.
-=======
 # The index of so long a log is worth loading beside the embedder and the vectors, and not before them.
->>>>>>> 5449711 (Load a long life's vectors beside its index)
 _SLOW_TO_LOAD_EVENTS = 20_000
 # The first hops are read together with those that will probably be returned, which mostly saves a statement.
 _MOST_READ_AHEAD, _SPARE_READ_AHEAD = 20, 6
@@ -305,10 +297,9 @@ class Recall:
             backlog = Backlog.if_long(self._database, cache, persona, timeline, standing)
         if standing.has_work(cache) and not backlog:
             standing = self._runtime.advance(persona, [cache], through=standing.head, within_s=_EMBEDDING_WAIT_S)
-        generation, through = (len(vector), _generations(standing, RECALL_ITEMS, cache)), standing.position(cache)
+        through = standing.position(cache)
         try:
-            load = self._loader(cache.load, persona)
-            vectors = self._vectors.get(persona, generation, through, Vectors(len(vector)), load)
+            vectors = self._stored_vectors(persona, len(vector), standing)
             placed, cosines = PlacedVectors(vectors, timeline), vectors.cosines(vector)
             if backlog and among is not None:
                 early = backlog.cosines(question, vector, placed.best(cosines), among)
@@ -318,31 +309,18 @@ class Recall:
             raise ModelError(
                 "The embedder's vectors have changed size, so the stored ones are being made again."
             ) from None
-<<<<<<< HEAD
         if early:
             notes.append(f"{np.isnan(early.cosines).sum():,} memories were searched by words alone. {_WORKERS_EMBED}")
         elif (missing := min(standing.head, standing.position(RECALL_ITEMS)) - through) > 0:
             cause = standing.model_errors.get(cache.name, _WORKERS_EMBED)
-=======
-        return _Similarity(PlacedVectors(vectors, timeline), vectors.cosines(vector), chance_cosine, vector)
-
-    def _current_vectors(self, persona: UUID, dimensions: int, standing: Positions, notes: list[str]) -> Vectors:
-        cache = self._embeddings
-        if standing.has_work(cache):
-            standing = self._runtime.advance(persona, [cache], through=standing.head, within_s=_EMBEDDING_WAIT_S)
-        vectors = self._stored_vectors(persona, dimensions, standing)
-        if (missing := min(standing.head, standing.position(RECALL_ITEMS)) - standing.position(cache)) > 0:
-            cause = standing.model_errors.get(cache.name, "Workers embed them; start those with: memory-platform up")
->>>>>>> 5449711 (Load a long life's vectors beside its index)
             notes.append(f"The latest {missing:,} events were searched by words alone. {cause}")
         return _Similarity(placed, cosines, chance_cosine, vector, early)
 
     def _stored_vectors(self, persona: UUID, dimensions: int, standing: Positions) -> Vectors:
         cache = self._embeddings
         generation = dimensions, _generations(standing, RECALL_ITEMS, cache)
-        with self._database.connection() as connection:
-            load = partial(cache.load, connection, persona)
-            return self._vectors.get(persona, generation, standing.position(cache), Vectors(dimensions), load)
+        load = self._loader(cache.load, persona)
+        return self._vectors.get(persona, generation, standing.position(cache), Vectors(dimensions), load)
 
     def _load_ahead(self, persona: UUID, standing: Positions) -> None:
         """Any failure is left for the search itself to meet."""
