@@ -14,6 +14,8 @@ Part = Literal["vital", "coming", "past", "standing", "more"]
 _ROOM: dict[Part, int] = {"vital": 700, "coming": 400, "past": 250, "standing": 900, "more": 1_200}
 # For a line's date and quotation marks.
 _LINE_BYTES = 15
+# Once newer facts of its importance could fill a profile twice over, an older one isn't looked at.
+_MOST_OFFERED = 2 * sum(_ROOM.values())
 # An occasion that is over is listed for so long, so that the persona can ask how it went.
 JUST_OVER = timedelta(days=14)
 _PASSING = timedelta(days=30)
@@ -84,14 +86,19 @@ class _Candidate(NamedTuple):
 
 
 def _from_facts(facts: Iterable[Fact], guessed: Mapping[int, Importance], now: datetime) -> Iterator[_Candidate]:
-    for fact in facts:
+    offered = dict.fromkeys(IMPORTANCES, 0)
+    for fact in sorted(facts, key=lambda fact: fact.said_at or fact.valid_from, reverse=True):
         importance = fact.importance or guessed.get(fact.id, "ordinary")
+        if offered[importance] > _MOST_OFFERED and not fact.happens_at:
+            continue
         part = None if fact.pinned else _part_for(fact, importance, now)
         if part is None:
             continue
         is_occasion = part in ("coming", "past")
         when = (fact.happens_at if is_occasion else fact.said_at) or fact.valid_from
-        yield _Candidate((IMPORTANCES.index(importance), abs(now - when)), fact.id, part, when, len(fact.text.encode()))
+        size = len(fact.text.encode())
+        offered[importance] += 0 if is_occasion else size + _LINE_BYTES
+        yield _Candidate((IMPORTANCES.index(importance), abs(now - when)), fact.id, part, when, size)
 
 
 def _part_for(fact: Fact, importance: Importance, now: datetime) -> Part | None:

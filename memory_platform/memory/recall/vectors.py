@@ -1,6 +1,7 @@
 """A persona's passage vectors in memory, at a byte for each dimension, and their scan."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -9,10 +10,12 @@ from numpy.typing import NDArray
 
 from memory_platform.memory.recall.index import Scores, Timeline
 from memory_platform.models.int8_vectors import Factor, Int8Vectors
+from memory_platform.services.process import may_take_another_core
 
 # A block is joined to the one before when it nears its size, so there are few, and one message doesn't copy them all.
 # Past this size it is left alone, and still fits the processor's cache from one factor to the next.
 _BLOCK_BYTES = 3_000_000
+_WORTH_TWO_CORES_BYTES = 15_000_000
 
 
 def pack(vectors: NDArray[np.float32]) -> bytes:
@@ -68,7 +71,16 @@ class Vectors:
         return self._scan([Factor.of(vector, rough=True) for vector in vectors])
 
     def _scan(self, factors: Sequence[Factor]) -> list[Scores]:
-        parts = [[block.vectors.times(factor) for factor in factors] for block in self.blocks]
+        def scan(blocks: Sequence[_Block]) -> list[list[Scores]]:
+            return [[block.vectors.times(factor) for factor in factors] for block in blocks]
+
+        if self.nbytes > _WORTH_TWO_CORES_BYTES and may_take_another_core():
+            with ThreadPoolExecutor(1) as pool:
+                earlier = pool.submit(scan, self.blocks[: len(self.blocks) // 2])
+                later = scan(self.blocks[len(self.blocks) // 2 :])
+                parts = [*earlier.result(), *later]
+        else:
+            parts = scan(self.blocks)
         return [np.concatenate([np.empty(0, np.float32), *(each[n] for each in parts)]) for n in range(len(factors))]
 
     def total(self, chosen: NDArray[np.bool_]) -> NDArray[np.float32]:
