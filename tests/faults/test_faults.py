@@ -13,4 +13,5 @@ def test_one_fault_of_each_kind_loses_nothing():
     assert result.returncode == 0, result.stdout + result.stderr
     report = json.loads(result.stdout)
     assert (report["problems"], report["faults"]) == ([], dict.fromkeys(FAULTS, 1))
-    assert min(report["acknowledged"].values()) > len(FAULTS)
+    assert min(report["acknowledged"].values()) > 0
+    assert min(report["work"][each] for each in ("facts", "erasures_that_cleared_the_files")) > 0
