@@ -47,8 +47,8 @@ def median_ms(page: Page, url: str) -> int:
 def time_on_a_new_server(
     platform: Platform, browser: Browser, paths: dict[str, str], baselines: dict[str, str]
 ) -> None:
-    with serving(CommandLine.of(platform)) as server, browser.new_context() as context:
-        page = context.new_page()
+    # The window comes first. Drawing its own controls takes Chromium a second, which passes while the server starts.
+    with browser.new_page() as page, serving(CommandLine.of(platform)) as server:
         code = platform.console().url.partition("?")[2]
         for name, path in paths.items():
             url = f"{server.url}/#{path}"

@@ -58,8 +58,7 @@ class Stakes(NamedTuple):
 
 def stakes_of(text: str, passages: Floats) -> Stakes:
     """Half is read from the meaning, and the rest from words of harm, of dependence and of the speaker's own life."""
-    weights = _weights()["stakes"]
-    meanings = passages @ weights[:-1] + weights[-1]
+    meanings = _stakes_by_meaning(passages)
     best, folded = int(meanings.argmax()), fold(text[:READ_CHARS])
     is_own = bool(lexicon.FIRST_PERSON.search(folded))
     cues = (
@@ -71,6 +70,17 @@ def stakes_of(text: str, passages: Floats) -> Stakes:
     level = 0.65 * min(max(float(meanings[best]), 0), 1) + sum(gain for found, gain in cues if found)
     substance = min(1, (len(content_words(text[:READ_CHARS])) + 1) / _FULL_WORDS)
     return Stakes(min(1, level) * substance * (0.6 if _asks(text) else 1), subjects_of(passages[best]))
+
+
+def subject_at_stake(passages: Floats) -> Floats:
+    """As `stakes_of` gives it, without reading the words."""
+    return subjects_of(passages[_stakes_by_meaning(passages).argmax()])
+
+
+def _stakes_by_meaning(passages: Floats) -> Floats:
+    weights = _weights()["stakes"]
+    meanings: Floats = passages @ weights[:-1] + weights[-1]
+    return meanings
 
 
 def subjects_of(vectors: Floats) -> Floats:

@@ -16,7 +16,7 @@ from memory_platform.faculties.thoughts.attention import (
     Text,
     attend,
     built_in_type,
-    stakes_of,
+    subject_at_stake,
     subjects_of,
 )
 from memory_platform.faculties.thoughts.registry import read_registry
@@ -138,7 +138,7 @@ class Attending:
         known = {seq: held[key] for seq, key in keys.items() if key in held}
         if missing := {seq: text for seq, text, _ in rows if seq not in known}:
             found = built_in_vectors(self._database, persona, missing)
-            known |= {seq: stakes_of(missing[seq], passages).subject for seq, passages in found.items()}
+            known |= {seq: subject_at_stake(passages) for seq, passages in found.items()}
             for seq in found:
                 self._vectors.put(keys[seq], known[seq])
         return [Settled(seq, text, known[seq], pull / 100) for seq, text, pull in rows]

@@ -121,4 +121,6 @@ addEventListener("refused", () => {
 });
 document.addEventListener("visibilitychange", checkSession);
 setInterval(checkSession, CHECKING_MS);
+// The first page's code comes while the session is being checked.
+if (isPage(place())) import(`./pages/${place().page}.js`).catch(() => {});
 draw();
