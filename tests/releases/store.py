@@ -14,11 +14,12 @@ from pathlib import Path
 
 import memory_platform
 from memory_platform.services.postgres import POSTGRES
+from tests.support.decisions import fact, person, tell
 from tests.support.scripted_llm import ScriptedLLM
 
 STORED = Path(__file__).with_name("stored")
 CONFIG = 'persona = "mira"\nllm_timeout_s = 45\nllm_concurrency = 3\nbackups_kept = 5\nlog_format = "json"\n'
-ERASED_WORD = "Quarnstock"
+ERASED_WORD, HIDDEN_WORD = "Quarnstock", "Vellmore"
 # Columns that follow from the log alone. Others go by the clock, or may be computed better one day.
 VIEWS = {
     "events": "seq, type, actor, uid, sources, saw, body",
@@ -35,6 +36,7 @@ VIEWS = {
     "forecasts": "id, status, conclusion, probability, fact_id",
     "engine_states": "seq, tick, net_phi",
     "thoughts": "seq, type, attention, text",
+    "people": "id, name, aliases, relation",
 }
 
 
@@ -91,8 +93,12 @@ def talk(mira, llm):
     llm.say(json.dumps({"veto": [], "saw": "a worry", "curious": "why", "recalled": "seedlings", "will do": "help"}))
     llm.say("Cover them tonight.")
     mira.chat("I planted tomato seedlings, and now there is frost!", speaker="Ana")
-    llm.say(json.dumps({"facts": [{"text": "Ana planted tomato seedlings.", "lines": [1]}]}))
-    mira.facts.extract(calls=1)
+    lines = ["I planted tomato seedlings.", "My cousin Lena bakes.", "Lenny sails."]
+    facts = fact("Ana planted tomato seedlings."), fact("Ana's cousin Lena bakes.", 2, people=["Q1"])
+    llm.default_reply = json.dumps({"people": [], "facts": []})
+    mira.facts.extract()
+    tell(mira, llm, lines, *facts, people=[person("Q1", "Lena", "cousin", 2), person("Q2", "Lenny", "", 3)])
+    mira.people.merge("Lenny", "Lena")
     mira.facts.extract(history=True, calls=0)
     llm.say(json.dumps({"name": "planner", "input": "observation", "output": "plan", "task": "Make a plan for it."}))
     mira.roles.approve(mira.roles.propose().name)
@@ -112,12 +118,28 @@ def foretell(mira, llm):
     mira.forecasts.dismiss(kayak.id)
 
 
+def leave_alone(mira):
+    mira.perceive(f"I owe {HIDDEN_WORD} a lot of money.", speaker="Ana", conversation="debt")
+    mira.perceive("Please forget that I said that.", speaker="Ana", conversation="debt")
+    assert mira.left_alone.list()
+    mira.left_alone.undo(mira.left_alone.add(mira.perceive("I dislike jazz.", speaker="Ana").seq).id)
+
+
+def import_and_undo(platform, mira, folder):
+    for name in ("kept", "undone"):
+        line = {"text": f"This import is {name}.", "speaker": "Ana", "at": "2024-05-01T10:00:00Z", "conversation": name}
+        (file := folder / f"{name}.jsonl").write_text(json.dumps(line))
+        platform.import_files(file, "mira")
+    mira.imports.undo(max(each.id for each in mira.imports.list()))
+
+
 def share(platform, mira):
     platform.templates.create("helper", anchors=[("mission", "Help people bake.")], settings={"temperature": 0.5})
     ben = platform.templates.persona("helper", "ben")
     platform.templates.update("helper", axioms=["Weigh the flour."], drop_anchors=["bake"])
     platform.templates.apply("helper")
     mira.broadcast("The library closes early.", [ben.name])
+    mira.user("dana").perceive("I keep bees.", metadata={"app": "garden"})
     mira.fork("twin", at=30)
     platform.create_persona("gone").delete()
     platform.tokens.create("app", personas=["mira"])
@@ -133,6 +155,8 @@ def main():
                 mira = remember(platform, home)
                 talk(mira, llm)
                 foretell(mira, llm)
+                leave_alone(mira)
+                import_and_undo(platform, mira, home)
                 share(platform, mira)
                 personas = [platform.persona(each.name) for each in platform.personas()]
                 for persona in personas:

@@ -32,7 +32,7 @@ def assert_whole(persona, then):
     # The open ring is described again once the clock has closed its last scene. Its event is still compared.
     assert len(now["rings"]) >= len(then["rings"])
     then = then | {"rings": then["rings"][:-1]}
-    for view in store.VIEWS:
+    for view in store.VIEWS.keys() & then.keys():
         assert [row for row in then[view] if row not in now[view]] == [], view
     # A default may change, if the changelog says so. What was set never does.
     changed = {key for key, _ in then["settings"].items() - now["settings"].items()}
@@ -45,6 +45,7 @@ def assert_lives_on(platform, llm):
     mira = platform.persona("mira")
     assert not mira.perceive(f"My locker code is {store.ERASED_WORD}.", speaker="Ana", id="secret").added
     assert not mira.log(grep=store.ERASED_WORD)
+    assert store.HIDDEN_WORD not in mira.context("Whom do I owe money?", speaker="Ana").prompt
     assert "kayak" in mira.recall("What did Ana buy to paddle?")[0].text
     replies = mira.log(types=["reply.generated"])
     assert [mira.explain(each.seq).checks[0].passed for each in replies] == [True, True]
