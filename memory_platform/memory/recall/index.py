@@ -209,7 +209,7 @@ class Index:
             return _NO_ROWS
         wanted = np.fromiter(seqs, np.int64, len(seqs))
         rows: NDArray[np.int64] = np.minimum(self["seq"].searchsorted(wanted), len(self) - 1)
-        return rows[self["seq"][rows] == wanted]
+        return rows.compress(self["seq"][rows] == wanted)
 
     def labelled(self, column: str, wanted: Iterable[str | None]) -> NDArray[np.bool_]:
         """Which rows have one of these labels."""

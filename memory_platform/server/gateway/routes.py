@@ -99,7 +99,7 @@ class Exchange:
             dialogue = dialogue.said_by(persona._user)
         if dialogue.command:
             return self._obey(persona, dialogue, writes=not reason)
-        self._installation.pipeline.prefetch(persona and persona.id, dialogue.lines[-1].text)
+        self._installation.pipeline.prefetch(persona.id if persona else None, dialogue.lines[-1].text)
         with self._installation.language_model.seated(self._cancellation):
             # Only now, since a request may be refused a seat.
             if persona is None and not reason:
