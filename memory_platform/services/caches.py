@@ -17,7 +17,7 @@ from memory_platform.services.process import trim_heap
 IDLE_S = 300
 _SWEEP_S = 60
 # However idle they are, this share of a cache's entries stay, so that a small installation is always warm.
-_KEPT_SHARE = 1 / 8
+_KEPT_SHARE = 1 / 16
 
 Key = TypeVar("Key", bound=Hashable)
 Value = TypeVar("Value")

@@ -14,7 +14,7 @@ def test_a_full_cache_drops_what_was_longest_unused():
 
 
 def test_idle_entries_are_let_go_except_for_the_newest_few():
-    cache = RecentlyUsed(16)
+    cache = RecentlyUsed(32)
     for number in range(10):
         cache.put(number, str(number))
     caches.release_idle(time.monotonic())

@@ -1,5 +1,6 @@
 """The deriver that gives each perception its type and its attention."""
 
+import hashlib
 import re
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
@@ -144,11 +145,19 @@ class Attending:
         return [Settled(seq, text, known[seq], pull / 100) for seq, text, pull in rows]
 
 
-@lru_cache(maxsize=512)
+# Some 20 kB each. They are known by a digest, so that no erased text lingers here.
+_word_subjects = RecentlyUsed[bytes, Floats](1_024)
+
+
 def word_subjects(text: str) -> Floats:
     """Of its first English words of substance. Chinese has its shared characters instead."""
-    words = [word for word in dict.fromkeys(_WORD.findall(text[:READ_CHARS])) if content_words(word)][:_MOST_WORDS]
-    return subjects_of(built_in_embedder().embed(words)) if words else np.empty((0, 0), np.float32)
+    key = hashlib.sha256(text[:READ_CHARS].encode(errors="replace")).digest()
+    subjects = _word_subjects.get(key)
+    if subjects is None:
+        words = [word for word in dict.fromkeys(_WORD.findall(text[:READ_CHARS])) if content_words(word)][:_MOST_WORDS]
+        subjects = subjects_of(built_in_embedder().embed(words)) if words else np.empty((0, 0), np.float32)
+        _word_subjects.put(key, subjects)
+    return subjects
 
 
 def _messages(events: Mapping[int, Event]) -> dict[int, MessagePerceived]:
