@@ -2,6 +2,7 @@ import pytest
 
 from memory_platform import NotFoundError
 from memory_platform.memory.rings.preview import MOST_MESSAGES
+from tests.support.decisions import decisions, fact, tell
 from tests.support.lives import said, two_rings
 
 
@@ -80,3 +81,13 @@ def test_waking_logs_the_summaries_once_much_talk_waits_or_it_opens_a_ring(perso
     persona.perceive_many({"text": f"I swam {n} lengths.", "live": True} for n in range(MOST_MESSAGES + 1))
     persona.wake()
     assert summaries_logged(persona) > before
+
+
+def test_waking_leaves_out_the_latest_talk_if_consolidation_finds_it_sensitive(scripted, llm):
+    tell(scripted, llm, "I joined a rowing club on Tuesday.")
+    scripted.wake()
+    scripted.perceive("I moved to Fenwick House.", speaker="Ana")
+    assert "Fenwick" in scripted.wake().text
+    llm.say(decisions(fact("Ana lives in Fenwick House.", sensitive=True)))
+    assert scripted.facts.extract().facts
+    assert "Fenwick" not in scripted.wake().text
