@@ -1,6 +1,6 @@
 """One, two and four servers and workers on Redis and one Postgres: turns a second, and what each turn costs whom.
 
-    python -m benchmarks.scale_out [--sizes 1 2 4] [--seconds 15] [--without-redis] [--home DIR] FILE
+    python -m benchmarks.scale_out [--sizes 1 2 4] [--seconds 12] [--without-redis] [--home DIR] FILE
 
 FILE holds conversations, as for the recall benchmarks. Each user has a persona with some of them behind it, and chats
 through one server, with a stand-in for the model. Every faculty is on, and the verifier is relaxed. A turn's cost
@@ -207,7 +207,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("file", type=Path)
     parser.add_argument("--sizes", type=int, nargs="+", default=[1, 2, 4], help="servers, and as many workers")
-    parser.add_argument("--seconds", type=float, default=15, help="of each measurement")
+    parser.add_argument("--seconds", type=float, default=12, help="of each measurement")
     parser.add_argument("--without-redis", action="store_true", help="queue in the database")
     parser.add_argument("--home", type=Path, help="keep the personas here, for another run")
     arguments = parser.parse_args()
@@ -220,10 +220,14 @@ def main() -> None:
         users = Users(deployment, fresh_texts(cases[2]).__next__)
         for size in sorted(arguments.sizes):
             deployment.grow_to(size)
-            users.once_each()
-            deployment.wait_until_caught_up()
+            # So that each new process has loaded its models and made its plans.
+            for _ in range(2):
+                users.once_each()
+                deployment.wait_until_caught_up()
             before, idle_s = deployment.counters(), arguments.seconds / 3
             time.sleep(idle_s)
+            # Postgres counts these late.
+            del before["commits"], before["flushes"]
             print(f"{size} of each, idle, for each second: {_spent(before, deployment.counters(), idle_s)}")
             measure(f"{size} of each, paced", deployment, users.paced, arguments.seconds)
             measure(f"{size} of each, flat out", deployment, users.flat_out, arguments.seconds)

@@ -10,15 +10,11 @@ import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from unittest.mock import Mock
 
 from benchmarks.scratch import benchmark_platform, command_for
 from memory_platform import Platform
 from memory_platform.log.append import NewEvent, append_one
 from memory_platform.schemas.events import KeySpent
-from memory_platform.workers import notices
-from memory_platform.workers.actors import PROJECTING
-from memory_platform.workers.sweeper import Sweeper
 
 ANCHORS = [("name", "Odile"), *((type, f"A sentence on its {type}.") for type in ("role", "mission", "boundaries"))]
 ANCHORS += [("values", f"Value number {number}.") for number in range(6)]
@@ -61,18 +57,6 @@ def make_and_apply(platform: Platform, count: int) -> None:
         assert rollout.changed == changed
 
 
-def sweep(platform: Platform, count: int) -> None:
-    """With no queue behind it, so that only the search for work is timed."""
-    chores = Sweeper(platform._installation.runtime, Mock()).chores()
-    for name in ("sweeper's pass, all with news", "sweeper's pass, none with news"):
-        with timed(name, count):
-            for chore in chores:
-                chore.run()
-        with platform._database.connection() as connection:
-            for persona in platform.personas():
-                notices.settle(connection, PROJECTING, persona.id, None)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--personas", type=int, default=5_000)
@@ -85,7 +69,6 @@ def main() -> None:
             with timed("project", count):
                 for persona in platform.personas():
                     platform._installation.runtime.advance(persona.id)
-        sweep(platform, count)
         backups = str(platform._installation.config.folder("backups"))
         rebuilds = {"replay --check": ["replay", "--check"], "restore": ["restore", backups, "--yes"]}
         for name, line in {
