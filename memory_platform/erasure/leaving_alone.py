@@ -19,7 +19,7 @@ from memory_platform.log.event import Event
 from memory_platform.log.links import descendants
 from memory_platform.log.retraction import retract
 from memory_platform.memory.items import VISIBILITY
-from memory_platform.projection import deriving
+from memory_platform.projection import checkpoints, deriving
 from memory_platform.projection.kinds import Deriver, Projector, Subject
 from memory_platform.projection.rows import delete_at, insert_rows
 from memory_platform.projection.runtime import READ_WAIT_S, Positions, Runtime
@@ -115,19 +115,21 @@ class LeavingAlone:
         Returns the persona as it then is. Nothing can be waiting if nothing has moved since the last time.
         """
         runtime = self._open_runtime()
-        with runtime.database.connection() as connection:
-            view = view_at_head(runtime, connection, persona)
 
-        def settle_now() -> None:
-            nonlocal view
-            self.hidden_in(view, None, logs=False)
+        def read_view() -> View:
             with runtime.database.connection() as connection:
-                view = view_at_head(runtime, connection, persona)
+                return view_at_head(runtime, connection, persona)
 
+        def settle_now() -> View:
+            self.hidden_in(read_view(), None, logs=False)
+            return read_view()
+
+        with runtime.database.connection() as connection:
+            mark = checkpoints.read_mark(connection, persona)
+        view = runtime.answers.get((persona, "settled"), mark, settle_now)
         if Positions(view.position, dict(view.checkpoints)).lag([PLEAS]):
-            settle_now()
-        else:
-            runtime.answers.get((persona, "settled"), (view.position, view.checkpoints), settle_now)
+            # Whoever kept the requests from being folded may have given up since.
+            runtime.answers.drop((persona, "settled"))
         return view
 
     def hidden_in(self, view: View, message: Event | None, *, logs: bool) -> Hidden:

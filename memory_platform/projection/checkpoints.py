@@ -72,6 +72,15 @@ def read_with_state(connection: Connection, persona: UUID) -> tuple[StreamState,
     return state, {row[0]: Checkpoint(*row[1:end]) for row in rows if row[0]}
 
 
+def read_mark(connection: Connection, persona: UUID) -> object:
+    """A value that stays equal only while the stream and every checkpoint stay as they are. It is quick to read."""
+    query = """
+        SELECT head, epoch, (SELECT string_agg(c::text, '') FROM projection.checkpoint c WHERE c.persona = s.persona)
+        FROM log.stream s WHERE persona = %s
+    """
+    return connection.execute(query, [persona], binary=True).fetchone()
+
+
 def lock(connection: Connection, persona: UUID, *followers: Follower) -> list[Checkpoint]:
     """Become the only one working on these until the transaction ends. They are taken in the order of their names."""
     rows = connection.execute(

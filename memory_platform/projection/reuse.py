@@ -23,3 +23,7 @@ class ReusedAnswers:
             self._held.put(question, held)
         answer: T = held[1]
         return answer
+
+    def drop(self, question: Hashable) -> None:
+        # No basis equals a new object.
+        self._held.put(question, (object(), None))
