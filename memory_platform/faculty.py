@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import wraps
 from typing import TYPE_CHECKING, Protocol, TypeVar
+from uuid import UUID
 
 if TYPE_CHECKING:
     from memory_platform.memory.recall.embeddings import Embeddings
@@ -58,6 +59,8 @@ class Faculty:
     prefetch: Callable[[str], str] | None = None
     # Its part in one turn.
     join: Callable[[Services, OpenTurn], Participant] | None = None
+    # After a turn, in a server with nothing else to do: what the persona's next turn would have to wait for.
+    get_ahead: Callable[[Services, UUID], None] | None = None
     # The events that follow from keeping a reply.
     keep: Keep | None = None
     # What it adds to `explain`, and to `wake`.

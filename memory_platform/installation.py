@@ -143,10 +143,12 @@ class Installation:
     @cached_property
     def pipeline(self) -> Pipeline:
         from memory_platform.memory.facts.statements import StatementFinder
+        from memory_platform.turn.lookahead import Lookahead
         from memory_platform.turn.pipeline import Pipeline
 
         joins = [partial(faculty.join, self) for faculty in self.faculties if faculty.join]
         prefetches = [faculty.prefetch for faculty in self.faculties if faculty.prefetch]
+        aheads = [partial(faculty.get_ahead, self) for faculty in self.faculties if faculty.get_ahead]
         statements = StatementFinder(self.database, self.statement_cache)
         return Pipeline(
             self.runtime,
@@ -156,7 +158,7 @@ class Installation:
             self.keeping,
             self.leaving_alone,
             joins,
-            prefetches,
+            Lookahead(self.runtime, self.recall, statements, prefetches, aheads),
         )
 
     @cached_property

@@ -12,7 +12,7 @@ from memory_platform.config import Config
 from memory_platform.errors import ServiceError
 from memory_platform.projection import presence
 from memory_platform.services.broker import open_broker
-from memory_platform.services.process import give_way
+from memory_platform.services.process import collect_seldom, give_way
 from memory_platform.wiring import open_installation
 from memory_platform.workers.actors import ASKING, DERIVING, PROJECTING, THINKING, Actors
 from memory_platform.workers.scheduler import Chore, run_chores
@@ -46,6 +46,7 @@ def run_worker(config: Config, stopping: Event, supervisor_pid: int | None = Non
         actors, upkeep = Actors(installation, broker), Upkeep(installation, broker)
         # Not sooner, or an embedded Postgres that this process started would inherit it.
         give_way()
+        collect_seldom()
         # Each consumer adds its own middleware to the broker, which Dramatiq takes for a mistake.
         broker.logger.addFilter(lambda record: "same type twice" not in record.getMessage())
         consumers = [

@@ -22,7 +22,7 @@ from memory_platform.server.balancing import SharingServer
 from memory_platform.server.siblings import Siblings
 from memory_platform.server.spawning import Spawner, most_by_default
 from memory_platform.services.addresses import advertising
-from memory_platform.services.process import limit_arenas
+from memory_platform.services.process import collect_seldom, limit_arenas
 from memory_platform.workers.scheduler import Chore, run_chores
 from memory_platform.workers.supervisor import supervise, watching
 
@@ -142,6 +142,7 @@ def _warm_up(installation: Installation) -> None:
         installation.embeddings.embedder.embed(["Hello there."])
     except MemoryPlatformError as error:
         logger.warning("%s", error)
+    collect_seldom()
 
 
 def _url_of(listener: socket.socket) -> str:

@@ -19,6 +19,8 @@ from memory_platform.server.failures import FailedRequest, RefusedError
 
 EVENT_STREAM = {"Content-Type": "text/event-stream; charset=utf-8", "X-Accel-Buffering": "no"}
 
+_FIRST_PIECE_S = 0.05
+
 _Note = tuple[Literal["piece", "result", "failure", "gone"], Any]
 
 
@@ -60,12 +62,16 @@ class Listener:
         self.streams = streams
         self.cancellation = Cancellation()
         self.notes: asyncio.Queue[_Note] = asyncio.Queue()
+        self.has_begun = threading.Event()
         self._loop = asyncio.get_running_loop()
 
     def send(self, piece: Any) -> None:
         self.cancellation.check()
         if self.streams:
             self._post(("piece", piece))
+            # Or what this thread does next would keep the event loop from sending the first.
+            self.has_begun.wait(_FIRST_PIECE_S)
+            self.has_begun.set()
 
     def finish(self, result: Any) -> None:
         self._post(("result", result))
@@ -158,6 +164,7 @@ async def _stream(send: Send, listener: Listener, framing: Framing, value: Any) 
                 break
             pieces.append(framing.piece(value))
         await send({"type": "http.response.body", "body": b"".join(pieces), "more_body": True})
+        listener.has_begun.set()
         if kind == "piece":
             kind, value = await listener.notes.get()
     await send({"type": "http.response.body", "body": framing.failure(value) if kind == "failure" else framing.end()})

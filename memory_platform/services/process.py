@@ -5,12 +5,14 @@ are JSON for a collector, and plain text on a terminal.
 """
 
 import ctypes
+import gc
 import json
 import logging
 import os
 import platform
 import sys
 from contextlib import suppress
+from contextvars import ContextVar
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -37,6 +39,16 @@ def trim_heap() -> None:
         ctypes.CDLL(None).malloc_trim(0)
 
 
+# A turn makes tens of thousands of objects, and counting frees nearly all of them.
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
+
+
+def collect_seldom() -> None:
+    """Call it once the modules are loaded. The collector of cycles then passes over them, and runs less often."""
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+
+
 _BACKGROUND_NICENESS = 10
 
 
@@ -47,9 +59,17 @@ def give_way() -> None:
             os.nice(max(0, _BACKGROUND_NICENESS - os.nice(0)))
 
 
+_MAY_WIDEN = ContextVar("may_widen", default=True)
+
+
+def keep_to_one_core() -> None:
+    """For a thread that works beside another, which is idle only for moments."""
+    _MAY_WIDEN.set(False)
+
+
 def may_take_another_core() -> bool:
     """Whether one is idle at this instant, and the calling thread is not background work. Only Linux tells."""
-    if sys.platform != "linux":
+    if sys.platform != "linux" or not _MAY_WIDEN.get():
         return False
     try:
         running = int(Path("/proc/loadavg").read_bytes().split()[3].partition(b"/")[0])

@@ -4,15 +4,12 @@ A turn records the message, catches up once, gathers what it could show from one
 speak, and logs the reply. Faculties join in as participants.
 """
 
-import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import NamedTuple
 from uuid import UUID, uuid4
 
-from memory_platform.config import usable_cores
 from memory_platform.erasure.leaving_alone import LeavingAlone
 from memory_platform.errors import BusyError, ModelError, ServiceError
 from memory_platform.log import read
@@ -33,7 +30,6 @@ from memory_platform.projection.presence import live_workers
 from memory_platform.projection.runtime import READ_WAIT_S, Runtime
 from memory_platform.projection.view import View, view_at_head
 from memory_platform.schemas.events import Body, SupplementGiven
-from memory_platform.schemas.limits import MAX_QUERY_CHARS
 from memory_platform.schemas.results import Context, Memory, Recollection
 from memory_platform.schemas.turns import Turn
 from memory_platform.turn.background import add_background
@@ -44,6 +40,7 @@ from memory_platform.turn.gathering import gather, read_talk
 from memory_platform.turn.keeping import Keeping
 from memory_platform.turn.left_alone import leave_out
 from memory_platform.turn.limiter import LIMITER
+from memory_platform.turn.lookahead import Lookahead
 from memory_platform.turn.participant import (
     OnText,
     OpenTurn,
@@ -59,7 +56,6 @@ from memory_platform.turn.prompt import transcript
 from memory_platform.turn.voice import log_reply, speak
 
 _SETTLING_S = 1.0
-_PREFETCHING = threading.Lock()
 
 
 class Answer(NamedTuple):
@@ -77,7 +73,7 @@ class Pipeline:
         keeping: Keeping,
         leaving_alone: LeavingAlone,
         joins: Sequence[Callable[[OpenTurn], Participant]],
-        prefetches: Sequence[Callable[[str], str]],
+        lookahead: Lookahead,
     ) -> None:
         self._runtime = runtime
         self._database = runtime.database
@@ -87,7 +83,7 @@ class Pipeline:
         self._keeping = keeping
         self._leaving_alone = leaving_alone
         self._joins = joins
-        self._prefetches = prefetches
+        self.lookahead = lookahead
 
     def chat(
         self,
@@ -99,7 +95,7 @@ class Pipeline:
         key: str | None = None,
     ) -> Turn:
         """A whole turn, whose reply is kept. With a key that has been used, it gives that message's reply if any."""
-        self.prefetch(persona, perception.text)
+        self.lookahead.prefetch(persona, perception.text)
         with LIMITER.in_order():
             request = self._record(persona, name, perception, supplement, key)
             prepared = request if isinstance(request, Turn) else self.prepare(request)
@@ -146,25 +142,6 @@ class Pipeline:
         language = language_for(turn.settings, " ".join(memory.text for memory in turn.profile))
         segments = profile_segments(turn.profile_lines, turn.profile, turn.sources, language)
         return profile_text(map(marking(turn.outdated, turn.sources, language), segments), turn.sources), turn.profile
-
-    def prefetch(self, persona: UUID | None, text: str) -> None:
-        """Has another core make the vectors that the turn will want, while it reads and writes."""
-
-        def fetch() -> None:
-            try:
-                # If the embedder fails, the turn finds that out for itself.
-                with suppress(ModelError):
-                    asked = text
-                    for foresee in self._prefetches:
-                        asked = foresee(asked)
-                    if persona:
-                        self._recall.foresee(persona, asked[:MAX_QUERY_CHARS])
-            finally:
-                _PREFETCHING.release()
-
-        # When turns overlap, no core is idle.
-        if usable_cores() > 1 and LIMITER.is_idle and _PREFETCHING.acquire(blocking=False):
-            threading.Thread(target=fetch).start()
 
     def suppose(
         self, persona: UUID, name: str, perception: CheckedPerception, supplement: str | None = None
@@ -220,13 +197,14 @@ class Pipeline:
         result = Turn(spoken.text, reply_seq, turn.message.seq, memories, completion.model, notes, **spoken.findings)
         return Answer(result, completion)
 
-    def tidy_up(self, persona: UUID) -> None:
-        """With no worker running, this is what closes the scenes of earlier sittings."""
+    def tidy_up(self, persona: UUID) -> bool:
+        """With no worker running, this is what closes the scenes of earlier sittings. Returns whether it had to."""
         with self._database.connection() as connection:
             if live_workers(connection):
-                return
+                return False
         # The next turn needs every projection.
         self._runtime.settle(persona, VISIBILITY, within_s=_SETTLING_S, along=self._runtime.projectors)
+        return True
 
     def _record(
         self, persona: UUID, name: str, perception: CheckedPerception, supplement: str | None, key: str | None

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from uuid import UUID
 
+import numpy as np
+
 from memory_platform.errors import ModelError
 from memory_platform.faculties.emotion import queries, salience
-from memory_platform.faculties.emotion.appraisal import appraise
+from memory_platform.faculties.emotion.appraisal import Floats, appraise
 from memory_platform.faculties.emotion.derivers import appraisal_of, is_rated, push_of
 from memory_platform.faculties.emotion.dynamics import PLAIN_AROUSAL, Openness
 from memory_platform.faculties.emotion.mood import felt_with, moved, read_stored
@@ -17,6 +19,7 @@ from memory_platform.faculties.emotion.projector import EMOTION
 from memory_platform.log.event import Event
 from memory_platform.log.read import LAST_SEQ
 from memory_platform.memory.built_in_vectors import embed_passages
+from memory_platform.models.recent_vectors import RecentVectors
 from memory_platform.projection import deriving
 from memory_platform.projection.kinds import Deriver
 from memory_platform.projection.runtime import READ_WAIT_S, Runtime
@@ -27,6 +30,8 @@ from memory_platform.schemas.settings import Settings
 _LIVE_BATCH = 32
 # A fragment is appraised by its opening.
 _FRAGMENT_CHARS = 300
+# What `foresee` has worked out, for the turn to find.
+_RECENT = RecentVectors[tuple[str, str]]()
 _FLAT = Affect(0, 0)
 _AT_REST = Affect(0, PLAIN_AROUSAL)
 
@@ -75,7 +80,7 @@ class Hearing:
                 for span, text in zip(appraised, texts, strict=True)
             )
             with suppress(ModelError):
-                felt = dict(zip(appraised, appraise(texts, embed_passages(list(meant))), strict=True))
+                felt = dict(zip(appraised, _appraised(texts, list(meant)), strict=True))
         saliences = [salience.salience(self.text[slice(*span)], felt.get(span, _FLAT)) for span in self.spans]
         return salience.hear(self.spans, saliences, Openness.of(self.state).threshold)
 
@@ -111,8 +116,8 @@ def appraise_live(runtime: Runtime, deriver: Deriver | None, persona: UUID, thro
 
 
 def foresee(text: str) -> str:
-    """Makes the vectors that a turn will want of this message, and gives what a persona at rest would hear of it."""
-    embed_passages([text])
+    """Appraises what a turn will want of this message, and gives what a persona at rest would hear of it."""
+    _appraised([text], [text])
     return " ".join(Hearing(text, _spans_of(text), _AT_REST, _AT_REST).heard)
 
 
@@ -123,12 +128,22 @@ def sense(runtime: Runtime, persona: UUID, settings: Settings, event: Event, *, 
     with runtime.database.connection() as connection:
         before = read_stored(connection, persona, event.seq - 1).state_at(event.happened_at, settings)
     text = message.text
-    estimate = None if is_rated(message) else appraise([text], embed_passages([text]))[0]
+    estimate = None if is_rated(message) else _appraised([text], [text])[0]
     appraisal = appraisal_of(event.seq, message, estimate)
     state = felt_with(moved(before, push_of(appraisal), settings), settings)
     spans = [(0, len(text))] if settings.hearing == "off" else _spans_of(text)
     felt = Affect(appraisal.valence / 1000, appraisal.arousal / 1000)
     return Sensed(appraisal, state, Hearing(text, spans, felt, state, is_ranked))
+
+
+def _appraised(texts: Sequence[str], meant: Sequence[str]) -> list[Affect]:
+    """Each text by its own words, and by the vectors of its fellow in `meant`."""
+
+    def estimate(pairs: list[tuple[str, str]]) -> Floats:
+        found = appraise([text for text, _ in pairs], embed_passages([text for _, text in pairs]))
+        return np.array([(each.valence, each.arousal) for each in found], np.float32)
+
+    return [Affect(*row) for row in _RECENT.get(list(zip(texts, meant, strict=True)), estimate).tolist()]
 
 
 def _spans_of(text: str) -> list[tuple[int, int]]:

@@ -45,6 +45,10 @@ def _join(services: Services, turn: OpenTurn) -> Participant:
     return EnginePart(advancer_of(services), turn)
 
 
+def _get_ahead(services: Services, persona: UUID) -> None:
+    advancer_of(services).advance(persona)
+
+
 def _explain(connection: Connection, persona: UUID, turn: LoggedTurn) -> Explained:
     context = turn.context.body(ContextBuilt)
     if context is None or context.net_phi_thousandths is None:
@@ -52,4 +56,4 @@ def _explain(connection: Connection, persona: UUID, turn: LoggedTurn) -> Explain
     return Explained({"tick": context.tick, "net_phi": context.net_phi_thousandths / 1000})
 
 
-ENGINE_FACULTY = Faculty("engine", [ENGINE], join=_join, explain=_explain)
+ENGINE_FACULTY = Faculty("engine", [ENGINE], join=_join, get_ahead=_get_ahead, explain=_explain)

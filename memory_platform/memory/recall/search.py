@@ -198,6 +198,15 @@ class Recall:
             index = self._indexes.peek(persona) or Index()
             self._question_embedder.embed(read_question(text, datetime.now(UTC).date(), index.speakers).text)
 
+    def bring_up(self, persona: UUID, standing: Positions) -> None:
+        """Extends what this process holds of the persona, so that its next search has less to read."""
+        self._index(persona, standing).spoken_order  # noqa: B018
+        self._load_ahead(persona, standing)
+
+    def _index(self, persona: UUID, standing: Positions) -> Index:
+        generation, through = _generations(standing, RECALL_ITEMS), standing.position(RECALL_ITEMS)
+        return self._indexes.get(persona, generation, through, Index(), self._loader(load_index, persona))
+
     def _for_turn(
         self, query: RecallQuery, occasion: Occasion, signals: Signals, similarity: _Similarity, notes: list[str]
     ) -> Ranking:
@@ -233,8 +242,7 @@ class Recall:
 
     def _timeline(self, persona: UUID, query: RecallQuery, standing: Positions) -> Timeline:
         known_at = standing.head - standing.lag(_PROJECTORS)
-        generation, through = _generations(standing, RECALL_ITEMS), standing.position(RECALL_ITEMS)
-        index = self._indexes.get(persona, generation, through, Index(), self._loader(load_index, persona))
+        index = self._index(persona, standing)
 
         def read_hidden() -> set[int]:
             with self._database.connection() as connection:
@@ -255,7 +263,7 @@ class Recall:
         timeline = self._timelines.peek(persona)
         if not (timeline and timeline.index is index and np.array_equal(timeline.visible, seen)):
             timeline = Timeline(index, seen)
-        self._timelines.put(persona, generation, through, timeline)
+        self._timelines.put(persona, _generations(standing, RECALL_ITEMS), standing.position(RECALL_ITEMS), timeline)
         return timeline
 
     def _loader(

@@ -99,7 +99,7 @@ class Exchange:
             dialogue = dialogue.said_by(persona._user)
         if dialogue.command:
             return self._obey(persona, dialogue, writes=not reason)
-        self._installation.pipeline.prefetch(persona.id if persona else None, dialogue.lines[-1].text)
+        self._installation.pipeline.lookahead.prefetch(persona.id if persona else None, dialogue.lines[-1].text)
         with self._installation.language_model.seated(self._cancellation):
             # Only now, since a request may be refused a seat.
             if persona is None and not reason:
@@ -204,8 +204,12 @@ class Exchange:
         return TurnRequest(view, persona.name, message, "provisional", relayed=relayed), recorded.notes
 
     def _tidy_up(self, persona: Persona) -> None:
-        with LIMITER.in_order(), suppress(MemoryPlatformError):
-            self._installation.pipeline.tidy_up(persona.id)
+        pipeline = self._installation.pipeline
+        with suppress(MemoryPlatformError):
+            with LIMITER.in_order():
+                is_alone = pipeline.tidy_up(persona.id)
+            if not is_alone:
+                pipeline.lookahead.get_ahead(persona.id)
 
     def _suppose(
         self, named: NamedStream, persona: Persona | None, dialogue: Dialogue, relayed: Relayed
