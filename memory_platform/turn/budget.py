@@ -75,6 +75,7 @@ class Allocation:
     def __init__(self, claims: Sequence[Claim], budget: int) -> None:
         self._claims = claims
         self.kept: list[dict[int, bool]] = [{} for _ in claims]
+        self._order = {priority: list(self._in_turn(priority)) for priority in Priority}
         self.used = 0
         self._take(Priority.FIXED, math.inf)
         self._make_whole(Priority.FIXED, math.inf)
@@ -107,7 +108,7 @@ class Allocation:
         with_gaps: bool = False,
         before_filling: bool = False,
     ) -> None:
-        for place, item, is_urgent in self._in_turn(priority):
+        for place, item, is_urgent in self._order[priority]:
             claim, kept = self._claims[place], self.kept[place]
             if self.used >= enough and not is_urgent:
                 return
@@ -122,12 +123,12 @@ class Allocation:
                     self.used += cost
 
     def _make_whole(self, priority: Priority, limit: float, enough: float = math.inf) -> None:
-        for place, item, _ in self._in_turn(priority):
-            size = self._claims[place].sizes[item]
-            extra = size.whole - size.excerpt
-            if self.used < enough and self.kept[place].get(item) is False and self.used + extra <= limit:
-                self.kept[place][item] = True
-                self.used += extra
+        for place, item, _ in self._order[priority]:
+            if self.used < enough and self.kept[place].get(item) is False:
+                size = self._claims[place].sizes[item]
+                if self.used + size.whole - size.excerpt <= limit:
+                    self.kept[place][item] = True
+                    self.used += size.whole - size.excerpt
 
     def _fill_gaps(self, budget: int) -> bool:
         before = sum(map(len, self.kept))

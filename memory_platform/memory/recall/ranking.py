@@ -87,7 +87,7 @@ class Ranking:
         return np.concatenate([ahead, tied[np.argsort(-self.seqs[tied])[: count - len(ahead)]]])
 
     def why(self, place: int) -> dict[str, float]:
-        return {name: part for name, values in self.parts.items() if (part := round(float(values[place]), 3))}
+        return {name: part for name, values in self.parts.items() if (part := round(values.item(place), 3))}
 
     def adding(self, name: str, gains: Scores, now_relevant: NDArray[np.bool_] | bool = False) -> Self:
         added = replace(self, parts=self.parts | {name: gains}, relevant=self.relevant | now_relevant)
@@ -243,7 +243,7 @@ _WORDS_AGAINST_COSINE = 0.5
 
 def best_span(text: str, question: Question, cosines: Scores) -> tuple[int, int]:
     """`cosines` has one for each passage, or none if the text isn't embedded yet."""
-    spans = passages(text)
+    spans = [] if len(cosines) == 1 else passages(text)
     if len(spans) <= 1:
         return 0, len(text)
     held = [question.terms.keys() & map(term_id, terms(text[start:end])) for start, end in spans]

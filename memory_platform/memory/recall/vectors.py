@@ -104,7 +104,7 @@ class Vectors:
         return total
 
     def passages_of(self, seq: int) -> slice:
-        return slice(self.seqs.searchsorted(seq), self.seqs.searchsorted(seq, side="right"))
+        return slice(*self.seqs.searchsorted([seq, seq + 1]).tolist())
 
     @property
     def nbytes(self) -> int:
