@@ -136,7 +136,7 @@ def redo(persona: str | None, **options: Any) -> None:
 @click.option("--hand-over", "--conversation", "hand_over", metavar="CONVERSATION", help="Add its working state.")
 @persona_option
 def wake(hand_over: str | None, persona: str | None) -> None:
-    """Print the bearings for a new conversation: identity, axioms, the ring page, recent events and forecasts."""
+    """Print a briefing for a new conversation: identity, axioms, the ring page, recent events and forecasts."""
     waking = open_persona(persona).wake(hand_over)
     output.show(waking, [waking.text], waking.notes)
 

@@ -163,7 +163,7 @@ class Persona:
 
     @reusing_plans()
     def wake(self, hand_over: str | None = None) -> Waking:
-        """Bearings for a new conversation. `hand_over` names one whose latest turns and open threads are added."""
+        """A briefing for a new conversation. `hand_over` names one whose latest turns and open threads are added."""
         from memory_platform.api.rings import wake
 
         self._follow_parent()

@@ -16,7 +16,7 @@ class SummaryWriting(Form):
 
 @router.get("/wake")
 def wake(persona: Readable, hand_over: str | None = None) -> Waking:
-    """Bearings for a new conversation. `hand_over` names one whose latest turns are added."""
+    """A briefing for a new conversation. `hand_over` names one whose latest turns are added."""
     return persona.wake(hand_over)
 
 
