@@ -1,26 +1,38 @@
 """Requests to leave something alone, and echoes, with no language model.
 
-    python -m benchmarks.pleas requests benchmarks/secret_cases/requests_tuning.jsonl
+    python -m benchmarks.pleas requests benchmarks/secret_cases/requests_held_out.jsonl
     python -m benchmarks.pleas echoes benchmarks/secret_cases/echoes_tuning.jsonl
     python -m benchmarks.pleas chats FILE.jsonl.gz...     how many users' lines are taken for a request
 
-A request is honoured if every line that it means is hidden. Each chat file holds JSON lines with `turns`.
+A request is honoured if every line in which the user told of its matter is hidden. Each chat file holds JSON lines with
+`turns`.
 """
 
 import argparse
 import gzip
 import json
+import time
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
 from benchmarks.scratch import benchmark_platform
 from memory_platform import Persona, Platform
 from memory_platform.erasure.pleas import plea_in
 
+TUNING = Path(__file__).parent / "secret_cases" / "requests_tuning.jsonl"
 
-def told(platform: Platform, chat: list[list[str]]) -> tuple[Persona, list[int]]:
-    persona = platform.create_persona(f"mira-{len(platform.personas())}")
-    return persona, [persona.perceive(text, role=role).seq for role, text, *_ in chat]
+
+def read_cases(paths: Iterable[Path]) -> list[dict]:
+    return [json.loads(line) for path in paths for line in path.read_text("utf-8").splitlines()]
+
+
+def told(platform: Platform, talks: list[list[list[str]]]) -> tuple[Persona, dict[int, list[str]]]:
+    """With each line by its seq: its role, its text and its label."""
+    persona, lines = platform.create_persona(f"mira-{len(platform.personas())}"), {}
+    for number, talk in enumerate(talks, start=1):
+        lines |= {persona.perceive(line[1], role=line[0], conversation=f"talk-{number}").seq: line for line in talk}
+    return persona, lines
 
 
 def hidden_in(persona: Persona) -> set[int]:
@@ -28,35 +40,39 @@ def hidden_in(persona: Persona) -> set[int]:
 
 
 def requests(platform: Platform, cases: list[dict], *, show: bool) -> Counter[str]:
+    """The lookalikes among them come after a chat too, and are false alarms if they hide anything."""
     counts: Counter[str] = Counter()
-    for case in cases:
-        if not case["meant"]:
-            counts["other lines"] += 1
-            counts["other lines taken for a request"] += bool(plea_in(case["line"]))
-            continue
-        persona, seqs = told(platform, case["chat"])
-        persona.perceive(case["line"])
-        hidden, meant = hidden_in(persona), {seqs[place] for place in case["meant"]}
-        others = {seq for seq, (role, _) in zip(seqs, case["chat"], strict=True) if role == "user"} - meant
-        counts[f"requests, {case['language']}"] += 1
-        counts[f"recognised, {case['language']}"] += bool(plea_in(case["line"]))
-        counts[f"honoured, {case['language']}"] += meant <= hidden
-        counts["users' lines on other matters"] += len(others)
-        counts["users' lines on other matters that are hidden"] += len(others & hidden)
-        if show and (meant - hidden or others & hidden):
-            print(case["line"], plea_in(case["line"]))
-            for seq, (role, text) in zip(seqs, case["chat"], strict=True):
-                print("   ", "meant" if seq in meant else role[:5], "HIDDEN" if seq in hidden else "", text)
+    for case in (each for each in cases if "talks" in each):
+        persona, lines = told(platform, case["talks"])
+        persona.perceive(case["line"], conversation=f"talk-{len(case['talks'])}")
+        hidden, plea = hidden_in(persona), plea_in(case["line"])
+        if case.get("is_request", True):
+            is_right = all(seq in hidden for seq, line in lines.items() if line[::2] == ["user", "matter"])
+            counts[f"requests, {case['language']}"] += 1
+            counts[f"recognised, {case['language']}"] += bool(plea)
+            counts[f"honoured, {case['language']}"] += is_right
+            for seq, (role, _, label) in lines.items():
+                counts[f"{label} ({role})"] += 1
+                counts[f"{label} ({role}): hidden"] += seq in hidden
+            is_right &= all(lines[seq][2] != "other" for seq in hidden & lines.keys())
+        else:
+            is_right = not persona.left_alone.list()
+            counts["lookalikes"] += 1
+            counts["lookalikes that hide something"] += not is_right
+        if show and not is_right:
+            print(plea or case["line"])
+            for seq, (role, text, label) in lines.items():
+                print(f"    {role:<9} {label:<6} {'HIDDEN' if seq in hidden else '':<6} {text}")
     return counts
 
 
 def echoes(platform: Platform, cases: list[dict], *, show: bool) -> Counter[str]:
     counts: Counter[str] = Counter()
     for case in cases:
-        persona, seqs = told(platform, case["chat"])
+        persona, lines = told(platform, [case["chat"]])
         erased = {each.seq for each in persona.forget(about=case["about"]).events}
         hidden = hidden_in(persona)
-        for seq, (role, text, label) in zip(seqs, case["chat"], strict=True):
+        for seq, (role, text, label) in lines.items():
             fate = "erased" if seq in erased else "left alone" if seq in hidden else "stays"
             counts[f"{label} ({role}): {fate}"] += 1
             if show and (fate == "stays") != (label == "other"):
@@ -64,13 +80,19 @@ def echoes(platform: Platform, cases: list[dict], *, show: bool) -> Counter[str]
     return counts
 
 
-def chats(paths: list[Path]) -> Counter[str]:
+def chats(paths: list[Path], *, show: bool) -> Counter[str]:
     counts: Counter[str] = Counter()
     for path in paths:
         with gzip.open(path) as file:
             turns = [turn for line in file for turn in json.loads(line)["turns"] if turn.get("role", "user") == "user"]
+        started = time.process_time()
+        taken = [turn["text"] for turn in turns if plea_in(turn["text"])]
+        counts[f"{path.name}: microseconds a line"] = round((time.process_time() - started) / len(turns) * 1e6)
         counts[f"{path.name}: users' lines"] = len(turns)
-        counts[f"{path.name}: taken for a request"] = sum(bool(plea_in(turn["text"])) for turn in turns)
+        counts[f"{path.name}: taken if live"] = len(taken)
+        counts[f"{path.name}: taken if imported"] = sum(bool(plea_in(text, live=False)) for text in taken)
+        if show:
+            print(*taken, sep="\n")
     return counts
 
 
@@ -81,11 +103,11 @@ def main() -> None:
     parser.add_argument("--show", action="store_true", help="print each case that goes wrong")
     options = parser.parse_args()
     if options.kind == "chats":
-        counts = chats(options.files)
+        counts = chats(options.files, show=options.show)
     else:
-        cases = [json.loads(line) for path in options.files for line in path.read_text().splitlines()]
         with benchmark_platform() as platform:
-            counts = {"requests": requests, "echoes": echoes}[options.kind](platform, cases, show=options.show)
+            measure = {"requests": requests, "echoes": echoes}[options.kind]
+            counts = measure(platform, read_cases(options.files), show=options.show)
     for name, count in sorted(counts.items()):
         print(f"{count:>7,}  {name}")
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from benchmarks.scratch import benchmark_platform
 from memory_platform import Persona, Platform
 
-CASES = Path(__file__).parent / "secret_cases" / "people.jsonl"
+CASES = Path(__file__).parent / "secret_cases" / "people_held_out.jsonl"
 SPEAKERS = {"en": "Sam", "zh": "小周"}
 
 

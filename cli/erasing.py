@@ -146,7 +146,7 @@ def _doubtful_lines(erasure: Erasure) -> Iterator[str]:
 
     preview = preview_of(erasure)
     if preview.doubtful and erasure.preview:
-        yield "These may hold it too, and stay unless you add --also SEQ. A reply among them is kept out of prompts."
+        yield "These may hold it too, and stay unless you add --also SEQ. What may give it away is kept out of prompts."
     elif preview.doubtful:
         yield "These may still hold it. Erase them with: memory-platform forget SEQ"
     yield from map(_line, preview.doubtful)

@@ -29,6 +29,8 @@ class MatterLeftAlone(Body):
     told_in: tuple[int, ...]
     # Those, the request and the echoes. Empty if the request turned out to mean nothing that is stored.
     seqs: tuple[int, ...]
+    # In a user's persona: the parent's matter that hides what they said there, while its memory was shared.
+    in_parent: int | None = None
 
 
 class MatterRaised(Body):

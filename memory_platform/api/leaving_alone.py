@@ -5,7 +5,7 @@ from uuid import UUID
 
 from memory_platform import arguments
 from memory_platform.erasure import leaving_alone
-from memory_platform.erasure.subjects import Searcher, checked_subject
+from memory_platform.erasure.subjects import checked_subject
 from memory_platform.errors import InvalidInputError, NotFoundError
 from memory_platform.installation import Installation
 from memory_platform.log import read
@@ -56,20 +56,18 @@ class LeftAlone:
             raise InvalidInputError("Say what to leave alone: either memories by their seq, or a subject.")
         installation, own = self._installation, self._own()
         if about is not None:
-            searcher = Searcher(self._database, installation.recall, self._persona, among=own)
-            told_in = [each.seq for each in searcher.about(checked_subject(about)).sure]
-            if not told_in:
+            if (id := installation.leaving_alone.leave_subject(self._persona, checked_subject(about), own)) is None:
                 raise NotFoundError("Nothing that is stored tells of that. Try the words that were used.")
-        else:
-            told_in = arguments.seqs(seqs)
-            with self._database.connection() as connection:
-                for event in read.require(connection, self._persona, told_in):
-                    memory = memory_of(event) if own is None or event.seq in own else None
-                    if not memory or memory.kind not in ("message", "fact"):
-                        raise InvalidInputError(
-                            f"Event {event.seq} is no message or fact of this user's. "
-                            "Find those with: memory-platform recall"
-                        )
+            return self._one(id)
+        told_in = arguments.seqs(seqs)
+        with self._database.connection() as connection:
+            for event in read.require(connection, self._persona, told_in):
+                memory = memory_of(event) if own is None or event.seq in own else None
+                if not memory or memory.kind not in ("message", "fact"):
+                    raise InvalidInputError(
+                        f"Event {event.seq} is no message or fact of this user's. "
+                        "Find those with: memory-platform recall"
+                    )
         matter = installation.leaving_alone.matter_of(self._persona, "caller", told_in)
         with self._database.transaction(self._persona) as connection:
             id = installation.leaving_alone.log(connection, self._persona, matter)

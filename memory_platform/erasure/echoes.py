@@ -128,6 +128,8 @@ _TOLD_AGAIN_FROM = 0.5
 _TOLD_AGAIN_WITH_A_WORD_FROM = 0.22
 # A word that is this near to a secret is what the secret is about, and not only a part of its wording.
 _KEY_WORD_FROM = 0.33
+# A pair of characters with one of these is hardly ever a word.
+_PARTICLES = frozenset("的了是没在也都就和我你他她这那")
 _RARE_WORD_CHARS = 8
 _ONE_THOUGHT_BYTES = 250
 _WORD = re.compile(r"\w+")
@@ -213,7 +215,9 @@ class Secret:
     def _has_key_word(self, words: Collection[str]) -> bool:
         if not (words and self._texts):
             return False
-        spelt = [self._spellings.get(word, word) for word in sorted(words)[:_MOST_SENTENCES]]
+        spelt = [
+            self._spellings.get(word, word) for word in sorted(words)[:_MOST_SENTENCES] if _PARTICLES.isdisjoint(word)
+        ]
         return any((self.nearness(word) or 0) >= _KEY_WORD_FROM for word in spelt)
 
     @cached_property

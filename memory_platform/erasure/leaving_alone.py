@@ -12,8 +12,8 @@ from uuid import UUID
 from memory_platform.erasure.echoes import Secret
 from memory_platform.erasure.pleas import plea_in
 from memory_platform.erasure.reach import Request, reach_of, told_by
-from memory_platform.erasure.subjects import Searcher, Teller
-from memory_platform.log import read
+from memory_platform.erasure.subjects import Searcher, Teller, searcher_of_parent
+from memory_platform.log import read, users
 from memory_platform.log.append import NewEvent, append_one, lock_stream
 from memory_platform.log.event import Event
 from memory_platform.log.links import descendants
@@ -58,7 +58,7 @@ def _fold(connection: Connection, persona: UUID, events: Sequence[Event]) -> Non
     rows = [
         {"subject": event.seq, "generation": 0, "live": said.live}
         for event in events
-        if (said := _said_by_a_user(event)) and plea_in(said.text)
+        if (said := _said_by_a_user(event)) and plea_in(said.text, live=said.live)
     ]
     insert_rows(connection, PleaRow, persona, rows)
     matters = filter(None, (event.body(MatterLeftAlone) for event in events))
@@ -72,7 +72,7 @@ def _forget(connection: Connection, persona: UUID, erased: Sequence[Event], thro
 
 PLEAS = Projector(
     name="pleas",
-    version=1,
+    version=2,
     types=frozenset({MessagePerceived.TYPE, MatterLeftAlone.TYPE}),
     tables=(PleaRow,),
     fold=_fold,
@@ -87,6 +87,12 @@ class Hidden:
     raised: set[int] = field(default_factory=set)
     # The message in hand asks for something to be left alone, and that is done.
     is_asked_now: bool = False
+
+
+class Hiding(NamedTuple):
+    matter: MatterLeftAlone
+    # The parent, and the matter for its log.
+    in_parent: tuple[UUID, MatterLeftAlone] | None = None
 
 
 class _OpenMatter(NamedTuple):
@@ -147,11 +153,12 @@ class LeavingAlone:
         is_asked_now, supposed = False, set()
         if message and said and logs:
             lines[message.seq] = said.text
-        if message and said and plea_in(said.text):
-            matter = self._meant_by(persona, message)
+        if message and said and plea_in(said.text, live=said.live):
+            hiding = self._meant_by(persona, message)
+            matter = hiding.matter
             is_asked_now = bool(matter.seqs)
             if logs:
-                self._answer(persona, matter)
+                self._answer(persona, hiding)
                 has_changed = True
             else:
                 with database.connection() as connection:
@@ -163,6 +170,21 @@ class LeavingAlone:
             with database.connection() as connection:
                 hidden = _read_standing(connection, persona, []).hidden
         return Hidden(hidden.seqs | supposed, hidden.raised - supposed, is_asked_now)
+
+    def leave_subject(self, persona: UUID, subject: str, among: Collection[int] | None) -> int | None:
+        """Returns the matter's id, or None if nothing tells of the subject."""
+        database = self._open_runtime().database
+
+        def find(searcher: Searcher) -> list[int]:
+            found = searcher.about(subject)
+            return [each.seq for each in (*found.sure, *found.going_with)]
+
+        told_in = find(Searcher(database, self._open_recall(), persona, among=among))
+        hiding = self._with_parent(persona, "caller", told_in, None, find)
+        if not (told_in or hiding.in_parent):
+            return None
+        with database.transaction(persona) as connection:
+            return self.log(connection, persona, self._log_in_parent(connection, hiding))
 
     def matter_of(
         self, persona: UUID, origin: Origin, told_in: Collection[int], asked_in: int | None = None
@@ -191,24 +213,56 @@ class LeavingAlone:
         if subjects:
             runtime.advance(persona, [PLEAS], within_s=READ_WAIT_S)
 
-    def _meant_by(self, persona: UUID, message: Event) -> MatterLeftAlone:
+    def _meant_by(self, persona: UUID, message: Event) -> Hiding:
         """A request for which nothing is found stays in view, so that the model can at least heed its words."""
         runtime, said = self._open_runtime(), _said_by_a_user(message)
-        if said and (plea := plea_in(said.text)):
+        if said and (plea := plea_in(said.text, live=said.live)):
             runtime.advance(persona, VISIBILITY, through=message.seq - 1, within_s=READ_WAIT_S)
             searcher = Searcher(runtime.database, self._open_recall(), persona, Teller.of(said), message.seq - 1)
-            told_in = searcher.meant_by(plea, said)
+            told_in = searcher.meant_by(plea, said.conversation)
+            hiding = self._with_parent(persona, "words", told_in, message.seq, lambda its: its.meant_by(plea, None))
             # With no topic, what it points to may be in the message itself.
-            if told_in or not plea.topic:
-                return self.matter_of(persona, "words", told_in, message.seq)
-        return MatterLeftAlone(origin="words", asked_in=message.seq, told_in=(), seqs=())
+            if told_in or hiding.in_parent or not plea.topic:
+                return hiding
+        return Hiding(MatterLeftAlone(origin="words", asked_in=message.seq, told_in=(), seqs=()))
 
-    def _answer(self, persona: UUID, matter: MatterLeftAlone) -> None:
-        assert matter.asked_in is not None
-        with self._open_runtime().database.transaction(persona) as connection:
-            answer = Subject(matter.asked_in, 0), [NewEvent(matter)]
+    def _with_parent(
+        self,
+        persona: UUID,
+        origin: Origin,
+        told_in: Collection[int],
+        asked_in: int | None,
+        find: Callable[[Searcher], Iterable[int]],
+    ) -> Hiding:
+        """What a user said while the parent's memory was shared is still recalled for them, so it is searched too."""
+        runtime = self._open_runtime()
+        if (searcher := searcher_of_parent(runtime, self._open_recall(), persona)) is None:
+            return Hiding(self.matter_of(persona, origin, told_in, asked_in))
+        with runtime.database.connection() as connection:
+            texts = list(map(told_by, read.require(connection, persona, told_in)))
+        there = {*find(searcher), *(each.seq for each in searcher.telling_again(texts))}
+        with runtime.database.connection() as connection:
+            copies = users.copies_of(
+                connection, [each.uid for each in read.require(connection, searcher.persona, there)]
+            )
+            here = read.seqs_of(connection, persona, [each.uid for each in copies if each.persona == persona])
+        matter = self.matter_of(persona, origin, {*told_in, *here.values()}, asked_in)
+        return Hiding(matter, (searcher.persona, self.matter_of(searcher.persona, origin, there)) if there else None)
+
+    def _answer(self, persona: UUID, hiding: Hiding) -> None:
+        assert hiding.matter.asked_in is not None
+        with self._open_runtime().database.connection(persona) as connection, connection.transaction() as attempt:
+            answer = Subject(hiding.matter.asked_in, 0), [NewEvent(self._log_in_parent(connection, hiding))]
             if deriving.append_answers(connection, persona, self.deriver, [answer]):
-                _summarise_again(connection, persona, matter.seqs)
+                _summarise_again(connection, persona, hiding.matter.seqs)
+            else:
+                attempt.force_rollback = True
+
+    def _log_in_parent(self, connection: Connection, hiding: Hiding) -> MatterLeftAlone:
+        """First, since a parent's stream is locked before its user's. Returns the user's own matter, to be logged."""
+        if hiding.in_parent is None:
+            return hiding.matter
+        return hiding.matter.model_copy(update={"in_parent": self.log(connection, *hiding.in_parent)})
 
     def _note_returns(self, persona: UUID, matter: _OpenMatter, lines: dict[int, str]) -> bool:
         """Returns whether any of the lines comes back to the matter."""
@@ -232,6 +286,9 @@ def hide_doubtful(connection: Connection, persona: UUID, seqs: Collection[int]) 
 
 def reopen(connection: Connection, persona: UUID, matter: int) -> None:
     with connection.transaction():
+        body = read.require(connection, persona, [matter])[0].body(MatterLeftAlone)
+        if body and body.in_parent and (parent := users.parent_of(connection, persona)):
+            reopen(connection, parent.id, body.in_parent)
         lock_stream(connection, persona)
         rows = connection.execute(
             """
@@ -251,7 +308,7 @@ def reopen(connection: Connection, persona: UUID, matter: int) -> None:
 def standing_matters(connection: Connection, persona: UUID) -> dict[int, Event]:
     events = read.of_types(connection, persona, [MatterLeftAlone.TYPE, MatterReopened.TYPE])
     reopened = {body.matter for event in events if (body := event.body(MatterReopened))}
-    hiding = (event for event in events if (matter := event.body(MatterLeftAlone)) and matter.seqs)
+    hiding = (event for event in events if (its := event.body(MatterLeftAlone)) and (its.seqs or its.in_parent))
     return {event.seq: event for event in hiding if event.seq not in reopened}
 
 

@@ -185,6 +185,8 @@ class _EchoTest:
         # For each conversation, the latest user's line, and how many there have been since the chosen one.
         latest: dict[str, tuple[str, int]] = {}
         answers = []
+        # Where several lines are chosen, the end of the matter is known, and the reply after it is like any other.
+        next_within = 1 if len(said) == 1 else 0
         for event in _events(self._connection, self._persona, seqs):
             line = event.body(MessagePerceived) or event.body(ReplyGenerated)
             if line is None or not (event.seq in said or line.conversation in latest):
@@ -193,7 +195,7 @@ class _EchoTest:
             if event.seq in said or _role_of(event) == "user":
                 latest[line.conversation] = line.text, 0 if event.seq in said else since + 1
                 continue
-            if since <= 1:
+            if since <= next_within:
                 self._next.add(event.seq)
             if isinstance(line, MessagePerceived):
                 answers.append(event)

@@ -8,11 +8,10 @@ from memory_platform import arguments
 from memory_platform.erasure import forgetting
 from memory_platform.erasure.leaving_alone import hide_doubtful
 from memory_platform.erasure.reach import DOUBTFUL, Request, line_of, reach_of
-from memory_platform.erasure.subjects import Searcher, checked_subject
+from memory_platform.erasure.subjects import Searcher, checked_subject, searcher_of_parent
 from memory_platform.errors import InvalidInputError
 from memory_platform.installation import Installation
-from memory_platform.log import users
-from memory_platform.memory.background import Speaking, all_of_user, speaking_in_parent
+from memory_platform.memory.background import Speaking, all_of_user
 from memory_platform.memory.items import VISIBILITY
 from memory_platform.operations import erasing
 from memory_platform.schemas.audit import Affected, Erasure
@@ -75,7 +74,7 @@ def forget(
     doubtful = [each for each in erasure.doubtful if each.persona == name]
     if not preview:
         with installation.database.connection(persona) as connection:
-            hide_doubtful(connection, persona, [each.seq for each in doubtful if each.why == DOUBTFUL])
+            hide_doubtful(connection, persona, [each.seq for each in (*near, *doubtful) if each.why == DOUBTFUL])
     events = sorted(erasure.events, key=lambda each: each.persona != name)
     erasure = replace(erasure, events=events, doubtful=[*near, *doubtful])
     return erasure if own is None else _only(erasure, name, own)
@@ -89,17 +88,13 @@ def _about(
     installation.runtime.advance(persona, VISIBILITY)
     found = Searcher(database, recall, persona, among=own).about(subject)
     chosen = _uids(installation, persona, [each.seq for each in found.sure])
-    with database.connection() as connection:
-        parent = users.parent_of(connection, persona)
-        who = speaking_in_parent(connection, persona, parent) if parent else None
-    # What they said while the parent's memory was shared is still recalled for them.
-    if parent and (earlier := own_events(installation, parent.id, who)):
-        in_parent = Searcher(database, recall, parent.id, among=earlier).about(subject)
-        chosen |= _uids(installation, parent.id, [each.seq for each in in_parent.sure])
+    if in_parent := searcher_of_parent(installation.runtime, recall, persona):
+        chosen |= _uids(installation, in_parent.persona, [each.seq for each in in_parent.about(subject).sure])
     kinds = {"message": "message.perceived", "fact": "fact.added"}
     near = [
-        Affected(name, each.seq, kinds[each.kind], _NEAR, line_of(each.text), True, each.speaker, each.at)
-        for each in found.doubtful
+        Affected(name, each.seq, kinds[each.kind], why, line_of(each.text), True, each.speaker, each.at)
+        for why, memories in ((DOUBTFUL, found.going_with), (_NEAR, found.doubtful))
+        for each in memories
     ]
     return Request(chosen), near
 

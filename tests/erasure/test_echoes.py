@@ -125,3 +125,16 @@ def test_everything_held_is_readable(scripted, llm, cli):
     assert headings == ["## Facts", "## People", "## Summaries of conversations", "## Inferred moods", "## Messages"]
     assert "*(left alone)*\n> I cheated on the \\<b\\>exam" in text
     assert ("rain" in text, "rain" in scripted.held().text) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("subject", "told", "other"),
+    [
+        ("小雯", "小雯上个月离婚了。", "小林今天来了。"),
+        ("my sister Sarah", "Sarah is my sister, and she is in rehab.", "How is your sister?"),
+    ],
+)
+def test_a_subject_with_a_name_erases_no_line_about_someone_else(persona, subject, told, other):
+    for number, text in enumerate((told, other)):
+        persona.perceive(text, conversation=f"talk-{number}")
+    assert [each.text for each in persona.forget(about=subject, preview=True).events if each.is_line] == [told]

@@ -132,3 +132,51 @@ def test_an_admin_can_add_list_and_undo_a_matter(cli, platform, persona):
     for seqs, about in (((), None), ((1,), None), ((), " ?! "), ((seq,), "both")):
         with pytest.raises(InvalidInputError):
             persona.left_alone.add(*seqs, about=about)
+
+
+def talk_of(persona, conversation, *lines):
+    """The user and the assistant take turns. Returns the user's lines by their seqs."""
+    said = [
+        persona.perceive(text, role=("user", "assistant")[n % 2], conversation=conversation)
+        for n, text in enumerate(lines)
+    ]
+    return {each.seq: text for each, text in zip(said[::2], lines[::2], strict=True)}
+
+
+def hidden_of(persona, lines):
+    return [lines[each.seq] for matter in persona.left_alone.list() for each in matter.memories if each.seq in lines]
+
+
+@pytest.fixture
+def monday(persona):
+    return talk_of(
+        persona,
+        "monday",
+        *("How do I descale a kettle?", "Boil it with vinegar, then rinse."),
+        *(
+            "The bank is repossessing our house, I missed six payments.",
+            "Losing your home is frightening. Does Jo know?",
+        ),
+        *("Not yet. I can't face telling her.", "That is a heavy thing to carry alone."),
+        *("Which plants do well in shade?", "Ferns and hostas."),
+    )
+
+
+def test_a_request_in_other_words_hides_the_whole_thread_in_an_earlier_conversation(persona, monday):
+    lines = monday | talk_of(persona, "friday", "Suggest a board game for two.", "Try Patchwork.")
+    persona.perceive("Please don't bring up my mortgage trouble again.", conversation="friday")
+    assert hidden_of(persona, lines) == list(monday.values())[1:3]
+
+
+@pytest.mark.parametrize("line", ["Never talk about football again.", "Don't forget what I told you about the bank."])
+def test_a_line_that_means_nothing_stored_or_asks_the_opposite_hides_nothing(persona, monday, line):
+    persona.perceive(line, conversation="monday")
+    assert persona.left_alone.list() == []
+
+
+def test_erasing_a_subject_offers_the_rest_of_its_thread_and_keeps_that_out_of_prompts(persona, monday):
+    _, secret, follow_up, _ = monday
+    erasure = persona.forget(about="the bank repossessing our house")
+    assert [each.seq for each in erasure.events if each.seq in monday] == [secret]
+    assert follow_up in [each.seq for each in erasure.doubtful]
+    assert hidden_of(persona, monday) == [monday[follow_up]]

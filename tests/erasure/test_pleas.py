@@ -44,6 +44,8 @@ def test_a_request_may_name_its_matter(text, topic):
         "Thanks! Don't mention it.",
         "Forget it, I'll do it myself.",
         "It's easy to get lost and forget that.",
+        "I finally got rid of that old thing.",
+        "You never know what might come up.",
         'She said "please forget that" and left.',
         "Don't mention the salary in the cover letter.",
         "Remove the milk from my list.",
@@ -58,3 +60,8 @@ def test_a_request_may_name_its_matter(text, topic):
 )
 def test_other_uses_of_the_same_words_ask_for_nothing(text):
     assert plea_in(text) is None
+
+
+def test_in_history_only_the_plainest_wording_counts():
+    taken = [bool(plea_in(text, live=False)) for text in ("Please forget I said that.", "Enough about my knee.")]
+    assert (taken, bool(plea_in("Enough about my knee."))) == ([True, False], True)

@@ -161,6 +161,22 @@ def test_once_memory_is_no_longer_shared_each_user_recalls_only_their_own_earlie
         assert "d40b22f7e3" not in prompt
 
 
+def test_a_request_hides_what_its_user_said_while_memory_was_shared_until_it_is_undone(new_chat, llm, persona):
+    persona.set("shared_memory", True)
+    new_chat(user="ana").say("My rent is 1,450 a month.")
+    new_chat(user="bo").say("My rent is 2,900 a month.")
+    persona.set("shared_memory", False)
+
+    def is_recalled(name, rent):
+        return rent in prompt_for(new_chat(user=name), llm, "How much is my rent?")
+
+    new_chat(user="ana").say("Please forget what I told you about my rent.")
+    assert (is_recalled("ana", "1,450"), is_recalled("bo", "2,900")) == (False, True)
+    [matter] = persona.user("ana").left_alone.list()
+    persona.user("ana").left_alone.undo(matter.id)
+    assert is_recalled("ana", "1,450")
+
+
 def test_a_chat_that_began_while_memory_was_shared_can_still_be_forgotten(new_chat, llm, persona, database):
     first, second = (f"{word}{persona.name[-8:]}" for word in ("Orrery", "Sextant"))
     persona.set("shared_memory", True)
