@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from datetime import datetime
+from operator import attrgetter
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -115,7 +116,9 @@ def classify(connection: Connection, persona: UUID, after: int, through: int) ->
     for start in range(after, through, _PAGE_EVENTS):
         page = {"persona": persona, "after": start, "through": min(start + _PAGE_EVENTS, through)}
         found += _classified(connection.execute(_VECTORS, page | {"model": BUILT_IN_MODEL}, binary=True).fetchall())
-    return found
+    # A long fact is found once for each of its passages, and the likeliest stands for it.
+    likeliest = {(each.seq, each.start): each for each in sorted(found, key=attrgetter("chance"))}
+    return [likeliest[key] for key in sorted(likeliest)]
 
 
 def _classified(rows: list[tuple[Any, ...]]) -> Iterator[Candidate]:

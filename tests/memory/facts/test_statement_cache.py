@@ -68,3 +68,13 @@ def test_stored_rows_go_with_their_message_and_a_fork_keeps_its_own(platform, pe
 
     assert stored(persona) == {moved, walnut, fact}
     assert sorted(persona.profile("Ana").message_seqs) == [moved, walnut]
+
+
+def test_a_fact_of_several_passages_is_stored_once(persona, cache, monkeypatch):
+    monkeypatch.setattr(cache, "slack", 0)
+    allergy = "Ana is severely allergic to {}, and her doctor has told her to carry an adrenaline pen at all times."
+    fact = persona.facts.add(" ".join(map(allergy.format, ("walnuts", "shellfish", "penicillin"))), subject="Ana")
+    persona.catch_up()
+
+    assert stored(persona) == {fact.id}
+    assert in_a_new_process(persona, cache).rated_facts == {fact.id: "vital"}
