@@ -141,3 +141,16 @@ def test_a_decision_waits_for_one_that_another_process_is_making(admin, persona,
             eventually(lambda: connection.execute(trying).rowcount)
             persona.axioms.reject(axiom.id)
         assert approving.result().json()["error"]["code"] == "stale"
+
+
+def test_a_decision_holds_no_table_that_its_erasure_must_rewrite(persona, connection):
+    with _deciding(persona):
+        held = connection.execute(
+            """
+            SELECT relation::regclass::text FROM pg_locks WHERE locktype = 'relation' AND pid IN (
+                SELECT pid FROM pg_locks JOIN pg_database d ON d.oid = database
+                WHERE locktype = 'advisory' AND datname = current_database()
+            )
+            """
+        )
+        assert held.fetchall() == []

@@ -33,11 +33,8 @@ _choosing_lock = threading.Lock()
 # Each holds a connection while it works on others.
 _AT_ONCE = threading.Semaphore(8)
 _POLL_S, _LONGEST_WAIT_S = 0.05, 60
-# Its key is made from the stream's secret, so that no app's login can take it first.
-_TRY_LOCK = """
-    SELECT pg_try_advisory_xact_lock(hashtextextended(encode(sha256(secret), 'hex'), 0)) FROM log.stream
-    WHERE persona = %s AND secret IS NOT NULL
-"""
+# It is made from the stream's secret, so that no app's login can take it first.
+_LOCK_KEY = "SELECT hashtextextended(encode(sha256(secret), 'hex'), 0) FROM log.stream WHERE persona = %s"
 
 
 class Decision(Form):
@@ -77,9 +74,12 @@ def _deciding(persona: Persona) -> Iterator[None]:
     """Over all server processes. A row's lock, or a statement that waits, would hold up the clearing of erased text."""
     with _choosing_lock:
         lock = _locks.setdefault(persona.id, threading.Lock())
+    # Not in the transaction, which would then keep an erasure from rewriting that table.
+    with persona._database.connection() as connection:
+        [key] = connection.execute(_LOCK_KEY, [persona.id]).fetchone() or [None]
     deadline = time.monotonic() + _LONGEST_WAIT_S
     with lock, _AT_ONCE, persona._database.transaction() as connection:
-        while connection.execute(_TRY_LOCK, [persona.id]).fetchone() == (False,):
+        while connection.execute("SELECT pg_try_advisory_xact_lock(%s::bigint)", [key]).fetchone() == (False,):
             if time.monotonic() > deadline:
                 raise BusyError("Another decision on this persona is under way. Try again shortly.")
             time.sleep(_POLL_S)
