@@ -36,12 +36,12 @@ _MESSAGES = """
             ) AS talk,
             coalesce(user_id = %(user)s, role = 'user' AND speaker IN (%(user)s, %(speaker)s), false) AS own
         FROM projection.message
-        WHERE persona = %(persona)s AND conversation = coalesce(%(conversation)s, conversation)
+        WHERE persona = %(persona)s {among}
     )
 """
 # A fact is hidden if it was told in someone else's chat, or rests on anything but background and this user's own lines.
 _HIDDEN = f"""
-    {_MESSAGES}, fact AS (
+    {_MESSAGES.format(among="")}, fact AS (
         SELECT * FROM projection.fact WHERE persona = %(persona)s
     ), hidden_fact (seq) AS (
         SELECT seq FROM fact WHERE (chat AND user_id IS DISTINCT FROM %(user)s) OR EXISTS (
@@ -67,9 +67,13 @@ _LINES = f"""
     SELECT seq FROM message WHERE talk AND (own OR conversation IN (
         SELECT conversation FROM message WHERE talk AND role = 'user' GROUP BY conversation HAVING bool_and(own)
     ))
+"""
+# Two statements, since one plan for both would read all of a parent's messages in a user's turn.
+_LINES_OF_ONE_CHAT = _LINES.format(among="AND conversation = %(conversation)s")
+_LINES_AND_FACTS = f"""
+    {_LINES.format(among="")}
     UNION ALL
-    SELECT seq FROM projection.fact
-    WHERE persona = %(persona)s AND user_id = %(user)s AND %(conversation)s::text IS NULL
+    SELECT seq FROM projection.fact WHERE persona = %(persona)s AND user_id = %(user)s
 """
 _LINES_OF_NO_USER = """
     SELECT seq FROM projection.message m
@@ -99,13 +103,14 @@ def speaking_in_parent(connection: Connection, persona: UUID, parent: Parent) ->
 def lines_of(connection: Connection, persona: UUID, who: Speaking | None, conversation: str | None) -> list[int]:
     """That user's talk, retracted or not. With no user, what came through the gateway and names none."""
     values = {"persona": persona, "conversation": conversation} | (who._asdict() if who else {})
-    return [seq for (seq,) in connection.execute(_LINES if who else _LINES_OF_NO_USER, values)]
+    theirs = _LINES_AND_FACTS if conversation is None else _LINES_OF_ONE_CHAT
+    return [seq for (seq,) in connection.execute(theirs if who else _LINES_OF_NO_USER, values)]
 
 
 def all_of_user(connection: Connection, persona: UUID, who: Speaking | None) -> set[int]:
     """Their talk, the replies to it, and the facts that rest on it alone. With no user, the talk that names none."""
-    values = {"persona": persona, "conversation": None} | (who._asdict() if who else {})
-    lines = [seq for (seq,) in connection.execute(_LINES if who else _TALK_OF_NO_USER, values)]
+    values = {"persona": persona} | (who._asdict() if who else {})
+    lines = [seq for (seq,) in connection.execute(_LINES_AND_FACTS if who else _TALK_OF_NO_USER, values)]
     made = connection.execute(
         """
         SELECT seq FROM projection.message WHERE persona = %(persona)s AND message_seq = ANY(%(lines)s::bigint[])
@@ -176,7 +181,7 @@ class Background:
         # Nothing later is searched, so talk that arrives meanwhile is out of sight too.
         standing = self.runtime.advance(self.parent, VISIBILITY, within_s=READ_WAIT_S)
         with self.runtime.database.connection() as connection:
-            rows = connection.execute(_HIDDEN, {"persona": self.parent, "conversation": None} | self.who._asdict())
+            rows = connection.execute(_HIDDEN, {"persona": self.parent} | self.who._asdict())
             known_at, hidden = standing.head - standing.lag(VISIBILITY), {seq for (seq,) in rows}
             # They are left out, since a mark could quote a fact that this user may not see.
             hidden.update(outdated_lines(read_ends(connection, self.parent, known_at), datetime.now(UTC)))
