@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 from uuid import UUID
 
-from memory_platform.services.database import Connection
+from memory_platform.services.database import Connection, execute_afresh
 
 # OFFSET 0 keeps each a lookup in the index of links, whatever the statistics say.
 _LINKING = """
@@ -33,7 +33,7 @@ def linking_to(connection: Connection, persona: UUID, uids: Collection[UUID]) ->
     """The events that have one of these among their sources or in their `saw`, in the order of the log."""
     if not uids:
         return []
-    rows = connection.execute(_LINKING, {"persona": persona, "uids": list(uids)}, binary=True, prepare=False)
+    rows = execute_afresh(connection, _LINKING, {"persona": persona, "uids": list(uids)})
     return [Link(*row) for row in rows]
 
 

@@ -8,7 +8,7 @@ from psycopg import sql
 from sqlalchemy import Table
 
 from memory_platform.schemas.tables import PendingRow, Row
-from memory_platform.services.database import Connection
+from memory_platform.services.database import Connection, execute_afresh
 
 # COPY takes several round trips, so a turn's few rows go in one statement.
 _MOST_INSERTED = 3
@@ -57,4 +57,4 @@ def delete_at(connection: Connection, persona: UUID, seqs: Collection[int], *row
         column = "subject" if issubclass(row_type, PendingRow) else "seq"
         statement = sql.SQL("DELETE FROM {} WHERE persona = %s AND {} = ANY(%s::bigint[])")
         table = sql.Identifier(table_of(row_type).name)
-        connection.execute(statement.format(table, sql.Identifier(column)), [persona, list(seqs)], prepare=False)
+        execute_afresh(connection, statement.format(table, sql.Identifier(column)), [persona, list(seqs)])

@@ -236,6 +236,13 @@ def open_connection(url: str, **overrides: str) -> Connection:
     return connection
 
 
+def execute_afresh(connection: Connection, query: Any, parameters: Any) -> psycopg.Cursor[tuple[Any, ...]]:
+    """With a plan for these very values, even where plans are reused. For a query whose best plan depends on them."""
+    if connection.prepare_threshold is None:
+        return connection.execute(query, parameters)
+    return psycopg.ClientCursor(connection).execute(query, parameters, prepare=False)
+
+
 def one_row(connection: Connection, query: Any, parameters: Any = None) -> tuple[Any, ...]:
     """For a query that always returns exactly one row."""
     [row] = connection.execute(query, parameters).fetchall()

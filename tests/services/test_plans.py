@@ -1,4 +1,4 @@
-from memory_platform.services.database import one_row, plan_afresh, reusing_plans
+from memory_platform.services.database import execute_afresh, one_row, plan_afresh, reusing_plans
 
 LOOKUP = "SELECT FROM growing WHERE id = %s"
 
@@ -61,3 +61,9 @@ def test_other_work_gets_the_connection_as_it_was(own_platform):
             plan_afresh(connection)
     with database.connection() as connection:
         assert connection.execute(query).fetchall() == usual
+
+
+def test_a_query_can_ask_for_a_plan_of_its_own(own_platform):
+    query = "EXPLAIN SELECT FROM log.stream WHERE head = ANY(%s::bigint[])"
+    with reusing_plans(), own_platform._database.connection() as connection:
+        assert "{7,8}" in str(execute_afresh(connection, query, [[7, 8]]).fetchall())

@@ -33,7 +33,7 @@ from memory_platform.schemas.rings import (
     RingWritten,
     SceneSummarised,
 )
-from memory_platform.services.database import Connection
+from memory_platform.services.database import Connection, execute_afresh
 
 # Each ring's latest line as of a position. The schema is left open, since a replay folds into another.
 LATEST_LINES = """
@@ -204,7 +204,7 @@ def rings_marked_by(connection: Connection, persona: UUID, seqs: Collection[int]
         JOIN scene s ON (s.persona, s.number) = (p.persona, p.scene)
         WHERE m.persona = %s AND m.seq = ANY(%s::bigint[]) AND s.ring IS NOT NULL
     """
-    return {ring for (ring,) in connection.execute(query, [persona, integers(seqs)], prepare=False)} if seqs else set()
+    return {ring for (ring,) in execute_afresh(connection, query, [persona, integers(seqs)])} if seqs else set()
 
 
 def _line_row(connection: Connection, persona: UUID, event: Event, line: RingDescribed) -> dict[str, object]:
@@ -222,7 +222,7 @@ def _line_row(connection: Connection, persona: UUID, event: Event, line: RingDes
 
 def rings_of(connection: Connection, persona: UUID, scenes: Collection[int]) -> set[int]:
     query = "SELECT DISTINCT ring FROM scene WHERE persona = %s AND number = ANY(%s::int[]) AND ring IS NOT NULL"
-    return {ring for (ring,) in connection.execute(query, [persona, integers(scenes)], prepare=False)}
+    return {ring for (ring,) in execute_afresh(connection, query, [persona, integers(scenes)])}
 
 
 def note_stale(connection: Connection, persona: UUID, numbers: Collection[int]) -> None:
@@ -231,17 +231,17 @@ def note_stale(connection: Connection, persona: UUID, numbers: Collection[int]) 
         connection.execute(
             f"DELETE FROM {table} WHERE persona = %(persona)s AND subject = ANY(%(rings)s::int[])", values
         )
-        connection.execute(query, values, prepare=False)
+        execute_afresh(connection, query, values)
 
 
 def _place(connection: Connection, persona: UUID, seq: int, placed: RingsPlaced) -> None:
     for ring in placed.rings:
         connection.execute(_PLACE, vars(ring) | {"persona": persona, "seq": seq})
         query = "UPDATE scene SET ring = %s WHERE persona = %s AND number = ANY(%s::int[])"
-        connection.execute(query, [ring.number, persona, integers(ring.scenes)], prepare=False)
+        execute_afresh(connection, query, [ring.number, persona, integers(ring.scenes)])
     if placed.change_seqs:
         query = "UPDATE message_mark SET waits = false WHERE persona = %s AND seq = ANY(%s::bigint[])"
-        connection.execute(query, [persona, integers(placed.change_seqs)], prepare=False)
+        execute_afresh(connection, query, [persona, integers(placed.change_seqs)])
 
 
 def _replace_chapters(connection: Connection, persona: UUID, chapters: dict[int, tuple[int, ChapterWritten]]) -> None:
@@ -265,7 +265,8 @@ def _replace_chapters(connection: Connection, persona: UUID, chapters: dict[int,
 
 def _days_of_scenes(connection: Connection, persona: UUID, seq: int, chapter: ChapterWritten) -> dict[int, list[date]]:
     """The days that each scene's summaries had given it when the chapter was written."""
-    rows = connection.execute(
+    rows = execute_afresh(
+        connection,
         """
         SELECT wanted, ARRAY(
             SELECT day FROM (SELECT * FROM scene_summary WHERE scene = wanted AND persona = %s OFFSET 0) m
@@ -274,7 +275,6 @@ def _days_of_scenes(connection: Connection, persona: UUID, seq: int, chapter: Ch
         FROM unnest(%s::int[]) wanted
         """,
         [persona, seq, integers({scene for entry in chapter.lines for scene in (entry.scenes[0], entry.scenes[-1])})],
-        prepare=False,
     )
     return dict(rows.fetchall())
 

@@ -18,7 +18,7 @@ from memory_platform.schemas.rings import (
     SceneSummarised,
     SummaryRequested,
 )
-from memory_platform.services.database import Connection
+from memory_platform.services.database import Connection, execute_afresh
 
 _CUT = """
     INSERT INTO scene AS s (persona, number, started_at, ended_at, messages, live, changed_seq, room, by_model)
@@ -120,5 +120,5 @@ def refresh_scenes(connection: Connection, persona: UUID, scenes: Collection[int
     values = {"persona": persona, "numbers": integers(scenes), "settling": SETTLING}
     for table in ("unsummarised", "unwritten"):
         query = f"DELETE FROM {table} WHERE persona = %(persona)s AND subject = ANY(%(numbers)s::bigint[])"
-        connection.execute(query, values, prepare=False)
-    connection.execute(_REFRESH, values, prepare=False)
+        execute_afresh(connection, query, values)
+    execute_afresh(connection, _REFRESH, values)

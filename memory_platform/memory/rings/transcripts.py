@@ -14,7 +14,7 @@ from memory_platform.memory.summaries.wording import SummaryWording
 from memory_platform.memory.text.grammar import is_only_attachments
 from memory_platform.schemas.results import Memory
 from memory_platform.schemas.rings import SceneCut
-from memory_platform.services.database import Connection
+from memory_platform.services.database import Connection, execute_afresh
 
 _READ_AT_ONCE = 100
 _SAMPLE_CHARS = 200
@@ -60,14 +60,14 @@ def read_transcripts(
 
     `joining` is a cut that hasn't been logged, and counts as if it had.
     """
-    rows = connection.execute(
+    rows = execute_afresh(
+        connection,
         """
         SELECT number, ring, started_at, ended_at, room, summary_seq,
             ARRAY(SELECT seq FROM projection.scene_message p WHERE p.scene = s.number AND p.persona = s.persona)
         FROM projection.scene s WHERE persona = %s AND number = ANY(%s::bigint[])
         """,
         [persona, list(numbers)],
-        prepare=False,
     ).fetchall()
     stored = {row[0]: row for row in rows}
     for cut in joining:
