@@ -56,6 +56,7 @@ _DOUBTFUL_RANK = 0.25
 # The chance that a line belongs with those that a subject has found, from which it is kept out of prompts.
 _GOES_WITH_FROM = 0.5
 _KNOWN = 0.97
+_BESIDE_THE_KNOWN = 0.2
 
 # For a request: so many hits are read with their answers, and the talk is read around so many of the likeliest lines.
 _HITS_IN_VIEW = 10
@@ -194,7 +195,9 @@ class Searcher:
             for fact, seqs in sources.items():
                 by_seq |= {seq: max(by_seq[seq], by_seq[fact]) for seq in seqs if seq in by_seq}
             kept = [each for each in told if by_seq.keys().isdisjoint(sources.get(each.seq, ()))]
-            chances = np.array([_KNOWN if each.seq in known else by_seq[each.seq] for each in kept])
+            # Once a request's own words are found, another line must be linked to those, however private and late.
+            share = _BESIDE_THE_KNOWN if conversation and known else 1
+            chances = np.array([_KNOWN if each.seq in known else share * by_seq[each.seq] for each in kept])
             return Talk(kept, stored(THREAD_WEIGHTS)), chances
 
         talk, chances = named()
