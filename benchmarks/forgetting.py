@@ -117,7 +117,7 @@ def measure(home: Path, sizes: list[int]) -> None:
             differing = platform.replay(persona.name, check=True, jobs=1).differing_rows
             print(f"  baseline: folding it all, {time.perf_counter() - started:.1f} s; {differing} rows differ")
         platform.backup()
-        persona.forget(persona.log(types=["message"], known_at=5_000, last=1)[0].seq)
+        persona.forget(persona.log(types=["message"], known_at=sizes[-1] // 3, last=1)[0].seq)
         started = time.perf_counter()
         longest = longest_wait_s(platform.persona(f"life-{sizes[0]}"), lambda: print(*platform.scrub(), end=""))
         print(f"clearing every file: {time.perf_counter() - started:.1f} s; the longest write took {longest:.2f} s")
