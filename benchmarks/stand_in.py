@@ -26,7 +26,10 @@ def stand_in(replies: Iterator[str], word_s: float = 0, first_s: float = 0, at_o
             self.wfile.write(b'{"data": [{"id": "stand-in"}]}')
 
         def do_POST(self) -> None:
-            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            if not (body := self.rfile.read(int(self.headers["Content-Length"]))):
+                # A background call has given way to a turn.
+                return
+            request = json.loads(body)
             with taking:
                 text = _derived(request) if "response_format" in request else next(replies)
             with places, suppress(ConnectionError):
