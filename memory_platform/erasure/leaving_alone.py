@@ -29,7 +29,7 @@ from memory_platform.schemas.events import MessagePerceived
 from memory_platform.schemas.leaving_alone import MatterLeftAlone, MatterRaised, MatterReopened, Origin
 from memory_platform.schemas.leaving_alone_tables import PleaRow
 from memory_platform.schemas.rings import SceneSummarised
-from memory_platform.services.database import Connection
+from memory_platform.services.database import Connection, reusing_plans
 
 if TYPE_CHECKING:
     from memory_platform.memory.recall.search import Recall
@@ -213,6 +213,7 @@ class LeavingAlone:
         if subjects:
             runtime.advance(persona, [PLEAS], within_s=READ_WAIT_S)
 
+    @reusing_plans(False)
     def _meant_by(self, persona: UUID, message: Event) -> Hiding:
         """A request for which nothing is found stays in view, so that the model can at least heed its words."""
         runtime, said = self._open_runtime(), _said_by_a_user(message)

@@ -242,6 +242,7 @@ class Searcher:
             _HITS,
             ("message", "fact"),
             known_at=self.known_at,
+            among=self.among,
             with_hidden=True,
         )
         return self._own(self.recall.search(self.persona, query))

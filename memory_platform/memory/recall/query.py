@@ -45,6 +45,8 @@ class RecallQuery:
     known_at: int | None = None
     # A message that is answered again must not recall itself.
     without: Collection[int] = ()
+    # Only these seqs may be returned.
+    among: Collection[int] | None = None
     # For finding what to erase: also what is retracted, no longer true or left alone, and however weakly related.
     with_hidden: bool = False
     # Without it, attention counts for nothing, and conclusions are found only by asking for their kind.

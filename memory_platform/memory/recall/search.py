@@ -76,6 +76,8 @@ def _passing_filters(timeline: Timeline, query: RecallQuery) -> NDArray[np.bool_
         passes &= timeline.labelled("speaker", [each for each in timeline.index.speakers if fold(each) == wanted])
     if query.conversation is not None:
         passes &= timeline.labelled("conversation", [query.conversation])
+    if query.among is not None:
+        passes &= timeline.among(query.among)
     if query.since:
         passes &= timeline["at_s"] >= query.since.timestamp()
     if query.until:

@@ -1,10 +1,12 @@
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
 import pytest
 
 from memory_platform.log import read
 from memory_platform.log.append import NewEvent, append
 from memory_platform.memory.recall.projector import RECALL_ITEMS
+from memory_platform.memory.recall.query import RecallQuery
 from memory_platform.projection import checkpoints, folding
 from memory_platform.schemas.events import EventRetracted
 
@@ -200,3 +202,11 @@ def test_each_memory_after_the_third_from_one_conversation_gives_way_a_little_mo
     found = persona.recall("Where did we walk the dog?", k=20, kinds=["message"])
     costs = {day: [each.why.get("crowding", 0) for each in found if each.conversation == day] for day in walks}
     assert costs == {"monday": [0, 0, 0, -0.3, -0.6, -0.9, -1.2, -1.5, -1.8, -1.8, -1.8], "friday": [0, 0, 0, -0.3]}
+
+
+def test_a_search_among_some_lines_finds_them_behind_any_number_of_better_ones(platform, persona):
+    own = persona.perceive("The flat costs me 1,450 a month in rent.").seq
+    persona.perceive_many({"text": f"My rent, my rent: {number}."} for number in range(5))
+    query = RecallQuery("my rent", datetime.now(UTC), k=2, among=[own], with_hidden=True)
+
+    assert [each.seq for each in platform._installation.recall.search(persona.id, query)] == [own]
