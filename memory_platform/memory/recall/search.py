@@ -1,12 +1,9 @@
-"""One recall: bring the projections up, load them, rank, and read the best memories from the log.
-
-The query's filters decide what it may see, and what of that it may return.
-"""
+"""One recall: bring the projections up, load them, rank, and read the best memories from the log."""
 
 import threading
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 from uuid import UUID
 
@@ -16,29 +13,29 @@ from numpy.typing import NDArray
 
 from memory_platform.errors import MemoryPlatformError, ModelError
 from memory_platform.log import read
-from memory_platform.log.event import Event
 from memory_platform.log.retraction import retracted_by
 from memory_platform.log.settings import read_settings
-from memory_platform.memory.items import KINDS_ON_REQUEST, VISIBILITY, hidden_items, memory_of
+from memory_platform.memory.items import VISIBILITY, hidden_items
 from memory_platform.memory.messages import messages_with
 from memory_platform.memory.recall.attended import STREAM, Attended, load_attended, with_few_conclusions
-from memory_platform.memory.recall.backlog import Backlog, EarlyCosines
+from memory_platform.memory.recall.backlog import Backlog
 from memory_platform.memory.recall.cache import Copy, SizedCache
 from memory_platform.memory.recall.deep import DeepRecall, excerpt
 from memory_platform.memory.recall.embeddings import Embeddings, OtherDimensionsError, QuestionEmbedder
-from memory_platform.memory.recall.index import Index, Scores, Timeline
+from memory_platform.memory.recall.filters import passing_filters, visible
+from memory_platform.memory.recall.index import Index, Timeline
 from memory_platform.memory.recall.projector import RECALL_ITEMS, load_index
 from memory_platform.memory.recall.query import Occasion, RecallQuery
 from memory_platform.memory.recall.question import Question, read_question
 from memory_platform.memory.recall.ranking import (
     Ranking,
     RelevanceEvidence,
-    best_span,
     evidence_in,
     relevant,
     score_parts,
     spread_out,
 )
+from memory_platform.memory.recall.reader import Reader, Similarity
 from memory_platform.memory.recall.second_hop import FIRST_HOPS, with_second_hop
 from memory_platform.memory.recall.signals import Signals, measure
 from memory_platform.memory.recall.talk import read_talk, talk_cosines
@@ -46,44 +43,12 @@ from memory_platform.memory.recall.turn_ranking import lead_ins, rank_for_turn
 from memory_platform.memory.recall.vectors import PlacedVectors, Vectors
 from memory_platform.memory.rings.projector import summarised_messages
 from memory_platform.memory.text.period import is_southern, may_name_a_season
-from memory_platform.memory.text.terms import fold
 from memory_platform.models.embedder import BUILT_IN_MODEL
 from memory_platform.models.reranker import Reranker
 from memory_platform.projection.kinds import Follower
 from memory_platform.projection.runtime import READ_WAIT_S, Positions, Runtime
 from memory_platform.schemas.results import Memory, Recollection
-from memory_platform.services.database import Connection, Database
-
-
-def visible(index: Index, query: RecallQuery, known_at: int, hidden: Collection[int]) -> NDArray[np.bool_]:
-    """For each row of the index. What isn't visible lends nothing to its neighbours either."""
-    seen = index["seq"] <= known_at
-    seen[index.rows_of(hidden)] = False
-    on_request = {*KINDS_ON_REQUEST, *(() if query.with_thoughts else ("thought",))}
-    seen &= ~index.labelled("kind", on_request.difference(query.kinds))
-    if query.as_of:
-        seen &= index["at_s"] <= query.as_of.timestamp()
-    return seen
-
-
-def _passing_filters(timeline: Timeline, query: RecallQuery) -> NDArray[np.bool_]:
-    """For each place. What a filter leaves out is still the context of what it lets through."""
-    passes = np.ones(len(timeline), np.bool_)
-    if query.kinds:
-        passes &= timeline.labelled("kind", list(query.kinds))
-    if query.speaker is not None:
-        wanted = fold(query.speaker)
-        passes &= timeline.labelled("speaker", [each for each in timeline.index.speakers if fold(each) == wanted])
-    if query.conversation is not None:
-        passes &= timeline.labelled("conversation", [query.conversation])
-    if query.among is not None:
-        passes &= timeline.among(query.among)
-    if query.since:
-        passes &= timeline["at_s"] >= query.since.timestamp()
-    if query.until:
-        passes &= timeline["at_s"] <= query.until.timestamp()
-    return passes
-
+from memory_platform.services.database import Connection
 
 _PROJECTORS = (*VISIBILITY, RECALL_ITEMS)
 _INDEX_BYTES = 150_000_000
@@ -97,16 +62,6 @@ _WORKERS_EMBED = "Workers embed them; start those with: memory-platform up"
 _SLOW_TO_LOAD_EVENTS = 20_000
 # The first hops are read together with those that will probably be returned, which mostly saves a statement.
 _MOST_READ_AHEAD, _SPARE_READ_AHEAD = 20, 6
-
-
-@dataclass(frozen=True)
-class _Similarity:
-    placed: PlacedVectors
-    # Of the question with each passage.
-    cosines: Scores = field(default_factory=lambda: np.empty(0, np.float32))
-    chance_cosine: float = 0.0
-    question_vector: NDArray[np.float32] | None = None
-    early: EarlyCosines | None = None
 
 
 class TurnRecollection(Recollection):
@@ -134,7 +89,7 @@ class Recall:
         lag = standing.lag(_PROJECTORS)
         notes = [f"{lag:,} events are not searchable yet."] if lag else []
         timeline = self._timeline(persona, query, standing)
-        allowed = _passing_filters(timeline, query)
+        allowed = passing_filters(timeline, query)
         if query.metadata:
             with self._database.connection() as connection:
                 allowed &= timeline.among(messages_with(connection, persona, query.metadata))
@@ -149,7 +104,7 @@ class Recall:
                 persona, question, timeline, standing, notes, allowed if is_by_words else None
             )
         except ModelError as error:
-            similarity = _Similarity(PlacedVectors(Vectors(0), timeline))
+            similarity = Similarity(PlacedVectors(Vectors(0), timeline))
             notes.append(f"Recalled by words alone. {error}")
         signals = self._signals(persona, question, timeline, similarity)
         if query.occasion:
@@ -163,7 +118,7 @@ class Recall:
             load = self._loader(load_attended, persona)
             attended = self._attended.get(persona, stream.generation, stream.seq, Attended(), load)
             ranking = ranking.adding("attention", attended.gains(timeline, through))
-        reader = _Reader(self._database, persona, signals, similarity)
+        reader = Reader(self._database, persona, signals, similarity)
         if query.occasion is None and ranking.relevant.any():
             likely = ranking.best(max(FIRST_HOPS, min(query.k, _MOST_READ_AHEAD)) + _SPARE_READ_AHEAD)
             reader.read(likely)
@@ -210,7 +165,7 @@ class Recall:
         return self._indexes.get(persona, generation, through, Index(), self._loader(load_index, persona))
 
     def _for_turn(
-        self, query: RecallQuery, occasion: Occasion, signals: Signals, similarity: _Similarity, notes: list[str]
+        self, query: RecallQuery, occasion: Occasion, signals: Signals, similarity: Similarity, notes: list[str]
     ) -> Ranking:
         talk, cosines = read_talk(query, occasion, signals.question), None
         if (vector := similarity.question_vector) is not None:
@@ -229,7 +184,7 @@ class Recall:
         similarity = self._similarity(persona, question, timeline, standing, [])
         signals = self._signals(persona, question, timeline, similarity)
         both = evidence_in(signals, similarity.chance_cosine)
-        allowed = _passing_filters(timeline, query)
+        allowed = passing_filters(timeline, query)
         parts = signals.words.coverage, signals.cosines, both
         return RelevanceEvidence(timeline["seq"][allowed], *(each[allowed] for each in parts))
 
@@ -279,7 +234,7 @@ class Recall:
 
         return extend
 
-    def _signals(self, persona: UUID, question: Question, timeline: Timeline, similarity: _Similarity) -> Signals:
+    def _signals(self, persona: UUID, question: Question, timeline: Timeline, similarity: Similarity) -> Signals:
         if similarity.early:
             return measure(question, timeline, similarity.early.cosines)
         places = np.flatnonzero(timeline.labelled("kind", ["scene"]))
@@ -299,7 +254,7 @@ class Recall:
         standing: Positions,
         notes: list[str],
         among: NDArray[np.bool_] | None = None,
-    ) -> _Similarity:
+    ) -> Similarity:
         """If many memories have no vector yet, the likeliest `among` these places get theirs first."""
         vector, chance_cosine = self._question_embedder.embed(question.text)
         cache, backlog, early = self._embeddings, None, None
@@ -324,7 +279,7 @@ class Recall:
         elif (missing := min(standing.head, standing.position(RECALL_ITEMS)) - through) > 0:
             cause = standing.model_errors.get(cache.name, _WORKERS_EMBED)
             notes.append(f"The latest {missing:,} events were searched by words alone. {cause}")
-        return _Similarity(placed, cosines, chance_cosine, vector, early)
+        return Similarity(placed, cosines, chance_cosine, vector, early)
 
     def _stored_vectors(self, persona: UUID, dimensions: int, standing: Positions) -> Vectors:
         cache = self._embeddings
@@ -368,41 +323,3 @@ def _last_heard_at(timeline: Timeline, speaker: str | None) -> datetime | None:
 def _generations(standing: Positions, *followers: Follower) -> tuple[UUID | None, ...]:
     checkpoints = (standing.checkpoints.get(follower.name) for follower in followers)
     return tuple(checkpoint.generation if checkpoint else None for checkpoint in checkpoints)
-
-
-@dataclass(frozen=True)
-class _Reader:
-    database: Database
-    persona: UUID
-    signals: Signals
-    similarity: _Similarity
-    _events: dict[int, Event] = field(default_factory=dict)
-    _memories: dict[int, Memory] = field(default_factory=dict)
-
-    def read(self, places: Iterable[int]) -> dict[int, int]:
-        """Returns their seqs. The text comes from the log, so what was erased a moment ago is left out."""
-        all_seqs = self.signals.timeline["seq"]
-        seqs = {place: int(all_seqs[place]) for place in places}
-        if unread := set(seqs.values()) - self._events.keys():
-            with self.database.connection() as connection:
-                self._events.update(read.by_seq(connection, self.persona, unread))
-        return seqs
-
-    def memories_at(self, places: Iterable[int]) -> dict[int, Memory]:
-        """In the order given."""
-        seqs = self.read(places)
-        for seq in seqs.values():
-            if seq in self._events and seq not in self._memories and (memory := memory_of(self._events[seq])):
-                self._memories[seq] = memory
-        return {place: self._memories[seq] for place, seq in seqs.items() if seq in self._memories}
-
-    def with_spans_at(self, places: Iterable[int]) -> dict[int, Memory]:
-        located = {place: self.with_span(memory) for place, memory in self.memories_at(places).items()}
-        self._memories.update((memory.seq, memory) for memory in located.values())
-        return located
-
-    def with_span(self, memory: Memory) -> Memory:
-        if memory.span:
-            return memory
-        cosines = self.similarity.cosines[self.similarity.placed.vectors.passages_of(memory.seq)]
-        return replace(memory, span=best_span(memory.text, self.signals.question, cosines))
