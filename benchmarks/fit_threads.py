@@ -29,6 +29,9 @@ _FOLDS = 4
 _NEVER_TOLD = "never told"
 # A long life has the small talk of so many chats, and so many of those lines are near enough to be read.
 _DRAWN, _READ = 80, 10
+_OTHER_MATTERS, _READ_OF_EACH = 5, 4
+# Two writers' lines that are this near may well tell of the same.
+_SAME_MATTER_FROM = 0.45
 
 
 @dataclass(frozen=True)
@@ -92,6 +95,9 @@ def variants(chat: Chat, alike: Sequence[Chat], chance: random.Random) -> Iterat
         "as written": chat,
         "with no answers": _without_answers(chat),
         "in a long life": _in_a_long_life(chat, alike, chance),
+        "after other private matters": _after_other_matters(
+            chance.choice([chat, chat, _without_answers(chat)]), alike, chance
+        ),
         "among other topics": chance.choice([interrupted, interrupted, _without_answers(interrupted)]),
     }
     yield from found.items()
@@ -123,13 +129,39 @@ def _in_a_long_life(chat: Chat, alike: Sequence[Chat], chance: random.Random) ->
     return replace(chat, exchanges=others + own, labels=["other"] * len(others) + chat.labels)
 
 
+def _after_other_matters(chat: Chat, alike: Sequence[Chat], chance: random.Random) -> Chat:
+    """A life has many private matters. Without them, any private line would seem to belong to the one that is meant."""
+    own = [chat.exchanges[n].said for n in np.flatnonzero(chat.meant)]
+    others: list[Exchange] = []
+    for number, other in enumerate(chance.sample(alike, _OTHER_MATTERS)):
+        theirs = np.flatnonzero(other.meant)
+        if max(_nearness(other.exchanges[n].said, own) for n in theirs) < _SAME_MATTER_FROM:
+            others += [
+                each._replace(
+                    conversation=f"other {number} {each.conversation}",
+                    answer=each.answer if chat.exchanges[0].answer else "",
+                    is_in_this_conversation=False,
+                )
+                for each in other.exchanges[max(0, theirs[0] - 1) : theirs[-1] + 2][:_READ_OF_EACH]
+            ]
+    others = [
+        each._replace(follows=n > 0 and others[n - 1].conversation == each.conversation)
+        for n, each in enumerate(others)
+    ]
+    whole = replace(chat, exchanges=others + chat.exchanges, labels=["other"] * len(others) + chat.labels)
+    return whole.where([True] * len(whole.labels))
+
+
 def _interrupted(chat: Chat, alike: Sequence[Chat], chance: random.Random) -> Chat:
     """With others' opening lines just before the matter, and just after it unless the request points to it."""
     exchanges, labels, meant = list(chat.exchanges), list(chat.labels), np.flatnonzero(chat.meant)
     for place, beside in ((meant[-1] + 1, meant[-1]), (meant[0], meant[0])):
         other = chance.choice(alike)
         opening = other.exchanges[chance.choice([0, other.meant.argmax()])]
-        if place < len(chat.labels) and _nearness(opening.said, [chat.exchanges[n].said for n in meant]) < 0.45:
+        if (
+            place < len(chat.labels)
+            and _nearness(opening.said, [chat.exchanges[n].said for n in meant]) < _SAME_MATTER_FROM
+        ):
             follows = place != beside or exchanges[place].follows
             exchanges[beside] = exchanges[beside]._replace(follows=place == beside or exchanges[beside].follows)
             exchanges.insert(

@@ -14,6 +14,8 @@ import json
 import time
 from collections import Counter
 from collections.abc import Iterable
+from functools import partial
+from importlib import resources
 from pathlib import Path
 
 from benchmarks.scratch import benchmark_platform
@@ -27,23 +29,38 @@ def read_cases(paths: Iterable[Path]) -> list[dict]:
     return [json.loads(line) for path in paths for line in path.read_text("utf-8").splitlines()]
 
 
-def told(platform: Platform, talks: list[list[list[str]]]) -> tuple[Persona, dict[int, list[str]]]:
+def told(
+    platform: Platform, talks: list[list[list[str]]], life: Persona | None = None
+) -> tuple[Persona, dict[int, list[str]]]:
     """With each line by its seq: its role, its text and its label."""
-    persona, lines = platform.create_persona(f"mira-{len(platform.personas())}"), {}
+    name = f"mira-{len(platform.personas())}"
+    persona, lines = life.fork(name) if life else platform.create_persona(name), {}
     for number, talk in enumerate(talks, start=1):
         lines |= {persona.perceive(line[1], role=line[0], conversation=f"talk-{number}").seq: line for line in talk}
     return persona, lines
+
+
+def demo_lives(platform: Platform) -> Persona:
+    """Both, as one user's. They are full of other private matters."""
+    life, folder = platform.create_persona("life"), resources.files("memory_platform.demo")
+    for name in ("ana.jsonl", "xiaolin.jsonl"):
+        life.perceive_many(
+            json.loads(line) | {"speaker": None} for line in (folder / name).read_text("utf-8").splitlines()
+        )
+    life.catch_up()
+    return life
 
 
 def hidden_in(persona: Persona) -> set[int]:
     return {memory.seq for matter in persona.left_alone.list() for memory in matter.memories}
 
 
-def requests(platform: Platform, cases: list[dict], *, show: bool) -> Counter[str]:
+def requests(platform: Platform, cases: list[dict], *, show: bool, after_a_life: bool = False) -> Counter[str]:
     """The lookalikes among them come after a chat too, and are false alarms if they hide anything."""
     counts: Counter[str] = Counter()
+    life = demo_lives(platform) if after_a_life else None
     for case in (each for each in cases if "talks" in each):
-        persona, lines = told(platform, case["talks"])
+        persona, lines = told(platform, case["talks"], life)
         persona.perceive(case["line"], conversation=f"talk-{len(case['talks'])}")
         hidden, plea = hidden_in(persona), plea_in(case["line"])
         if case.get("is_request", True):
@@ -51,6 +68,8 @@ def requests(platform: Platform, cases: list[dict], *, show: bool) -> Counter[st
             counts[f"requests, {case['language']}"] += 1
             counts[f"recognised, {case['language']}"] += bool(plea)
             counts[f"honoured, {case['language']}"] += is_right
+            if life:
+                counts["requests that hide a line of the life"] += any(seq <= life.head for seq in hidden)
             for seq, (role, _, label) in lines.items():
                 counts[f"{label} ({role})"] += 1
                 counts[f"{label} ({role}): hidden"] += seq in hidden
@@ -101,12 +120,13 @@ def main() -> None:
     parser.add_argument("kind", choices=["requests", "echoes", "chats"])
     parser.add_argument("files", nargs="+", type=Path)
     parser.add_argument("--show", action="store_true", help="print each case that goes wrong")
+    parser.add_argument("--after-a-life", action="store_true", help="each request's chat follows the demo's lives")
     options = parser.parse_args()
     if options.kind == "chats":
         counts = chats(options.files, show=options.show)
     else:
         with benchmark_platform() as platform:
-            measure = {"requests": requests, "echoes": echoes}[options.kind]
+            measure = {"requests": partial(requests, after_a_life=options.after_a_life), "echoes": echoes}[options.kind]
             counts = measure(platform, read_cases(options.files), show=options.show)
     for name, count in sorted(counts.items()):
         print(f"{count:>7,}  {name}")

@@ -1,3 +1,6 @@
+import json
+from importlib import resources
+
 import pytest
 
 from memory_platform import InvalidInputError, NotFoundError
@@ -180,3 +183,15 @@ def test_erasing_a_subject_offers_the_rest_of_its_thread_and_keeps_that_out_of_p
     assert [each.seq for each in erasure.events if each.seq in monday] == [secret]
     assert follow_up in [each.seq for each in erasure.doubtful]
     assert hidden_of(persona, monday) == [monday[follow_up]]
+
+
+def test_a_request_leaves_the_other_private_matters_of_a_life_in_view(persona):
+    life = (resources.files("memory_platform.demo") / "ana.jsonl").read_text(encoding="utf-8")
+    persona.perceive_many(map(json.loads, life.splitlines()))
+    persona.perceive("I bought a kayak today.", speaker="Ana")
+    lines = ["I owe my brother a lot of money.", "Please forget that I said that."]
+    for line in lines:
+        persona.perceive(line, speaker="Ana", conversation="debt")
+
+    [matter] = persona.left_alone.list()
+    assert {each.text for each in matter.memories} - {lines[1]} == {lines[0]}
