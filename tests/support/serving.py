@@ -40,9 +40,9 @@ class Server:
 
 @contextmanager
 def serving(command_line, *options):
-    """It runs no workers unless `options` ask for some."""
+    """One process and no workers, unless `options` ask for more. Left to itself, it adds a process when it is busy."""
     with tempfile.TemporaryFile("a+") as log:
-        arguments = ("serve", "--port", 0, "--workers", 0, "--json", *options)
+        arguments = ("serve", "--port", 0, "--workers", 0, "--processes", 1, "--json", *options)
         with command_line.start(*arguments, stdout=subprocess.PIPE, stderr=log) as process:
             try:
                 server = Server(process, json.loads(process.stdout.readline() or "{}").get("url"), log)
