@@ -6,11 +6,13 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from threading import Event
+from types import SimpleNamespace
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from memory_platform.access.listening import is_listening
+from memory_platform.errors import ModelError
 from memory_platform.server.balancing import is_least_busy, is_overloaded
 from memory_platform.server.console.decisions import _deciding
 from memory_platform.server.console.replies import Replies
@@ -128,6 +130,18 @@ def test_another_process_sees_watches_and_stops_a_reply_under_way(database, admi
     assert "A story?" in elsewhere.attempts(persona.id, [seq])[seq].failure
     persona.forget(seq)
     assert elsewhere.attempts(persona.id, [seq]) == {}
+
+
+def test_a_failure_is_no_longer_shown_once_another_process_has_tried_again(database, persona):
+    here, elsewhere, seq = Replies(database), Replies(database), persona.perceive("A story?").seq
+
+    def refuse(on_text, cancellation):
+        raise ModelError("The model is away.")
+
+    here.begin(persona.id, seq).run(refuse)
+    assert here.attempts(persona.id, [seq])[seq].failure == "The model is away."
+    elsewhere.begin(persona.id, seq).run(lambda on_text, cancellation: SimpleNamespace(notes=[]))
+    assert here.attempts(persona.id, [seq]) == {}
 
 
 def test_a_decision_waits_for_one_that_another_process_is_making(admin, persona, connection):

@@ -47,6 +47,8 @@ class Reply:
     def __init__(self, database: Database, persona: UUID, seq: int) -> None:
         self.id = uuid4()
         self.is_over = False
+        # From then on the row alone counts, since another process may try again.
+        self.is_outcome_stored = False
         self.failure: str | None = None
         self.notes: list[str] = []
         self._database = database
@@ -122,6 +124,7 @@ class Reply:
                 connection.execute(closing, self._row | outcome)
             else:
                 connection.execute(f"DELETE FROM projection.reply WHERE {_OWN}", self._row)
+            self.is_outcome_stored = True
 
 
 class Replies:
@@ -148,9 +151,9 @@ class Replies:
             SELECT message_seq, attempt, NOT is_over, failure, coalesce(notes, '{}') FROM projection.reply
             WHERE persona = %s AND message_seq = ANY(%s::bigint[]) AND lapses_at > now()
         """
+        own = {seq: reply for seq in seqs if (reply := self._own.get((persona, seq))) and not reply.is_outcome_stored}
         with self._database.connection() as connection:
             rows = connection.execute(query, [persona, list(seqs)]).fetchall()
-        own = {seq: reply for seq in seqs if (reply := self._own.get((persona, seq)))}
         found = {seq: Attempt(not each.is_over, each.failure, each.notes) for seq, each in own.items()}
         return found | {seq: Attempt(*rest) for seq, id, *rest in rows if seq not in own or own[seq].id != id}
 
