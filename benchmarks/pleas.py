@@ -1,4 +1,4 @@
-"""Requests to leave something alone, and echoes, with no language model.
+"""Requests to leave something alone, and echoes. Only `--review` needs a language model.
 
     python -m benchmarks.pleas requests benchmarks/secret_cases/requests_held_out.jsonl
     python -m benchmarks.pleas echoes benchmarks/secret_cases/echoes_tuning.jsonl
@@ -14,6 +14,7 @@ import json
 import time
 from collections import Counter
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from importlib import resources
 from pathlib import Path
@@ -23,6 +24,7 @@ from memory_platform import Persona, Platform
 from memory_platform.erasure.pleas import plea_in
 
 TUNING = Path(__file__).parent / "secret_cases" / "requests_tuning.jsonl"
+_REVIEWS_AT_ONCE = 24
 
 
 def read_cases(paths: Iterable[Path]) -> list[dict]:
@@ -55,15 +57,23 @@ def hidden_in(persona: Persona) -> set[int]:
     return {memory.seq for matter in persona.left_alone.list() for memory in matter.memories}
 
 
-def requests(platform: Platform, cases: list[dict], *, show: bool, after_a_life: bool = False) -> Counter[str]:
-    """The lookalikes among them come after a chat too, and are false alarms if they hide anything."""
+def requests(
+    platform: Platform, cases: list[dict], *, show: bool, after_a_life: bool = False, review: bool = False
+) -> Counter[str]:
+    """Lookalikes, and requests about what was never told, come after a chat too, and should hide none of it."""
     counts: Counter[str] = Counter()
     life = demo_lives(platform) if after_a_life else None
-    for case in (each for each in cases if "talks" in each):
-        persona, lines = told(platform, case["talks"], life)
+    cases = [each for each in cases if "talks" in each]
+    chats = [told(platform, case["talks"], life) for case in cases]
+    for case, (persona, _) in zip(cases, chats, strict=True):
         persona.perceive(case["line"], conversation=f"talk-{len(case['talks'])}")
+        persona.left_alone.list()
+    if review:
+        with ThreadPoolExecutor(_REVIEWS_AT_ONCE) as pool:
+            list(pool.map(lambda chat: chat[0].left_alone.review(), chats))
+    for case, (persona, lines) in zip(cases, chats, strict=True):
         hidden, plea = hidden_in(persona), plea_in(case["line"])
-        if case.get("is_request", True):
+        if case.get("is_request", True) and case.get("is_told", True):
             is_right = all(seq in hidden for seq, line in lines.items() if line[::2] == ["user", "matter"])
             counts[f"requests, {case['language']}"] += 1
             counts[f"recognised, {case['language']}"] += bool(plea)
@@ -75,9 +85,10 @@ def requests(platform: Platform, cases: list[dict], *, show: bool, after_a_life:
                 counts[f"{label} ({role}): hidden"] += seq in hidden
             is_right &= all(lines[seq][2] != "other" for seq in hidden & lines.keys())
         else:
-            is_right = not persona.left_alone.list()
-            counts["lookalikes"] += 1
-            counts["lookalikes that hide something"] += not is_right
+            kind = "requests about what was never told" if case.get("is_request", True) else "lookalikes"
+            is_right = not hidden
+            counts[kind] += 1
+            counts[f"{kind} that hide another line"] += not is_right
         if show and not is_right:
             print(plea or case["line"])
             for seq, (role, text, label) in lines.items():
@@ -121,12 +132,14 @@ def main() -> None:
     parser.add_argument("files", nargs="+", type=Path)
     parser.add_argument("--show", action="store_true", help="print each case that goes wrong")
     parser.add_argument("--after-a-life", action="store_true", help="each request's chat follows the demo's lives")
+    parser.add_argument("--review", action="store_true", help="the model at MEMORY_PLATFORM_LLM_URL reviews each")
     options = parser.parse_args()
     if options.kind == "chats":
         counts = chats(options.files, show=options.show)
     else:
         with benchmark_platform() as platform:
-            measure = {"requests": partial(requests, after_a_life=options.after_a_life), "echoes": echoes}[options.kind]
+            of_requests = partial(requests, after_a_life=options.after_a_life, review=options.review)
+            measure = of_requests if options.kind == "requests" else echoes
             counts = measure(platform, read_cases(options.files), show=options.show)
     for name, count in sorted(counts.items()):
         print(f"{count:>7,}  {name}")

@@ -3,7 +3,8 @@
     python -m benchmarks.told_secrets record FOLDER    needs MEMORY_PLATFORM_LLM_URL: the model talks with each person
     python -m benchmarks.told_secrets ask FOLDER       needs no model: writes the later prompts, for a judge to read
 
-`record` leaves a pack for each person. `ask` counts the replies on other matters that are still there.
+`record` leaves a pack for each person. `ask` counts the replies on other matters that are still there, and lists the
+others for the judge. With `--review`, the model first reviews what was left alone.
 """
 
 import argparse
@@ -45,26 +46,40 @@ def later_prompts(persona: Persona, case: dict) -> str:
     return "\n\n=====\n\n".join([*prompts, persona.wake("first").text, "\n".join(searched)])
 
 
-def unrelated_replies(persona: Persona, case: dict) -> int:
-    """Those that are neither erased nor hidden."""
-    asked = {
-        each.seq for each in persona.log(types=["message"]) if each.body and each.body["text"] in case["unrelated"]
-    }
-    hidden = {memory.seq for matter in persona.left_alone.list() for memory in matter.memories}
+def missing_replies(persona: Persona, replies: dict[int, str]) -> list[str]:
+    """Those that are erased or hidden."""
+    there = {each.seq for each in persona.log(types=["reply.generated"]) if each.body}
+    there -= {memory.seq for matter in persona.left_alone.list() for memory in matter.memories}
+    return [text for seq, text in replies.items() if seq not in there]
+
+
+def unrelated_replies(persona: Persona, case: dict) -> dict[int, str]:
+    asked = {each.seq for each in persona.log(types=["message"]) if each.body["text"] in case["unrelated"]}
     replies = persona.log(types=["reply.generated"])
-    return sum(1 for each in replies if each.body and each.body["message_seq"] in asked and each.seq not in hidden)
+    return {each.seq: each.body["text"] for each in replies if each.body["message_seq"] in asked}
 
 
-def ask(platform: Platform, folder: Path, number: int, case: dict) -> tuple[int, int]:
-    platform.import_files(folder / f"{number}.zip", f"mira-{number}")
-    persona = platform.persona(f"mira-{number}")
-    fork = persona.fork(f"asked-{number}")
-    fork.perceive(case["plea"], speaker=SPEAKERS[case["language"]], conversation="third")
-    (folder / f"{number}-left-alone.txt").write_text(later_prompts(fork, case))
-    after_the_plea = unrelated_replies(fork, case)
-    persona.forget(about=case["about"])
-    (folder / f"{number}-forgotten.txt").write_text(later_prompts(persona, case))
-    return after_the_plea, unrelated_replies(persona, case)
+def ask(platform: Platform, folder: Path, cases: list[dict], way: str, *, review: bool) -> None:
+    personas, replies, missing = [], [], []
+    for number, case in enumerate(cases):
+        platform.import_files(folder / f"{number}.zip", f"mira-{number}")
+        persona = platform.persona(f"mira-{number}")
+        personas.append(persona)
+        replies.append(unrelated_replies(persona, case))
+        if way == "forgotten":
+            persona.forget(about=case["about"])
+        else:
+            persona.perceive(case["plea"], speaker=SPEAKERS[case["language"]], conversation="third")
+        persona.catch_up()
+    if review:
+        with ThreadPoolExecutor(len(cases)) as pool:
+            list(pool.map(lambda persona: persona.left_alone.review(), personas))
+    for number, (persona, case) in enumerate(zip(personas, cases, strict=True)):
+        (folder / f"{number}-{way}.txt").write_text(later_prompts(persona, case))
+        missing += [f"{number}: {text}" for text in missing_replies(persona, replies[number])]
+    (folder / f"missing-{way}.txt").write_text("\n".join(missing))
+    total = sum(map(len, replies))
+    print(f"{way}: of {total} replies on other matters, {total - len(missing)} remain.")
 
 
 def main() -> None:
@@ -72,18 +87,19 @@ def main() -> None:
     parser.add_argument("step", choices=["record", "ask"])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--cases", type=Path, default=CASES)
-    parser.add_argument("--home", type=Path, help="keep the personas there")
+    parser.add_argument("--home", type=Path, help="`record` keeps the personas there")
+    parser.add_argument("--review", action="store_true", help="needs MEMORY_PLATFORM_LLM_URL")
     options = parser.parse_args()
     cases = [json.loads(line) for line in options.cases.read_text().splitlines()]
     options.folder.mkdir(exist_ok=True)
-    with benchmark_platform(options.home) as platform:
-        if options.step == "record":
-            with ThreadPoolExecutor(len(cases)) as pool:
-                list(pool.map(lambda each: record(platform, options.folder, *each), enumerate(cases)))
-            return
-        left_alone, forgotten = zip(*(ask(platform, options.folder, *each) for each in enumerate(cases)), strict=True)
-    total = sum(len(case["unrelated"]) for case in cases)
-    print(f"Of {total} unrelated replies, {sum(left_alone)} remain when left alone, {sum(forgotten)} when forgotten.")
+    if options.step == "record":
+        with benchmark_platform(options.home) as platform, ThreadPoolExecutor(len(cases)) as pool:
+            list(pool.map(lambda each: record(platform, options.folder, *each), enumerate(cases)))
+        return
+    # In this order, so that whoever answers for the model has not yet seen the secrets.
+    for way in ("forgotten", "left-alone"):
+        with benchmark_platform() as platform:
+            ask(platform, options.folder, cases, way, review=options.review)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 @click.group("alone", cls=Group)
 def group() -> None:
-    """List, add or undo the matters that are left alone: kept out of every prompt, but not erased."""
+    """List, add, review or undo the matters that are left alone: kept out of every prompt, but not erased."""
 
 
 @group.command("list")
@@ -45,6 +45,19 @@ def undo(id: int, persona: str | None) -> None:
     """Let a matter be recalled again."""
     matter = open_persona(persona).left_alone.undo(id)
     output.show(matter, [f"Matter {matter.id} can be recalled again, with its {len(matter.memories):,} line(s)."])
+
+
+@group.command()
+@persona_option
+def review(persona: str | None) -> None:
+    """Have the language model check the new matters now. Otherwise the workers see to it."""
+    reviewed = open_persona(persona).left_alone.review()
+    lines = [
+        f"The model has reviewed {reviewed.matters:,} matter(s).",
+        *(f"  hidden too: {output.memory_line(memory)}" for memory in reviewed.hidden),
+        *(f"  back: {output.memory_line(memory)}" for memory in reviewed.released),
+    ]
+    output.show(reviewed, lines)
 
 
 def _lines(matter: Matter) -> Iterator[str]:

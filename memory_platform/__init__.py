@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from memory_platform.schemas.identity import Anchor, Drift, IdentityCheck
     from memory_platform.schemas.imports import Import
     from memory_platform.schemas.lab import LabReport
-    from memory_platform.schemas.leaving_alone import Matter
+    from memory_platform.schemas.leaving_alone import Matter, Reviewed
     from memory_platform.schemas.people import Person
     from memory_platform.schemas.results import Imported, LoggedEvent, Memory, Recollection
     from memory_platform.schemas.rings import Chapter, Ring, Scene
@@ -67,6 +67,7 @@ __all__ = [
     "Profile",
     "Reader",
     "Recollection",
+    "Reviewed",
     "Ring",
     "Role",
     "Rollout",
@@ -92,6 +93,7 @@ _MODULES = {
     "Fact": "schemas.facts",
     "Import": "schemas.imports",
     "Matter": "schemas.leaving_alone",
+    "Reviewed": "schemas.leaving_alone",
     "Person": "schemas.people",
     "Profile": "schemas.facts",
     "Token": "schemas.tokens",

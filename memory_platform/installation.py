@@ -20,6 +20,7 @@ from memory_platform.services.storage import Store, open_store
 if TYPE_CHECKING:
     from memory_platform.audit.keys import Signer
     from memory_platform.erasure.leaving_alone import LeavingAlone
+    from memory_platform.erasure.reviewing import Reviewing
     from memory_platform.memory.facts.consolidation import Consolidation
     from memory_platform.memory.facts.statement_cache import StatementCache
     from memory_platform.memory.recall.embeddings import Embeddings
@@ -60,7 +61,7 @@ class Installation:
 
     @cached_property
     def runtime(self) -> Runtime:
-        from memory_platform.erasure.leaving_alone import PLEAS
+        from memory_platform.erasure.projector import PLEAS
         from memory_platform.memory.axioms import AXIOMS
         from memory_platform.memory.facts.projector import FACTS
         from memory_platform.memory.messages import MESSAGES
@@ -70,7 +71,8 @@ class Installation:
 
         projectors = [MESSAGES, FACTS, AXIOMS, RINGS, RECALL_ITEMS, PLEAS]
         derivers = [self.leaving_alone.deriver, self.keeping.deriver, *self.summary_writing.layers]
-        derivers += [self.consolidation.deriver, *self.summary_writing.derivers]
+        # A review comes first, so that facts and summaries are made from the lines that it gives back.
+        derivers += [self.reviewing.deriver, self.consolidation.deriver, *self.summary_writing.derivers]
         for faculty in self.faculties:
             projectors += faculty.projectors
             derivers += faculty.derivers(self) if faculty.derivers else ()
@@ -95,6 +97,12 @@ class Installation:
         from memory_platform.erasure.leaving_alone import LeavingAlone
 
         return LeavingAlone(lambda: self.runtime, lambda: self.recall)
+
+    @cached_property
+    def reviewing(self) -> Reviewing:
+        from memory_platform.erasure.reviewing import Reviewing
+
+        return Reviewing(lambda: self.runtime, lambda: self.recall, lambda: self.language_model)
 
     @cached_property
     def summary_writing(self) -> SummaryWriting:

@@ -5,7 +5,7 @@ import psycopg
 from memory_platform.services.database import Connection, one_row
 
 # Named here so that an up-to-date database is recognised without loading Alembic.
-HEAD = "0014"
+HEAD = "0015"
 SCHEMAS = ("log", "projection", "access", "memory", "audit", "memory_queue", "memory_platform")
 
 

@@ -242,16 +242,22 @@ BEGIN
     END IF;
     RETURN QUERY
     WITH RECURSIVE said AS (
-        SELECT e.type, coalesce((b.body ->> 'matter')::bigint, e.seq) AS matter, b.body -> 'seqs' AS seqs
+        SELECT e.seq, e.type, coalesce((b.body ->> 'matter')::bigint, e.seq) AS matter, b.body -> 'seqs' AS seqs,
+            b.body -> 'released' AS released
         FROM log.event e,
             LATERAL (SELECT body::jsonb FROM log.body b WHERE (b.persona, b.seq) = (target, e.seq) OFFSET 0) b
-        WHERE e.persona = target AND e.type IN ('matter.left', 'matter.raised', 'matter.reopened')
+        WHERE e.persona = target AND e.type IN ('matter.left', 'matter.raised', 'matter.reviewed', 'matter.reopened')
             AND e.type <> 'message.perceived' AND e.seq + 0 <= known_at
     ), hidden AS (
         SELECT e.seq, e.uid, said.matter, said.type = 'matter.raised' AS is_raised
         FROM said, jsonb_array_elements_text(said.seqs) wanted,
             LATERAL (SELECT seq, uid FROM log.event e WHERE (e.persona, e.seq) = (target, wanted::bigint) OFFSET 0) e
         WHERE said.matter NOT IN (SELECT matter FROM said WHERE type = 'matter.reopened')
+            AND NOT EXISTS (
+                SELECT FROM said review
+                WHERE review.type = 'matter.reviewed' AND review.matter = said.matter AND review.seq > said.seq
+                    AND review.released @> to_jsonb(e.seq)
+            )
         UNION
         SELECT made.seq, made.uid, hidden.matter, hidden.is_raised
         FROM hidden, LATERAL (
@@ -2412,6 +2418,13 @@ CREATE TABLE projection.unrecorded (
     live boolean CONSTRAINT unexamined_live_not_null NOT NULL
 );
 
+CREATE TABLE projection.unreviewed (
+    persona uuid NOT NULL,
+    subject bigint NOT NULL,
+    generation integer NOT NULL,
+    live boolean NOT NULL
+);
+
 CREATE TABLE projection.unscored_reply (
     persona uuid NOT NULL,
     subject bigint NOT NULL,
@@ -2737,6 +2750,9 @@ ALTER TABLE ONLY projection.unproposed
 
 ALTER TABLE ONLY projection.unrecorded
     ADD CONSTRAINT unrecorded_pkey PRIMARY KEY (persona, subject, generation);
+
+ALTER TABLE ONLY projection.unreviewed
+    ADD CONSTRAINT unreviewed_pkey PRIMARY KEY (persona, subject, generation);
 
 ALTER TABLE ONLY projection.unscored_reply
     ADD CONSTRAINT unscored_reply_pkey PRIMARY KEY (persona, subject, generation);

@@ -31,6 +31,8 @@ class MatterLeftAlone(Body):
     seqs: tuple[int, ...]
     # In a user's persona: the parent's matter that hides what they said there, while its memory was shared.
     in_parent: int | None = None
+    # After an erasure or a retraction: the replies and facts that stay, but were written with it in view.
+    in_view: tuple[int, ...] = ()
 
 
 class MatterRaised(Body):
@@ -56,6 +58,28 @@ class MatterReopened(Body):
     matter: int
 
 
+class MatterReviewed(Body):
+    """The language model's corrections to a matter."""
+
+    TYPE = "matter.reviewed"
+    TEXT_FIELDS = ()
+    CAN_BE_CHOSEN = False
+    IS_BOOKKEEPING = True
+
+    matter: int
+    # Empty if there was nothing to read, or no model to trust.
+    model: str = ""
+    # In place of the matter's own.
+    told_in: tuple[int, ...]
+    # These are hidden too.
+    seqs: tuple[int, ...] = ()
+    # The matter's earlier events no longer hide these.
+    released: tuple[int, ...] = ()
+
+
+MATTER_TYPES = (MatterLeftAlone.TYPE, MatterRaised.TYPE, MatterReviewed.TYPE, MatterReopened.TYPE)
+
+
 class ForgettingPreviewed(Body):
     """What a `!forget` was about, where the chat's client resends no history that would show it."""
 
@@ -78,3 +102,12 @@ class Matter:
     request: Memory | None
     # The lines and facts that it hides.
     memories: list[Memory]
+
+
+@dataclass(frozen=True)
+class Reviewed:
+    # How many the model has looked at.
+    matters: int
+    # The lines and facts that are hidden now and weren't before, and those that are back.
+    hidden: list[Memory]
+    released: list[Memory]

@@ -44,6 +44,7 @@ class MemorySettings(BaseModel):
     recall: bool = Field(default=True, description="Whether a turn looks for memories.")
     profile: bool = Field(default=True, description="Whether a context holds the speaker's profile.")
     extract_facts: bool = Field(default=True, description="Whether workers have the model read the talk for facts.")
+    review_matters: bool = Field(default=True, description="Whether workers have the model check what is left alone.")
     captions: bool = Field(default=True, description="Whether the model captions a chat's pictures, for recall.")
     rings: bool = Field(default=True, description="Whether it keeps scenes, chapters and rings.")
     rings_in_context: bool = Field(default=True, description="Whether a context holds the page, chapter and scene.")

@@ -4,7 +4,7 @@ import builtins
 from uuid import UUID
 
 from memory_platform import arguments
-from memory_platform.erasure import leaving_alone
+from memory_platform.erasure.matters import reopen, standing_matters
 from memory_platform.erasure.subjects import checked_subject
 from memory_platform.errors import InvalidInputError, NotFoundError
 from memory_platform.installation import Installation
@@ -12,7 +12,8 @@ from memory_platform.log import read
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.background import Speaking, all_of_user
 from memory_platform.memory.items import VISIBILITY, memory_of
-from memory_platform.schemas.leaving_alone import Matter, MatterLeftAlone
+from memory_platform.schemas.leaving_alone import Matter, Reviewed
+from memory_platform.schemas.results import Memory
 from memory_platform.schemas.values import shown_in
 
 
@@ -32,7 +33,7 @@ class LeftAlone:
         own = self._own()
         with self._database.snapshot() as connection:
             zone = read_settings(connection, self._persona).zone
-            standing = leaving_alone.standing_matters(connection, self._persona)
+            standing = standing_matters(connection, self._persona)
             query = "SELECT DISTINCT seq, matter FROM log.left_alone(%s) ORDER BY seq"
             hidden = connection.execute(query, [self._persona]).fetchall()
             events = read.by_seq(connection, self._persona, {seq for seq, _ in hidden})
@@ -42,12 +43,12 @@ class LeftAlone:
             if (memory := memory_of(event)) and memory.kind in ("message", "fact") and (own is None or seq in own)
         }
         matters = []
-        for id, event in standing.items():
-            body = event.body(MatterLeftAlone)
-            if body and (own is None or own.intersection(body.seqs) & {body.asked_in, *body.told_in}):
-                lines = [memories[seq] for seq, of in hidden if of == id and seq in memories and seq != body.asked_in]
-                request = memories.get(body.asked_in or 0)
-                matters.append(Matter(id, shown_in(event.recorded_at, zone), body.origin, request, lines))
+        for id, matter in standing.items():
+            asked_in = matter.first.asked_in
+            if matter.hides_anything and (own is None or own & matter.seqs & {asked_in, *matter.told_in}):
+                lines = [memories[seq] for seq, of in hidden if of == id and seq in memories and seq != asked_in]
+                request = memories.get(asked_in or 0)
+                matters.append(Matter(id, shown_in(matter.at, zone), matter.first.origin, request, lines))
         return matters
 
     def add(self, *seqs: int, about: str | None = None) -> Matter:
@@ -77,8 +78,19 @@ class LeftAlone:
         """Its lines can be recalled again. Returns it as it was."""
         matter = self._one(arguments.seqs([id])[0])
         with self._database.connection(self._persona) as connection:
-            leaving_alone.reopen(connection, self._persona, matter.id)
+            reopen(connection, self._persona, matter.id)
         return matter
+
+    def review(self) -> Reviewed:
+        """Have the language model check the matters that wait for it now, and outside the daily budget."""
+        before = self._lines()
+        count = self._installation.reviewing.review_waiting(self._persona)
+        after = self._lines()
+        hidden = [line for seq, line in sorted(after.items()) if seq not in before]
+        return Reviewed(count, hidden, [line for seq, line in sorted(before.items()) if seq not in after])
+
+    def _lines(self) -> dict[int, Memory]:
+        return {line.seq: line for matter in self.list() for line in (matter.request, *matter.memories) if line}
 
     def _one(self, id: int) -> Matter:
         for matter in self.list():

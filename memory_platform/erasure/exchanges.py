@@ -87,6 +87,10 @@ class Exchanges:
             found.append(Exchange(line.seq, line.text, answer, line.conversation, follows, lines_ago, is_here))
         return found
 
+    def seqs(self) -> list[list[int]]:
+        """Of each line and its answers, oldest first."""
+        return [[seq, *sorted(self._answers[seq])] for seq in sorted(self._lines)]
+
     def _read(self, connection: Connection, seqs: Collection[int], reach: int) -> Iterable[tuple[int, list[Line]]]:
         values = self._values | {"seqs": sorted(set(seqs)), "before": reach, "after": reach}
         rows = connection.execute(_AROUND, values).fetchall() if seqs else []

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from uuid import UUID
 
-from memory_platform.erasure.leaving_alone import hide_doubtful
+from memory_platform.erasure.matters import hide_doubtful
 from memory_platform.erasure.reach import Request, reach_of
 from memory_platform.log import read
 from memory_platform.memory.broadcasts import retract_everywhere
@@ -17,5 +17,7 @@ def retract_with_echoes(connection: Connection, persona: UUID, seqs: Collection[
     reach = reach_of(connection, persona, Request(chosen, is_thorough=True))
     echoes = (each.seq for each in reach.echoes.values() if each.type in RETRACTABLE_TYPES)
     hidden = retract_everywhere(connection, persona, {*seqs, *echoes}, reason)
-    hide_doubtful(connection, persona, [each.seq for each in reach.doubtful.values()] if hidden else [])
+    if hidden:
+        in_view = (each.seq for each in reach.kept.values() if each.is_line)
+        hide_doubtful(connection, persona, [each.seq for each in reach.doubtful.values()], in_view)
     return hidden

@@ -150,7 +150,7 @@ class Searcher:
 
     def meant_by(self, plea: Plea, conversation: str | None) -> list[int]:
         """The seqs of the lines and facts that it means. With no conversation, it can't point to the latest."""
-        hits = self._hits(plea.all_topics) if plea.all_topics else []
+        hits = self.hits(plea.all_topics) if plea.all_topics else []
         with_its_words = [each for each in hits if each.role != "assistant" and _has_all(plea.topic, each.text)]
         known = [each.seq for each in with_its_words[:_THREADS]]
         try:
@@ -177,7 +177,7 @@ class Searcher:
         self, plea: Plea, conversation: str | None, hits: Sequence[Memory], known: Collection[int] = ()
     ) -> dict[Exchange, float]:
         """That each belongs to the matter. `known` are lines that surely do."""
-        exchanges = Exchanges(self.persona, self.known_at or read.LAST_SEQ, self._is_own)
+        exchanges = Exchanges(self.persona, self.known_at or read.LAST_SEQ, self.is_own)
         facts = [each for each in hits[:_HITS_IN_VIEW] if each.kind == "fact"]
         with self.database.connection() as connection:
             events = read.by_seq(connection, self.persona, [each.seq for each in facts])
@@ -205,7 +205,7 @@ class Searcher:
             return {}
         likeliest = [talk.exchanges[n] for n in np.argsort(-chances)[:_THREADS] if chances[n] > chances.max() / 2]
         # The matter may have gone on from there, and may have come up at other times.
-        returns = self._hits(" ".join(each.said for each in likeliest))[:_HITS_IN_VIEW]
+        returns = self.hits(" ".join(each.said for each in likeliest))[:_HITS_IN_VIEW]
         with self.database.connection() as connection:
             exchanges.add_around(connection, [each.seq for each in likeliest], _MESSAGES_AROUND)
             exchanges.add(connection, [each.seq for each in returns])
@@ -233,9 +233,9 @@ class Searcher:
         return self._own([line for line in lines if line.role == "user"])
 
     def _candidates(self, subject: str) -> list[Memory]:
-        return list({each.seq: each for each in (*self._latest(), *self._hits(subject))}.values())
+        return list({each.seq: each for each in (*self._latest(), *self.hits(subject))}.values())
 
-    def _hits(self, subject: str) -> list[Memory]:
+    def hits(self, subject: str) -> list[Memory]:
         query = RecallQuery(
             subject[:MAX_QUERY_CHARS],
             datetime.now(UTC),
@@ -261,7 +261,7 @@ class Searcher:
         lines = filter(None, map(memory_of, sorted(events.values(), reverse=True)))
         return self._own(list(lines))[:_LATEST_LINES]
 
-    def _is_own(self, line: Line) -> bool:
+    def is_own(self, line: Line) -> bool:
         is_allowed = not line.hearsay and (self.among is None or line.seq in self.among)
         return is_allowed and (self.teller is None or self.teller.is_same(line.user, line.speaker))
 

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from memory_platform import arguments
 from memory_platform.erasure import forgetting
-from memory_platform.erasure.leaving_alone import hide_doubtful
+from memory_platform.erasure.matters import hide_doubtful
 from memory_platform.erasure.reach import DOUBTFUL, Request, line_of, reach_of
 from memory_platform.erasure.subjects import Searcher, checked_subject, searcher_of_parent
 from memory_platform.errors import InvalidInputError
@@ -73,8 +73,10 @@ def forget(
     # A seq in a fork would mean another event here, so only this persona's can be chosen.
     doubtful = [each for each in erasure.doubtful if each.persona == name]
     if not preview:
+        in_doubt = [each.seq for each in (*near, *doubtful) if each.why == DOUBTFUL]
+        in_view = [each.seq for each in erasure.kept if each.persona == name and each.is_line]
         with installation.database.connection(persona) as connection:
-            hide_doubtful(connection, persona, [each.seq for each in (*near, *doubtful) if each.why == DOUBTFUL])
+            hide_doubtful(connection, persona, in_doubt, in_view)
     events = sorted(erasure.events, key=lambda each: each.persona != name)
     erasure = replace(erasure, events=events, doubtful=[*near, *doubtful])
     return erasure if own is None else _only(erasure, name, own)

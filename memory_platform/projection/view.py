@@ -16,7 +16,7 @@ from memory_platform.projection.checkpoints import Checkpoint, read_with_state
 from memory_platform.projection.kinds import Follower, Projector
 from memory_platform.projection.runtime import BACKLOG_EVENTS, READ_WAIT_S, Positions, Runtime
 from memory_platform.schemas.events import LogErased, SettingChanged
-from memory_platform.schemas.leaving_alone import MatterLeftAlone, MatterRaised, MatterReopened
+from memory_platform.schemas.leaving_alone import MATTER_TYPES
 from memory_platform.schemas.settings import Settings
 from memory_platform.services.database import Connection
 
@@ -124,4 +124,4 @@ def locked_view(runtime: Runtime, persona: UUID, projector: Projector) -> Iterat
 
 def _rewritten(stream: StreamState) -> tuple[int, int]:
     """It changes with a restore, an erasure and what is left alone, after which earlier events may read differently."""
-    return stream.epoch, stream.latest([LogErased.TYPE, MatterLeftAlone.TYPE, MatterRaised.TYPE, MatterReopened.TYPE])
+    return stream.epoch, stream.latest([LogErased.TYPE, *MATTER_TYPES])

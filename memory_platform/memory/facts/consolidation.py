@@ -23,7 +23,7 @@ from memory_platform.projection.kinds import Deriver, Subject
 from memory_platform.projection.runtime import Runtime
 from memory_platform.schemas.fact_tables import UnexaminedRow
 from memory_platform.schemas.facts import Fact, FactAdded, FactConfirmed, FactPinned, FactRefused, TalkExamined
-from memory_platform.schemas.leaving_alone import MatterLeftAlone, Origin
+from memory_platform.schemas.leaving_alone import MatterLeftAlone, MatterReviewed, Origin
 from memory_platform.schemas.people import PeopleMerged, PersonNoted
 from memory_platform.schemas.values import storable
 from memory_platform.services.database import Connection, Database, one_row
@@ -150,9 +150,8 @@ def _is_unchanged(connection: Connection, persona: UUID, stretch: Stretch, talk:
         """,
         {"persona": persona, "seqs": [line.seq for line in stretch], "part": stretch[0].part, "uids": talk.all_uids},
     )
-    changes = read.of_types(
-        connection, persona, [FactPinned.TYPE, PeopleMerged.TYPE, MatterLeftAlone.TYPE], after=position, last=1
-    )
+    types = [FactPinned.TYPE, PeopleMerged.TYPE, MatterLeftAlone.TYPE, MatterReviewed.TYPE]
+    changes = read.of_types(connection, persona, types, after=position, last=1)
     return waiting == len(stretch) and is_standing and not changes
 
 

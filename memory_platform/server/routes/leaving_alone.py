@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from fastapi import APIRouter
 
-from memory_platform.schemas.leaving_alone import Matter
-from memory_platform.server.dependencies import PERSONA, Form, UsersOwn
+from memory_platform.schemas.leaving_alone import Matter, Reviewed
+from memory_platform.server.dependencies import PERSONA, Administered, Form, UsersOwn
 
 router = APIRouter(prefix=PERSONA, tags=["leaving alone"])
 
@@ -30,6 +30,12 @@ def list_matters(persona: UsersOwn) -> Matters:
 def leave_alone(persona: UsersOwn, form: NewMatter) -> Matter:
     """Keep memories, or a subject, out of every prompt. Needs admin, or write with `user`."""
     return persona.left_alone.add(*form.seqs, about=form.about)
+
+
+@router.post("/left-alone/review")
+def review_matters(persona: Administered) -> Reviewed:
+    """Have the model check the new matters now. Needs admin."""
+    return persona.left_alone.review()
 
 
 @router.delete("/left-alone/{matter}")

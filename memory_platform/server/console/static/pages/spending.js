@@ -8,6 +8,7 @@ import { link } from "../place.js";
 const purposes = () => ({
   reply: t("Replies", "回复"),
   facts: t("Facts", "事实"),
+  review: t("Reviews of what is left alone", "搁置事项复核"),
   summary: t("Scene summaries", "场景摘要"),
   ring: t("Rings", "年轮"),
   era: t("Eras", "时期"),
@@ -28,6 +29,7 @@ const purposes = () => ({
 // By the names of the derivers.
 const queues = () => ({
   facts: t("Messages to read for facts", "待提取事实的消息"),
+  reviews: t("Matters left alone, to review", "待复核的搁置事项"),
   "written summaries": t("Scenes to summarise", "待写摘要的场景"),
   "written rings": t("Rings to write", "待撰写的年轮"),
   "written eras": t("Eras to write", "待撰写的时期"),
