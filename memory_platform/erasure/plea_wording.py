@@ -117,6 +117,7 @@ NEEDS = {
     "MIND": Needs({*_NO, "OUT", "你"}, {"OUT"}, reach=4),
     "SAID": Needs(_NO, {"nothing"}, reach=4),
     "HEARD": Needs(_NO, {"nothing"}, reach=5),
+    "FORGOT": Needs({"YOU"}, set(), reach=3),
     "MORE": Needs({"no"}, set(), reach=1),
     "ENOUGH": Needs(set(), {"about"}),
 }
