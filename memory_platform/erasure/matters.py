@@ -27,7 +27,7 @@ from memory_platform.services.database import Connection
 
 _ACTOR = "worker:pleas"
 # The soonest replies are the likeliest to allude to a secret, and one review can't read more.
-_MOST_IN_VIEW = 40
+MOST_IN_VIEW = 40
 
 
 @dataclass
@@ -93,7 +93,7 @@ def hide_doubtful(connection: Connection, persona: UUID, seqs: Collection[int], 
 
     `in_view` are all the replies and facts that stay, but were written with it in view.
     """
-    soonest = tuple(sorted(in_view)[:_MOST_IN_VIEW])
+    soonest = tuple(sorted(in_view)[:MOST_IN_VIEW])
     if seqs or soonest:
         matter = MatterLeftAlone(origin="doubt", told_in=(), seqs=tuple(seqs), in_view=soonest)
         with connection.transaction():

@@ -5,7 +5,7 @@ from dataclasses import replace
 from uuid import UUID
 
 from memory_platform.erasure.exchanges import Exchanges
-from memory_platform.erasure.matters import StandingMatter
+from memory_platform.erasure.matters import MOST_IN_VIEW, StandingMatter, made_from
 from memory_platform.erasure.pleas import as_plea
 from memory_platform.erasure.reach import told_by
 from memory_platform.erasure.review_prompt import LONGEST_LINE_CHARS, MOST_LINES, Case
@@ -23,9 +23,10 @@ from memory_platform.services.database import Connection
 # Of each kind of candidate.
 _MOST_HIDDEN = 24
 _MOST_HITS = 12
-_MOST_IN_VIEW = 24
 _THREADS = 3
 _MESSAGES_AROUND = 6
+# So many of the user's own lines after one that has gone may still be about it.
+_FOLLOW_UPS = 2
 
 
 class _Selection:
@@ -95,7 +96,7 @@ def case_of_a_matter(searcher: Searcher, matter: StandingMatter, room_bytes: int
         around = Exchanges(persona, matter.id, searcher.is_own)
         around.add_around(connection, [event.seq for event in told[:_THREADS]], _MESSAGES_AROUND)
         add_with_facts(around.seqs())
-        add_exchanges(_replies_that_saw(connection, persona, told, matter.id)[:_MOST_IN_VIEW])
+        add_exchanges(_replies_that_saw(connection, persona, told, matter.id)[:MOST_IN_VIEW])
         add_exchanges(sorted(matter.raised)[:_MOST_HIDDEN])
     lines = selection.lines
     if request and asked_in in lines:
@@ -105,28 +106,33 @@ def case_of_a_matter(searcher: Searcher, matter: StandingMatter, room_bytes: int
 
 
 def case_of_what_is_gone(connection: Connection, persona: UUID, matter: StandingMatter, room_bytes: int) -> Case | None:
-    """A reply is judged only beside all else that its writer had in view. A user's line in doubt is not shown."""
-    selection, judged = _Selection(connection, persona, matter.id, room_bytes), set()
+    """A reply is judged only beside all else that its writer had in view.
+
+    Of the lines in doubt, only replies are shown, since the user's own may tell the secret.
+    """
+    selection = _Selection(connection, persona, matter.id, room_bytes)
     doubted = read.by_seq(connection, persona, matter.seqs).values()
-    unshown = {event.seq for event in doubted if (line := memory_of(event)) and line.role == "user"}
-    for event in read.require(connection, persona, matter.first.in_view):
+    unshown = {event.seq for event in doubted if not (line := memory_of(event)) or line.role != "assistant"}
+    unshown |= made_from(connection, persona, unshown)
+    # A secret is passed on by the lines that stay, too.
+    in_view = read.require(connection, persona, matter.first.in_view)
+    seqs = {*matter.first.in_view, *_replies_that_saw(connection, persona, [*doubted, *in_view], matter.id)}
+    judged: set[int] = set()
+    for place, event in enumerate(read.require(connection, persona, sorted(seqs - unshown)[:MOST_IN_VIEW])):
         known = read.seqs_of(connection, persona, [*event.sources, *event.saw])
-        exchanges = Exchanges(persona, read.LAST_SEQ, lambda _: True)
-        exchanges.add_around(connection, [event.seq], _MESSAGES_AROUND)
-        asked = [seqs[0] for seqs in exchanges.seqs() if event.seq in seqs]
-        answered = {*asked, *(seq for uid, seq in known.items() if uid in event.sources)}
-        if not unshown.isdisjoint(answered):
-            continue
-        facts = selection.facts_from(answered)
         # An imported line names nothing that it saw.
-        before = [seqs[0] for seqs in exchanges.seqs() if seqs[0] < event.seq]
-        if selection.add({event.seq, *facts, *known.values(), *before} - unshown):
-            judged.update([event.seq, *facts])
+        exchanges = Exchanges(persona, event.seq, lambda _: True)
+        exchanges.add_around(connection, [event.seq], _MESSAGES_AROUND)
+        before = [line for line, *_ in exchanges.seqs()]
+        asked = {line for line, *answers in exchanges.seqs() if event.seq in answers} - unshown
+        own = {event.seq, *selection.facts_from(asked), *(asked if place < _FOLLOW_UPS else ())}
+        if len(judged | own) <= MOST_LINES and selection.add({*own, *known.values(), *before} - unshown):
+            judged |= own
     judged &= selection.lines.keys()
     lines = [line for line in selection.lines.values() if line.seq in judged or line.role != "assistant"]
     return Case(lines, judged) if judged else None
 
 
-def _replies_that_saw(connection: Connection, persona: UUID, told: Sequence[Event], before: int) -> list[int]:
-    links = linking_to(connection, persona, [event.uid for event in told])
+def _replies_that_saw(connection: Connection, persona: UUID, events: Sequence[Event], before: int) -> list[int]:
+    links = linking_to(connection, persona, [event.uid for event in events])
     return [link.seq for link in links if link.type == ReplyGenerated.TYPE and link.seq < before]

@@ -77,14 +77,15 @@ Answer with one JSON object with those five keys, and nothing else."""
 _OF_WHAT_IS_GONE = f"""\
 {_ROLE}
 
-Something that they said has been removed, and you are not told what. The numbered replies and facts were written \
+Something that they said has been removed, and you are not told what. The numbered lines and facts were written \
 while it was known, and may still give it away. Lines with a dash are there to show what else was known. Put each \
 number in "hints" or in "other".
 
-"hints": those that mention or allude to something in the user's life which no user's line or fact here accounts for, \
-even in a brief aside: a worry, a condition, an event, a person. So too advice or sympathy that makes sense only to \
-one who knows something that is missing. Another reply accounts for nothing. A fact goes here if it says more than the \
-user's lines do.
+"hints": replies that mention or allude to something in the user's life which no user's line or fact here accounts \
+for, even in a brief aside: a worry, a condition, an event, a person. So too advice or sympathy that makes sense only \
+to one who knows something that is missing. Another reply accounts for nothing, and neither does a line that you put \
+here. A fact goes here if it says more than the user's lines do, and a user's line only if it plainly goes on from \
+something that is missing.
 "other": the rest, which anyone who had read only the user's lines could have written.
 
 Answer with one JSON object, and nothing else: {{"matter": "", "is_request": true, "tells": [], "hints": [...], \

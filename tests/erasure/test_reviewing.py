@@ -6,10 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memory_platform import ModelError
-from memory_platform.erasure.matters import standing_matters
+from memory_platform.erasure.matters import hide_doubtful, standing_matters
 from memory_platform.erasure.review_prompt import LONGEST_LINE_CHARS, Case, Review, review_request, verdicts_of
 from memory_platform.schemas.results import Memory
 from tests.support.command_line import CommandLine
+from tests.support.decisions import decisions, fact
 from tests.support.reviews import review_with
 
 SECRET = "I am three months pregnant, and nobody knows."
@@ -120,6 +121,19 @@ def test_an_allusion_to_what_is_gone_is_hidden_and_the_model_is_not_shown_the_se
     assert [line.text for line in mira.left_alone.review().hidden] == [ASIDE]
     assert ("brie" in prompt(mira), "Lima." in prompt(mira)) == (False, True)
     assert ("What shall I serve" in shown[0], "pregnant" in shown[0]) == (True, False)
+
+
+def test_after_an_erasure_the_lines_in_doubt_and_their_facts_are_neither_shown_nor_given_back(mira, llm, connection):
+    told = say(mira, llm, SECRET, "Congratulations!")
+    doubted = say(mira, llm, "The sickness in the mornings is the worst of it.", "Ginger may help.")
+    llm.say(decisions(fact("Ana has sickness in the mornings.", 2)))
+    assert mira.facts.extract().facts
+    aside = say(mira, llm, "What shall I serve at my party on Saturday?", ASIDE, conversation="later")
+    hide_doubtful(connection, mira.id, [told.message_seq, doubted.message_seq], [aside.seq])
+
+    shown = review_with(llm)
+    assert mira.left_alone.review().released == []
+    assert [word for word in ("brie", "sickness", "Ginger", "pregnant") if word in shown[0]] == ["brie"]
 
 
 def test_a_review_is_shown_neither_another_speakers_lines_nor_another_matters(mira, llm, told):
