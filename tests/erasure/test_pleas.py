@@ -46,6 +46,7 @@ def test_a_request_may_name_its_matter(text, topic):
         "It's easy to get lost and forget that.",
         "I finally got rid of that old thing.",
         "You never know what might come up.",
+        "Can I tell you something? I lost the baby in August and I never told my mum.",
         'She said "please forget that" and left.',
         "Don't mention the salary in the cover letter.",
         "Remove the milk from my list.",
@@ -63,5 +64,5 @@ def test_other_uses_of_the_same_words_ask_for_nothing(text):
 
 
 def test_in_history_only_the_plainest_wording_counts():
-    taken = [bool(plea_in(text, live=False)) for text in ("Please forget I said that.", "Enough about my knee.")]
-    assert (taken, bool(plea_in("Enough about my knee."))) == ([True, False], True)
+    taken = [bool(plea_in(text, live=False)) for text in ("Please forget I said that.", "No more about my knee.")]
+    assert (taken, bool(plea_in("No more about my knee."))) == ([True, False], True)
