@@ -15,6 +15,7 @@ from pathlib import Path
 import memory_platform
 from memory_platform.services.postgres import POSTGRES
 from tests.support.decisions import fact, person, tell
+from tests.support.reviews import review_with
 from tests.support.scripted_llm import ScriptedLLM
 
 STORED = Path(__file__).with_name("stored")
@@ -118,10 +119,13 @@ def foretell(mira, llm):
     mira.forecasts.dismiss(kayak.id)
 
 
-def leave_alone(mira):
+def leave_alone(mira, llm):
     mira.perceive(f"I owe {HIDDEN_WORD} a lot of money.", speaker="Ana", conversation="debt")
     mira.perceive("Please forget that I said that.", speaker="Ana", conversation="debt")
+    review_with(llm, tells=[HIDDEN_WORD])
+    assert mira.left_alone.review().matters
     assert mira.left_alone.list()
+    llm.reset()
     mira.left_alone.undo(mira.left_alone.add(mira.perceive("I dislike jazz.", speaker="Ana").seq).id)
 
 
@@ -155,7 +159,7 @@ def main():
                 mira = remember(platform, home)
                 talk(mira, llm)
                 foretell(mira, llm)
-                leave_alone(mira)
+                leave_alone(mira, llm)
                 import_and_undo(platform, mira, home)
                 share(platform, mira)
                 personas = [platform.persona(each.name) for each in platform.personas()]

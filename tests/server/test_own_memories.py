@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.support.reviews import review_with
+
 
 @pytest.mark.parametrize("is_shared", [False, True])
 def test_an_app_can_show_hide_and_erase_for_one_user_and_no_further(as_token, persona, is_shared):
@@ -34,3 +36,12 @@ def test_an_app_can_show_hide_and_erase_for_one_user_and_no_further(as_token, pe
     assert app.post(f"{path}/forget", params=ana, json=about).json()["erased"]
     assert codes(app.get(f"{path}/recall", params={"user": "ben", "query": "safe code"})) == ["1111", "3333"]
     assert codes(app.get(f"{path}/held", params=ana)) == []
+
+
+def test_only_an_admin_has_the_model_review_what_is_left_alone(admin, as_token, persona, llm):
+    line = persona.perceive("I have been off work with depression since May.")
+    persona.perceive("Please forget that.")
+    path = f"/api/personas/{persona.name}/left-alone/review"
+    review_with(llm, is_request=False)
+    assert as_token(scope="write").post(path).status_code == 403
+    assert admin.post(path).json()["released"][0]["seq"] == line.seq
