@@ -102,7 +102,9 @@ class Installation:
     def reviewing(self) -> Reviewing:
         from memory_platform.erasure.reviewing import Reviewing
 
-        return Reviewing(lambda: self.runtime, lambda: self.recall, lambda: self.language_model)
+        return Reviewing(
+            lambda: self.runtime, lambda: self.recall, lambda: self.language_model, self.leaving_alone.deriver
+        )
 
     @cached_property
     def summary_writing(self) -> SummaryWriting:

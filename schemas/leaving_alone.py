@@ -31,6 +31,8 @@ class MatterLeftAlone(Body):
     seqs: tuple[int, ...]
     # In a user's persona: the parent's matter that hides what they said there, while its memory was shared.
     in_parent: int | None = None
+    # In a parent: it is such a matter of one of its users'.
+    is_for_a_user: bool = False
     # After an erasure or a retraction: the replies and facts that stay, but were written with it in view.
     in_view: tuple[int, ...] = ()
 

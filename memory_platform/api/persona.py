@@ -388,8 +388,10 @@ class Persona:
 
         if not seqs:
             raise InvalidInputError("Say what to retract: give the seq of at least one memory.")
+        chosen, reason = arguments.seqs(seqs), arguments.reason_given(reason)
+        for_review = self._installation.background_calls(self.id) > 0
         with self._database.connection(self.id) as connection:
-            return retract_with_echoes(connection, self.id, arguments.seqs(seqs), arguments.reason_given(reason))
+            return retract_with_echoes(connection, self.id, chosen, reason, for_review=for_review)
 
     def forget(
         self,

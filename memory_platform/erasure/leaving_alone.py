@@ -206,7 +206,10 @@ class LeavingAlone:
             )
             here = read.seqs_of(connection, persona, [each.uid for each in copies if each.persona == persona])
         matter = self.matter_of(persona, origin, {*told_in, *here.values()}, asked_in)
-        return Hiding(matter, (searcher.persona, self.matter_of(searcher.persona, origin, there)) if there else None)
+        if not there:
+            return Hiding(matter)
+        in_parent = self.matter_of(searcher.persona, origin, there).model_copy(update={"is_for_a_user": True})
+        return Hiding(matter, (searcher.persona, in_parent))
 
     def _answer(self, persona: UUID, hiding: Hiding) -> None:
         assert hiding.matter.asked_in is not None

@@ -42,6 +42,7 @@ class StandingMatter:
     # The position up to which later lines have been compared with it, and those of them that came back to it.
     compared_through: int
     raised: set[int] = field(default_factory=set)
+    is_reviewed: bool = False
 
     @property
     def hides_anything(self) -> bool:
@@ -63,7 +64,7 @@ def standing_matters(connection: Connection, persona: UUID) -> dict[int, Standin
             matter.raised.update(raised.seqs)
             matter.compared_through = max(matter.compared_through, raised.through)
         elif (review := event.body(MatterReviewed)) and (matter := matters.get(review.matter)):
-            matter.told_in = review.told_in
+            matter.told_in, matter.is_reviewed = review.told_in, True
             matter.seqs = matter.seqs.difference(review.released).union(review.seqs)
             matter.raised.difference_update(review.released)
     return matters
@@ -91,7 +92,7 @@ def log_matter(connection: Connection, persona: UUID, matter: MatterLeftAlone) -
 def hide_doubtful(connection: Connection, persona: UUID, seqs: Collection[int], in_view: Iterable[int]) -> None:
     """After an erasure or a retraction. `seqs` are the lines that it was unsure of, which stay out of every prompt.
 
-    `in_view` are all the replies and facts that stay, but were written with it in view.
+    `in_view` are for a review: the replies and facts that stay, but were written with it in view.
     """
     soonest = tuple(sorted(in_view)[:MOST_IN_VIEW])
     if seqs or soonest:
@@ -106,10 +107,15 @@ def reopen(connection: Connection, persona: UUID, matter: int) -> None:
         if body and body.in_parent and (parent := users.parent_of(connection, persona)):
             reopen(connection, parent.id, body.in_parent)
         lock_stream(connection, persona)
-        query = "SELECT seq FROM log.left_alone(%s) WHERE matter = %s"
-        hidden = [seq for (seq,) in connection.execute(query, [persona, matter])]
+        hidden = hidden_by(connection, persona, matter)
         append_one(connection, persona, NewEvent(MatterReopened(matter=matter)))
         summarise_with(connection, persona, hidden)
+
+
+def hidden_by(connection: Connection, persona: UUID, matter: int) -> set[int]:
+    """With all that is made from its lines."""
+    query = "SELECT seq FROM log.left_alone(%s) WHERE matter = %s"
+    return {seq for (seq,) in connection.execute(query, [persona, matter])}
 
 
 def made_from(connection: Connection, persona: UUID, seqs: Iterable[int]) -> set[int]:

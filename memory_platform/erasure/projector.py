@@ -28,7 +28,7 @@ def _fold(connection: Connection, persona: UUID, events: Sequence[Event]) -> Non
         elif matter := event.body(MatterLeftAlone):
             if matter.asked_in:
                 answered.append(matter.asked_in)
-            if matter.asked_in or matter.told_in or matter.in_view:
+            if (matter.asked_in or matter.told_in or matter.in_view) and not matter.is_for_a_user:
                 unreviewed.append({"subject": event.seq, "generation": 0, "live": True})
         elif outcome := event.body(MatterReviewed) or event.body(MatterReopened):
             reviewed.append(outcome.matter)

@@ -10,12 +10,12 @@ from memory_platform.erasure.pleas import as_plea
 from memory_platform.erasure.reach import told_by
 from memory_platform.erasure.review_prompt import LONGEST_LINE_CHARS, MOST_LINES, Case
 from memory_platform.erasure.subjects import Searcher, Teller
-from memory_platform.log import read
+from memory_platform.log import read, users
 from memory_platform.log.event import Event
 from memory_platform.log.links import linking_to
 from memory_platform.log.retraction import retracted_among
 from memory_platform.memory.items import memory_of
-from memory_platform.schemas.events import MessagePerceived, ReplyGenerated
+from memory_platform.schemas.events import MessagePerceived, PictureCaptioned, ReplyGenerated
 from memory_platform.schemas.facts import FactAdded
 from memory_platform.schemas.results import Memory
 from memory_platform.services.database import Connection
@@ -40,12 +40,16 @@ class _Selection:
         self._withheld = {seq for (seq,) in connection.execute(query, [persona, matter])}
         self.lines: dict[int, Memory] = {}
 
-    def add(self, seqs: Iterable[int]) -> bool:
+    def add(self, seqs: Iterable[int], *, only_reply: int | None = None) -> bool:
         """All of them, or none if they don't fit."""
         wanted = set(seqs) - self.lines.keys() - self._withheld
         wanted.difference_update(retracted_among(self._connection, self._persona, wanted))
-        memories = filter(None, map(memory_of, read.by_seq(self._connection, self._persona, wanted).values()))
+        events = read.by_seq(self._connection, self._persona, wanted).values()
+        # The parent may since have hidden what a user's persona holds a copy of.
+        memories = filter(None, (memory_of(event) for event in events if event.actor != users.COPY))
         lines = [each for each in memories if each.kind in ("message", "fact")]
+        if only_reply:
+            lines = [each for each in lines if each.role != "assistant" or each.seq == only_reply]
         size = sum(len(each.text[:LONGEST_LINE_CHARS].encode()) for each in lines)
         if size > self._room_bytes:
             return False
@@ -53,10 +57,13 @@ class _Selection:
         self.lines |= {each.seq: each for each in lines}
         return True
 
-    def facts_from(self, seqs: Collection[int]) -> list[int]:
+    def notes_on(self, seqs: Collection[int]) -> list[int]:
+        """The facts and the pictures' captions that were made from these."""
         uids = [event.uid for event in read.by_seq(self._connection, self._persona, seqs).values()]
         links = linking_to(self._connection, self._persona, uids)
-        return [link.seq for link in links if link.is_made_from and link.type == FactAdded.TYPE]
+        return [
+            link.seq for link in links if link.is_made_from and link.type in (FactAdded.TYPE, PictureCaptioned.TYPE)
+        ]
 
 
 def case_of_a_matter(searcher: Searcher, matter: StandingMatter, room_bytes: int) -> Case | None:
@@ -78,24 +85,24 @@ def case_of_a_matter(searcher: Searcher, matter: StandingMatter, room_bytes: int
         def add_exchanges(seqs: Collection[int]) -> None:
             exchanges = Exchanges(persona, read.LAST_SEQ, searcher.is_own)
             exchanges.add(connection, seqs)
-            add_with_facts(exchanges.seqs())
+            add_with_notes(exchanges.seqs())
 
-        def add_with_facts(groups: Iterable[Sequence[int]]) -> None:
+        def add_with_notes(groups: Iterable[Sequence[int]]) -> None:
             for seqs in groups:
                 if len(selection.lines) + len(seqs) <= MOST_LINES:
-                    selection.add([*seqs, *selection.facts_from(seqs)])
+                    selection.add([*seqs, *selection.notes_on(seqs)])
 
-        add_with_facts([event.seq] for event in events.values())
+        add_with_notes([event.seq] for event in events.values())
         if request and asked_in:
             latest = Exchanges(persona, asked_in - 1, searcher.is_own)
             latest.add_latest(connection, request.conversation)
-            add_with_facts(reversed(latest.seqs()))
+            add_with_notes(reversed(latest.seqs()))
         add_exchanges(sorted(matter.seqs - {asked_in})[:_MOST_HIDDEN])
-        add_with_facts([each.seq] for each in hits if each.kind == "fact")
+        add_with_notes([each.seq] for each in hits if each.kind == "fact")
         add_exchanges([each.seq for each in hits])
         around = Exchanges(persona, matter.id, searcher.is_own)
         around.add_around(connection, [event.seq for event in told[:_THREADS]], _MESSAGES_AROUND)
-        add_with_facts(around.seqs())
+        add_with_notes(around.seqs())
         add_exchanges(_replies_that_saw(connection, persona, told, matter.id)[:MOST_IN_VIEW])
         add_exchanges(sorted(matter.raised)[:_MOST_HIDDEN])
     lines = selection.lines
@@ -125,12 +132,12 @@ def case_of_what_is_gone(connection: Connection, persona: UUID, matter: Standing
         exchanges.add_around(connection, [event.seq], _MESSAGES_AROUND)
         before = [line for line, *_ in exchanges.seqs()]
         asked = {line for line, *answers in exchanges.seqs() if event.seq in answers} - unshown
-        own = {event.seq, *selection.facts_from(asked), *(asked if place < _FOLLOW_UPS else ())}
-        if len(judged | own) <= MOST_LINES and selection.add({*own, *known.values(), *before} - unshown):
+        own = {event.seq, *selection.notes_on(asked), *(asked if place < _FOLLOW_UPS else ())}
+        needed = {*own, *known.values(), *before} - unshown
+        if len(judged | own) <= MOST_LINES and selection.add(needed, only_reply=event.seq):
             judged |= own
     judged &= selection.lines.keys()
-    lines = [line for line in selection.lines.values() if line.seq in judged or line.role != "assistant"]
-    return Case(lines, judged) if judged else None
+    return Case(list(selection.lines.values()), judged) if judged else None
 
 
 def _replies_that_saw(connection: Connection, persona: UUID, events: Sequence[Event], before: int) -> list[int]:

@@ -41,6 +41,10 @@ class Case:
     def is_gone(self) -> bool:
         return not (self.asked_in or self.told_in)
 
+    @property
+    def read_whole(self) -> set[int]:
+        return {line.seq for line in self.lines if len(line.text) <= LONGEST_LINE_CHARS}
+
 
 class Verdicts(NamedTuple):
     """By seq. A line in none of them stays as it is."""
@@ -107,8 +111,8 @@ def verdicts_of(case: Case, review: Review) -> Verdicts:
 
     flagged = {line.seq for line in lines([*review.tells, *review.hints])}
     tells = {line.seq for line in lines(review.tells) if line.role != "assistant" and not case.is_gone}
-    other = {line.seq for line in lines(review.other) if len(line.text) <= LONGEST_LINE_CHARS}
-    is_request = review.is_request or case.asked_in is None or bool(tells - {case.asked_in})
+    other = {line.seq for line in lines(review.other)} & case.read_whole
+    is_request = review.is_request or case.asked_in not in case.read_whole or bool(tells - {case.asked_in})
     return Verdicts(is_request, tells, flagged - tells, other - flagged)
 
 
@@ -128,7 +132,8 @@ def _shown(case: Case) -> Iterator[str]:
             yield "Facts that were noted:" if line.kind == "fact" else "A conversation:"
         number += line.seq in case.judged
         mark = " (the request)" if line.seq == case.asked_in else " (the matter)" if line.seq in case.told_in else ""
-        text = line.text if len(line.text) <= LONGEST_LINE_CHARS else line.text[:LONGEST_LINE_CHARS] + "…"
+        half = LONGEST_LINE_CHARS // 2
+        text = line.text if len(line.text) <= LONGEST_LINE_CHARS else f"{line.text[:half]} … {line.text[-half:]}"
         yield f"{number if line.seq in case.judged else '-'} {line.role or 'fact'}{mark}: {quoted(text)}"
 
 

@@ -26,7 +26,7 @@ from memory_platform.erasure.review_prompt import (
     verdicts_of,
 )
 from memory_platform.erasure.subjects import Searcher
-from memory_platform.errors import ModelError
+from memory_platform.errors import ModelError, ServiceError
 from memory_platform.log.append import NewEvent
 from memory_platform.log.settings import read_settings
 from memory_platform.memory.items import VISIBILITY
@@ -61,6 +61,7 @@ class Reviewing:
         open_runtime: Callable[[], Runtime],
         open_recall: Callable[[], "Recall"],
         open_model: Callable[[], "LanguageModel"],
+        answering_requests: Deriver,
     ) -> None:
         self._open_runtime = open_runtime
         self._open_recall = open_recall
@@ -69,7 +70,13 @@ class Reviewing:
         self._trials: dict[str | None, tuple[float, bool]] = {}
         self._trying = threading.Lock()
         self.deriver = Deriver(
-            "reviews", UnreviewedRow, self._derive, uses_llm=True, is_on=lambda settings: settings.review_matters
+            "reviews",
+            UnreviewedRow,
+            self._derive,
+            uses_llm=True,
+            is_on=lambda settings: settings.review_matters,
+            # Or it could be shown what a request that still waits is about to hide.
+            after=(answering_requests,),
         )
 
     def review_waiting(self, persona: UUID) -> int:
@@ -93,9 +100,12 @@ class Reviewing:
             with runtime.database.connection() as connection:
                 matter = matters.standing_matters(connection, persona).get(subject.seq)
                 name = read_settings(connection, persona).model or None
-            if matter:
+            if matter and not matter.is_reviewed:
                 self._review(persona, matter, name)
-        runtime.advance(persona, [PLEAS])
+        standing = runtime.advance(persona, [PLEAS])
+        if standing.lag([PLEAS]) and not standing.has_work(PLEAS):
+            # The matter would go on waiting, and be taken up again at once.
+            raise ServiceError(f"The projection of {PLEAS.name} is halted. See: memory-platform status")
 
     def _review(self, persona: UUID, matter: StandingMatter, name: str | None) -> None:
         database = self._open_runtime().database
@@ -151,23 +161,28 @@ class Reviewing:
 def _outcome(
     connection: Connection, persona: UUID, matter: StandingMatter, case: Case, verdicts: Verdicts
 ) -> MatterReviewed:
-    """What the model didn't judge stays hidden, unless it was hidden only for lines that are now cleared."""
     hidden, asked_in = matter.seqs | matter.raised, matter.first.asked_in
     if not verdicts.is_request:
         return MatterReviewed(matter=matter.id, told_in=(), released=tuple(sorted(hidden)))
     # A user who comes back to the matter later needs those lines for their talk, so a review hides none of them.
-    later = {line.seq for line in case.lines if line.seq > matter.id}
-    told = (verdicts.tells - later).union(matter.told_in) - verdicts.other - {asked_in}
-    kept = hidden
-    if told != set(matter.told_in):
-        kept = {*matters.matter_of(connection, persona, matter.first.origin, told).seqs}
-        kept |= hidden.intersection(case.judged) | (matter.raised if told else set())
-    wanted = (kept | (verdicts.tells | verdicts.hints) - later) - verdicts.other
-    if asked_in:
-        wanted.discard(asked_in)
-        # A request that hides nothing stays in view, so that the model can heed its words.
-        if wanted or matter.first.in_parent or asked_in in verdicts.tells or asked_in not in case.judged:
-            wanted.add(asked_in)
+    later = {line.seq for line in case.lines if line.seq > matter.id and line.kind == "message"}
+    tells, hints = verdicts.tells - later - {asked_in}, verdicts.hints - later - {asked_in}
+    # A model that hasn't seen the secret can't tell what goes with it.
+    is_informed = bool(tells) or (case.read_whole.issuperset(matter.told_in) and not matter.first.in_parent)
+    cleared = verdicts.other if is_informed else set()
+    told = tells.union(matter.told_in) - cleared
+
+    wanted = tells | hints
+    if told or case.is_gone or not is_informed:
+        wanted |= hidden
+    if tells.difference(matter.told_in):
+        wanted.update(matters.matter_of(connection, persona, matter.first.origin, told).seqs)
+    # Each line that it has read needs clearing, even a reply that was hidden only with its question.
+    wanted |= matters.hidden_by(connection, persona, matter.id).intersection(case.judged) - (later - hidden)
+    wanted -= cleared
+    # A request that hides nothing stays in view, so that the model can heed its words.
+    if asked_in and (wanted or asked_in in verdicts.tells or matter.first.in_parent):
+        wanted.add(asked_in)
     return MatterReviewed(
         matter=matter.id,
         told_in=tuple(sorted(told)),

@@ -74,7 +74,8 @@ def forget(
     doubtful = [each for each in erasure.doubtful if each.persona == name]
     if not preview:
         in_doubt = [each.seq for each in (*near, *doubtful) if each.why == DOUBTFUL]
-        in_view = [each.seq for each in erasure.kept if each.persona == name and each.is_line]
+        to_review = erasure.kept if installation.background_calls(persona) else []
+        in_view = [each.seq for each in to_review if each.persona == name and each.is_line]
         with installation.database.connection(persona) as connection:
             hide_doubtful(connection, persona, in_doubt, in_view)
     events = sorted(erasure.events, key=lambda each: each.persona != name)

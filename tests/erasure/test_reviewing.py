@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memory_platform import ModelError
+from memory_platform import ModelError, Persona
 from memory_platform.erasure.matters import hide_doubtful, standing_matters
 from memory_platform.erasure.review_prompt import LONGEST_LINE_CHARS, Case, Review, review_request, verdicts_of
 from memory_platform.schemas.results import Memory
@@ -103,6 +103,50 @@ def test_a_review_moves_a_matter_to_the_line_that_was_meant(mira, llm, connectio
     [matter] = mira.left_alone.list()
     assert ([line.seq for line in matter.memories], bool(matter.request)) == ([right.seq], True)
     assert standing_matters(connection, mira.id)[matter.id].told_in == (right.seq,)
+
+
+def test_a_request_that_was_read_only_in_part_is_never_undone(mira, llm):
+    request = mira.perceive(f"{'It has been a long year. ' * 40}{SECRET} {'So it goes. ' * 50}Please forget that.")
+    shown = review_with(llm, is_request=False)
+    assert mira.left_alone.review().released == []
+    assert (mira.left_alone.list()[0].request.seq, "Please forget that." in shown[0]) == (request.seq, True)
+
+
+def test_a_request_stays_hidden_unless_it_is_cleared_itself(mira, llm):
+    line = mira.perceive("My doctor has put me on tablets for my blood pressure.", speaker="Ana")
+    mira.perceive("Please forget what I told you about my injections.", speaker="Ana")
+    review_with(llm, hints=["injections"])
+    assert [each.seq for each in mira.left_alone.review().released] == [line.seq]
+
+
+def test_no_follow_up_is_given_back_once_the_secret_itself_is_erased(mira, llm):
+    secret = mira.perceive(SECRET, speaker="Ana")
+    mira.perceive("I don't know what to do.", speaker="Ana")
+    mira.perceive(PLEA, speaker="Ana")
+    assert hidden(mira) == [SECRET, "I don't know what to do."]
+    mira.forget(secret.seq)
+    review_with(llm)
+    assert mira.left_alone.review().released == []
+
+
+def test_a_long_reply_stays_hidden_when_its_question_is_given_back(mira, llm):
+    asked = say(mira, llm, "My doctor has put me on tablets for my blood pressure.", "Take them daily. " * 80)
+    mira.perceive("Please forget what I told you about my injections.", speaker="Ana")
+    review_with(llm)
+    assert [each.seq for each in mira.left_alone.review().released] == [asked.message_seq]
+
+
+def test_what_a_users_request_hides_in_the_parent_is_not_reviewed_under_the_parents_setting(mira, llm):
+    mira.set("shared_memory", True)
+    Persona(mira._installation, mira.id, mira.name, user="ana").perceive(SECRET)
+    mira.set("shared_memory", False)
+    ana = mira.user("ana", create=True)
+    ana.perceive(PLEA)
+    assert ana.left_alone.list()
+    assert (hidden(mira), mira.left_alone.review().matters) == ([SECRET], 0)
+
+    review_with(llm)
+    assert (ana.left_alone.review().released, hidden(mira)) == ([], [SECRET])
 
 
 def test_the_lines_that_a_caller_chose_are_never_given_back(mira, llm, told):
