@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from pydantic import Field
+
 from memory_platform.schemas.events import Body
 from memory_platform.schemas.results import Memory
 
@@ -32,7 +34,7 @@ class MatterLeftAlone(Body):
     # In a user's persona: the parent's matter that hides what they said there, while its memory was shared.
     in_parent: int | None = None
     # In a parent: it is such a matter of one of its users'.
-    is_for_a_user: bool = False
+    is_for_a_user: bool = Field(default=False, exclude_if=lambda value: not value)
     # After an erasure or a retraction: the replies and facts that stay, but were written with it in view.
     in_view: tuple[int, ...] = ()
 
