@@ -55,7 +55,8 @@ def test_a_later_pack_adds_only_what_is_new_and_brings_its_erasures(mira, pack, 
     mira.perceive("News.")
     mira.forget(3)
     later = there.import_files(mira.export(tmp_path / "later.pack").path)
-    assert (later.added, later.duplicates) == (mira.head - before, before)
+    # The message, the erasure, and the note of what stays for the model to review.
+    assert (later.added, later.duplicates) == (3, before)
     assert there.import_files(pack).added == 0
     assert "<script>" not in repr(view_rows(there))
     assert there.verify().ok

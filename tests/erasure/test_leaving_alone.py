@@ -5,19 +5,9 @@ import pytest
 
 from memory_platform import InvalidInputError, NotFoundError
 from tests.support.decisions import decisions, fact, person, shown, tell
+from tests.support.talking import say
 
 SECRET = "I had a miscarriage in March."
-
-
-@pytest.fixture
-def mira(scripted):
-    scripted.set("verifier", "relaxed")
-    return scripted
-
-
-def say(persona, llm, message, reply="I see.", speaker="Ana", **options):
-    llm.say(reply)
-    return persona.chat(message, speaker=speaker, **options)
 
 
 def sent(llm):

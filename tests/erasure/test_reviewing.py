@@ -12,21 +12,11 @@ from memory_platform.schemas.results import Memory
 from tests.support.command_line import CommandLine
 from tests.support.decisions import decisions, fact
 from tests.support.reviews import review_with
+from tests.support.talking import say
 
 SECRET = "I am three months pregnant, and nobody knows."
 ASIDE = "Serve a cheese board, but leave the brie to your guests."
 PLEA = "Please forget what I told you about being pregnant."
-
-
-@pytest.fixture
-def mira(scripted):
-    scripted.set("verifier", "relaxed")
-    return scripted
-
-
-def say(persona, llm, message, reply="I see.", speaker="Ana", **options):
-    llm.say(reply)
-    return persona.chat(message, speaker=speaker, **options)
 
 
 @pytest.fixture
